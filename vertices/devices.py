@@ -1,0 +1,42 @@
+"""The tile's dimensions, and the rules in which devices differ."""
+
+from dataclasses import dataclass
+
+from vertices.errors import UsageError, unknown
+
+TILE_BYTES = 624 * 1024
+MEMORY_ELEMENT_BYTES = 16 * 1024
+WORD_BYTES = 4
+WORKERS = 6
+TILES_PER_IPU = 1472
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    simulator: bool  # runs the assembly, with word stores, saturation and floating-point exceptions
+    rounding_seed: int | None = None  # set: results narrower than float are rounded stochastically
+
+
+DEVICES = {
+    device.name: device
+    for device in (
+        Device("Sim2", simulator=True),
+        Device("Sim21", simulator=True),
+        Device("Cpu", simulator=False),
+        Device("IpuModel2", simulator=False),
+        Device("IpuModel21", simulator=False),
+    )
+}
+
+
+def device_named(name: str) -> Device:
+    for device in DEVICES.values():
+        if device.name.lower() == name.lower():
+            return device
+    if name.lower() == "hw":
+        raise UsageError(
+            "Hw is refused: the device rules are read from PopLibs' sources and are not validated on "
+            f"hardware; choose from {', '.join(DEVICES)}"
+        )
+    raise unknown("device", name, DEVICES)

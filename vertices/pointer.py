@@ -1,0 +1,137 @@
+"""A kernel's only way to memory: typed pointers that log every load and store."""
+
+import operator
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from vertices.devices import TILE_BYTES
+from vertices.formats import SPELLINGS, Array
+from vertices.log import MOST_RECORDS, Access, Endless, LeftTheTile, Region
+from vertices.rounding import narrow
+
+if TYPE_CHECKING:
+    from vertices.tile import Tile
+
+
+class Pointer:
+    """Indexed like an array, but never clipped or wrapped: `p[-1]` lies before the start."""
+
+    __slots__ = ("_address", "_cells", "_region", "_tile")
+
+    def __init__(self, tile: "Tile", region: Region, address: int, dtype: np.dtype[Any]) -> None:
+        self._tile = tile
+        self._region = region
+        self._address = address
+        self._cells = tile.cells(dtype, address % dtype.itemsize)
+
+    @property
+    def address(self) -> int:
+        return self._address
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._cells.dtype
+
+    def __len__(self) -> int:
+        return max(0, (self._region.end - self._address) // self._cells.itemsize)
+
+    def __add__(self, elements: int) -> "Pointer":
+        address = self._address + operator.index(elements) * self._cells.itemsize
+        return Pointer(self._tile, self._region, address, self.dtype)
+
+    __radd__ = __add__
+
+    def __sub__(self, elements: int) -> "Pointer":
+        return self + -operator.index(elements)
+
+    def cast(self, dtype: Any) -> "Pointer":
+        """The same address with another element type."""
+        return Pointer(self._tile, self._region, self._address, np.dtype(dtype))
+
+    def view(self) -> Array:
+        """The rest of the operand as a NumPy array, for foreign code. Its accesses are not logged."""
+        self._tile.viewed.add(self._region.field)
+        first = self._address // self._cells.itemsize
+        return self._cells[first : first + len(self)]
+
+    def __getitem__(self, index: Any) -> Any:
+        loaded = self._cells[self._reach(index, False)]
+        return loaded.copy() if type(index) is slice or type(loaded) is np.void else loaded
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        values = np.asarray(values)
+        if values.dtype != self._cells.dtype:
+            format = SPELLINGS.get(self.dtype.name)
+            if format and format.is_float:
+                values = narrow(values, format, saturate=self._tile.saturates(format))
+            else:
+                values = values.astype(self.dtype)
+        self._cells[self._reach(index, True)] = values
+
+    def _reach(self, index: Any, store: bool) -> Any:
+        """Log an access, and return its index into the tile's cells."""
+        width = self._cells.itemsize
+        origin, shift = divmod(self._address, width)
+        cells: Any
+        if type(index) is slice:
+            span = self._span(index)
+            if not span:
+                return slice(0, 0)
+            first, last = origin + span[0], origin + span[-1]
+            if span.step > 0:
+                reached = cells = slice(first, last + 1, span.step)
+            else:
+                reached = slice(first, last - 1 if last else None, span.step)
+                first, last = last, first
+                cells = slice(first, last + 1, -span.step)
+        elif isinstance(index, int | np.integer):
+            reached = cells = first = last = origin + int(index)
+        else:
+            reached = cells = _index_array(index) + origin
+            if not cells.size:
+                return cells
+            first, last = int(cells.min()), int(cells.max())
+
+        tile = self._tile
+        caller = sys._getframe(2)
+        low, high = first * width + shift, (last + 1) * width + shift
+        site = (caller.f_code, caller.f_lasti)
+        tile.log.append(Access(tile.worker, store, self._region, width, low, high, cells, site))
+        if tile.trap and tile.trap.record == len(tile.log) - 1:
+            tile.trap.stop(caller)
+        if low < 0 or high > TILE_BYTES:
+            raise LeftTheTile
+        if len(tile.log) > MOST_RECORDS:
+            raise Endless(f"made {MOST_RECORDS:,} accesses without finishing")
+        return reached
+
+    def _span(self, index: slice) -> range:
+        step = 1 if index.step is None else index.step
+        start, stop = index.start, index.stop
+        if start is None:
+            start = 0 if step > 0 else len(self) - 1
+        if stop is None:
+            stop = len(self) if step > 0 else -1
+        return range(start, stop, step)
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a pointer is not an array: load its elements with p[:], or take p.view()")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        self.__iter__()
+
+    __array_priority__ = 1  # so that `np.int64(2) + p` is pointer arithmetic too
+
+    def __repr__(self) -> str:
+        return f"<{self.dtype} pointer to byte {self._address - self._region.start} of {self._region}>"
+
+
+def _index_array(index: Any) -> Array:
+    indices = np.asarray(index)
+    if indices.dtype.kind == "b":
+        return np.flatnonzero(indices)
+    if isinstance(index, tuple) or (indices.size and indices.dtype.kind not in "iu"):
+        raise TypeError(f"a pointer is indexed by an integer, a slice or an array of integers, not {index!r}")
+    return indices.astype(np.int64, copy=False)

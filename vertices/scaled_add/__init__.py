@@ -1,0 +1,1 @@
+"""The ScaledAdd family: A += b·B and its relatives."""

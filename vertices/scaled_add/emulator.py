@@ -1,0 +1,109 @@
+"""The ScaledAdd emulators: the assembly on a simulator, the C++ on every other device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vertices.devices import WORKERS
+from vertices.formats import FLOAT, HALF, UNSIGNED_OF_WIDTH, Array, Format
+from vertices.pointer import Pointer
+from vertices.scaled_add.forms import Form
+from vertices.tile import RUNNING, Tile
+
+Arithmetic = Callable[[Array, Array], Array]  # elements of A and B to new elements of A
+
+
+@dataclass(frozen=True)
+class Emulator:
+    form: Form
+    a_type: Format
+    b_type: Format
+    scale_type: Format
+    rows: bool
+
+    def __call__(self, v: Any, worker: int) -> None:
+        tile = RUNNING.get()
+        assembly = tile.device.simulator and self.a_type.is_float
+        compute = self._arithmetic(v, tile, assembly)
+        walk = _in_chunks if assembly else _by_element
+        if self.rows:
+            for a_row, b_row in zip(v.A, v.B, strict=True):
+                walk(a_row, b_row, len(a_row), compute, worker=0, workers=1)
+        else:
+            walk(v.A, v.B, v.size, compute, worker, WORKERS)
+
+    def _arithmetic(self, v: Any, tile: Tile, assembly: bool) -> Arithmetic:
+        scales = [v[name][0] for name in self.form.scales]
+        if not self.a_type.is_float:
+            return lambda x, y: self._combine(scales, x, y, _unrounded)
+
+        scales = [np.float32(scale) for scale in scales]
+        all_half = self.a_type is self.b_type is self.scale_type is HALF
+        switches = self.a_type is self.b_type is HALF and self.scale_type is FLOAT
+        if switches and all(self._accurate(scale, v.tolerance, assembly) for scale in scales):
+            scales, all_half = [np.float32(np.float16(scale)) for scale in scales], True
+
+        def to_a_type(values: Array) -> Array:
+            return tile.round(values, self.a_type).astype(np.float32, copy=False)
+
+        one_scale = len(scales) == 1
+        step = to_a_type if not assembly and (all_half or one_scale) else _unrounded
+        narrows_b = not assembly and self.form is Form.X_MINUS_BY and self.b_type is not self.a_type
+
+        def compute(x: Array, y: Array) -> Array:
+            x, y = x.astype(np.float32, copy=False), y.astype(np.float32, copy=False)
+            return tile.round(self._combine(scales, x, to_a_type(y) if narrows_b else y, step), self.a_type)
+
+        return compute
+
+    def _combine(self, scales: list[Any], x: Array, y: Array, step: Callable[[Array], Array]) -> Array:
+        """The formula, with `step` applied to every result but the last."""
+        if self.form is Form.X_MINUS_AX_PLUS_BY:
+            x = step(x - step(scales[0] * x))
+        elif len(scales) == 2:
+            x = step(scales[0] * x)
+        return x - step(scales[-1] * y) if self.form.subtracts else x + step(scales[-1] * y)
+
+    def _accurate(self, scale: np.float32, tolerance: float, assembly: bool) -> bool:
+        error, allowed = abs(np.float32(np.float16(scale)) - scale), abs(scale) * np.float32(tolerance)
+        accepts_equality = assembly and not self.rows and len(self.form.scales) == 1
+        return bool(error <= allowed if accepts_equality else error < allowed)
+
+
+def _unrounded(values: Array) -> Array:
+    return values
+
+
+def _by_element(a: Pointer, b: Pointer, size: int, compute: Arithmetic, worker: int, workers: int) -> None:
+    mine = slice(worker, size, workers)
+    a[mine] = compute(a[mine], b[mine])
+
+
+def _in_chunks(a: Pointer, b: Pointer, size: int, compute: Arithmetic, worker: int, workers: int) -> None:
+    """64-bit chunks to the workers in turn. The next in turn ends with a pair and then one element."""
+    chunk = 8 // max(a.dtype.itemsize, b.dtype.itemsize)
+    chunks, tail = divmod(size, chunk)
+    if worker < chunks:
+        _update(a, b, chunk, slice(worker, chunks, workers), compute)
+    if worker != chunks % workers:
+        return
+    if tail >= 2:
+        _update(a, b, 2, slice(size // 2 - 1, size // 2), compute)
+    if tail % 2:
+        last = slice(size - 1, size)
+        if a.dtype.itemsize == 4:
+            a[last] = compute(a[last], b[last])
+        else:  # the smallest store is a word, so the neighbour goes back as it came
+            word = (a + (size - 1)).cast(np.uint32)
+            pair = word[0:1].view(a.dtype)
+            pair[:1] = compute(pair[:1], b[last])
+            word[0:1] = pair.view(np.uint32)
+
+
+def _update(a: Pointer, b: Pointer, group: int, where: slice, compute: Arithmetic) -> None:
+    """Update groups of elements, with one access for each group."""
+    wide_a = a.cast(UNSIGNED_OF_WIDTH[group * a.dtype.itemsize])
+    wide_b = b.cast(UNSIGNED_OF_WIDTH[group * b.dtype.itemsize])
+    wide_a[where] = compute(wide_a[where].view(a.dtype), wide_b[where].view(b.dtype)).view(wide_a.dtype)

@@ -1,0 +1,112 @@
+"""One tile's memory, filled for one call."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vertices import padding
+from vertices.call import Call
+from vertices.devices import TILE_BYTES, Device
+from vertices.formats import Array, Format
+from vertices.log import Access, Region
+from vertices.placement import PADDING_AFTER, PADDING_BEFORE, Addresses
+from vertices.rounding import narrow, narrow_stochastically
+
+MARGIN = 4096  # foreign code that runs off the tile lands here, not in the process's own memory
+
+RUNNING: ContextVar["Tile"] = ContextVar("the tile whose kernel is running")
+
+
+class Trap(NamedTuple):
+    """The access at which a debugger is to stop."""
+
+    record: int
+    address: int
+    stop: Callable[[FrameType], None]
+
+
+class Tile:
+    def __init__(self, call: Call, addresses: Addresses, device: Device, over_read: int = 0) -> None:
+        self.call = call
+        self.device = device
+        self.with_margins: Array = np.full(TILE_BYTES + 2 * MARGIN, padding.BACKGROUND, np.uint8)
+        self.memory = self.with_margins[MARGIN:-MARGIN]
+        self.log: list[Access] = []
+        self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
+        self.worker = 0
+        self.invalid_operations = 0
+        self.shared_state: str | None = None  # where two workers stored to one variable outside the tile
+        self.trap: Trap | None = None
+        self.regions: dict[str, list[Region]] = {}
+        self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
+        self._cells: dict[tuple[np.dtype[Any], int], Array] = {}
+        self._generators: dict[int, np.random.Generator] = {}
+
+        for name, operand in call.signature.operands.items():
+            size = operand.format.size
+            self.regions[name] = [
+                Region(name, row if operand.rows else None, start, start + length * size, operand)
+                for row, (start, length) in enumerate(zip(addresses[name], call.lengths[name], strict=True))
+            ]
+            if regions := self.regions[name]:
+                low = min(addresses[name]) - PADDING_BEFORE
+                high = max([region.end for region in regions]) + max(PADDING_AFTER, over_read)
+                self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
+        self.fill(padding.guard)
+
+    def fill(self, pattern: Callable[[Format, int], int]) -> None:
+        """Lay padding of the given pattern around every operand, and the call's values within."""
+        operands = self.call.signature.operands
+        # Downwards, so that where two paddings meet, each operand keeps that after its end.
+        by_address = sorted(enumerate(self.extents.items()), key=lambda item: item[1][1], reverse=True)
+        for index, (name, (low, high)) in by_address:
+            format = operands[name].format
+            self.cells(format.bits)[low // format.size : high // format.size] = pattern(format, index)
+        for name in self.extents:
+            self.write(name, self.call.values[name])
+
+    def write(self, name: str, elements: Array) -> None:
+        cells, size, taken = self.cells(elements.dtype), elements.itemsize, 0
+        for region in self.regions[name]:
+            length = (region.end - region.start) // size
+            cells[region.start // size : region.end // size] = elements[taken : taken + length]
+            taken += length
+
+    def read(self, name: str) -> Array:
+        """A copy of an operand's elements, with its rows end to end."""
+        format = self.call.signature.operands[name].format
+        cells, size = self.cells(format.dtype), format.size
+        rows = [cells[region.start // size : region.end // size] for region in self.regions[name]]
+        return rows[0].copy() if len(rows) == 1 else np.concatenate([cells[:0], *rows])
+
+    def outputs(self) -> dict[str, Array]:
+        return {name: self.read(name) for name in self.call.signature.outputs}
+
+    def cells(self, dtype: np.dtype[Any], shift: int = 0) -> Array:
+        """All of memory as elements of one type, the first of them at byte `shift`."""
+        cells = self._cells.get((dtype, shift))
+        if cells is None:
+            cells = self._cells[dtype, shift] = cut(self.memory, dtype, shift)
+        return cells
+
+    def saturates(self, format: Format) -> bool:
+        return self.device.simulator and format.size < 4
+
+    def round(self, values: Any, format: Format) -> Array:
+        """Narrow a result in the device's rounding mode."""
+        if self.device.rounding_seed is None or format.size == 4:
+            return narrow(values, format, saturate=self.saturates(format))
+        return narrow_stochastically(values, format, self.generator(), saturate=self.saturates(format))
+
+    def generator(self) -> np.random.Generator:
+        """The running worker's random bits, which do not depend on the order of the workers."""
+        if self.worker not in self._generators:
+            self._generators[self.worker] = np.random.default_rng([self.device.rounding_seed or 0, self.worker])
+        return self._generators[self.worker]
+
+
+def cut(memory: Array, dtype: np.dtype[Any], shift: int) -> Array:
+    return np.frombuffer(memory, dtype, (len(memory) - shift) // dtype.itemsize, shift)
