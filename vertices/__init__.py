@@ -1,6 +1,20 @@
 """The device side: an emulated IPU tile, and the vertices that run on it."""
 
-from vertices.execute import run
-from vertices.kernels import kernel
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vertices.execute import run
+    from vertices.kernels import kernel
 
 __all__ = ["kernel", "run"]
+
+_HOMES = {"kernel": "vertices.kernels", "run": "vertices.execute"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that `vertex-test --help` does not wait for NumPy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vertices' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]

@@ -33,7 +33,9 @@ class Scope:
         self.signature = signature
         self.size = size
         self._supply = supply
-        self._known = {"n": len(size) if signature.has_rows else size[0], "rows": size, **signature.arguments}
+        given = {"n": len(size) if signature.has_rows else size[0], "rows": size, **signature.arguments}
+        self._known = {name: value for name, value in given.items() if name not in signature.fields}
+        self.n: int = given["n"]
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._known:
@@ -63,7 +65,7 @@ class Scope:
         if operand.scalar:
             return (1,)
         if operand.length is None:
-            return self.size if operand.rows else (self["n"],)
+            return self.size if operand.rows else (self.n,)
         if operand.rows:
             return tuple(int(self.ask(operand.length, n=row)) for row in self.size)
         return (int(self.ask(operand.length)),)
@@ -80,7 +82,7 @@ class Scope:
         if field is None:
             raise unknown(f"name in {self.signature.name}:", name, [*self.signature.fields, *self._known])
         if isinstance(field, Count):
-            return self["n"]
+            return self.n
         value = self._supply(name, self)
         if value is None and field.derive:
             value = self.ask(field.derive)

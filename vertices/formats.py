@@ -1,5 +1,6 @@
 """Element types, as plain data."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,6 +55,10 @@ class Format:
     @property
     def smallest_subnormal(self) -> float:
         return 2.0 ** (self.min_exponent + 1 - self.precision)
+
+    @cached_property
+    def largest_power_of_two(self) -> float:
+        return 2.0 ** (math.frexp(self.largest)[1] - 1)
 
     def __repr__(self) -> str:
         return self.name

@@ -64,6 +64,10 @@ class Kernel(Protocol):
 class Crash(Exception):
     """A kernel's failure that has no Python traceback to show."""
 
+    def __init__(self, message: str, source: str | None) -> None:
+        super().__init__(message)
+        self.source = source
+
 
 class Vertex:
     """The `v` of a kernel: its fields, by attribute or by name."""

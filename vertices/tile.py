@@ -55,18 +55,19 @@ class Tile:
                 low = min(addresses[name]) - PADDING_BEFORE
                 high = max([region.end for region in regions]) + max(PADDING_AFTER, over_read)
                 self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
-        self.fill(padding.guard)
+                self.pad(name, self.guard(name))
 
-    def fill(self, pattern: Callable[[Format, int], int]) -> None:
-        """Lay padding of the given pattern around every operand, and the call's values within."""
+    def guard(self, name: str) -> int:
+        """The bit pattern of an operand's padding."""
         operands = self.call.signature.operands
-        # Downwards, so that where two paddings meet, each operand keeps that after its end.
-        by_address = sorted(enumerate(self.extents.items()), key=lambda item: item[1][1], reverse=True)
-        for index, (name, (low, high)) in by_address:
-            format = operands[name].format
-            self.cells(format.bits)[low // format.size : high // format.size] = pattern(format, index)
-        for name in self.extents:
-            self.write(name, self.call.values[name])
+        return padding.guard(operands[name].format, list(operands).index(name))
+
+    def pad(self, name: str, pattern: int) -> None:
+        """Lay a bit pattern around an operand, and the call's elements within."""
+        format = self.call.signature.operands[name].format
+        low, high = self.extents[name]
+        self.cells(format.bits)[low // format.size : high // format.size] = pattern
+        self.write(name, self.call.values[name])
 
     def write(self, name: str, elements: Array) -> None:
         cells, size, taken = self.cells(elements.dtype), elements.itemsize, 0
@@ -84,6 +85,9 @@ class Tile:
 
     def outputs(self) -> dict[str, Array]:
         return {name: self.read(name) for name in self.call.signature.outputs}
+
+    def output_extents(self) -> list[tuple[str, tuple[int, int]]]:
+        return [(name, extent) for name, extent in self.extents.items() if name in self.call.signature.outputs]
 
     def cells(self, dtype: np.dtype[Any], shift: int = 0) -> Array:
         """All of memory as elements of one type, the first of them at byte `shift`."""

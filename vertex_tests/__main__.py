@@ -1,0 +1,5 @@
+"""`python -m vertex_tests` is `vertex-test`."""
+
+from vertex_tests.cli import main
+
+raise SystemExit(main())

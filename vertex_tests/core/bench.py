@@ -1,0 +1,80 @@
+"""A test bench: the kernels under test and the settings, ready to check one trial after another."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+from vertex_tests.core import codelets, printouts
+from vertex_tests.core.cases import Case
+from vertex_tests.core.checker import Checker
+from vertex_tests.core.findings import Outcome
+from vertex_tests.core.settings import Settings
+from vertex_tests.core.trial import Trial, poisoned
+from vertex_tests.core.variant import Variant
+from vertices.call import Call
+from vertices.devices import Device, device_named
+from vertices.errors import UsageError
+from vertices.formats import Array
+from vertices.kernels import Kernel, PythonKernel
+from vertices.placement import Placement, place
+from vertices.signature import Signature
+
+Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code
+
+
+class Bench:
+    def __init__(
+        self,
+        settings: Settings,
+        signatures: Iterable[Signature] = (),
+        functions: Mapping[str, Kernel] | None = None,
+        watch: Watch = nullcontext,
+    ) -> None:
+        self.settings = settings
+        self.watch = watch
+        self.device = device_named(settings.device_type)
+        self.kernels, self.inventory = codelets.load(settings, signatures, watch)
+        if functions:
+            self.kernels |= functions
+            self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
+        self.launches = 0  # vertex calls made so far by the running case
+
+    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
+        """An outcome for each case, up to the first that crashes or hangs."""
+        for case in cases:
+            self.launches = 0
+            outcome = case.run(self)
+            yield outcome
+            if outcome.is_fatal:
+                return
+
+    def kernel_for(self, variant: Variant) -> Kernel:
+        if variant.name in self.kernels:
+            return self.kernels[variant.name]
+        if variant.signature.emulator:
+            return PythonKernel(variant.signature.emulator)
+        raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
+
+    def device_for(self, kernel: Kernel) -> Device:
+        """C++ that assembly replaces on a device only ever runs under the IpuModel's rules."""
+        if kernel.traits.external and self.device.simulator:
+            return replace(self.device, name="IpuModel2", simulator=False)
+        return self.device
+
+    def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
+        alignments = self.kernel_for(variant).traits.alignments
+        addresses = place(call.signature, call.lengths, placement, alignments=alignments, over_read=self.settings.over_read)
+        return Trial(variant, poisoned(call), addresses, order)
+
+    def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
+        """The outcome, and the outputs if the kernel finished."""
+        kernel = self.kernel_for(trial.variant)
+        self.launches += 1
+        checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
+        outcome = checker.check()
+        outcome.launch = self.launches
+        if self.settings.print_buffers:
+            outcome.printed += printouts.buffers(trial.call, checker.outputs)
+        if self.settings.report:
+            outcome.measures |= printouts.traffic(checker.tile)
+        return outcome, checker.outputs

@@ -1,0 +1,52 @@
+"""What a check has to say about a case."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+KINDS = (
+    "mismatch",
+    "overrun",
+    "over-read",
+    "input-written",
+    "race",
+    "misaligned",
+    "uninitialised",
+    "unwritten",
+    "fp-exception",
+    "crash",
+    "timeout",
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault. Whatever does not apply to its kind is None."""
+
+    kind: str
+    field: str | None
+    message: str
+    row: int | None = None
+    offset: int | None = None  # in bytes, from the start of the operand or row
+    worker: int | None = None
+    source: str | None = None  # file:line
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+@dataclass
+class Outcome:
+    """A case's findings, and what it has to add to the report."""
+
+    findings: list[Finding] = field(default_factory=list)
+    elements: int = 0  # judged by the oracle
+    unconstrained: int = 0  # of those, how many would have passed with any value
+    unchecked: tuple[str, ...] = ()
+    printed: str = ""
+    measures: dict[str, Any] = field(default_factory=dict)
+    launch: int = 0  # which of the case's vertex calls made the first finding
+
+    @property
+    def is_fatal(self) -> bool:
+        """After a crash or a hang, the variant's later cases are skipped."""
+        return any(finding.kind in ("crash", "timeout") for finding in self.findings)

@@ -1,0 +1,33 @@
+"""What `--print-buffers` and `--report` show."""
+
+from collections.abc import Mapping
+
+from vertex_tests.core.oracle import number
+from vertices.call import Call
+from vertices.execute import in_rows
+from vertices.formats import Array
+from vertices.tile import Tile
+
+
+def buffers(call: Call, outputs: Mapping[str, Array]) -> str:
+    operands = call.signature.operands
+    inputs = {name: call.values[name] for name, operand in operands.items() if operand.reads}
+    lines = []
+    for label, arrays in (("{}", inputs), ("{} out", outputs)):
+        for name, value in in_rows(call, arrays).items():
+            text = "{" + ", ".join(map(_braced, value)) + "}" if operands[name].rows else _braced(value)
+            lines.append(f"  {label.format(name)}: {text}\n")
+    return "".join(lines)
+
+
+def traffic(tile: Tile) -> dict[str, int]:
+    """Counts that the report adds up over a variant's cases."""
+    measures = dict.fromkeys(["loads", "stores", "bytes loaded", "bytes stored"], 0)
+    for access in tile.log:
+        measures["stores" if access.store else "loads"] += access.count
+        measures["bytes stored" if access.store else "bytes loaded"] += access.count * access.width
+    return measures
+
+
+def _braced(elements: Array) -> str:
+    return "{" + ", ".join(map(number, elements)) + "}"

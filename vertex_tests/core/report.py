@@ -1,0 +1,101 @@
+"""A whole run's verdict: the summary, what it did not check, and the JSON report."""
+
+import json
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from vertex_tests.core import files
+from vertex_tests.core.tally import Tally
+
+SCHEMA = 1
+
+
+@dataclass
+class Digest:
+    """What a report needs of a job, as plain data: pytest's workers send it to their controller."""
+
+    name: str
+    statuses: dict[str, int]
+    elements: int = 0
+    unconstrained: int = 0
+    unchecked: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def of(tally: Tally) -> "Digest":
+        return Digest(tally.name, dict(tally.statuses), tally.elements, tally.unconstrained, list(tally.unchecked))
+
+    def as_plain_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Report:
+    def __init__(self, unchecked: Iterable[str] = (), undefined: Iterable[str] = ()) -> None:
+        self.statuses: Counter[str] = Counter()
+        self.variants: dict[str, None] = {}
+        self.elements = self.unconstrained = 0
+        self.unchecked = dict.fromkeys(unchecked)
+        self.undefined = list(undefined)  # variants of the table for which the user's files have no kernel
+        self.extras: dict[str, Any] = {}
+        self._entries = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+
+    def add(self, digest: Digest, entries: Iterable[str]) -> None:
+        self.variants[digest.name] = None
+        self.statuses.update(digest.statuses)
+        self.elements += digest.elements
+        self.unconstrained += digest.unconstrained
+        self.unchecked |= dict.fromkeys(digest.unchecked)
+        for entry in entries:
+            self._entries.write(",\n" * (self._entries.tell() > 0) + entry.rstrip())
+
+    @property
+    def failed(self) -> bool:
+        return self.statuses["failed"] > 0
+
+    def summary(self) -> str:
+        counts = [f"{self.statuses[status]} {status}" for status in ("passed", "failed")]
+        counts += [f"{self.statuses[status]} {status}" for status in ("skipped", "xfailed") if self.statuses[status]]
+        return f"{counted(self.statuses.total(), 'case')} of {counted(len(self.variants), 'variant')}: {', '.join(counts)}"
+
+    def not_checked(self) -> list[str]:
+        lines = list(self.unchecked)
+        if self.statuses["skipped"]:
+            lines.append(f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash or a timeout")
+        if self.unconstrained:
+            lines.append(
+                f"{self.unconstrained} of {self.elements} elements are unconstrained, because they may become NaN"
+            )
+        if self.undefined:
+            some = ", ".join(self.undefined[:3]) + ", …" * (len(self.undefined) > 3)
+            lines.append(f"{counted(len(self.undefined), 'variant')} of the table, which the files do not define: {some}")
+        return lines
+
+    def write_json(self, path: str) -> None:
+        counts = {status: self.statuses[status] for status in ("failed", "skipped", "xfailed")}
+        head = {
+            "schema": SCHEMA,
+            "summary": {"cases": self.statuses.total(), **counts},
+            "not_checked": {
+                "skipped": self.statuses["skipped"],
+                "elements": self.elements,
+                "unconstrained": self.unconstrained,
+                "undefined_variants": self.undefined,
+                "notes": list(self.unchecked),
+            },
+            **self.extras,
+        }
+        self._entries.seek(0)
+        with files.replacing(path) as file:
+            file.write(json.dumps(head, indent=1).removesuffix("\n}") + ',\n "cases": [\n')
+            shutil.copyfileobj(self._entries, file)
+            file.write("\n]}\n")
+
+    def close(self) -> None:
+        self._entries.close()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + "s" * (count != 1)

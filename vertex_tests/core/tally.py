@@ -1,0 +1,106 @@
+"""One job's results, gathered as they come."""
+
+import json
+import shlex
+import tempfile
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from vertex_tests.core.cases import Case
+from vertex_tests.core.findings import Outcome
+from vertex_tests.core.settings import Settings
+
+SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
+
+
+@dataclass
+class Failure:
+    """Cases that fail in the same way."""
+
+    smallest: Case
+    outcome: Outcome
+    count: int = 1
+
+
+class Tally:
+    def __init__(self, name: str, settings: Settings, *, keep_entries: bool) -> None:
+        self.name = name
+        self.statuses: Counter[str] = Counter()
+        self.measures: Counter[str] = Counter()
+        self.elements = self.unconstrained = 0
+        self.unchecked: dict[str, None] = {}
+        self.failures: dict[frozenset[str], Failure] = {}
+        self._settings = settings
+        self._keep_entries = keep_entries
+        self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
+        self._printed = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
+
+    def add(self, case: Case, outcome: Outcome | None) -> None:
+        status = "skipped" if outcome is None else self._absorb(case, outcome)
+        self.statuses[status] += 1
+        if self._keep_entries:
+            self._entries.write(json.dumps(self._entry(case, status, outcome or Outcome())) + "\n")
+
+    def entries(self) -> Iterator[str]:
+        """Each case as a line of JSON. They can be read once."""
+        with self._entries as lines:
+            lines.seek(0)
+            yield from lines
+
+    def printed(self) -> Iterator[str]:
+        with self._printed as lines:
+            lines.seek(0)
+            yield from lines
+
+    def failure_reports(self) -> list[str]:
+        failures = sorted(self.failures.values(), key=lambda failure: failure.smallest.weight)
+        return [self._described(failure) for failure in failures]
+
+    def _absorb(self, case: Case, outcome: Outcome) -> str:
+        self.elements += outcome.elements
+        self.unconstrained += outcome.unconstrained
+        if outcome.measures:
+            self.measures.update(outcome.measures)
+        if outcome.unchecked:
+            self.unchecked |= dict.fromkeys(outcome.unchecked)
+        if outcome.printed:
+            self._printed.write(f"{case.vertex} {case.description}\n{outcome.printed}")
+        if not outcome.findings:
+            return "passed"
+        failure = self.failures.setdefault(frozenset(finding.kind for finding in outcome.findings), Failure(case, outcome, 0))
+        failure.count += 1
+        if case.weight < failure.smallest.weight:
+            failure.smallest, failure.outcome = case, outcome
+        return "failed"
+
+    def _entry(self, case: Case, status: str, outcome: Outcome) -> dict[str, Any]:
+        return {
+            "id": f"{case.vertex} {case.description}",
+            "vertex": case.vertex,
+            "status": status,
+            "findings": [vars(finding) for finding in outcome.findings],
+            "replay": self._replay(case),
+            "elements": outcome.elements,
+            "unconstrained": outcome.unconstrained,
+            **({"measures": outcome.measures} if outcome.measures else {}),
+        }
+
+    def _replay(self, case: Case) -> str:
+        command, *rest = case.replay()
+        return shlex.join(["vertex-test", command, *self._settings.flags(), *rest])
+
+    def _described(self, failure: Failure) -> str:
+        case = failure.smallest
+        heading = " ".join(word if len(word) < 60 else f"{word[:50]}…" for word in case.description.split())
+        rows = [(finding.kind, finding.message) for finding in failure.outcome.findings]
+        rows.append(("replay", self._replay(case)))
+        width = max(len(label) for label, _ in rows) + 2
+        lines = [f"FAILED {case.vertex}  {heading}"]
+        lines += [f"  {label:<{width}}" + textwrap.indent(text, " " * (width + 2)).lstrip() for label, text in rows]
+        if failure.count > 1:
+            more = "1 more case of this variant fails" if failure.count == 2 else f"{failure.count - 1} more cases of this variant fail"
+            lines.append(f"  and {more} the same way; this is the smallest")
+        return "\n".join(lines)

@@ -1,0 +1,44 @@
+"""A variant as the host sees it: its signature, and what it should compute."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from vertex_tests.core.intervals import Arithmetic
+from vertices.call import Call
+from vertices.devices import Device
+from vertices.formats import Array
+from vertices.signature import Signature
+
+Scalars = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Original:
+    """How PopLibs' own test treats the variant, for `--oracle poplibs`."""
+
+    data: Callable[..., Array]  # for an operand; may take `rng`, `length` and `field`
+    compare: Callable[[Call, str, Array, Device], tuple[Array, Array]]  # to (expected, is close enough)
+    scalars: Callable[[Signature, Random], Scalars] = lambda signature, rng: {}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variant:
+    signature: Signature
+    command: str  # what follows `vertex-test` in a replay
+    formula: Callable[..., Mapping[str, Any]] | None = None  # from which the bound is derived
+    reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within `ulps`
+    ulps: float = 0.5
+    arithmetic: Arithmetic | None = None  # if intermediates may not be as narrow as the result
+    paths: Sequence[Scalars] = ({},)  # scalars that pick a code path; each meets every tail
+    corners: Sequence[Scalars] = ()  # scalars that must be tried together, under cancellation
+    flags: Mapping[str, str] = field(default_factory=dict)  # the command's own flags for scalars
+    original: Original | None = None
+
+    @property
+    def name(self) -> str:
+        return self.signature.name
+
+    def __repr__(self) -> str:
+        return self.name

@@ -1,0 +1,124 @@
+"""The one table of options, from which the command line and the pytest plugin are generated."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from vertex_tests import values
+from vertex_tests.values import boolean, integer, number, number_from, one_of, path
+
+
+class Option(NamedTuple):
+    flags: str
+    metavar: str
+    parse: Callable[[str], Any]
+    help: str
+    implicit: Any = None  # the value of the bare flag, if it may stand bare
+
+    @property
+    def name(self) -> str:
+        return self.flags.split()[-1].removeprefix("--").replace("-", "_")
+
+    def keywords(self) -> dict[str, Any]:
+        """For `add_argument`. A metavar that ends in … takes many values; one in + may be repeated."""
+        keywords = {"type": self.parse, "metavar": self.metavar.rstrip("…+"), "help": self.help}
+        if self.metavar.endswith("…"):
+            return keywords | {"nargs": "+", "action": "extend"}
+        if self.metavar.endswith("+"):
+            return keywords | {"action": "append"}
+        return keywords if self.implicit is None else keywords | {"nargs": "?", "const": self.implicit}
+
+
+def switch(flag: str, help: str) -> Option:
+    return Option(flag, "BOOL", boolean, help, implicit=True)
+
+
+# fmt: off
+SELECTION = (
+    Option("--vertex", "NAME…", str, "vertices, or single variants such as 'ScaledAdd2D<int,int,int,false>'"),
+    Option("--vertexRE", "REGEX", values.regex, "searched for in the vertex's name and in the variant's"),
+)
+KERNELS = (
+    Option("--codelets", "FILE…", path, "test these .py or .cpp kernels; only the variants they define are run"),
+    Option("--family", "FILE", path, "a .py file that declares families of your own"),
+    Option("--bind", "CLASS=VARIANT…", str, "judge a C++ class as that variant"),
+    Option("-I --include-dir", "DIR+", path, "passed to the C++ compiler"),
+    Option("-D --define", "NAME[=VALUE]+", str, "passed to the C++ compiler"),
+)
+JUDGING = (
+    Option("--device-type", "DEVICE", str, "Sim2 (default), Sim21, Cpu, IpuModel2 or IpuModel21"),
+    Option("--oracle", "ORACLE", one_of("bound", "exact", "poplibs"), "bound (default), exact or poplibs"),
+    Option("--ulps", "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel"),
+    Option("--over-read", "BYTES", integer(0, 4096), "how far past an operand a simulator may load (48)"),
+    Option("--timeout", "SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)"),
+    switch("--disable-fp-exceptions", "allow arithmetic on padding"),
+    switch("--ignore-data", "do not judge the results' values"),
+    Option("--random-seed", "SEED", integer(0), "seeds the cases and their data (1); 0 gives a ramp", implicit=1),
+)
+REPORTING = (
+    Option("--json", "FILE", path, "write the report"),
+    switch("--print-buffers", "print every case's inputs and outputs"),
+    switch("--report", "print each variant's loads and stores"),
+)
+RUNNING = (
+    Option("-j --jobs", "N", integer(1, 256), "processes (one for each core, up to 8)"),
+    Option("--options-file", "FILE+", str, "more options, as on the command line; also @FILE"),
+)
+CASES = (
+    Option("--size", "SIZE…", values.size, "N, [a,b,c] or RxC: run just the product of the flags, not the matrix"),
+    Option("--set", "FIELD=VALUE…", values.assignment, "fix a field, to a number or to [a,b,c]"),
+    Option("--pattern", "NAME…", str, "the kind of data, such as plain, cancel or special"),
+    Option("--placement", "STYLE…", str, "near, next, far, ends, high or straddle, then [-reversed][:N]"),
+    Option("--worker-order", "DIGITS…", values.worker_order, "the order in which the workers run, such as 543210"),
+    Option("--align-start", "N…", integer(0, 7), "start vectors N bytes past an 8-byte boundary, where they may"),
+    Option("--offset-operands", "BYTES", values.offset, "from the first vector's start to the second's; 0: back to back", implicit=0),
+)
+SCALED_ADD_TYPES = (
+    Option("--data-a-type", "TYPE…", str, "half, float, int or uint"),
+    Option("--data-b-type", "TYPE…", str, "half, float, int or uint"),
+    Option("--scale-type", "TYPE…", str, "half, float, int or uint"),
+    Option("--constrainedAB", "BOOL…", boolean, "whether A and B must lie in different memory elements"),
+)
+SCALES = (
+    Option("--scale-a", "VALUE…", number, "the scale of A"),
+    Option("--scale-b", "VALUE…", number, "the scale of B"),
+    Option("--tolerance", "VALUE…", number_from(0), "the field of the mixed-precision vertices"),
+)
+WITHOUT_EFFECT = (
+    Option("--group-tests", "N", integer(0), "accepted, to no effect", implicit=0),
+    Option("--num-tiles", "N", integer(0), "accepted, to no effect"),
+    Option("--fp8-scale", "N", integer(-32, 31), "accepted, to no effect", implicit=0),
+    Option("--fp8-format", "FORMAT", str, "accepted, to no effect", implicit="F143"),
+)
+FUZZ = (
+    Option("--max-examples", "N", integer(1), "cases drawn for each variant"),
+)
+# fmt: on
+
+COMMON = (*SELECTION, *KERNELS, *JUDGING, *REPORTING, *RUNNING)
+
+
+class Command(NamedTuple):
+    module: str
+    help: str
+    options: tuple[Option, ...]
+
+
+# A family's module has `VARIANTS` and `jobs(request)`.
+FAMILIES = {
+    "scaled-add": Command(
+        "vertex_tests.scaled_add.command",
+        "A += b·B and its relatives",
+        (*SCALED_ADD_TYPES, *SCALES, *CASES, *COMMON, *WITHOUT_EFFECT),
+    ),
+}
+# A tool's module has `main(options)`.
+TOOLS = {
+    "list": Command("vertex_tests.tools.listing", "show the variants", (*SELECTION, *KERNELS)),
+    "fuzz": Command(
+        "vertex_tests.tools.fuzz",
+        "draw random cases, and shrink a failure",
+        (*FUZZ, *SCALED_ADD_TYPES, *SELECTION, *KERNELS, *JUDGING, *REPORTING, RUNNING[-1]),
+    ),
+}
+WITHOUT_COMMAND = (*CASES, *COMMON)
+IN_PYTEST = (*SELECTION, *KERNELS, *JUDGING, *REPORTING, *CASES, *SCALED_ADD_TYPES, *SCALES, *FUZZ)

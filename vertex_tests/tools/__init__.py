@@ -1,0 +1,1 @@
+"""The commands of `vertex-test` that are not one family's."""

@@ -1,0 +1,32 @@
+"""`vertex-test list`: the variants, with their workers and fields."""
+
+from argparse import Namespace
+
+from vertex_tests import registry
+from vertex_tests.core.report import counted
+from vertex_tests.core.request import Request
+from vertex_tests.tools.run import open_session
+from vertices.fields import Field, Operand
+
+
+def main(options: Namespace) -> int:
+    with open_session(options) as session:
+        request = Request(options, session.settings, session.inventory)
+    request.check_names(registry.names(request, options.only))
+    variants = registry.variants(request, options.only)
+    variants = request.select(variants) if options.codelets else [each for each in variants if request.is_named(each.name)]
+    if not variants:
+        raise registry.nothing_selected(request)
+    width = max(len(variant.name) for variant in variants)
+    for variant in variants:
+        signature = variant.signature
+        fields = ", ".join(_declaration(name, field) for name, field in signature.fields.items())
+        print(f"{variant.name:<{width}}  {counted(signature.workers, 'worker'):<9}  {fields}")
+    return 0
+
+
+def _declaration(name: str, field: Field) -> str:
+    if not isinstance(field, Operand):
+        return f"{name}: {field.format}"
+    shape = "" if field.scalar else "[][]" if field.rows else "[]"
+    return f"{name}: {type(field).__name__} {field.format}{shape}@{field.alignment}"

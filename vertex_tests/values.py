@@ -1,0 +1,99 @@
+"""Parsers for the values of options. Like the option table, they import nothing heavy."""
+
+import math
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Callable
+from os.path import abspath, expanduser
+from typing import Any
+
+_BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+
+
+def boolean(text: str) -> bool:
+    if text.lower() not in _BOOLEANS:
+        raise ArgumentTypeError(f"expected true or false, not {text!r}")
+    return _BOOLEANS[text.lower()]
+
+
+def number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected a number, not {text!r}") from None
+
+
+def number_from(least: float, *, inclusive: bool = True) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        value = number(text)
+        if not math.isfinite(value) or value < least or (value == least and not inclusive):
+            raise ArgumentTypeError(f"must be {'at least' if inclusive else 'above'} {least:g}, not {text}")
+        return value
+
+    return parse
+
+
+def integer(least: int, most: int = 2**63 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\s*[-+]?[0-9]{1,20}\s*", text):
+            raise ArgumentTypeError(f"expected a whole number, not {text!r}")
+        if not least <= int(text) <= most:
+            limits = f"at least {least}" if int(text) < least else f"at most {most}"
+            raise ArgumentTypeError(f"must be {limits}, not {text}")
+        return int(text)
+
+    return parse
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        for choice in choices:
+            if choice.lower() == text.lower():
+                return choice
+        raise ArgumentTypeError(f"choose from {', '.join(choices)}, not {text!r}")
+
+    return parse
+
+
+def path(text: str) -> str:
+    """Absolute, so that a replay works from anywhere."""
+    return abspath(expanduser(text))
+
+
+def regex(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ArgumentTypeError(f"bad regular expression {text!r}: {error}") from None
+
+
+def size(text: str) -> list[int] | tuple[int, int]:
+    """`N` or `[a,b,c]` as a list; `RxC` as a pair."""
+    digits = r"\s*[0-9]{1,18}\s*"
+    if re.fullmatch(rf"{digits}|\s*\[({digits}(,{digits})*,?)?\s*\]\s*", text):
+        return [int(length) for length in re.findall(r"\d+", text)]
+    if rectangle := re.fullmatch(rf"({digits})[xX×]({digits})", text):
+        return int(rectangle[1]), int(rectangle[2])
+    raise ArgumentTypeError(f"a size is N, [a,b,c] or RxC, not {text!r}")
+
+
+def offset(text: str) -> int:
+    value = integer(0)(text)
+    if value % 8:
+        raise ArgumentTypeError(f"must be a multiple of 8, not {text}")
+    return value
+
+
+def assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ArgumentTypeError(f"expected FIELD=NUMBER or FIELD=[a,b,c], not {text!r}")
+    if value.startswith("[") and value.endswith("]"):
+        return name, tuple(number(item) for item in value[1:-1].split(",") if item.strip())
+    return name, float(_BOOLEANS[value.lower()]) if value.lower() in _BOOLEANS else number(value)
+
+
+def worker_order(text: str) -> tuple[int, ...]:
+    if sorted(text) != list("012345"):
+        raise ArgumentTypeError(f"expected the digits 0 to 5 in any order, not {text!r}")
+    return tuple(map(int, text))
