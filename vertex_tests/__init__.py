@@ -1,1 +1,31 @@
-"""x"""
+"""The host side: checks vertices against the device rules and a reference."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vertex_tests.api import check
+    from vertex_tests.core.family import Family
+    from vertex_tests.core.findings import Finding
+    from vertex_tests.suites import fuzz_test, matrix_test
+    from vertices.fields import Count, In, InOut, Out, Value
+    from vertices.formats import FLOAT, HALF
+
+_EXPORTS = {
+    "vertex_tests.api": ["check"],
+    "vertex_tests.core.family": ["Family"],
+    "vertex_tests.core.findings": ["Finding"],
+    "vertex_tests.suites": ["fuzz_test", "matrix_test"],
+    "vertices.fields": ["Count", "In", "InOut", "Out", "Value"],
+    "vertices.formats": ["FLOAT", "HALF"],
+}
+
+__all__ = ["FLOAT", "HALF", "Count", "Family", "Finding", "In", "InOut", "Out", "Value", "check", "fuzz_test", "matrix_test"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use: the pytest plugin loads this package into every project's test run."""
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'vertex_tests' has no attribute {name!r}")

@@ -10,7 +10,6 @@ from vertex_tests import values
 from vertex_tests.core.files import read_text
 from vertices.errors import UsageError, unknown
 
-NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)  # argparse takes -1e-3 for a flag
 DEEPEST_OPTIONS_FILE = 8
 _WORD = re.compile(r"""#.*|(?P<flag>--[\w-]+=)?(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)')(?!\S)|(?P<bare>\S+)""")
 _TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults")
@@ -26,6 +25,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     words, commands = list(words), table.FAMILIES | table.TOOLS
     command = words.pop(0) if words and words[0] in commands else None
     only = words.pop(0) if command in _TOOLS_WITH_A_FAMILY and words and words[0] in table.FAMILIES else None
+    if command == "replay" and words and not words[0].startswith(("-", "@")):
+        words.insert(0, "--saved")
     if words and not words[0].startswith(("-", "@")):
         if command in table.FAMILIES or not words[0].lower().endswith(".py"):
             if "." in words[0]:
@@ -52,7 +53,7 @@ def _parser(command: str | None, known: Sequence[table.Option]) -> _Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         argument_default=argparse.SUPPRESS,
     )
-    parser._negative_number_matcher = NEGATIVE_NUMBER
+    parser._negative_number_matcher = values.NEGATIVE_NUMBER
     for option in known:
         parser.add_argument(*option.flags.split(), dest=option.name, **option.keywords())
     return parser

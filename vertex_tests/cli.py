@@ -2,6 +2,7 @@
 
 import os
 import sys
+from bdb import BdbQuit
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -20,7 +21,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"vertex-test: error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, BdbQuit):
         print("vertex-test: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as in `vertex-test list | head`

@@ -56,6 +56,10 @@ JUDGING = (
 )
 REPORTING = (
     Option("--json", "FILE", path, "write the report"),
+    Option("--xfail", "REGEX:KIND…", str, "expect findings of that kind in those variants, strictly"),
+    Option("--save-failures", "DIR", path, "keep the smallest case of each failure, to run again with pytest"),
+    switch("--debug", "one process, no timeout, and a stop at the first offending access"),
+    Option("--shard", "I/N", values.shard, "run the I-th of N equal shares of the variants"),
     switch("--print-buffers", "print every case's inputs and outputs"),
     switch("--report", "print each variant's loads and stores"),
 )
@@ -103,7 +107,7 @@ class Command(NamedTuple):
     options: tuple[Option, ...]
 
 
-# A family's module has `VARIANTS` and `jobs(request)`.
+# A family's module has `VARIANTS`, `selected(request)` and `jobs(request)`.
 FAMILIES = {
     "scaled-add": Command(
         "vertex_tests.scaled_add.command",
@@ -114,6 +118,11 @@ FAMILIES = {
 # A tool's module has `main(options)`.
 TOOLS = {
     "list": Command("vertex_tests.tools.listing", "show the variants", (*SELECTION, *KERNELS)),
+    "replay": Command(
+        "vertex_tests.tools.replay",
+        "run saved cases",
+        (Option("--saved", "PATH…", path, "files or directories; may also follow `replay` directly"), *COMMON),
+    ),
     "fuzz": Command(
         "vertex_tests.tools.fuzz",
         "draw random cases, and shrink a failure",

@@ -1,17 +1,34 @@
 """All families together: the built-in ones of the option table, and the user's own."""
 
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 from vertex_tests.core.cases import Job
 from vertex_tests.core.request import Request
+from vertex_tests.core.saved import SavedCase
 from vertex_tests.core.variant import Variant
 from vertex_tests.options import FAMILIES
 from vertices.errors import UsageError
+from vertices.signature import look_up
 
 
 def modules(only: str | None = None) -> dict[str, ModuleType]:
     return {name: import_module(command.module) for name, command in FAMILIES.items() if only in (None, name)}
+
+
+@cache
+def built_in_variants() -> dict[str, Variant]:
+    return {variant.name: variant for module in modules().values() for variant in module.VARIANTS}
+
+
+def resolved(variant: Variant | str) -> Variant:
+    if isinstance(variant, Variant):
+        return variant
+    if not isinstance(variant, str):
+        raise UsageError(f"expected a built-in variant's name, or `family[name]`; got {variant!r}")
+    return look_up(variant, built_in_variants())
 
 
 def variants(request: Request, only: str | None = None) -> list[Variant]:
@@ -37,6 +54,24 @@ def jobs(request: Request, only: str | None = None) -> list[Job]:
     if not found:
         raise nothing_selected(request)
     return found
+
+
+def selected(request: Request, only: str | None = None) -> list[Variant]:
+    """The variants that the options and the user's files leave."""
+    request.check_names(names(request, only))
+    built_in = {} if request.settings.family and not only else modules(only)
+    candidates = [variant for module in built_in.values() for variant in module.selected(request)]
+    found = request.select([*candidates, *(() if only else request.inventory.variants.values())])
+    if not found:
+        raise nothing_selected(request)
+    return found
+
+
+def saved_case(request: Request, path: Path) -> SavedCase | None:
+    """None if the options or the user's files leave its variant out."""
+    given = [name for name, value in vars(request.options).items() if value is not None]
+    case = SavedCase.load(path, built_in_variants() | request.inventory.variants, given)
+    return case if request.select([case.trial.variant]) else None
 
 
 def nothing_selected(request: Request) -> UsageError:

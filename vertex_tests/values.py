@@ -7,6 +7,8 @@ from collections.abc import Callable
 from os.path import abspath, expanduser
 from typing import Any
 
+NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)  # argparse takes -1e-3 for a flag
+
 _BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
@@ -91,6 +93,13 @@ def assignment(text: str) -> tuple[str, Any]:
     if value.startswith("[") and value.endswith("]"):
         return name, tuple(number(item) for item in value[1:-1].split(",") if item.strip())
     return name, float(_BOOLEANS[value.lower()]) if value.lower() in _BOOLEANS else number(value)
+
+
+def shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise ArgumentTypeError(f"expected I/N with I from 1 to N, not {text!r}")
+    return int(parts[1]), int(parts[2])
 
 
 def worker_order(text: str) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from vertices.devices import TILE_BYTES
 from vertices.formats import SPELLINGS, Array
 from vertices.log import MOST_RECORDS, Access, Endless, LeftTheTile, Region
+from vertices.placement import PADDING_AFTER
 from vertices.rounding import narrow
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Pointer:
     def view(self) -> Array:
         """The rest of the operand as a NumPy array, for foreign code. Its accesses are not logged."""
         self._tile.viewed.add(self._region.field)
+        self._tile.lay_background()
         first = self._address // self._cells.itemsize
         return self._cells[first : first + len(self)]
 
@@ -94,15 +96,17 @@ class Pointer:
                 return cells
             first, last = int(cells.min()), int(cells.max())
 
-        tile = self._tile
+        tile, region = self._tile, self._region
         caller = sys._getframe(2)
         low, high = first * width + shift, (last + 1) * width + shift
         site = (caller.f_code, caller.f_lasti)
-        tile.log.append(Access(tile.worker, store, self._region, width, low, high, cells, site))
+        tile.log.append(Access(tile.worker, store, region, width, low, high, cells, site))
         if tile.trap and tile.trap.record == len(tile.log) - 1:
             tile.trap.stop(caller)
-        if low < 0 or high > TILE_BYTES:
-            raise LeftTheTile
+        if low < region.start or high > region.end + PADDING_AFTER:
+            if low < 0 or high > TILE_BYTES:
+                raise LeftTheTile
+            tile.lay_background()
         if len(tile.log) > MOST_RECORDS:
             raise Endless(f"made {MOST_RECORDS:,} accesses without finishing")
         return reached

@@ -32,7 +32,8 @@ class Tile:
     def __init__(self, call: Call, addresses: Addresses, device: Device, over_read: int = 0) -> None:
         self.call = call
         self.device = device
-        self.with_margins: Array = np.full(TILE_BYTES + 2 * MARGIN, padding.BACKGROUND, np.uint8)
+        self.with_margins: Array = np.empty(TILE_BYTES + 2 * MARGIN, np.uint8)
+        self._has_background = False
         self.memory = self.with_margins[MARGIN:-MARGIN]
         self.log: list[Access] = []
         self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
@@ -56,6 +57,14 @@ class Tile:
                 high = max([region.end for region in regions]) + max(PADDING_AFTER, over_read)
                 self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
                 self.pad(name, self.guard(name))
+
+    def lay_background(self) -> None:
+        """Fill the memory beyond all padding. Few launches go there, so it is left until one may."""
+        if not self._has_background:
+            self._has_background = True
+            edges = [-MARGIN, *sorted(edge for extent in self.extents.values() for edge in extent), TILE_BYTES + MARGIN]
+            for low, high in zip(edges[::2], edges[1::2], strict=True):
+                self.with_margins[MARGIN + low : MARGIN + high] = padding.BACKGROUND
 
     def guard(self, name: str) -> int:
         """The bit pattern of an operand's padding."""

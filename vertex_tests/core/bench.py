@@ -1,8 +1,9 @@
 """A test bench: the kernels under test and the settings, ready to check one trial after another."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from typing import Any
 
 from vertex_tests.core import codelets, printouts
 from vertex_tests.core.cases import Case
@@ -22,6 +23,10 @@ from vertices.signature import Signature
 Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code
 
 
+class Intercepted(Exception):
+    """Carries the trial that was about to run, and the settings for it."""
+
+
 class Bench:
     def __init__(
         self,
@@ -32,21 +37,35 @@ class Bench:
     ) -> None:
         self.settings = settings
         self.watch = watch
-        self.device = device_named(settings.device_type)
         self.kernels, self.inventory = codelets.load(settings, signatures, watch)
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
         self.launches = 0  # vertex calls made so far by the running case
+        self.intercept_launch = 0
+        self.has_debugged = False
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
         """An outcome for each case, up to the first that crashes or hangs."""
         for case in cases:
-            self.launches = 0
-            outcome = case.run(self)
+            if self.has_debugged:
+                return
+            outcome = self.outcome_of(case)
             yield outcome
             if outcome.is_fatal:
                 return
+
+    def outcome_of(self, case: Case) -> Outcome:
+        self.launches = 0
+        return case.run(self)
+
+    @contextmanager
+    def adjusted(self, **changes: Any) -> Iterator[None]:
+        usual, self.settings = self.settings, replace(self.settings, **changes)
+        try:
+            yield
+        finally:
+            self.settings = usual
 
     def kernel_for(self, variant: Variant) -> Kernel:
         if variant.name in self.kernels:
@@ -57,9 +76,8 @@ class Bench:
 
     def device_for(self, kernel: Kernel) -> Device:
         """C++ that assembly replaces on a device only ever runs under the IpuModel's rules."""
-        if kernel.traits.external and self.device.simulator:
-            return replace(self.device, name="IpuModel2", simulator=False)
-        return self.device
+        device = device_named(self.settings.device_type)
+        return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
         alignments = self.kernel_for(variant).traits.alignments
@@ -70,6 +88,8 @@ class Bench:
         """The outcome, and the outputs if the kernel finished."""
         kernel = self.kernel_for(trial.variant)
         self.launches += 1
+        if self.launches == self.intercept_launch:
+            raise Intercepted(trial, self.settings)
         checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
         outcome = checker.check()
         outcome.launch = self.launches
@@ -77,4 +97,9 @@ class Bench:
             outcome.printed += printouts.buffers(trial.call, checker.outputs)
         if self.settings.report:
             outcome.measures |= printouts.traffic(checker.tile)
+        if self.settings.debug and outcome.findings and not self.has_debugged:
+            from vertex_tests.core.debugger import debug
+
+            self.has_debugged = True
+            debug(checker)
         return outcome, checker.outputs

@@ -29,6 +29,7 @@ class Finding:
     offset: int | None = None  # in bytes, from the start of the operand or row
     worker: int | None = None
     source: str | None = None  # file:line
+    vertex: str | None = None  # within an operation, the variant that was running
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"

@@ -49,7 +49,9 @@ class Footprint:
         raise IndexError(index)
 
     def _fold(self, store: bool) -> Array:
-        workers = np.zeros(TILE_BYTES, np.uint8)
+        workers = np.empty(TILE_BYTES, np.uint8)
+        for _, (low, high) in self.tile.output_extents():  # the rest is never read
+            workers[low:high] = 0
         views: dict[tuple[int, int], tuple[Array, int]] = {}
         for worker, is_store, region, width, low, _, cells, _ in self.tile.log:
             if is_store is store and region.operand.writes:

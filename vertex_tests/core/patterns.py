@@ -60,7 +60,7 @@ def within(elements: Array, low: float, high: float, format: Format, key: str) -
         return np.zeros_like(elements)
     spread = fractions(key + "within", len(elements))
     if format.is_float:
-        low, high = _inside(low, high, format), _inside(high, low, format)
+        low, high = inside(low, high, format), inside(high, low, format)
         spread = low * (1 - spread) + high * spread
     else:
         spread = low + np.floor(spread * (high - low + 1))
@@ -124,7 +124,7 @@ def _sprinkled(elements: Array, extras: Array, key: str) -> Array:
     return np.where(choice < len(extras), extras[choice % len(extras)], elements)
 
 
-def _inside(end: float, other_end: float, format: Format) -> float:
+def inside(end: float, other_end: float, format: Format) -> float:
     """The number of the format nearest to one end of a domain, on its inside."""
     stored = narrow(end, format)
     if (float(stored) - end) * (other_end - end) < 0:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from vertex_tests.core import files
@@ -23,13 +23,11 @@ class Digest:
     elements: int = 0
     unconstrained: int = 0
     unchecked: list[str] = field(default_factory=list)
+    met_rules: list[str] = field(default_factory=list)
 
     @staticmethod
     def of(tally: Tally) -> "Digest":
-        return Digest(tally.name, dict(tally.statuses), tally.elements, tally.unconstrained, list(tally.unchecked))
-
-    def as_plain_data(self) -> dict[str, Any]:
-        return asdict(self)
+        return Digest(tally.name, dict(tally.statuses), tally.elements, tally.unconstrained, list(tally.unchecked), list(tally.met_rules))
 
 
 class Report:
@@ -39,7 +37,10 @@ class Report:
         self.elements = self.unconstrained = 0
         self.unchecked = dict.fromkeys(unchecked)
         self.undefined = list(undefined)  # variants of the table for which the user's files have no kernel
+        self.met_rules: set[str] = set()
+        self.unmet_rules: list[str] = []
         self.extras: dict[str, Any] = {}
+        self._separator = ""
         self._entries = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
 
     def add(self, digest: Digest, entries: Iterable[str]) -> None:
@@ -48,22 +49,24 @@ class Report:
         self.elements += digest.elements
         self.unconstrained += digest.unconstrained
         self.unchecked |= dict.fromkeys(digest.unchecked)
+        self.met_rules.update(digest.met_rules)
         for entry in entries:
-            self._entries.write(",\n" * (self._entries.tell() > 0) + entry.rstrip())
+            self._entries.write(self._separator + entry.rstrip())
+            self._separator = ",\n"
 
     @property
     def failed(self) -> bool:
-        return self.statuses["failed"] > 0
+        return bool(self.statuses["failed"] or self.unmet_rules)
 
     def summary(self) -> str:
         counts = [f"{self.statuses[status]} {status}" for status in ("passed", "failed")]
         counts += [f"{self.statuses[status]} {status}" for status in ("skipped", "xfailed") if self.statuses[status]]
         return f"{counted(self.statuses.total(), 'case')} of {counted(len(self.variants), 'variant')}: {', '.join(counts)}"
 
-    def not_checked(self) -> list[str]:
+    def closing_lines(self) -> list[str]:
         lines = list(self.unchecked)
         if self.statuses["skipped"]:
-            lines.append(f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash or a timeout")
+            lines.append(f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash, a timeout or a debugger's stop")
         if self.unconstrained:
             lines.append(
                 f"{self.unconstrained} of {self.elements} elements are unconstrained, because they may become NaN"
@@ -71,7 +74,7 @@ class Report:
         if self.undefined:
             some = ", ".join(self.undefined[:3]) + ", …" * (len(self.undefined) > 3)
             lines.append(f"{counted(len(self.undefined), 'variant')} of the table, which the files do not define: {some}")
-        return lines
+        return [*(f"not checked: {line}" for line in lines), *(f"FAILED {rule}" for rule in self.unmet_rules)]
 
     def write_json(self, path: str) -> None:
         counts = {status: self.statuses[status] for status in ("failed", "skipped", "xfailed")}
@@ -85,6 +88,7 @@ class Report:
                 "undefined_variants": self.undefined,
                 "notes": list(self.unchecked),
             },
+            "unmet_xfail": self.unmet_rules,
             **self.extras,
         }
         self._entries.seek(0)
@@ -93,7 +97,10 @@ class Report:
             shutil.copyfileobj(self._entries, file)
             file.write("\n]}\n")
 
-    def close(self) -> None:
+    def __enter__(self) -> "Report":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
         self._entries.close()
 
 

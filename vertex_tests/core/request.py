@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from vertex_tests.core import matrix, patterns
 from vertex_tests.core.cases import Job
 from vertex_tests.core.codelets import Inventory
+from vertex_tests.core.expected_failures import Rule, Rules
 from vertex_tests.core.inputs import as_stored
 from vertex_tests.core.matrix import Fixed
 from vertex_tests.core.scalars import scope_of_scalars
@@ -16,12 +17,15 @@ from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Variant
 from vertices import names
 from vertices.call import Size, check_size
+from vertices.catalogue import built_in
 from vertices.errors import UsageError, unknown
 from vertices.fields import Count
 from vertices.placement import STYLES, Placement, place
 from vertices.signature import MOST_ROWS, look_up
 
 MOST_CASES = 5_000_000
+
+Named = TypeVar("Named", Job, Variant, Any)
 
 
 @dataclass
@@ -32,6 +36,21 @@ class Request:
     brief: bool = False
     notes: dict[str, None] = field(default_factory=dict)
     undefined: dict[str, None] = field(default_factory=dict)
+    elsewhere: list[str] = field(default_factory=list)  # the names of other shards' jobs
+
+    def __post_init__(self) -> None:
+        self.rules = rules_of(self.options)
+
+    @property
+    def fixes_cases(self) -> bool:
+        fixing = ("size", "set", "pattern", "placement", "worker_order", "align_start", "scale_a", "scale_b", "tolerance")
+        return any(map(self.option, fixing)) or self.option("offset_operands") is not None
+
+    def share(self, jobs: Sequence[Named]) -> Sequence[Named]:
+        """This shard's share of the jobs."""
+        index, shards = self.option("shard") or (1, 1)
+        self.elsewhere = [job.name for position, job in enumerate(jobs) if position % shards != index - 1]
+        return jobs[index - 1 :: shards]
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -60,6 +79,9 @@ class Request:
         if self.option("vertex") and self.option("vertexRE"):
             raise UsageError("give either --vertex or --vertexRE, not both")
         by_name = dict.fromkeys(known)
+        for rule in self.rules.rules:
+            if not any(map(rule.names, [*by_name, *built_in()])):
+                raise UsageError(f"--xfail {rule.text!r} names no variant")
         lower_case = {part.lower() for name in by_name for part in (name, name.partition("<")[0])}
         for wanted in self.option("vertex") or ():
             if names.canonical(wanted).lower() not in lower_case:
@@ -142,6 +164,10 @@ class Request:
             scope = scope_of_scalars(signature, size, case.values)
             lengths = {name: scope.lengths(name) for name in signature.operands}
             place(signature, lengths, case.placement, alignments=alignments, over_read=fixed.over_read)
+
+
+def rules_of(options: Any) -> Rules:
+    return Rules([Rule.parse(text) for text in getattr(options, "xfail", None) or ()])
 
 
 def _size_for(variant: Variant, size: Any) -> Size:

@@ -51,6 +51,7 @@ def check_memory(evidence: Evidence, untouched: Tile) -> None:
     tile = evidence.tile
     if evidence.has("overrun") or evidence.has("input-written"):
         return
+    untouched.lay_background()
     for name in tile.call.signature.outputs:
         untouched.write(name, tile.read(name))
     if np.array_equal(tile.with_margins.view(np.uint64), untouched.with_margins.view(np.uint64)):
@@ -79,8 +80,8 @@ def check_store_races(evidence: Evidence) -> None:
         evidence.findings.append(Finding("race", None, text, source=tile.shared_state))
     unit = WORD_BYTES if tile.device.simulator else 1
     for name, (low, high) in tile.output_extents():
-        low -= low % 8
-        workers = evidence.footprint.stored[low : high - high % 8]
+        low += -low % WORD_BYTES
+        workers = evidence.footprint.stored[low : high - high % WORD_BYTES]
         if unit == WORD_BYTES:
             workers = workers[0::2] | workers[1::2]
             workers = workers[0::2] | workers[1::2]

@@ -17,6 +17,7 @@ from vertex_tests.core.codelets import make_importable
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.isolation import POLL_SECONDS, Child
 from vertex_tests.core.settings import Settings
+from vertices.devices import device_named
 from vertices.kernels import Kernel
 from vertices.log import Endless
 from vertices.signature import Signature
@@ -39,6 +40,7 @@ class Session:
         self.settings = settings
         self._signatures = signatures
         self._children: list[Child] = []
+        device_named(settings.device_type)
         self._stays_here = bool(functions) or settings.debug
         self._bench = None
         files = [*settings.codelets, *filter(None, [settings.family])]
@@ -62,7 +64,14 @@ class Session:
             return self._run_here(self._bench, jobs)
         return self._run_in_children(jobs, processes)
 
+    @property
+    def has_stopped(self) -> bool:
+        """After the debugger has had its stop, all further cases are skipped."""
+        return bool(self._bench and self._bench.has_debugged)
+
     def outcome_of(self, case: Case) -> Outcome:
+        if self._bench:
+            return self._bench.outcome_of(case)
         first, _ = self.run([Job(case.vertex, lambda: [case])])
         assert first.outcome
         return first.outcome

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from vertex_tests.core.cases import Case
-from vertex_tests.core.findings import Outcome
+from vertex_tests.core.expected_failures import Rules
+from vertex_tests.core.findings import Finding, Outcome
 from vertex_tests.core.settings import Settings
 
 SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
@@ -26,14 +27,16 @@ class Failure:
 
 
 class Tally:
-    def __init__(self, name: str, settings: Settings, *, keep_entries: bool) -> None:
+    def __init__(self, name: str, settings: Settings, rules: Rules, *, keep_entries: bool) -> None:
         self.name = name
         self.statuses: Counter[str] = Counter()
         self.measures: Counter[str] = Counter()
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
         self.failures: dict[frozenset[str], Failure] = {}
+        self.met_rules: dict[str, None] = {}
         self._settings = settings
+        self._rules = rules
         self._keep_entries = keep_entries
         self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
         self._printed = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
@@ -68,8 +71,10 @@ class Tally:
             self.unchecked |= dict.fromkeys(outcome.unchecked)
         if outcome.printed:
             self._printed.write(f"{case.vertex} {case.description}\n{outcome.printed}")
-        if not outcome.findings:
-            return "passed"
+        for finding in outcome.findings:
+            self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
+        if (status := self._rules.status(case.vertex, outcome)) != "failed":
+            return status
         failure = self.failures.setdefault(frozenset(finding.kind for finding in outcome.findings), Failure(case, outcome, 0))
         failure.count += 1
         if case.weight < failure.smallest.weight:
@@ -81,16 +86,22 @@ class Tally:
             "id": f"{case.vertex} {case.description}",
             "vertex": case.vertex,
             "status": status,
-            "findings": [vars(finding) for finding in outcome.findings],
+            "findings": [self._finding(case, finding) for finding in outcome.findings],
             "replay": self._replay(case),
             "elements": outcome.elements,
             "unconstrained": outcome.unconstrained,
             **({"measures": outcome.measures} if outcome.measures else {}),
         }
 
+    def _finding(self, case: Case, finding: Finding) -> dict[str, Any]:
+        return {**vars(finding), "expected": bool(self._rules.expecting(case.vertex, finding))}
+
     def _replay(self, case: Case) -> str:
         command, *rest = case.replay()
-        return shlex.join(["vertex-test", command, *self._settings.flags(), *rest])
+        family = self._settings.family if self._settings.family != command else None
+        if family and command.endswith(".py"):  # the file that the user named may only import the family
+            command, family = family, None
+        return shlex.join(["vertex-test", command, *(["--family", family] if family else []), *self._settings.flags(), *rest])
 
     def _described(self, failure: Failure) -> str:
         case = failure.smallest

@@ -2,15 +2,15 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from vertex_tests import registry
-from vertex_tests.core import files
+from vertex_tests.core import files, saved
 from vertex_tests.core.report import Digest, Report
 from vertex_tests.core.request import Request
 from vertex_tests.core.session import Event, Session
 from vertex_tests.core.settings import Settings
-from vertex_tests.core.tally import Tally
+from vertex_tests.core.tally import Failure, Tally
 from vertex_tests.tools.terminal import Terminal
 
 MOST_PROCESSES_BY_DEFAULT = 8
@@ -20,13 +20,15 @@ def main(options: Namespace) -> int:
     with open_session(options) as session:
         is_bare = not (options.command or options.family or options.codelets or options.vertex or options.vertexRE)
         request = Request(options, session.settings, session.inventory, brief=is_bare)
-        jobs = registry.jobs(request, options.command)
-        return conclude(request, [job.name for job in jobs], session.run(jobs, processes(options)))
+        jobs = request.share(registry.jobs(request, options.command))
+        return conclude(request, session, [job.name for job in jobs], session.run(jobs, processes(options)))
 
 
 def open_session(options: Namespace) -> Session:
     if getattr(options, "json", None):
         files.check_writable(options.json)
+    if getattr(options, "save_failures", None):
+        files.make_directory(options.save_failures)
     return Session(Settings.from_options(options))
 
 
@@ -35,28 +37,36 @@ def processes(options: Namespace) -> int:
     return options.jobs or min(cores, MOST_PROCESSES_BY_DEFAULT)
 
 
-def conclude(request: Request, names: Sequence[str], events: Iterable[Event]) -> int:
-    """Show the jobs' results in the jobs' order, however they arrive. Returns the exit status."""
-    report = Report(request.unchecked(), request.undefined)
+def conclude(request: Request, session: Session, names: Sequence[str], events: Iterable[Event]) -> int:
+    """Show and write the results. Returns the exit status."""
+    failures: list[Failure] = []
+    with Report(request.unchecked(), request.undefined) as report:
+        with Terminal(request, names) as terminal:
+            for tally in _tallies(request, names, events, terminal):
+                report.add(Digest.of(tally), tally.entries())
+                failures += tally.failures.values()
+                terminal.show_job(tally)
+        report.unmet_rules = request.rules.unmet(report.variants, report.met_rules, request.elsewhere)
+        directory = request.option("save_failures")
+        terminal.show_verdict(report, saved.save(session, failures, directory) if directory else [])
+        if request.option("json"):
+            report.write_json(request.options.json)
+        return int(report.failed)
+
+
+def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], terminal: Terminal) -> Iterator[Tally]:
+    """In the jobs' order, however their events arrive."""
     tallies: dict[int, Tally] = {}
     finished: set[int] = set()
-    shown = 0
-    with Terminal(request, names) as terminal:
-        for job, case, outcome in events:
-            if job not in tallies:
-                tallies[job] = Tally(names[job], request.settings, keep_entries=bool(request.option("json")))
-            if case:
-                tallies[job].add(case, outcome)
-                terminal.count_case()
-                continue
+    due = 0
+    for job, case, outcome in events:
+        if job not in tallies:
+            tallies[job] = Tally(names[job], request.settings, request.rules, keep_entries=bool(request.option("json")))
+        if case:
+            tallies[job].add(case, outcome)
+            terminal.count_case()
+        else:
             finished.add(job)
-            while shown in finished:
-                tally = tallies.pop(shown)
-                report.add(Digest.of(tally), tally.entries())
-                terminal.show_job(tally)
-                shown += 1
-    if request.option("json"):
-        report.write_json(request.options.json)
-    terminal.show_verdict(report)
-    report.close()
-    return int(report.failed)
+        while due in finished:
+            yield tallies.pop(due)
+            due += 1

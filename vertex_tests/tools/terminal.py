@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vertex_tests.core.report import Report, counted
@@ -51,12 +52,12 @@ class Terminal:
         if self._progress:
             self._progress.advance(self._progress.task_ids[0])
 
-    def show_verdict(self, report: Report) -> None:
+    def show_verdict(self, report: Report, saved: Sequence[Path]) -> None:
         for failure in self._failures:
             print(f"\n{failure}")
         print()
-        for line in report.not_checked():
-            print(f"not checked: {line}")
+        for line in (*(f"saved {path}" for path in saved), *report.closing_lines()):
+            print(line)
         settings, seconds = self._request.settings, time.monotonic() - self._started
         print(f"{report.summary()} ({settings.device_type}, oracle {settings.oracle}, {seconds:.1f} s)")
 

@@ -91,15 +91,9 @@ def _in_chunks(a: Pointer, b: Pointer, size: int, compute: Arithmetic, worker: i
         return
     if tail >= 2:
         _update(a, b, 2, slice(size // 2 - 1, size // 2), compute)
-    if tail % 2:
+    if tail % 2:  # for a half, the device makes this a read-modify-write of the last word
         last = slice(size - 1, size)
-        if a.dtype.itemsize == 4:
-            a[last] = compute(a[last], b[last])
-        else:  # the smallest store is a word, so the neighbour goes back as it came
-            word = (a + (size - 1)).cast(np.uint32)
-            pair = word[0:1].view(a.dtype)
-            pair[:1] = compute(pair[:1], b[last])
-            word[0:1] = pair.view(np.uint32)
+        a[last] = compute(a[last], b[last])
 
 
 def _update(a: Pointer, b: Pointer, group: int, where: slice, compute: Arithmetic) -> None:

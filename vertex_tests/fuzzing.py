@@ -1,0 +1,65 @@
+"""Hypothesis draws the cases in this process; a session runs them, wherever it runs kernels."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import hypothesis
+from hypothesis.errors import Flaky
+
+from vertex_tests import strategies
+from vertex_tests.core.cases import VertexCase
+from vertex_tests.core.expected_failures import Rules
+from vertex_tests.core.findings import Outcome
+from vertex_tests.core.session import Session
+from vertex_tests.core.variant import Variant
+
+SECONDS_TO_SHRINK = 20
+
+Result = tuple[VertexCase, Outcome]
+
+
+class _Failed(Exception):
+    pass
+
+
+class _Enough(BaseException):
+    """Passes through Hypothesis, which would otherwise go on shrinking."""
+
+
+def fuzz(variant: Variant, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
+    """The cases tried up to the first failure, and then that failure at its smallest."""
+    passes: dict[str, Result] = {}
+    failures: list[Result] = []
+    deadline = float("inf")
+
+    @hypothesis.seed(f"{variant.name} {seed}")
+    @hypothesis.settings(
+        max_examples=examples,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(strategies.cases(variant, session.settings.over_read))
+    def passes_every_check(case: VertexCase) -> None:
+        nonlocal deadline
+        outcome = session.outcome_of(case)
+        hangs = any(finding.kind == "timeout" for finding in outcome.findings)
+        fails = rules.status(case.vertex, outcome) == "failed"
+        if fails and not (hangs and failures):
+            failures.append((case, outcome))
+            deadline = min(deadline, time.monotonic() + SECONDS_TO_SHRINK)
+        elif not failures:
+            passes[f"{case.description} {case.seed}"] = (case, outcome)
+        if hangs or session.has_stopped or time.monotonic() > deadline:
+            raise _Enough
+        if fails:
+            raise _Failed
+
+    with suppress(_Failed, _Enough, Flaky):
+        passes_every_check()
+    yield from passes.values()
+    if failures:  # of the lightest, the last has been shrunk furthest
+        yield min(reversed(failures), key=lambda failure: failure[0].weight)

@@ -1,0 +1,188 @@
+"""The plugin's hooks, for a pytest run that has vertex tests or `--vertex-*` options."""
+
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from vertex_tests import registry
+from vertex_tests.api import session_for
+from vertex_tests.core import files
+from vertex_tests.core.cases import Case, Job
+from vertex_tests.core.family import Family
+from vertex_tests.core.findings import Outcome
+from vertex_tests.core.report import Digest, Report
+from vertex_tests.core.request import Request, rules_of
+from vertex_tests.core.session import Session
+from vertex_tests.core.settings import Settings
+from vertex_tests.core.variant import Variant
+from vertex_tests.fuzzing import fuzz
+from vertex_tests.options import FAMILIES, IN_PYTEST
+from vertex_tests.plugin import flag_of, given_words
+from vertex_tests.pytest_items import RESULT, SavedFile, SavedItem, Work
+from vertex_tests.suites import Suite
+from vertices.devices import device_named
+from vertices.errors import UsageError, unknown
+
+EXAMPLES = 20  # for each variant, unless --vertex-max-examples says otherwise
+
+
+class Run:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.sessions: dict[Any, Session] = {}
+        self.own_variants: dict[str, Variant] = {}
+        self.positions: dict[str, int] = {}
+        self.results: dict[int, dict[str, Any]] = {}
+        self.verdict: list[str] = []
+        self.refusal: UsageError | None = None
+        self.options = Namespace(**dict.fromkeys(option.name for option in IN_PYTEST))
+        try:
+            self._parse_options()
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    def parametrize(self, metafunc: pytest.Metafunc, suite: Suite) -> None:
+        try:
+            work = list(self._work_of(suite))
+        except UsageError as error:
+            self.refusal, work = self.refusal or error, []
+        metafunc.parametrize("vertex", work or [None], ids=[each.name for each in work] or ["nothing selected"])
+
+    def saved_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
+        def work() -> Work | None:
+            try:
+                request, session = self._open(None, None)
+            except UsageError as error:
+                self.refusal = self.refusal or error
+                return None
+            case = registry.saved_case(request, path)
+            return case and Work(case.vertex, request, session, partial(_results, session, Job(case.vertex, lambda: [case])))
+
+        file = SavedFile.from_parent(parent, path=path)
+        file.work = work
+        return file
+
+    def pytest_report_header(self) -> str:
+        settings = self.settings
+        under_test = ", ".join(settings.codelets) or settings.family or "the built-in emulators"
+        return f"vertex-tests: {under_test} on {settings.device_type}, oracle {settings.oracle}"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        work = {item: _work_in(item) for item in items}
+        items[:] = [item for item in items if work[item] is not None]
+        ours = [item for item in items if work[item] is not False]
+        try:
+            if self.refusal:
+                raise self.refusal
+            if self.sessions:
+                request = Request(self.options, self.settings, next(iter(self.sessions.values())).inventory)
+                request.check_names([*registry.names(request), *self.own_variants])
+                others = set(ours) - set(request.share(ours))
+                items[:] = [item for item in items if item not in others]
+                self.config.hook.pytest_deselected(items=list(others))
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
+        self.positions = {item.nodeid: position for position, item in enumerate(ours)}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        if report.when == "call" and RESULT in item.stash:
+            report.vertex_result = item.stash[RESULT] | {"position": self.positions[item.nodeid]}
+            del item.stash[RESULT]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not hasattr(self.config, "workerinput") and (result := vars(report).pop("vertex_result", None)):
+            self.results[result["position"]] = result
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self.results:
+            return
+        results = [self.results[position] for position in sorted(self.results)]
+
+        def gathered(key: str) -> list[str]:
+            return list(dict.fromkeys(line for result in results for line in result[key]))
+
+        with Report(gathered("unchecked"), gathered("undefined")) as report:
+            for result in results:
+                report.add(Digest(**result["digest"]), result["entries"])
+            if not self.options.shard:
+                report.unmet_rules = self.rules.unmet(report.variants, report.met_rules)
+            if report.unmet_rules and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            if self.options.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
+                report.write_json(self.options.json)
+            self.verdict = [*(f"note: {note}" for note in gathered("notes")), *report.closing_lines(), report.summary()]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.verdict:
+            terminalreporter.section("vertex-tests")
+            terminalreporter.write_line("\n".join(self.verdict))
+
+    def pytest_unconfigure(self) -> None:
+        for session in self.sessions.values():
+            session.close()
+
+    def _parse_options(self) -> None:
+        for option, words in given_words(self.config).items():
+            try:
+                value = list(map(option.parse, words)) if isinstance(words, list) else option.parse(words)
+            except ArgumentTypeError as error:
+                raise UsageError(f"{flag_of(option)}: {error}") from None
+            setattr(self.options, option.name, value)
+        self.settings = Settings.from_options(self.options)
+        self.rules = rules_of(self.options)
+        device_named(self.settings.device_type)
+        if self.options.json:
+            files.check_writable(self.options.json)
+
+    def _open(self, family: Family | None, kernel: Any) -> tuple[Request, Session]:
+        """Suites with the same kernels share a session, and so a child process."""
+        kernel = None if self.settings.codelets else kernel
+        key = (id(family), tuple(kernel) if isinstance(kernel, list) else kernel)
+        if key not in self.sessions:
+            settings = replace(self.settings, family=None) if family else self.settings
+            self.sessions[key] = session_for(kernel, list(family.values()) if family else [], settings)
+        session = self.sessions[key]
+        self.own_variants |= {**(family or {}), **session.inventory.variants}
+        return Request(self.options, session.settings, session.inventory), session
+
+    def _work_of(self, suite: Suite) -> Iterator[Work]:
+        family = suite.family
+        if isinstance(family, str) and family not in FAMILIES:
+            raise unknown("family", family, FAMILIES)
+        if isinstance(family, str) and callable(suite.kernel):
+            raise UsageError(f"the variants of {family} need different kernels: give a file, or use check()")
+        request, session = self._open(family if isinstance(family, Family) else None, suite.kernel)
+        if isinstance(family, str):
+            module = registry.modules(family)[family]
+            variants, jobs = partial(module.selected, request), partial(module.jobs, request)
+        else:
+            own = list((session.inventory.variants if family is None else family).values())
+            variants, jobs = partial(list, own), partial(request.jobs, own)
+        if suite.kind == "matrix":
+            yield from (Work(job.name, request, session, partial(_results, session, job)) for job in jobs())
+        elif not request.fixes_cases:
+            examples, seed = self.options.max_examples or EXAMPLES, self.options.random_seed or 1
+            for variant in request.select(variants()):
+                yield Work(variant.name, request, session, partial(fuzz, variant, session, self.rules, examples, seed))
+
+
+def _results(session: Session, job: Job) -> Iterator[tuple[Case, Outcome | None]]:
+    return ((case, outcome) for _, case, outcome in session.run([job]) if case)
+
+
+def _work_in(item: pytest.Item) -> Any:
+    """False for another project's test; None for a suite with nothing selected."""
+    if isinstance(item, SavedItem):
+        return item.work
+    if hasattr(getattr(item, "function", None), "vertex_suite"):
+        return item.callspec.params["vertex"]  # type: ignore[attr-defined]
+    return False
