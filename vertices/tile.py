@@ -1,6 +1,7 @@
 """One tile's memory, filled for one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, NamedTuple
@@ -104,6 +105,18 @@ class Tile:
         if cells is None:
             cells = self._cells[dtype, shift] = cut(self.memory, dtype, shift)
         return cells
+
+    @contextmanager
+    def moved_to(self, memory: Array) -> Iterator[None]:
+        """For native code, whose tile has to lie at one particular address."""
+        self.lay_background()
+        home, memory[:] = self.memory, self.memory
+        self.memory, self._cells = memory, {}
+        try:
+            yield
+        finally:
+            home[:] = memory
+            self.memory, self._cells = home, {}
 
     def saturates(self, format: Format) -> bool:
         return self.device.simulator and format.size < 4

@@ -99,10 +99,12 @@ class Child:
         limit = self.settings.timeout if self.inventory else max(self.settings.timeout, LEAST_SECONDS_TO_LOAD)
         if not since or time.monotonic() - since < limit:
             return None
-        # The child's fault handler answers this signal with the line that it is on.
+        # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
         self._process.send_signal(signal.SIGABRT)
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
+        with suppress(EOFError, ConnectionError):
+            if self.connection.poll(2) and getattr(outcome := self.connection.recv(), "is_fatal", False):
+                self.close()
+                return outcome
         return self._last_outcome("timeout", f"did not finish within {limit:g} s (--timeout)")
 
     def _died(self) -> Outcome:

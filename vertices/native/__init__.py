@@ -1,0 +1,1 @@
+"""C++ codelets: stand-ins for the Poplar headers, the build, and tracing."""

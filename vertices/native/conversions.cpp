@@ -1,0 +1,54 @@
+// The half conversions that an x86 compiler calls. Ours saturate on a simulator, and leave a signalling NaN
+// signalling, so that arithmetic on padding raises the invalid flag and a mere cast does not.
+#include <cmath>
+#include <cstdint>
+
+bool saturatesHalf();
+
+namespace {
+
+template <class To, class From> To bitsAs(From from) {
+  union {
+    From from;
+    To to;
+  } both{from};
+  return both.to;
+}
+
+float widened(uint16_t bits) {
+  const uint32_t sign = uint32_t(bits & 0x8000) << 16, magnitude = bits & 0x7FFF;
+  if (magnitude < 0x0400)
+    return bitsAs<float>(sign | bitsAs<uint32_t>(magnitude * 0x1p-24f));
+  return bitsAs<float>(sign | ((magnitude << 13) + (magnitude >= 0x7C00 ? 0x70000000 : 0x38000000)));
+}
+
+uint16_t narrowed(double value) {
+  const uint64_t bits = bitsAs<uint64_t>(value), magnitude = bits << 1 >> 1, infinity = uint64_t(0x7FF) << 52;
+  const uint16_t sign = bits >> 63 << 15;
+  if (magnitude >= infinity)
+    return sign | (magnitude == infinity ? 0x7C00 : 0x7E00);
+  if (std::fabs(value) >= 65520)
+    return sign | (saturatesHalf() ? 0x7BFF : 0x7C00);
+  const int exponent = std::fabs(value) < 0x1p-14 ? -14 : int(magnitude >> 52) - 1023;
+  const double steps = std::fabs(value) * bitsAs<double>(uint64_t(1023 + 10 - exponent) << 52);
+  return sign | (((exponent + 14) << 10) + int(std::rint(steps)));
+}
+
+uint16_t narrowed(float value) {
+  const uint32_t bits = bitsAs<uint32_t>(value);
+  return bits << 1 > 0xFF000000 ? (bits >> 31 << 15) | 0x7E00 : narrowed(double(value));
+}
+
+} // namespace
+
+extern "C" {
+#ifdef __FLT16_MAX__
+float __extendhfsf2(_Float16 value) { return widened(bitsAs<uint16_t>(value)); }
+_Float16 __truncsfhf2(float value) { return bitsAs<_Float16>(narrowed(value)); }
+_Float16 __truncdfhf2(double value) { return bitsAs<_Float16>(narrowed(value)); }
+#else
+float __gnu_h2f_ieee(uint16_t bits) { return widened(bits); }
+uint16_t __gnu_f2h_ieee(float value) { return narrowed(value); }
+uint16_t __truncdfhf2(double value) { return narrowed(value); }
+#endif
+}

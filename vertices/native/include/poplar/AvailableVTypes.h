@@ -1,0 +1,6 @@
+// The compact layouts of a Mk2 IPU. Here they differ only in the alignment that they imply.
+#pragma once
+
+#define VECTOR_AVAIL_SHORT_SPAN 1
+#define VECTOR_AVAIL_SCALED_PTR128 1
+#define VECTORLIST_AVAIL_DELTANELEMENTS 1

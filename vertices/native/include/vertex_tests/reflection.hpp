@@ -1,0 +1,134 @@
+// Included ahead of every codelet file. Describes a class's fields to the harness (see `reflection.py`).
+#pragma once
+
+// The compiler expands these in line, where no access is reported. As calls they reach the runtime's wrappers.
+#include <string.h>
+#define __builtin_memcpy ::memcpy
+#define __builtin_memmove ::memmove
+#define __builtin_memset ::memset
+
+#include <poplar/Vertex.hpp>
+
+namespace vertex_tests {
+
+struct Field {
+  const char *name;
+  const char *shape; // null if the class has no such field
+  const char *direction;
+  const char *element;
+  long alignment, offset, size;
+};
+
+struct Class {
+  const char *name;
+  const char *boundTo;
+  const Field *fields;
+  long fieldCount, size, workers, external;
+  void (*construct)(void *);
+  bool (*compute)(void *, unsigned);
+};
+
+void add(const Class &);
+
+template <class T> struct NameOf {
+  static const char *text() { return __PRETTY_FUNCTION__; }
+};
+
+constexpr long impliedBy(poplar::VectorLayout layout) {
+  using poplar::VectorLayout;
+  return layout == VectorLayout::SCALED_PTR128 ? 16
+         : layout == VectorLayout::SCALED_PTR64 ? 8
+         : layout == VectorLayout::SCALED_PTR32 ? 4
+                                                : 1;
+}
+
+inline Field with(Field field, const char *shape, const char *direction, long alignment) {
+  field.shape = shape ? shape : field.shape;
+  field.direction = direction ? direction : field.direction;
+  field.alignment = alignment > field.alignment ? alignment : field.alignment;
+  return field;
+}
+
+// What a field's type declares, from the inside out.
+template <class T> struct Declared {
+  static Field field() { return {nullptr, "value", "Input", NameOf<T>::text(), 1, 0, 0}; }
+};
+template <class T> struct Declared<const T> : Declared<T> {};
+
+template <class T, poplar::VectorLayout Layout, unsigned MinAlign, bool Interleaved>
+struct Declared<poplar::Vector<T, Layout, MinAlign, Interleaved>> {
+  static Field field() {
+    const Field inner = Declared<T>::field();
+    if (!std::is_class_v<T>)
+      return with(with(inner, "vector", nullptr, MinAlign), nullptr, nullptr, impliedBy(Layout));
+    return with(inner, strcmp(inner.shape, "vector") == 0 ? "rows" : "nested", nullptr, 1);
+  }
+};
+
+template <class T, poplar::VectorListLayout Layout, unsigned MinAlign, bool Interleaved>
+struct Declared<poplar::VectorList<T, Layout, MinAlign, Interleaved>> {
+  static Field field() { return with(Declared<T>::field(), "rows", nullptr, MinAlign); }
+};
+
+template <class T> Field edge(const char *direction, long alignment) {
+  return with(Declared<T>::field(), std::is_class_v<T> ? nullptr : "scalar", direction, alignment);
+}
+template <class T, unsigned MinAlign> struct Declared<poplar::Input<T, MinAlign>> {
+  static Field field() { return edge<T>("Input", MinAlign); }
+};
+template <class T, unsigned MinAlign> struct Declared<poplar::Output<T, MinAlign>> {
+  static Field field() { return edge<T>("Output", MinAlign); }
+};
+template <class T, unsigned MinAlign> struct Declared<poplar::InOut<T, MinAlign>> {
+  static Field field() { return edge<T>("InOut", MinAlign); }
+};
+
+// `address` is a generic lambda that takes the member's address, and is not callable if there is no member.
+template <class C, class Address> Field field(const char *name, Address address) {
+  Field result{};
+  if constexpr (std::is_invocable_v<Address, C *>) {
+    alignas(C) static char object[sizeof(C)];
+    auto *member = address(reinterpret_cast<C *>(object));
+    result = Declared<std::remove_pointer_t<decltype(member)>>::field();
+    result.offset = reinterpret_cast<const char *>(member) - object;
+    result.size = sizeof(*member);
+  }
+  result.name = name;
+  return result;
+}
+
+template <class C> constexpr auto isExternal(int) -> decltype(bool(C::isExternalCodelet)) {
+  return C::isExternalCodelet;
+}
+template <class C> constexpr bool isExternal(...) { return false; }
+
+// A declared constructor is seldom defined, so only an aggregate's member initialisers can be run.
+template <class C> auto construct(void *object, int) -> std::enable_if_t<std::is_aggregate_v<C>, decltype(void(C{}))> {
+  const C made = C{};
+  memcpy(object, &made, sizeof(C));
+}
+template <class C> void construct(void *, ...) {}
+
+template <class Compute> bool succeeds(Compute compute) {
+  if constexpr (std::is_void_v<decltype(compute())>)
+    return compute(), true;
+  else
+    return compute();
+}
+
+template <class C> bool compute(void *object, unsigned worker) {
+  C &vertex = *static_cast<C *>(object);
+  if constexpr (std::is_base_of_v<poplar::MultiVertex, C>)
+    return succeeds([&] { return vertex.compute(worker); });
+  else
+    return succeeds([&] { return vertex.compute(); });
+}
+
+template <class C, class... Fields> bool describe(const char *boundTo, Fields... found) {
+  const long workers = std::is_base_of_v<poplar::MultiVertex, C> ? CTXT_WORKERS : 1;
+  add({NameOf<C>::text(), boundTo, new Field[sizeof...(found)]{found...}, sizeof...(found), sizeof(C), workers,
+       isExternal<C>(0), [](void *object) { construct<C>(object, 0); }, compute<C>});
+  return true;
+}
+
+} // namespace vertex_tests
