@@ -20,7 +20,20 @@ _EXPORTS = {
     "vertices.formats": ["FLOAT", "HALF"],
 }
 
-__all__ = ["FLOAT", "HALF", "Count", "Family", "Finding", "In", "InOut", "Out", "Value", "check", "fuzz_test", "matrix_test"]
+__all__ = [
+    "FLOAT",
+    "HALF",
+    "Count",
+    "Family",
+    "Finding",
+    "In",
+    "InOut",
+    "Out",
+    "Value",
+    "check",
+    "fuzz_test",
+    "matrix_test",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -88,12 +88,15 @@ def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], setting
     if not fields:
         return matrix.cases(variant, matrix.Fixed(over_read=settings.over_read, original=settings.oracle == "poplibs"))
     signature = variant.signature
-    call = bind(signature, {name if name in signature.fields else name.removesuffix("_"): value for name, value in fields.items()})
+    call = bind(
+        signature,
+        {name if name in signature.fields else name.removesuffix("_"): value for name, value in fields.items()},
+    )
     return [_GivenCase(variant, call, placement, range(signature.workers)[::step]) for placement, step in _LAYOUTS]
 
 
 def _many(items: File | Sequence[File]) -> tuple[str, ...]:
-    return tuple(map(os.fspath, [items] if isinstance(items, str | os.PathLike) else items))
+    return tuple(str(item) for item in ([items] if isinstance(items, str | os.PathLike) else items))
 
 
 @dataclass(frozen=True)

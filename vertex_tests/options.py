@@ -74,7 +74,7 @@ CASES = (
     Option("--placement", "STYLE…", str, "near, next, far, ends, high or straddle, then [-reversed][:N]"),
     Option("--worker-order", "DIGITS…", values.worker_order, "the order in which the workers run, such as 543210"),
     Option("--align-start", "N…", integer(0, 7), "start vectors N bytes past an 8-byte boundary, where they may"),
-    Option("--offset-operands", "BYTES", values.offset, "from the first vector's start to the second's; 0: back to back", implicit=0),
+    Option("--offset-operands", "BYTES", values.offset, "from A's start to B's; 0: back to back", implicit=0),
 )
 SCALED_ADD_TYPES = (
     Option("--data-a-type", "TYPE…", str, "half, float, int or uint"),
@@ -86,6 +86,14 @@ SCALES = (
     Option("--scale-a", "VALUE…", number, "the scale of A"),
     Option("--scale-b", "VALUE…", number, "the scale of B"),
     Option("--tolerance", "VALUE…", number_from(0), "the field of the mixed-precision vertices"),
+)
+DATA_TYPE = Option("--data-type", "TYPE…", str, "the element type, such as half or float")
+NONLINEARITY = (
+    DATA_TYPE,
+    Option("--nl-type", "KIND…", str, "sigmoid, relu, tanh, gelu, gelu_erf or swish"),
+    switch("--test-fwd", "test the forward vertices (true)"),
+    switch("--test-bwd", "test the gradient vertices (true)"),
+    switch("--fwd-inplace", "test only the forward vertices that work in place, or only the others"),
 )
 WITHOUT_EFFECT = (
     Option("--group-tests", "N", integer(0), "accepted, to no effect", implicit=0),
@@ -114,10 +122,18 @@ FAMILIES = {
         "A += b·B and its relatives",
         (*SCALED_ADD_TYPES, *SCALES, *CASES, *COMMON, *WITHOUT_EFFECT),
     ),
+    "nonlinearity": Command(
+        "vertex_tests.nonlinearity.command", "GELU, SWISH, and six gradients", (*NONLINEARITY, *CASES, *COMMON)
+    ),
 }
 # A tool's module has `main(options)`.
 TOOLS = {
     "list": Command("vertex_tests.tools.listing", "show the variants", (*SELECTION, *KERNELS)),
+    "faults": Command(
+        "vertex_tests.tools.faults",
+        "run the catalogue of faulty kernels, here and by PopLibs' procedure",
+        (Option("--json", "FILE", path, "write the table"),),
+    ),
     "replay": Command(
         "vertex_tests.tools.replay",
         "run saved cases",
@@ -126,7 +142,7 @@ TOOLS = {
     "fuzz": Command(
         "vertex_tests.tools.fuzz",
         "draw random cases, and shrink a failure",
-        (*FUZZ, *SCALED_ADD_TYPES, *SELECTION, *KERNELS, *JUDGING, *REPORTING, RUNNING[-1]),
+        (*FUZZ, *SCALED_ADD_TYPES, *NONLINEARITY, *SELECTION, *KERNELS, *JUDGING, *REPORTING, RUNNING[-1]),
     ),
 }
 WITHOUT_COMMAND = (*CASES, *COMMON)

@@ -34,7 +34,7 @@ class Work:
                 for case, outcome in self.results():
                     tally.add(case, outcome)
             directory = request.option("save_failures")
-            paths = saved.save(self.session, tally.failures.values(), directory) if directory else []
+            paths = saved.save(self.session, tally.failures(), directory) if directory else []
         except UsageError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         item.stash[RESULT] = {
@@ -47,7 +47,7 @@ class Work:
         print(*tally.printed(), sep="", end="")
         if request.settings.report:
             print(", ".join(f"{count} {measure}" for measure, count in tally.measures.items()))
-        if tally.failures:
+        if tally.statuses["failed"]:
             pytest.fail("\n\n".join([*tally.failure_reports(), *(f"saved {path}" for path in paths)]), pytrace=False)
         if tally.statuses["xfailed"]:
             pytest.xfail(f"{tally.statuses['xfailed']} cases fail as --vertex-xfail expects")

@@ -61,7 +61,9 @@ class Run:
                 self.refusal = self.refusal or error
                 return None
             case = registry.saved_case(request, path)
-            return case and Work(case.vertex, request, session, partial(_results, session, Job(case.vertex, lambda: [case])))
+            if case is None:
+                return None
+            return Work(case.vertex, request, session, partial(_results, session, Job(case.vertex, lambda: [case])))
 
         file = SavedFile.from_parent(parent, path=path)
         file.work = work

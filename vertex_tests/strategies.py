@@ -39,7 +39,9 @@ def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
     signature = registry.resolved(variant).signature
     limit = signature.size_limit
     near_power_of_two = st.builds(lambda power, step: 2**power + step, st.integers(2, 16), st.integers(-3, 3))
-    length = st.one_of(st.integers(0, 8), st.integers(0, 100), st.integers(0, 100), near_power_of_two, st.integers(0, limit))
+    length = st.one_of(
+        st.integers(0, 8), st.integers(0, 100), st.integers(0, 100), near_power_of_two, st.integers(0, limit)
+    )
     length = length.map(lambda n: min(n, limit))
     return st.lists(length, min_size=1, max_size=8).map(tuple) if signature.has_rows else st.tuples(length)
 
@@ -65,10 +67,8 @@ def elements(type: Any, low: float | None = None, high: float | None = None) -> 
 def scalars(draw: st.DrawFn, variant: Variant | str, size: Size = (1,)) -> dict[str, Any]:
     """A value for each scale and other single number of the variant."""
     variant = registry.resolved(variant)
-    if variant.corners and draw(st.integers(0, 3)) == 3:
-        chosen = dict(draw(st.sampled_from(variant.corners)))
-    else:
-        chosen = {}
+    at_a_corner = variant.corners and draw(st.integers(0, 3)) == 3
+    chosen = dict(draw(st.sampled_from(variant.corners))) if at_a_corner else {}
     for name, field in variant.signature.scalars.items():
         scope = scope_of_scalars(variant.signature, size, chosen)
         if name in chosen:

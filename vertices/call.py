@@ -112,7 +112,7 @@ def bind(signature: Signature, given: Mapping[str, Any]) -> Call:
         if name in given and isinstance(field, Operand) and field.rows:
             if _row_lengths(name, given[name]) != scope.lengths(name):
                 raise UsageError(f"{signature.name}: the rows of {name} must be {scope.lengths(name)} long")
-            return np.concatenate([typed(name, field, row) for row in [*given[name], []]])
+            return np.concatenate([np.empty(0, field.format.dtype), *(typed(name, field, row) for row in given[name])])
         if name in given or field.derive:
             return given.get(name)
         if isinstance(field, Out):
@@ -131,9 +131,7 @@ def check_size(signature: Signature, size: Size) -> None:
         raise UsageError(f"{signature.name}: {len(size):,} rows do not fit a tile")
     if max(size, default=0) > signature.size_limit:
         what = "a row" if signature.has_rows else "the size"
-        raise UsageError(
-            f"{signature.name}: {what} is limited to {signature.size_limit} elements, not {max(size)}"
-        )
+        raise UsageError(f"{signature.name}: {what} is limited to {signature.size_limit} elements, not {max(size)}")
 
 
 def typed(name: str, field: Field, value: Any) -> Array:

@@ -98,7 +98,7 @@ class Vertex:
 @dataclass(frozen=True)
 class PythonKernel:
     function: Callable[[Any, int], object]
-    traits: Traits = Traits()  # noqa: RUF009 (frozen)
+    traits: Traits = Traits()
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         vertex = Vertex(tile)

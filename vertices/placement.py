@@ -28,7 +28,7 @@ STYLES = {
 class Placement:
     style: str = "near"
     reverse: bool = False  # operands and their rows in descending order
-    shuffle: int = 0  # seeds the gaps. Up to 1: every operand has its alignment and no more
+    shuffle: int = 0  # seeds the gaps. Up to 1, every operand has just its alignment; at 2, four times that
     align_start: int | None = None  # vectors start this far past an 8-byte boundary, if they may
     offset: int | None = None  # from the start of the first vector to that of the second; 0: back to back
 
@@ -52,17 +52,12 @@ def place(
         if top <= TILE_BYTES:
             return _raised(signature, addresses, attempt, TILE_BYTES - top)
     raise UsageError(
-        f"{signature.name}: the operands take {top:,} bytes with their padding, "
-        f"and a tile has {TILE_BYTES:,}"
+        f"{signature.name}: the operands take {top:,} bytes with their padding, and a tile has {TILE_BYTES:,}"
     )
 
 
 def _lay_out(
-    signature: Signature,
-    lengths: Mapping[str, Size],
-    placement: Placement,
-    alignments: Mapping[str, int],
-    padding: int,
+    signature: Signature, lengths: Mapping[str, Size], placement: Placement, alignments: Mapping[str, int], padding: int
 ) -> tuple[dict[str, tuple[int, ...]], int]:
     gaps = random.Random(placement.shuffle) if placement.shuffle else None
     step = -1 if placement.reverse else 1
@@ -82,7 +77,7 @@ def _lay_out(
             if is_vector and placement.align_start is not None:
                 start = _next(cursor, max(8, alignment), placement.align_start // alignment * alignment)
             elif gaps and placement.shuffle > 1:
-                start = _next(cursor, 4 * alignment, alignment * gaps.getrandbits(2))
+                start = _next(cursor, 4 * alignment, alignment * gaps.getrandbits(2) * (placement.shuffle > 2))
             else:
                 start = _next(cursor, 2 * alignment, alignment)
             starts.append(start)
@@ -129,9 +124,7 @@ def _keep_offset(
     return moved
 
 
-def _raised(
-    signature: Signature, addresses: dict[str, tuple[int, ...]], placement: Placement, room: int
-) -> Addresses:
+def _raised(signature: Signature, addresses: dict[str, tuple[int, ...]], placement: Placement, room: int) -> Addresses:
     """Lift the operands that belong at the top of the tile."""
     if placement.style not in ("high", "ends"):
         return addresses

@@ -77,6 +77,7 @@ class Pointer:
         width = self._cells.itemsize
         origin, shift = divmod(self._address, width)
         cells: Any
+        reached: Any
         if type(index) is slice:
             span = self._span(index)
             if not span:

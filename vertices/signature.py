@@ -66,12 +66,7 @@ class Signature:
 
 
 def declare(
-    pattern: str,
-    fields: Mapping[str, Field],
-    *,
-    workers: int,
-    combinations: Iterable[Sequence[Any]],
-    **traits: Any,
+    pattern: str, fields: Mapping[str, Field], *, workers: int, combinations: Iterable[Sequence[Any]], **traits: Any
 ) -> list[Signature]:
     """The variants of a template such as `Axpy<T,S>`, one for each combination of its arguments."""
     vertex, parameters = names.split(pattern)

@@ -1,9 +1,11 @@
 """A test bench: the kernels under test and the settings, ready to check one trial after another."""
 
+import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from vertex_tests.core import codelets, printouts
 from vertex_tests.core.cases import Case
@@ -17,10 +19,30 @@ from vertices.devices import Device, device_named
 from vertices.errors import UsageError
 from vertices.formats import Array
 from vertices.kernels import Kernel, PythonKernel
+from vertices.log import Endless
 from vertices.placement import Placement, place
 from vertices.signature import Signature
 
 Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code
+
+
+@contextmanager
+def alarm(seconds: float) -> Iterator[None]:
+    """The timeout for a kernel that runs in this process."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only the main thread can be interrupted
+        return
+
+    def ring(*_: object) -> NoReturn:
+        raise Endless(f"did not finish within {seconds:g} s")
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
 
 
 class Intercepted(Exception):
@@ -81,7 +103,9 @@ class Bench:
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
         alignments = self.kernel_for(variant).traits.alignments
-        addresses = place(call.signature, call.lengths, placement, alignments=alignments, over_read=self.settings.over_read)
+        addresses = place(
+            call.signature, call.lengths, placement, alignments=alignments, over_read=self.settings.over_read
+        )
         return Trial(variant, poisoned(call), addresses, order)
 
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:

@@ -1,7 +1,7 @@
 """The interval that holds every legitimate evaluation of a formula."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import combinations
 
 import numpy as np
@@ -48,6 +48,8 @@ class _Enclosure:
             return intervals.flushable(point, term.format) if term.format else self._constant(point)
         if isinstance(term, Enclosed):
             return term.interval.map(self.pick)
+        if self.arithmetic.slack and term.operation in ("add", "subtract", "multiply"):
+            return self._as_written(term)
         match term.operation:
             case "add" | "subtract":
                 return self._sum(list(self._addends(term)))
@@ -61,7 +63,7 @@ class _Enclosure:
                 return negated(a)
             case "absolute":
                 return intervals.magnitude(a)
-            case "either":
+            case "either" | "named":
                 return reduce(hull, others, a)
             case "rounded":
                 return hull(a, self.arithmetic.rounded(a, term.detail))
@@ -75,10 +77,19 @@ class _Enclosure:
                 return negated(_maximum(negated(a), negated(others[0])))
             case "greater" | "greater_equal":
                 compare, b = getattr(np, term.operation), others[0]
-                return Interval(compare(a.low, b.high) & ~(a.nan | b.nan), compare(a.high, b.low), np.False_)
+                surely, possibly = compare(a.low, b.high) & ~(a.nan | b.nan), compare(a.high, b.low)
+                return Interval(surely * 1.0, possibly * 1.0, np.array(False))
             case "where":
                 return hull(_only(others[0], a.high != 0), _only(others[1], a.low == 0))
         return permitted(_library_function(term.operation, a))
+
+    def _as_written(self, term: Term) -> Interval:
+        """The slack is room enough for any other order, and for float64's own rounding."""
+        a, b = map(self.of, term.operands)
+        operation = intervals.multiplied if term.operation == "multiply" else intervals.added
+        return self.arithmetic.permitted(
+            operation(a, negated(b) if term.operation == "subtract" else b, outwards=False)
+        )
 
     def _constant(self, point: Interval) -> Interval:
         narrowest = self.arithmetic.narrowest
@@ -88,13 +99,13 @@ class _Enclosure:
 
     def _addends(self, term: Term) -> Iterator[Interval]:
         for side, operand in enumerate(term.operands):
-            flatten = operand.operation in ("add", "subtract") and not self.arithmetic.slack
+            flatten = operand.operation in ("add", "subtract")
             parts = self._addends(operand) if flatten else [self.of(operand)]
             yield from map(negated, parts) if side and term.operation == "subtract" else parts
 
     def _factors(self, term: Term) -> Iterator[Interval]:
         for operand in term.operands:
-            flatten = operand.operation == "multiply" and not self.arithmetic.slack
+            flatten = operand.operation == "multiply"
             yield from self._factors(operand) if flatten else [self.of(operand)]
 
     def _sum(self, addends: list[Interval]) -> Interval:
@@ -131,7 +142,7 @@ class _Enclosure:
 
     def _across_elements(self, term: Term) -> Interval:
         whole = [
-            enclose(operand, self.arithmetic).map(lambda end, shape=operand.shape: np.broadcast_to(end, shape))  # type: ignore[misc]
+            enclose(operand, self.arithmetic).map(partial(np.broadcast_to, shape=operand.shape))
             for operand in term.operands
         ]
         if term.operation == "sum":

@@ -147,4 +147,6 @@ class Checker:
             return Finding(kind, None, f"worker {worker} {error}", worker=worker)
         summary = traceback.format_exception_only(error)[-1].strip()[:1000]
         lines = "".join(traceback.format_list(frames[-10:])).rstrip()
-        return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)
+        return Finding(
+            kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source
+        )

@@ -62,17 +62,17 @@ def magnitude(a: Interval) -> Interval:
     return Interval(np.maximum(np.maximum(a.low, -a.high), 0), np.maximum(-a.low, a.high), a.nan)
 
 
-def added(a: Interval, b: Interval) -> Interval:
+def added(a: Interval, b: Interval, *, outwards: bool = True) -> Interval:
     invalid = ((a.high == np.inf) & (b.low == -np.inf)) | ((a.low == -np.inf) & (b.high == np.inf))
-    return Interval(_sum_down(a.low, b.low), -_sum_down(-a.high, -b.high), a.nan | b.nan).freed(invalid)
+    add = _sum_down if outwards else np.add
+    return Interval(add(a.low, b.low), -add(-a.high, -b.high), a.nan | b.nan).freed(invalid)
 
 
-def multiplied(a: Interval, b: Interval) -> Interval:
+def multiplied(a: Interval, b: Interval, *, outwards: bool = True) -> Interval:
     product = _corners(np.multiply, a, b)
     # Factors of up to 26 bits multiply exactly in float64. Others may have lost one last place.
-    inexact = _is_long(a) | _is_long(b)
-    if np.count_nonzero(inexact):
-        product = _nudged(product, inexact)
+    if outwards and np.count_nonzero(inexact := _is_long(a) | _is_long(b)):
+        product = _nudged(product, inexact * 2.0**-52)
     if a.low is not a.high or b.low is not b.high or not np.isfinite(product.high).all():
         product = product.freed((a.holds_zero & b.holds_infinity) | (b.holds_zero & a.holds_infinity))
     for scale in (a, b):
@@ -82,7 +82,7 @@ def multiplied(a: Interval, b: Interval) -> Interval:
 
 
 def divided(a: Interval, b: Interval) -> Interval:
-    quotient = _nudged(_corners(np.divide, a, b), np.True_)
+    quotient = _nudged(_corners(np.divide, a, b), 2.0**-52)
     pole = b.holds_zero & ~np.isnan(a.low)
     quotient = Interval(np.where(pole, -np.inf, quotient.low), np.where(pole, np.inf, quotient.high), a.nan | b.nan)
     return quotient.freed((a.holds_zero & b.holds_zero) | (a.holds_infinity & b.holds_infinity))
@@ -137,7 +137,9 @@ class Arithmetic:
 
     def permitted(self, exact: Interval) -> Interval:
         """An operation's result: left exact, rounded once, or rounded in a wider type first."""
-        result = widened(exact, self.slack, FLOAT) if self.slack else exact
+        if self.slack:
+            return self._loosely(exact)
+        result = exact
         for format in self.formats:
             result = hull(result, self.rounded(result, format))
         return result
@@ -164,6 +166,14 @@ class Arithmetic:
         error = self.growth(additions) * (reach + additions * underflow) + additions * underflow * (reach > 0)
         overflows = (reach + error > self.narrowest.largest) & ~np.isnan(total.low)
         return Interval(total.low - error, total.high + error, total.nan).freed(overflows)
+
+    def _loosely(self, exact: Interval) -> Interval:
+        """A relative error in place of the roundings to float, which it covers."""
+        low, high, nan = _nudged(exact, (self.slack + 0.5) * 2.0**-23)
+        largest = np.maximum(-low, high)
+        if np.count_nonzero((largest > FLOAT.largest) | (np.minimum(abs(low), abs(high)) < FLOAT.smallest_normal)):
+            return hull(result := Interval(low, high, nan), self.rounded(result, FLOAT))
+        return Interval(low, high, nan)
 
     def _lowest(self, values: Array, format: Format) -> Array:
         if self.stochastic and format.size < 4:
@@ -202,6 +212,6 @@ def _is_long(a: Interval) -> Array:
     return (np.asarray(a.low).view(np.int64) | np.asarray(a.high).view(np.int64)) & _LOW_BITS != 0
 
 
-def _nudged(a: Interval, where: Array) -> Interval:
-    step = where * 2.0**-52
+def _nudged(a: Interval, step: Array | float) -> Interval:
+    """Wider at each end by this fraction of the end."""
     return Interval(a.low * (1 - np.copysign(step, a.low)), a.high * (1 + np.copysign(step, a.high)), a.nan)

@@ -111,7 +111,11 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         status = self._process.returncode or 0
-        how = f"signal {signal.Signals(-status).name} ({signal.strsignal(-status)})" if status < 0 else f"exit status {status}"
+        how = (
+            f"signal {signal.Signals(-status).name} ({signal.strsignal(-status)})"
+            if status < 0
+            else f"exit status {status}"
+        )
         return self._last_outcome("crash", f"ended its process with {how}")
 
     def _last_outcome(self, kind: str, what_happened: str) -> Outcome:
@@ -121,7 +125,11 @@ class Child:
         output = output.rstrip().removesuffix("its output:").rstrip()
         if self.inventory is None:
             raise UsageError(f"{beat.what or 'a codelet file'} does not load: it {what_happened}{output}")
-        frames = [frame for frame in _FAULT_FRAME.finditer(stack) if frame["file"] in self.settings.codelets or frame["file"] == self.settings.family]
+        frames = [
+            frame
+            for frame in _FAULT_FRAME.finditer(stack)
+            if frame["file"] in self.settings.codelets or frame["file"] == self.settings.family
+        ]
         source = f"{Path(frames[0]['file']).name}:{frames[0]['line']}" if frames else None
         message = f"the kernel {what_happened}" + (f"   ({source})" if source else "") + output
         return Outcome([Finding(kind, None, message, source=source)], launch=beat.launch)

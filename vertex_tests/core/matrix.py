@@ -50,6 +50,7 @@ class _Sketch:
     pattern: str = "plain"
     values: Mapping[str, Any] = field(default_factory=dict)
     styles: Sequence[str] = tuple(STYLES)
+    shuffle: int | None = None
 
 
 def cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
@@ -78,11 +79,11 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
     paths = itertools.cycle(variant.paths)
     data = itertools.cycle(DATA_PATTERNS)
 
-    # Every tail meets every code path, and operands both close together and far apart.
+    # Every tail meets every code path, operands close together and far apart, and the least and ample alignment.
     for size in sizes.tails(signature, rng):
         for path in variant.paths:
-            yield _Sketch(size, "plain", path, CLOSE)
-            yield _Sketch(size, "plain", path, DISTANT)
+            for styles, shuffle in zip((CLOSE, DISTANT), rng.sample((1, 2), 2), strict=True):
+                yield _Sketch(size, "plain", path, styles, shuffle)
         yield _Sketch(size, next(data), next(paths))
 
     long = sizes.long(signature, rng)
@@ -94,7 +95,9 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
     for pattern, path, styles in itertools.product(DATA_PATTERNS, variant.paths, (CLOSE, DISTANT)):
         yield _Sketch(sizes.sample(signature, rng), pattern, path, styles)
     # The end of an operand has code of its own, and few elements: give it many chances at rare values.
-    for n, pattern in itertools.product((1, 2, 3, 7), ("special", "special", "special", "tiny", "huge", "ties", "cancel")):
+    for n, pattern in itertools.product(
+        (1, 2, 3, 7), ("special", "special", "special", "tiny", "huge", "ties", "cancel")
+    ):
         yield _Sketch((n,) * 6 if signature.has_rows else (n,), pattern, next(paths))
     for name, operand in signature.operands.items():
         if operand.reads and not operand.scalar and _is_freely_chosen(operand):
@@ -133,7 +136,8 @@ def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[An
     values |= zip(fixed.values, fixed_values, strict=True)
     values = scalars.completed(signature, sketch.size, values, rng)
 
-    drawn = Placement(rng.choice(sketch.styles), rng.random() < 0.5, rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100))))
+    shuffle = sketch.shuffle or rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100)))
+    drawn = Placement(rng.choice(sketch.styles), rng.random() < 0.5, shuffle)
     if fixed.offset is not None:
         drawn = Placement()
     placement = placement or drawn

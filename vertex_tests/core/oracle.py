@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
         low, high, _ = (np.broadcast_to(end, doubtful.shape)[at] for end in bound)
         allowed = number(low) if low == high or np.isnan(low) else f"{number(low)} to {number(high)}"
         off = abs(values[index] - reference[index]) / intervals.ulp(reference[index], format)
-        distance = f" ({off:.3g} ULP off)" if np.isfinite(off) else ""
+        distance = f" ({off:.{2 * (off < 100)}f} ULP off)" if off < 1e9 else ""
         return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}"
 
     wrong = doubtful[~bound.holds(values[doubtful])]
@@ -111,13 +112,14 @@ def _elementwise(term: Term) -> Iterator[Term]:
     """The term and the parts of it that line up with it element for element."""
     yield term
     if term.operation not in ("rearranged", "sum"):
-        for operand in term.operands[: 1 if term.operation == "either" else None]:
-            yield from _elementwise(operand)
+        for index, operand in enumerate(term.operands):
+            if index == 0 or term.operation != "either" or isinstance(operand, Enclosed):
+                yield from _elementwise(operand)
 
 
 def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
     """Such elements get their interval even if they match, so that the report can count them."""
-    risky = np.False_
+    risky: Any = False
     for part in {id(part): part for part in _elementwise(term)}.values():
         if isinstance(part, Enclosed):
             risky = risky | part.interval.unconstrained

@@ -49,7 +49,9 @@ def generate(pattern: str, format: Format, length: int, key: str) -> Array:
             return _sprinkled(generate("plain", format, length, key), _special_values(format), key)
         case "mixed":
             choices = [generate(each, format, length, key + each) for each in ("plain", "moderate", "wide", "tiny")]
-            return np.choose(random_bits(key, length, np.uint8) & 3, [c.view(format.bits) for c in choices]).view(format.dtype)
+            return np.choose(random_bits(key, length, np.uint8) & 3, [c.view(format.bits) for c in choices]).view(
+                format.dtype
+            )
     return np.resize(every_value(format), length)
 
 
@@ -108,7 +110,11 @@ def _integers(pattern: str, format: Format, length: int, key: str) -> Array:
     if pattern in ("small", "tiny", "normal"):
         return (raw % 32).astype(format.dtype) - (16 if format.lowest else 0)
     edges = np.array([0, 1, -1, format.largest, format.lowest, 2**15, 2**16, 2**24 + 1, 2**31]).astype(np.int64)
-    return _sprinkled(raw.view(format.dtype), edges.astype(format.dtype), key) if pattern == "special" else raw.view(format.dtype)
+    return (
+        _sprinkled(raw.view(format.dtype), edges.astype(format.dtype), key)
+        if pattern == "special"
+        else raw.view(format.dtype)
+    )
 
 
 @cache

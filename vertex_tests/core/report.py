@@ -27,7 +27,14 @@ class Digest:
 
     @staticmethod
     def of(tally: Tally) -> "Digest":
-        return Digest(tally.name, dict(tally.statuses), tally.elements, tally.unconstrained, list(tally.unchecked), list(tally.met_rules))
+        return Digest(
+            tally.name,
+            dict(tally.statuses),
+            tally.elements,
+            tally.unconstrained,
+            list(tally.unchecked),
+            list(tally.met_rules),
+        )
 
 
 class Report:
@@ -61,19 +68,25 @@ class Report:
     def summary(self) -> str:
         counts = [f"{self.statuses[status]} {status}" for status in ("passed", "failed")]
         counts += [f"{self.statuses[status]} {status}" for status in ("skipped", "xfailed") if self.statuses[status]]
-        return f"{counted(self.statuses.total(), 'case')} of {counted(len(self.variants), 'variant')}: {', '.join(counts)}"
+        return (
+            f"{counted(self.statuses.total(), 'case')} of {counted(len(self.variants), 'variant')}: {', '.join(counts)}"
+        )
 
     def closing_lines(self) -> list[str]:
         lines = list(self.unchecked)
         if self.statuses["skipped"]:
-            lines.append(f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash, a timeout or a debugger's stop")
+            lines.append(
+                f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash, a timeout or a debugger's stop"
+            )
         if self.unconstrained:
             lines.append(
                 f"{self.unconstrained} of {self.elements} elements are unconstrained, because they may become NaN"
             )
         if self.undefined:
             some = ", ".join(self.undefined[:3]) + ", …" * (len(self.undefined) > 3)
-            lines.append(f"{counted(len(self.undefined), 'variant')} of the table, which the files do not define: {some}")
+            lines.append(
+                f"{counted(len(self.undefined), 'variant')} of the table, which the files do not define: {some}"
+            )
         return [*(f"not checked: {line}" for line in lines), *(f"FAILED {rule}" for rule in self.unmet_rules)]
 
     def write_json(self, path: str) -> None:

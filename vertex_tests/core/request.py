@@ -10,7 +10,6 @@ from vertex_tests.core import matrix, patterns
 from vertex_tests.core.cases import Job
 from vertex_tests.core.codelets import Inventory
 from vertex_tests.core.expected_failures import Rule, Rules
-from vertex_tests.core.inputs import as_stored
 from vertex_tests.core.matrix import Fixed
 from vertex_tests.core.scalars import scope_of_scalars
 from vertex_tests.core.settings import Settings
@@ -43,7 +42,17 @@ class Request:
 
     @property
     def fixes_cases(self) -> bool:
-        fixing = ("size", "set", "pattern", "placement", "worker_order", "align_start", "scale_a", "scale_b", "tolerance")
+        fixing = (
+            "size",
+            "set",
+            "pattern",
+            "placement",
+            "worker_order",
+            "align_start",
+            "scale_a",
+            "scale_b",
+            "tolerance",
+        )
         return any(map(self.option, fixing)) or self.option("offset_operands") is not None
 
     def share(self, jobs: Sequence[Named]) -> Sequence[Named]:
@@ -98,15 +107,18 @@ class Request:
         return [variant for variant in named if variant.name in defined]
 
     def jobs(
-        self,
-        variants: Iterable[Variant],
-        values: Callable[[Variant], Mapping[str, Sequence[Any]]] = lambda variant: {},
+        self, variants: Iterable[Variant], values: Callable[[Variant], Mapping[str, Sequence[Any]]] = lambda variant: {}
     ) -> list[Job]:
         """A job for each selected variant. `values` adds the scalars that a command's own flags fix."""
         selected = self.select(variants)
         settings = dict(self.option("set") or ())
         for name in settings if selected else ():
-            settable = {name for variant in selected for name, field in variant.signature.fields.items() if not (field.derive or isinstance(field, Count))}
+            settable = {
+                name
+                for variant in selected
+                for name, field in variant.signature.fields.items()
+                if not (field.derive or isinstance(field, Count))
+            }
             if name not in settable:
                 raise unknown("field for --set:", name, sorted(settable))
         plans = [(variant, self._fixed(variant, {**values(variant), **self._set_in(variant)})) for variant in selected]
@@ -149,14 +161,16 @@ class Request:
         for start in fixed.align_starts:
             for name, operand in signature.operands.items():
                 if not operand.scalar and start % (alignment := alignments.get(name, operand.alignment)):
-                    self.note(f"--align-start {start} is rounded down for operands that declare {alignment}-byte alignment")
+                    self.note(
+                        f"--align-start {start} is rounded down for operands that declare {alignment}-byte alignment"
+                    )
         for name in fixed.values.keys() & signature.scalars.keys():
             format = signature.fields[name].format
             for value in fixed.values[name]:
                 if isinstance(value, tuple) or not (format.is_float or abs(value) < 2**63):
                     raise UsageError(f"{variant.name}: {name} is one {format.name}, and cannot be {value}")
                 if format.is_float and format.largest < abs(value) < float("inf"):
-                    self.note(f"{name} = {value:g} is {float(as_stored(value, signature.fields[name])):g} where it is {format.name}")
+                    self.note(f"{name} = {value:g} saturates at ±{format.largest:g} where it is {format}")
         for size in dict.fromkeys(fixed.sizes):
             check_size(signature, size)
         for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes}:

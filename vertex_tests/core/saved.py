@@ -42,7 +42,11 @@ def save(session: Session, failures: Iterable[Failure], directory: str) -> list[
         stem = "-".join([*re.findall(r"\w+", document["vertex"]), *kinds, f"{document['crc32']:08x}"])
         paths.append(files.make_directory(directory) / f"{stem}{SUFFIX}")
         with files.replacing(paths[-1]) as file:
-            file.write("{\n" + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items()) + "\n}\n")
+            file.write(
+                "{\n"
+                + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
+                + "\n}\n"
+            )
     return paths
 
 

@@ -67,7 +67,11 @@ def interesting(field: Field) -> list[Any]:
 def _ordinary(format: Format, rng: Random) -> float:
     """Of either sign and near 1, so that every term of a formula leaves its mark on the result."""
     if format.is_float:
-        return rng.choice((-1, 1)) * rng.randrange(1101, 3999, 2) / rng.choice((1000, 10_000) if format.size > 1 else (1000,))
+        return (
+            rng.choice((-1, 1))
+            * rng.randrange(1101, 3999, 2)
+            / rng.choice((1000, 10_000) if format.size > 1 else (1000,))
+        )
     value = rng.randrange(3, 100, 2) * (rng.choice((-1, 1)) if format.lowest else 1)
     return min(value, format.largest)
 
@@ -77,4 +81,6 @@ def _between(low: float, high: float, format: Format, rng: Random) -> float:
     if not format.is_float:
         return rng.randint(int(low), int(max(low, high)))
     ordinary = abs(_ordinary(format, rng))
-    return ordinary if low < ordinary < high and high - low > 100 else low + (high - low) * rng.randrange(1, 1024) / 1024
+    return (
+        ordinary if low < ordinary < high and high - low > 100 else low + (high - low) * rng.randrange(1, 1024) / 1024
+    )

@@ -1,17 +1,15 @@
 """Runs jobs: in this process where that is safe and fast enough, and otherwise in children."""
 
 import itertools
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from vertex_tests.core.bench import Bench
+from vertex_tests.core.bench import Bench, Watch, alarm
 from vertex_tests.core.cases import Case, Job
 from vertex_tests.core.codelets import make_importable
 from vertex_tests.core.findings import Outcome
@@ -19,7 +17,6 @@ from vertex_tests.core.isolation import POLL_SECONDS, Child
 from vertex_tests.core.settings import Settings
 from vertices.devices import device_named
 from vertices.kernels import Kernel
-from vertices.log import Endless
 from vertices.signature import Signature
 
 BATCH = 1024  # cases sent to a child at once
@@ -45,7 +42,7 @@ class Session:
         self._bench = None
         files = [*settings.codelets, *filter(None, [settings.family])]
         if self._stays_here or not files:
-            watch = self._alarm if functions and not settings.debug else nullcontext
+            watch: Watch = (lambda what: alarm(settings.timeout)) if functions and not settings.debug else nullcontext
             self._bench = Bench(settings, signatures, functions, watch)
             self.inventory = self._bench.inventory
             return
@@ -119,23 +116,6 @@ class Session:
         elif not self._children[slot].alive:
             self._children[slot] = Child(self.settings, self._signatures)
         return self._children[slot]
-
-    @contextmanager
-    def _alarm(self, what: str) -> Iterator[None]:
-        if threading.current_thread() is not threading.main_thread():
-            yield  # only the main thread can be interrupted
-            return
-
-        def ring(*_: object) -> NoReturn:
-            raise Endless(f"did not finish within {self.settings.timeout:g} s")
-
-        handler = signal.signal(signal.SIGALRM, ring)
-        timer = signal.setitimer(signal.ITIMER_REAL, self.settings.timeout)
-        try:
-            yield
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, *timer)
-            signal.signal(signal.SIGALRM, handler)
 
 
 @dataclass

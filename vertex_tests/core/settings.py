@@ -28,7 +28,8 @@ class Settings:
     def from_options(cls, options: Any) -> "Settings":
         given = {field.name: getattr(options, field.name, None) for field in fields(cls)}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in chosen.items()})
+        chosen |= {name: tuple(value) for name, value in chosen.items() if isinstance(value, list)}
+        return cls(**chosen)
 
     def flags(self) -> list[str]:
         """The options that a replay needs for the same verdict."""

@@ -58,7 +58,9 @@ def holding(signature: Signature, elements: int) -> Size:
     return (limit,) * -(-elements // limit) if signature.has_rows and elements > limit else (min(elements, limit),)
 
 
-def fitted(signature: Signature, size: Size, values: Mapping[str, Any], placement: Placement, over_read: int) -> Size | None:
+def fitted(
+    signature: Signature, size: Size, values: Mapping[str, Any], placement: Placement, over_read: int
+) -> Size | None:
     """The size, or else the largest smaller one that fits the tile."""
 
     def cut_to(count: int) -> Size:

@@ -6,7 +6,7 @@ import tempfile
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from vertex_tests.core.cases import Case
@@ -33,7 +33,7 @@ class Tally:
         self.measures: Counter[str] = Counter()
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
-        self.failures: dict[frozenset[str], Failure] = {}
+        self._failures: dict[frozenset[str], Failure] = {}
         self.met_rules: dict[str, None] = {}
         self._settings = settings
         self._rules = rules
@@ -58,9 +58,18 @@ class Tally:
             lines.seek(0)
             yield from lines
 
+    def failures(self) -> list[Failure]:
+        """Smallest first. One fault shows as several mixes of kinds: a mix with no new kind is not shown again."""
+        shown: dict[frozenset[str], Failure] = {}
+        for kinds, failure in sorted(self._failures.items(), key=lambda item: item[1].smallest.weight):
+            if kinds <= frozenset().union(*shown):
+                shown[max(shown, key=lambda earlier: len(earlier & kinds))].count += failure.count
+            else:
+                shown[kinds] = replace(failure)
+        return list(shown.values())
+
     def failure_reports(self) -> list[str]:
-        failures = sorted(self.failures.values(), key=lambda failure: failure.smallest.weight)
-        return [self._described(failure) for failure in failures]
+        return [self._described(failure) for failure in self.failures()]
 
     def _absorb(self, case: Case, outcome: Outcome) -> str:
         self.elements += outcome.elements
@@ -75,7 +84,9 @@ class Tally:
             self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
         if (status := self._rules.status(case.vertex, outcome)) != "failed":
             return status
-        failure = self.failures.setdefault(frozenset(finding.kind for finding in outcome.findings), Failure(case, outcome, 0))
+        failure = self._failures.setdefault(
+            frozenset(finding.kind for finding in outcome.findings), Failure(case, outcome, 0)
+        )
         failure.count += 1
         if case.weight < failure.smallest.weight:
             failure.smallest, failure.outcome = case, outcome
@@ -101,7 +112,9 @@ class Tally:
         family = self._settings.family if self._settings.family != command else None
         if family and command.endswith(".py"):  # the file that the user named may only import the family
             command, family = family, None
-        return shlex.join(["vertex-test", command, *(["--family", family] if family else []), *self._settings.flags(), *rest])
+        return shlex.join(
+            ["vertex-test", command, *(["--family", family] if family else []), *self._settings.flags(), *rest]
+        )
 
     def _described(self, failure: Failure) -> str:
         case = failure.smallest
@@ -112,6 +125,10 @@ class Tally:
         lines = [f"FAILED {case.vertex}  {heading}"]
         lines += [f"  {label:<{width}}" + textwrap.indent(text, " " * (width + 2)).lstrip() for label, text in rows]
         if failure.count > 1:
-            more = "1 more case of this variant fails" if failure.count == 2 else f"{failure.count - 1} more cases of this variant fail"
+            more = (
+                "1 more case of this variant fails"
+                if failure.count == 2
+                else f"{failure.count - 1} more cases of this variant fail"
+            )
             lines.append(f"  and {more} the same way; this is the smallest")
         return "\n".join(lines)

@@ -26,8 +26,7 @@ _IN_FLOAT64: dict[str, Callable[..., Array]] = {
     **LIBRARY_FUNCTIONS,
     **{name: getattr(np, name) for name in (*_SYMBOLS, "negative", "absolute", "sqrt", "maximum", "minimum")},
     "where": np.where,
-    "either": lambda first, *others: first,
-    "rounded": lambda value: value,
+    **dict.fromkeys(["either", "rounded", "named"], lambda value: value),
 }
 _REARRANGEMENTS = (np.reshape, np.ravel, np.transpose, np.repeat, np.tile, np.take, np.roll, np.flip, np.pad)
 
@@ -43,12 +42,12 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
     @cached_property
     def value(self) -> Array:
         """The evaluation in float64."""
-        values = [operand.value for operand in self.operands]
+        values = [operand.value for operand in self.operands[: 1 if self.operation == "either" else None]]
         if self.operation == "rearranged":
             return self.detail(*values)
         if self.operation == "sum":
             return values[0].sum(**self.detail)
-        return _IN_FLOAT64[self.operation](*values)
+        return np.asarray(_IN_FLOAT64[self.operation](*values), np.float64)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,6 +64,10 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
 
     def ravel(self) -> "Term":
         return self.reshape(-1)
+
+    def named(self, name: str) -> "Term":
+        """Messages show the name in place of a long expression."""
+        return Term("named", self, detail=name)
 
     def rearranged(self, move: Callable[[Array], Array]) -> "Term":
         return Term("rearranged", self, detail=move)
@@ -105,6 +108,8 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
         raise UsageError("a formula cannot branch on its operands; use np.where(condition, a, b)")
 
     def __str__(self) -> str:
+        if self.operation == "named":
+            return self.detail
         if self.operation in ("either", "rounded", "rearranged"):
             return str(self.operands[0])
         if self.operation not in _SYMBOLS:

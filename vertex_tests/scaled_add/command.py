@@ -25,7 +25,9 @@ def jobs(request: Request) -> list[Job]:
             request.note(f"--{option.replace('_', '-')} has no effect: {reason}")
     variants = selected(request)
     for option, field in _SCALE_FLAGS.items():
-        if request.option(option) and not any(field in variant.signature.fields for variant in request.select(variants)):
+        if request.option(option) and not any(
+            field in variant.signature.fields for variant in request.select(variants)
+        ):
             request.note(f"--{option.replace('_', '-')} has no effect: no selected variant has a {field} field")
     return request.jobs(variants, lambda variant: fixed_scalars(request, variant))
 

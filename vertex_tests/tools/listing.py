@@ -14,7 +14,9 @@ def main(options: Namespace) -> int:
         request = Request(options, session.settings, session.inventory)
     request.check_names(registry.names(request, options.only))
     variants = registry.variants(request, options.only)
-    variants = request.select(variants) if options.codelets else [each for each in variants if request.is_named(each.name)]
+    variants = (
+        request.select(variants) if options.codelets else [each for each in variants if request.is_named(each.name)]
+    )
     if not variants:
         raise registry.nothing_selected(request)
     width = max(len(variant.name) for variant in variants)

@@ -44,7 +44,7 @@ def conclude(request: Request, session: Session, names: Sequence[str], events: I
         with Terminal(request, names) as terminal:
             for tally in _tallies(request, names, events, terminal):
                 report.add(Digest.of(tally), tally.entries())
-                failures += tally.failures.values()
+                failures += tally.failures()
                 terminal.show_job(tally)
         report.unmet_rules = request.rules.unmet(report.variants, report.met_rules, request.elsewhere)
         directory = request.option("save_failures")

@@ -14,7 +14,8 @@ from vertices.native.source import HEADERS, Found, Source
 _RUNTIME = [Path(__file__).with_name(name) for name in ("runtime.cpp", "conversions.cpp")]
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
-_TRACED = ["-O0", "-g", "-fsanitize=thread", "-fno-omit-frame-pointer", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
+_TRACED = ["-O0", "-fsanitize=thread", "-fno-omit-frame-pointer", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
+_LINE_TABLES = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
 _AS_ON_THE_DEVICE = ["-fwrapv", "-fno-strict-aliasing", "-fno-access-control"]
 
 
@@ -37,15 +38,22 @@ def _build(recipe: Recipe, compiler: Compiler, scratch: Path) -> cache.Facts:
     options = [*(f"-I{folder}" for folder in recipe.include_dirs), *(f"-D{define}" for define in recipe.defines)]
 
     def preprocessed(path: Path) -> Source:
-        prelude = ["-D__POPC__", "-U_FORTIFY_SOURCE", "-include", HEADERS / "vertex_tests/reflection.hpp"]
-        return source.read(compiler.run(*language, *prelude, *options, "-E", "-x", "c++", path, failure=f"{path} does not compile"))
+        prelude = ["-D__POPC__", "-U_FORTIFY_SOURCE", "-include", f"{HEADERS}/vertex_tests/reflection.hpp"]
+        return source.read(
+            compiler.run(*language, *prelude, *options, "-E", "-x", "c++", path, failure=f"{path} does not compile")
+        )
 
     def compiled(path: Path, flags: Sequence[str], origin: Path) -> Path:
         output = scratch / f"{path.name}.o"
         compiler.run(*language, *flags, "-c", path, "-o", output, failure=f"{origin} does not compile")
         return output
 
-    traced = [*_TRACED, *_AS_ON_THE_DEVICE, *(["-mllvm", "-tsan-instrument-read-before-write"] * compiler.is_clang)]
+    traced = [
+        *_TRACED,
+        *_LINE_TABLES,
+        *_AS_ON_THE_DEVICE,
+        *(["-mllvm", "-tsan-instrument-read-before-write"] * compiler.is_clang),
+    ]
     with ThreadPoolExecutor() as pool:
         plain = ["-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-U_FORTIFY_SOURCE"]
         objects = [pool.submit(compiled, path, plain, path) for path in _RUNTIME]
@@ -64,9 +72,15 @@ def _build(recipe: Recipe, compiler: Compiler, scratch: Path) -> cache.Facts:
 
 def _with_descriptions(recipe: Recipe, sources: Sequence[Source]) -> list[str]:
     """Each file's text, followed by code that describes its classes."""
-    wanted = [[(found, "") for found in dict.fromkeys(each.classes) if found.vertex in recipe.fields] for each in sources]
+    wanted = [
+        [(found, "") for found in dict.fromkeys(each.classes) if found.vertex in recipe.fields] for each in sources
+    ]
     for spelling, variant in recipe.bindings:
-        homes = [index for index, each in enumerate(sources) if source.vertex_of(spelling) in each.defined | each.global_types]
+        homes = [
+            index
+            for index, each in enumerate(sources)
+            if source.vertex_of(spelling) in each.defined | each.global_types
+        ]
         if not homes:
             classes = ", ".join(sorted({name for each in sources for name in each.defined})) or "none"
             raise UsageError(f"--bind: the files define no class {source.vertex_of(spelling)}; they define: {classes}")

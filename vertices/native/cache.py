@@ -32,7 +32,9 @@ def built(recipe: object, build: Callable[[Path], Facts]) -> tuple[Path, Facts]:
         cache.mkdir(parents=True, exist_ok=True)
         entry = (cache / f"{key}.json").open("a+")
     except OSError as error:
-        raise UsageError(f"cannot write to {cache}: {error.strerror}; set VERTEX_TESTS_CACHE to another directory") from None
+        raise UsageError(
+            f"cannot write to {cache}: {error.strerror}; set VERTEX_TESTS_CACHE to another directory"
+        ) from None
     with entry:
         fcntl.flock(entry, fcntl.LOCK_EX)  # parallel runs wait for one build
         entry.seek(0)

@@ -67,11 +67,15 @@ class Compiler:
 
     @cached_property
     def _macros(self) -> str:
-        return self.run("-dM", "-E", "-x", "c++", os.devnull, failure=f"the C++ compiler {self.command[0]} does not work")
+        return self.run(
+            "-dM", "-E", "-x", "c++", os.devnull, failure=f"the C++ compiler {self.command[0]} does not work"
+        )
 
 
 def _explained(failure: str, diagnostics: str) -> str:
-    if undefined := re.findall(r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", diagnostics, re.MULTILINE):
+    if undefined := re.findall(
+        r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", diagnostics, re.MULTILINE
+    ):
         names = ", ".join(list(dict.fromkeys(undefined))[:ERRORS_SHOWN])
         return f"{failure}: undefined symbol {names}; add the file that defines it to --codelets"
     errors = [line for line in diagnostics.splitlines() if re.search(r"\b[Ee]rror\b|multiple definition", line)]

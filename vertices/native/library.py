@@ -47,7 +47,8 @@ def load_library(
         if name not in known:
             strangers.append(name)
         elif name in library.kernels:
-            raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
+            if "signed char" not in reflection.type_name(info.name):  # C++ tells it from char, and we do not
+                raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
         else:
             library.kernels[name] = _kernel(runtime, info, known[name], library.notes)
 
@@ -55,7 +56,8 @@ def load_library(
         if strangers:
             look_up(strangers[0], known)
         raise UsageError(
-            f"{', '.join(map(str, paths))}: no class is a known variant (the classes: {', '.join(facts['classes']) or 'none'}). "
+            f"{', '.join(map(str, paths))}: no class is a known variant "
+            f"(the classes: {', '.join(facts['classes']) or 'none'}). "
             "Instantiate a template with `template class Name<...>;`, or name a class with --bind 'Class<...>=VARIANT'"
         )
     if strangers:
@@ -76,17 +78,23 @@ def load_library(
 def _binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
     spelling, _, variant = text.rpartition("=")
     if not spelling.strip():
-        raise UsageError(f"--bind takes CLASS=VARIANT, such as 'my::Axpy<half>=ScaledAdd2D<half,half,half,false>', not {text!r}")
+        raise UsageError(
+            f"--bind takes CLASS=VARIANT, such as 'my::Axpy<half>=ScaledAdd2D<half,half,half,false>', not {text!r}"
+        )
     return " ".join(spelling.split()), look_up(variant, known).name
 
 
 def _kernel(runtime: Runtime, info: ClassInfo, signature: Signature, notes: list[str]) -> NativeKernel:
     members = reflection.members(info, signature)
     if reflection.has_other_fields(info, members):
-        notes.append(f"{signature.name}: the class has other members than {', '.join(members)}; nothing is connected to them")
+        notes.append(
+            f"{signature.name}: the class has other members than {', '.join(members)}; nothing is connected to them"
+        )
     operands = {name: member for name, member in members.items() if member.shape != "value"}
     for name, member in operands.items():
         if member.direction == "InOut" and not isinstance(declared := signature.fields[name], InOut):
-            notes.append(f"{signature.name}: {name} is declared InOut, and is judged as the variant's {type(declared).__name__}")
+            notes.append(
+                f"{signature.name}: {name} is declared InOut, and is judged as the variant's {type(declared).__name__}"
+            )
     alignments = {name: member.alignment for name, member in operands.items()}
     return NativeKernel(runtime, info, members, Traits(alignments, bool(info.external), unlogged_stores=True))

@@ -56,7 +56,10 @@ def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
     if missing := [name for name in signature.fields if name not in declared]:
         raise UsageError(f"{judged} is missing the field {', '.join(missing)}; it needs {', '.join(signature.fields)}")
     if info.workers > signature.workers:
-        raise UsageError(f"{judged} is a MultiVertex, but the variant runs on one worker: derive it from Vertex, or give the family workers=6")
+        raise UsageError(
+            f"{judged} is a MultiVertex, but the variant runs on one worker: "
+            "derive it from Vertex, or give the family workers=6"
+        )
     try:
         found = {name: _member(declared[name], field, info.size) for name, field in signature.fields.items()}
     except UsageError as error:
@@ -67,7 +70,10 @@ def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
 def has_other_fields(info: ClassInfo, known: dict[str, Member]) -> bool:
     """Whether the class has room for a pointer that the variant does not connect."""
     edges = sorted(edge for member in known.values() for edge in (member.offset, member.offset + member.size))
-    return any(end - start >= POINTER_FIELD_BYTES for start, end in zip([0, *edges[1::2]], [*edges[::2], info.size], strict=True))
+    return any(
+        end - start >= POINTER_FIELD_BYTES
+        for start, end in zip([0, *edges[1::2]], [*edges[::2], info.size], strict=True)
+    )
 
 
 def _member(info: Any, field: Field, object_size: int) -> Member:

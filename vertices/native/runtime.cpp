@@ -14,7 +14,8 @@
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
-extern "C" char __ehdr_start[], _end[]; // this library's image
+// The ends of this library's image, and not of the program's.
+extern "C" __attribute__((visibility("hidden"))) char __ehdr_start[], _end[];
 
 namespace {
 

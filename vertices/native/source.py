@@ -9,7 +9,9 @@ HEADERS = Path(__file__).parent / "include"
 
 _LINE_MARKER = re.compile(r'^# \d+ "((?:[^"\\]|\\.)*)"([ \d]*)$', re.MULTILINE)
 _NOISE = re.compile(r""""(?:[^"\\\n]|\\.)*"|(?<!\w)'(?:[^'\\\n]|\\.)+'|^#.*""", re.MULTILINE)
-_ATTRIBUTE = re.compile(r"\[\[.*?\]\]|\b(?:__attribute__|alignas)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", re.DOTALL)
+_ATTRIBUTE = re.compile(
+    r"\[\[.*?\]\]|\b(?:__attribute__|alignas)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", re.DOTALL
+)
 _TOKEN = re.compile(
     r"""(?P<namespace>(?:inline\s+)?\bnamespace\b[\w\s:]*)\{
       | \btemplate\s+(?:class|struct)\s+(?P<instantiated>[\w\s:]+<[^;{}]*>)\s*;
@@ -95,5 +97,9 @@ def _find_classes(text: str, source: Source) -> None:
                 source.defined.add(token["defined"])
             if not scopes and (name := token["alias"] or token["typedef"] or token["defined"]):
                 source.global_types.add(name)
-            if spelling := token["instantiated"] or token["specialised"] or (not token["template"] and token["defined"]):
+            if (
+                spelling := token["instantiated"]
+                or token["specialised"]
+                or (not token["template"] and token["defined"])
+            ):
                 source.classes.append(Found(" ".join(spelling.split()), tuple(filter(None, scopes))))

@@ -98,7 +98,10 @@ class NativeKernel:
                 value = np.asarray(tile.call.values[name]).astype(member.format.dtype)
                 struct.pack_into(f"{member.size}s", state, member.offset, value.tobytes())
                 continue
-            spans = [(base + region.start, length) for region, length in zip(tile.regions[name], tile.call.lengths[name], strict=True)]
+            spans = [
+                (base + region.start, length)
+                for region, length in zip(tile.regions[name], tile.call.lengths[name], strict=True)
+            ]
             if member.shape == "rows":
                 tables.append(np.array([*spans, (0, 0)], np.uint64))
                 spans = [(tables[-1].ctypes.data, len(spans))]
@@ -122,7 +125,9 @@ class NativeKernel:
 
 def _borders(regions: list[Region]) -> Array:
     """C++ pointers do not say where they came from: a gap belongs to the operand before it, but for its end."""
-    between = [after.start - max(PADDING_BEFORE, (after.start - before.end) // 4) for before, after in pairwise(regions)]
+    between = [
+        after.start - max(PADDING_BEFORE, (after.start - before.end) // 4) for before, after in pairwise(regions)
+    ]
     return np.array([-REACH, *between, REACH], np.int64)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from vertices.devices import WORKERS
-from vertices.formats import FLOAT, HALF, UNSIGNED_OF_WIDTH, Array, Format
-from vertices.pointer import Pointer
+from vertices.formats import FLOAT, HALF, Array, Format
 from vertices.scaled_add.forms import Form
 from vertices.tile import RUNNING, Tile
+from vertices.walks import by_element, in_chunks
 
 Arithmetic = Callable[[Array, Array], Array]  # elements of A and B to new elements of A
 
@@ -27,12 +27,12 @@ class Emulator:
         tile = RUNNING.get()
         assembly = tile.device.simulator and self.a_type.is_float
         compute = self._arithmetic(v, tile, assembly)
-        walk = _in_chunks if assembly else _by_element
+        walk = in_chunks if assembly else by_element
         if self.rows:
             for a_row, b_row in zip(v.A, v.B, strict=True):
-                walk(a_row, b_row, len(a_row), compute, worker=0, workers=1)
+                walk(a_row, (a_row, b_row), len(a_row), compute, worker=0, workers=1)
         else:
-            walk(v.A, v.B, v.size, compute, worker, WORKERS)
+            walk(v.A, (v.A, v.B), v.size, compute, worker, WORKERS)
 
     def _arithmetic(self, v: Any, tile: Tile, assembly: bool) -> Arithmetic:
         scales = [v[name][0] for name in self.form.scales]
@@ -74,30 +74,3 @@ class Emulator:
 
 def _unrounded(values: Array) -> Array:
     return values
-
-
-def _by_element(a: Pointer, b: Pointer, size: int, compute: Arithmetic, worker: int, workers: int) -> None:
-    mine = slice(worker, size, workers)
-    a[mine] = compute(a[mine], b[mine])
-
-
-def _in_chunks(a: Pointer, b: Pointer, size: int, compute: Arithmetic, worker: int, workers: int) -> None:
-    """64-bit chunks to the workers in turn. The next in turn ends with a pair and then one element."""
-    chunk = 8 // max(a.dtype.itemsize, b.dtype.itemsize)
-    chunks, tail = divmod(size, chunk)
-    if worker < chunks:
-        _update(a, b, chunk, slice(worker, chunks, workers), compute)
-    if worker != chunks % workers:
-        return
-    if tail >= 2:
-        _update(a, b, 2, slice(size // 2 - 1, size // 2), compute)
-    if tail % 2:  # for a half, the device makes this a read-modify-write of the last word
-        last = slice(size - 1, size)
-        a[last] = compute(a[last], b[last])
-
-
-def _update(a: Pointer, b: Pointer, group: int, where: slice, compute: Arithmetic) -> None:
-    """Update groups of elements, with one access for each group."""
-    wide_a = a.cast(UNSIGNED_OF_WIDTH[group * a.dtype.itemsize])
-    wide_b = b.cast(UNSIGNED_OF_WIDTH[group * b.dtype.itemsize])
-    wide_a[where] = compute(wide_a[where].view(a.dtype), wide_b[where].view(b.dtype)).view(wide_a.dtype)

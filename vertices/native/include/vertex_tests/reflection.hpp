@@ -7,6 +7,10 @@
 #define __builtin_memmove ::memmove
 #define __builtin_memset ::memset
 
+#ifndef __clang__ // the IPU's compiler is a clang
+#define __builtin_assume(condition) static_cast<void>(0)
+#endif
+
 #include <poplar/Vertex.hpp>
 
 namespace vertex_tests {

@@ -1,0 +1,18 @@
+"""Set-up for the project's own test run."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["pytester"]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_build_cache(tmp_path_factory):
+    os.environ["VERTEX_TESTS_CACHE"] = str(tmp_path_factory.mktemp("build-cache"))

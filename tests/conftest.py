@@ -1,0 +1,77 @@
+import json
+import shlex
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from vertex_tests.cli import main
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+    report: dict | None
+
+    @property
+    def failed(self):
+        return [case for case in self.report["cases"] if case["status"] == "failed"]
+
+    @property
+    def findings(self):
+        return [finding for case in self.report["cases"] for finding in case["findings"]]
+
+    @property
+    def kinds(self):
+        return {finding["kind"] for finding in self.findings}
+
+    def is_refused_with(self, *words):
+        assert (self.status, "Traceback" in self.err) == (2, False), self.out + self.err
+        assert all(word in self.err for word in words), self.err
+        return True
+
+
+@pytest.fixture
+def cli(tmp_path, capfd, monkeypatch):
+    """Runs `vertex-test` in a scratch directory. The first argument is split as a shell would."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more):
+        words = [*shlex.split(line.removeprefix("vertex-test ")), *map(str, more)]
+        report = tmp_path / "report.json"
+        report.unlink(missing_ok=True)
+        status = main(words if "--json" in words or words[:1] == ["list"] else [*words, "--json", str(report)])
+        out, err = capfd.readouterr()
+        return Result(status, out, err, json.loads(report.read_text()) if report.exists() else None)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def kernel_file(write):
+    """A file whose one kernel has this body, starting on line 6."""
+
+    def kernel_file(body, variant="ScaledAdd2D<float,float,float,false>", name="kernel.py"):
+        head = f"import os, sys, time\nimport numpy as np\nimport vertices\n@vertices.kernel({variant!r})\ndef k(v, worker):\n"
+        return write(name, head + textwrap.indent(textwrap.dedent(body).strip(), "    ") + "\n")
+
+    return kernel_file
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parent.parent / "examples"

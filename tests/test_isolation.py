@@ -1,0 +1,68 @@
+"""Whatever a kernel does to its process, the run and its report complete."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+SOUND = "for a, b in zip(v.A, v.B):\n    a[:] += v.scaleB[0] * b[:]"
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "kind", "words"),
+    [
+        ("assert len(v.A[0]) < 2, 'too long'", "crash", ["AssertionError: too long", "kernel.py:9", "hello 2"]),
+        ("sys.exit(0)", "crash", ["SystemExit"]),
+        ("os._exit(0)", "crash", ["exit status 0", "hello 2"]),
+        ("os.abort()", "crash", ["SIGABRT", "kernel.py:9", "hello 2"]),
+        ("__import__('ctypes').string_at(0)", "crash", ["SIGSEGV", "kernel.py:9"]),
+        ("bytearray(2**33)", "crash", ["MemoryError"]),
+        ("while True: pass", "timeout", ["1 s", "kernel.py:9"]),
+        ("time.sleep(99)", "timeout", ["kernel.py:9"]),
+    ],
+)
+def test_the_variant_fails_and_the_run_goes_on(cli, kernel_file, misdeed, kind, words):
+    bad = kernel_file(f"print('hello', len(v.A[0]))\nbreakpoint()\nif len(v.A[0]) == 2:\n    {misdeed}\n{SOUND}")
+    good = kernel_file(SOUND, "ScaledAdd2D<int,int,int,false>", "good.py")
+    result = cli("scaled-add -j1 --size 1 2 3 --timeout 1 --codelets", bad, good)
+    assert [case["status"] for case in result.report["cases"]] == ["passed", "failed", "skipped", *["passed"] * 3]
+    (finding,) = result.findings
+    assert (result.status, finding["kind"]) == (1, kind)
+    assert all(word in finding["message"] for word in words), finding["message"]
+    assert "hello 1" not in result.out and "not checked: 1 case, skipped" in result.out
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_outlives_the_run_and_an_old_report_survives(kernel_file, tmp_path, number):
+    kernel = kernel_file("open('pid.new', 'w').write(str(os.getpid()))\nos.rename('pid.new', 'pid')\nwhile True: pass")
+    (tmp_path / "report.json").write_text("old")
+    command = [sys.executable, "-m", "vertex_tests", "--codelets", kernel, "--timeout", "99", "--json", "report.json"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        assert eventually((tmp_path / "pid").exists)
+        os.kill(run.pid, number)
+        assert "Traceback" not in run.communicate(timeout=30)[1]
+    assert run.returncode == (130 if number == signal.SIGINT else -9)
+    assert eventually(lambda: not is_running((tmp_path / "pid").read_text()))
+    assert (tmp_path / "report.json").read_text() == "old"

@@ -1,0 +1,79 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+
+@pytest.fixture
+def shipped(pytester):
+    return lambda *words: pytester.runpytest_subprocess("-p", "no:cacheprovider", "--pyargs", "vertex_tests", *words)
+
+
+def test_selection_by_regex_name_and_keyword(shipped):
+    def collected(*words):
+        return [line for line in shipped("--collect-only", "-q", *words).outlines if "::" in line]
+
+    by_regex = collected("--vertexRE", "^aX.*2D")
+    assert len(by_regex) == 2 * 10 and by_regex[0].endswith("::test_matrix[aXPlusbY2D<half,half,false>]")
+    assert collected("--vertex", "aXPlusbY2D", "aXMinusbY2D") == by_regex
+    assert len(collected("-k", "test_matrix and ScaledSubtract2D and unsigned")) == 1
+
+
+@pytest.mark.parametrize("words", [("--vertex", "ScaleAdd2D"), ("--vertexRE", "("), ("--vertex-codelets", "no.py")])
+def test_bad_usage(shipped, words):
+    result = shipped(*words)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR and "Traceback" not in str(result.stderr)
+
+
+def test_codelets_with_junit_and_remote_workers_give_one_report(shipped, pytester, examples):
+    files = ["--vertex-codelets", examples / "scaled_add.py", examples / "scaled_add_overrun.py"]
+    files += ["--vertex-size", "3", "4", "--vertex-scale-b", "-1e-3"]
+    alone = shipped(*files, "--vertex-json", "alone.json", "--junitxml", "junit.xml")
+    alone.assert_outcomes(passed=1, failed=1)
+    alone.stdout.fnmatch_lines(
+        ["vertex-tests: *scaled_add.py*Sim2*", "*overrun*A row 0*", "*replay*vertex-test*", "not checked: 64*"]
+    )
+    assert "ScaledAdd2D<half" in ElementTree.parse(pytester.path / "junit.xml").find(".//failure").text
+    shipped(*files, "--vertex-json", "remote.json", "--dist", "load", "--tx", "2*popen").assert_outcomes(
+        passed=1, failed=1
+    )
+    reports = [json.loads((pytester.path / name).read_text()) for name in ("alone.json", "remote.json")]
+    assert reports[0] == reports[1] and reports[0]["summary"]["cases"] == 4
+
+
+def test_xfail_is_strict(shipped, examples):
+    run = [
+        "--vertex-codelets",
+        examples / "scaled_add_overrun.py",
+        "--vertex-xfail",
+        "2D:overrun",
+        "2D:fp-exception",
+        "--vertex-size",
+    ]
+    expected = shipped(*run, "1")
+    assert (expected.ret, expected.parseoutcomes()) == (0, {"xfailed": 1})
+    assert shipped(*run, "4").ret == 1
+
+
+def test_other_projects_are_left_alone(pytester):
+    pytester.makepyfile("import sys\ndef test_mine():\n    assert 'vertex_tests.core' not in sys.modules")
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(passed=1)
+    assert "vertex-tests:" not in str(result.stdout)
+
+
+def test_a_family_in_ones_own_test_file(pytester):
+    pytester.makepyfile(
+        kernels="import vertices\n@vertices.kernel('Twice<int>', 'Twice<half>')\ndef k(v, worker):\n    v.x[1:] *= 2",
+        test_mine="""
+        from vertex_tests import Family, InOut, fuzz_test, matrix_test
+        def doubled(x):
+            return {"x": x + x}
+        twice = Family("Twice<T>", T=["int", "half"], fields={"x": InOut("T")}, formula=doubled)
+        def kernel(v, worker):
+            v.x[:] *= 2
+        test_function = matrix_test(twice, kernel)
+        test_file = fuzz_test(twice, "kernels.py")
+        """,
+    )
+    pytester.runpytest_subprocess("--import-mode=importlib", "--vertexRE", "int").assert_outcomes(passed=1, failed=1)

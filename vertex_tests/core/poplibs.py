@@ -1,0 +1,16 @@
+"""The comparison that most of PopLibs' tests share."""
+
+import numpy as np
+
+from vertices.formats import Array
+
+
+def is_close(actual: Array, expected: Array, relative: float, absolute: float) -> Array:
+    """As `checkIsClose`, which also passes any two values that are both below the relative tolerance."""
+    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
+    error, sizes = abs(actual - expected), (abs(actual), abs(expected))
+    return (
+        (actual == expected)
+        | (np.maximum(*sizes) <= relative)
+        | (error <= np.maximum(relative * np.minimum(*sizes), absolute))
+    )

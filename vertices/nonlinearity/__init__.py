@@ -1,0 +1,1 @@
+"""The non-linearities and their gradients."""
