@@ -8,7 +8,7 @@ import hypothesis
 from hypothesis.errors import Flaky
 
 from vertex_tests import strategies
-from vertex_tests.core.cases import VertexCase
+from vertex_tests.core.cases import Case
 from vertex_tests.core.expected_failures import Rules
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.session import Session
@@ -16,7 +16,7 @@ from vertex_tests.core.variant import Variant
 
 SECONDS_TO_SHRINK = 20
 
-Result = tuple[VertexCase, Outcome]
+Result = tuple[Case, Outcome]
 
 
 class _Failed(Exception):
@@ -25,6 +25,11 @@ class _Failed(Exception):
 
 class _Enough(BaseException):
     """Passes through Hypothesis, which would otherwise go on shrinking."""
+
+
+def _cases_of(variant: Variant, over_read: int) -> hypothesis.strategies.SearchStrategy[Case]:
+    alone = strategies.cases(variant, over_read)
+    return alone | variant.operations.strategy(variant.name) if variant.operations else alone
 
 
 def fuzz(variant: Variant, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
@@ -42,8 +47,8 @@ def fuzz(variant: Variant, session: Session, rules: Rules, examples: int, seed: 
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(strategies.cases(variant, session.settings.over_read))
-    def passes_every_check(case: VertexCase) -> None:
+    @hypothesis.given(_cases_of(variant, session.settings.over_read))
+    def passes_every_check(case: Case) -> None:
         nonlocal deadline
         outcome = session.outcome_of(case)
         hangs = any(finding.kind == "timeout" for finding in outcome.findings)
@@ -52,7 +57,7 @@ def fuzz(variant: Variant, session: Session, rules: Rules, examples: int, seed: 
             failures.append((case, outcome))
             deadline = min(deadline, time.monotonic() + SECONDS_TO_SHRINK)
         elif not failures:
-            passes[f"{case.description} {case.seed}"] = (case, outcome)
+            passes[str(case.replay())] = (case, outcome)
         if hangs or session.has_stopped or time.monotonic() > deadline:
             raise _Enough
         if fails:

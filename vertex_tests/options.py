@@ -95,11 +95,43 @@ NONLINEARITY = (
     switch("--test-bwd", "test the gradient vertices (true)"),
     switch("--fwd-inplace", "test only the forward vertices that work in place, or only the others"),
 )
+MACHINE = (
+    Option("--tiles-per-ipu", "N", integer(1, 1472), "the most tiles that an operation may use"),
+    switch("--compile-only", "plan, and stop"),
+)
+QUARTER = (
+    Option("--fp8-format", "FORMAT", one_of("F143", "F152"), "of quarter data", implicit="F143"),
+    Option("--fp8-scale", "N", integer(-32, 31), "quarter data is scaled by 2 to this power", implicit=0),
+)
+MULTI_SLICE = (
+    DATA_TYPE,
+    switch("--update", "test a multi-update, not a multi-slice"),
+    Option("--operation", "OP", one_of("ADD", "MAX", "MUL", "none"), "of an update: ADD, MAX or MUL"),
+)
+PLANNED = (
+    Option("--shape", "{D,E}…", values.shape, "of the base matrix ({100,9})"),
+    Option("--num-indices", "N", integer(0), "in each group (200)"),
+    Option("--indices", "INDEX…", integer(-(2**62)), "these indices, in place of generated ones"),
+    Option("--index-pattern", "NAME…", one_of("random", "equal", "sorted", "ends"), "random, equal, sorted or ends"),
+    switch("--indices-are-sorted", "sort the indices, and tell the vertices so"),
+    Option("--group-size", "G", integer(1), "the number of independent problems (1)"),
+    Option("--scale", "VALUE", number, "of an ADD (1)"),
+    Option("--scale-type", "TYPE", str, "of an ADD to half data: half (default) or float"),
+    Option("--partial-type", "TYPE", str, "of an ADD's partial sums (the data type)"),
+    Option("--ipus", "N", integer(1, 16), "the number of IPUs (1)"),
+    Option("--grain-size", "N", integer(1), "the plan's unslicedGrainSize"),
+    Option("--available-memory-proportion", "SHARE", number_from(0), "of a tile, for temporaries (0.6)"),
+    Option("--plan-constraints", "JSON", str, "such as '{\"lookupSerialSplit\": 2}'"),
+    Option("--plan-constraints-file", "FILE", path, "the same, in a file"),
+    Option("--slice-options", "JSON", str, "PopLibs' options for the operation"),
+    Option("--profile-dir", "DIR", path, "write the plan, and each tile's memory and work"),
+    *MACHINE,
+    *QUARTER,
+)
 WITHOUT_EFFECT = (
     Option("--group-tests", "N", integer(0), "accepted, to no effect", implicit=0),
     Option("--num-tiles", "N", integer(0), "accepted, to no effect"),
-    Option("--fp8-scale", "N", integer(-32, 31), "accepted, to no effect", implicit=0),
-    Option("--fp8-format", "FORMAT", str, "accepted, to no effect", implicit="F143"),
+    *(option._replace(help="accepted, to no effect") for option in QUARTER),
 )
 FUZZ = (
     Option("--max-examples", "N", integer(1), "cases drawn for each variant"),
@@ -124,6 +156,11 @@ FAMILIES = {
     ),
     "nonlinearity": Command(
         "vertex_tests.nonlinearity.command", "GELU, SWISH, and six gradients", (*NONLINEARITY, *CASES, *COMMON)
+    ),
+    "multi-slice": Command(
+        "vertex_tests.multi_slice.command",
+        "planned gather and scatter over many tiles",
+        (*MULTI_SLICE, *PLANNED, *CASES, *COMMON),
     ),
 }
 # A tool's module has `main(options)`.

@@ -98,7 +98,7 @@ def cases(draw: st.DrawFn, variant: Variant | str | st.SearchStrategy[Variant], 
         for name, operand in signature.operands.items():
             length = sum(scope.lengths(name))
             is_free = operand.domain is None and not (operand.generate or operand.derive or operand.scalar)
-            if operand.reads and is_free and length <= 4 * _MOST_SPELLED_OUT:
+            if operand.reads and is_free and name not in chosen.tailor and length <= 4 * _MOST_SPELLED_OUT:
                 values[name] = tuple(draw(st.lists(elements(operand.format), min_size=length, max_size=length)))
     order = tuple(draw(st.permutations(range(signature.workers))))
     return VertexCase(chosen, size, values, pattern, placement, order, draw(st.integers(1, 1000)))

@@ -79,6 +79,13 @@ def size(text: str) -> list[int] | tuple[int, int]:
     raise ArgumentTypeError(f"a size is N, [a,b,c] or RxC, not {text!r}")
 
 
+def shape(text: str) -> list[int]:
+    """`{2,3}`, `[2,3]`, `2,3` or `2x3`. A shell may have split it into several words."""
+    if not re.fullmatch(r"\s*[\[{(]?\s*[0-9]{1,12}(\s*[,xX]\s*[0-9]{1,12})*\s*,?\s*[\]})]?\s*", text):
+        raise ArgumentTypeError(f"a shape is written {{a,b,...}}, not {text!r}")
+    return [int(length) for length in re.findall(r"\d+", text)]
+
+
 def offset(text: str) -> int:
     value = integer(0)(text)
     if value % 8:

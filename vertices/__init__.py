@@ -4,16 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vertices import ops
     from vertices.execute import run
     from vertices.kernels import kernel
 
-__all__ = ["kernel", "run"]
+__all__ = ["kernel", "ops", "run"]
 
 _HOMES = {"kernel": "vertices.kernels", "run": "vertices.execute"}
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that `vertex-test --help` does not wait for NumPy."""
+    if name == "ops":
+        return import_module("vertices.ops")
     if name not in _HOMES:
         raise AttributeError(f"module 'vertices' has no attribute {name!r}")
     globals()[name] = getattr(import_module(_HOMES[name]), name)

@@ -164,7 +164,8 @@ def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[s
         if operand.length is None or (callable(operand.length) and "n" in _parameters(operand.length))
     }
     if not sized:
-        missing = [name for name, operand in signature.operands.items() if operand.reads and name not in given]
+        needed = [name for name, operand in signature.operands.items() if operand.reads and not operand.derive]
+        missing = [name for name in needed if name not in given]
         if missing:
             raise UsageError(f"{signature.name} needs a value for {', '.join(missing)}")
         return (1,)

@@ -81,7 +81,7 @@ class _Enclosure:
                 return Interval(surely * 1.0, possibly * 1.0, np.array(False))
             case "where":
                 return hull(_only(others[0], a.high != 0), _only(others[1], a.low == 0))
-        return permitted(_library_function(term.operation, a))
+        return _library_function(term.operation, a, self.arithmetic)
 
     def _as_written(self, term: Term) -> Interval:
         """The slack is room enough for any other order, and for float64's own rounding."""
@@ -168,8 +168,8 @@ def _increasing(function: Callable[[Array], Array], a: Interval, ulps: float) ->
     return intervals.widened(image, ulps, FLOAT).freed(outside_domain)
 
 
-def _library_function(name: str, a: Interval) -> Interval:
-    image = _increasing(LIBRARY_FUNCTIONS[name], a, LIBRARY_ULPS)
+def _library_function(name: str, a: Interval, arithmetic: Arithmetic) -> Interval:
+    image = arithmetic.permitted(_increasing(LIBRARY_FUNCTIONS[name], a, LIBRARY_ULPS))
     if name in SATURATED_BEYOND:
         low = np.where(a.low > SATURATED_BEYOND[name], 1.0, image.low)
         high = np.where(a.high < -SATURATED_BEYOND[name], -1.0, image.high)

@@ -35,11 +35,12 @@ def generated_call(variant: Variant, size: Size, given: Mapping[str, Any], patte
             if variant.original and not custom:
                 custom = variant.original.data
         if custom:
-            rng = np.random.default_rng(crc32(field_key.encode()))
-            return scope.ask(custom, rng=rng, length=length, field=name, pattern=own_pattern)
+            return scope.ask(custom, rng=_generator(field_key), length=length)
         elements = patterns.generate(own_pattern, field.format, length, field_key)
         if field.domain is not None:
             elements = patterns.within(elements, *domain_of(field, scope), field.format, field_key)
+        if name in variant.tailor:
+            return scope.ask(variant.tailor[name], rng=_generator(field_key), elements=elements)
         return elements
 
     with np.errstate(all="ignore"):
@@ -58,6 +59,10 @@ def as_stored(value: Any, field: Field) -> Array:
 def domain_of(field: Field, scope: Scope) -> tuple[float, float]:
     domain = scope.ask(field.domain)
     return (domain.start, domain.stop - 1) if isinstance(domain, range) else domain
+
+
+def _generator(key: str) -> np.random.Generator:
+    return np.random.default_rng(crc32(key.encode()))
 
 
 def _cancelled(variant: Variant, call: Call, given: Mapping[str, Any]) -> Call:

@@ -8,11 +8,10 @@ from random import Random
 from typing import Any
 
 from vertex_tests.core import patterns, scalars, sizes
-from vertex_tests.core.cases import VertexCase, spelled
+from vertex_tests.core.cases import Case, VertexCase, spelled
 from vertex_tests.core.variant import Variant
 from vertices.call import Size
 from vertices.errors import UsageError
-from vertices.fields import Operand
 from vertices.placement import STYLES, Placement
 
 DATA_PATTERNS = ("moderate", "small", "large", "wide", "tiny", "huge", "ties", "normal", "special", "cancel")
@@ -40,6 +39,10 @@ class Fixed:
         choices = [self.patterns, self.placements, self.orders, self.align_starts]
         return [*(choice or [None] for choice in choices), *self.values.values()]
 
+    @property
+    def fixes_cases(self) -> bool:
+        return bool(self.sizes) or self.offset is not None or any(axis != [None] for axis in self.axes())
+
     def count(self) -> int:
         return (len(self.sizes) or 1000) * math.prod(map(len, self.axes()))
 
@@ -53,7 +56,13 @@ class _Sketch:
     shuffle: int | None = None
 
 
-def cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
+def cases(variant: Variant, fixed: Fixed) -> Iterator[Case]:
+    yield from vertex_cases(variant, fixed)
+    if variant.operations and not fixed.fixes_cases:
+        yield from itertools.islice(variant.operations.matrix(variant.name, fixed.seed), 1 if fixed.brief else None)
+
+
+def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
     if fixed.sizes:
         for size, choice in itertools.product(fixed.sizes, itertools.product(*fixed.axes())):
             # Seeded by the case alone, so that it is the same whatever else is selected.
@@ -100,7 +109,7 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
     ):
         yield _Sketch((n,) * 6 if signature.has_rows else (n,), pattern, next(paths))
     for name, operand in signature.operands.items():
-        if operand.reads and not operand.scalar and _is_freely_chosen(operand):
+        if operand.reads and not operand.scalar and not (operand.generate or operand.derive):
             count = len(patterns.every_value(operand.format)) if operand.format.is_float else 256
             yield _Sketch(sizes.holding(signature, count), f"every:{name}", next(paths))
 
@@ -109,12 +118,10 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
             yield _Sketch(sizes.sample(signature, rng), "cancel", {**next(paths), name: value})
             yield _Sketch(sizes.sample(signature, rng), "mixed", {**next(paths), name: value})
             yield _Sketch(sizes.short(signature, rng), "plain", {**next(paths), name: value})
+    for size, values in variant.extra_cases:
+        yield _Sketch(size, "plain", values)
     for corner in variant.corners:
         yield _Sketch(sizes.sample(signature, rng), "cancel", corner)
-
-
-def _is_freely_chosen(operand: Operand) -> bool:
-    return not (operand.generate or operand.derive)
 
 
 def _fitted(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase | None:

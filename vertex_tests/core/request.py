@@ -154,8 +154,10 @@ class Request:
     def _check(self, variant: Variant, fixed: Fixed) -> None:
         """Refuse now what would otherwise stop the run half way."""
         signature = variant.signature
-        if self.settings.oracle == "poplibs" and not variant.original and signature.emulator is None:
-            raise UsageError(f"--oracle poplibs: PopLibs has no test of {variant.name}")
+        if self.settings.oracle != "bound" and signature.emulator is None:
+            raise UsageError(f"--oracle {self.settings.oracle} is for built-in families, and {variant.name} is not")
+        if self.settings.oracle == "poplibs" and not variant.original:
+            self.note("PopLibs tests only whole operations here; calls of a single vertex are judged by the bound")
         declared = (self.inventory.defined or {}).get(variant.name)
         alignments = declared.alignments if declared else {}
         for start in fixed.align_starts:
@@ -174,7 +176,7 @@ class Request:
         for size in dict.fromkeys(fixed.sizes):
             check_size(signature, size)
         for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes}:
-            case = next(matrix.cases(variant, replace(fixed, sizes=[size])))
+            case = next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])))
             scope = scope_of_scalars(signature, size, case.values)
             lengths = {name: scope.lengths(name) for name in signature.operands}
             place(signature, lengths, case.placement, alignments=alignments, over_read=fixed.over_read)

@@ -1,15 +1,18 @@
 """A variant as the host sees it: its signature, and what it should compute."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vertex_tests.core.intervals import Arithmetic
-from vertices.call import Call
+from vertices.call import Call, Size
 from vertices.devices import Device
 from vertices.formats import Array
 from vertices.signature import Signature
+
+if TYPE_CHECKING:
+    from vertex_tests.core.cases import Case
 
 Scalars = Mapping[str, Any]
 
@@ -18,9 +21,17 @@ Scalars = Mapping[str, Any]
 class Original:
     """How PopLibs' own test treats the variant, for `--oracle poplibs`."""
 
-    data: Callable[..., Array]  # for an operand; may take `rng`, `length` and `field`
+    data: Callable[..., Array]  # for an operand; may take `rng` and `length`
     compare: Callable[[Call, str, Array, Device], tuple[Array, Array]]  # to (expected, is close enough)
     scalars: Callable[[Signature, Random], Scalars] = lambda signature, rng: {}
+
+
+@dataclass(frozen=True)
+class Operations:
+    """Cases in which the variant is one of the many vertices of an operation."""
+
+    matrix: Callable[[str, int], Iterable["Case"]]  # from the variant's name and the seed
+    strategy: Callable[[str], Any]  # from its name to a Hypothesis strategy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +46,9 @@ class Variant:
     corners: Sequence[Scalars] = ()  # scalars that must be tried together, under cancellation
     flags: Mapping[str, str] = field(default_factory=dict)  # the command's own flags for scalars
     original: Original | None = None
+    tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
+    extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
+    operations: "Operations | None" = None
 
     @property
     def name(self) -> str:

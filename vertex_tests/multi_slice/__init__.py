@@ -1,0 +1,1 @@
+"""Tests of multi-slice and multi-update."""

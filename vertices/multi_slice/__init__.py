@@ -1,0 +1,1 @@
+"""The vertices that gather and scatter the rows of a matrix."""
