@@ -53,7 +53,11 @@ def test_any_plan_agrees_with_a_plain_loop(problem):
 
 def test_add_agrees_with_scipys_sparse_product():
     rng = np.random.default_rng(0)
-    base, slices, indices = rng.random((900, 33), np.float32), rng.random((5000, 33), np.float32), rng.integers(900, size=5000)
+    base, slices, indices = (
+        rng.random((900, 33), np.float32),
+        rng.random((5000, 33), np.float32),
+        rng.integers(900, size=5000),
+    )
     one_hot = sparse.csr_array((np.ones(5000), (indices, np.arange(5000))), shape=(900, 5000))
     updated = multi_update(base, slices, indices, op="add", scale=0.3, tiles=4)
     np.testing.assert_allclose(updated, base + 0.3 * (one_hot @ slices), rtol=2e-6)
@@ -69,7 +73,9 @@ def test_max_drops_a_nan_in_the_base_under_any_plan():
 @pytest.mark.parametrize(("device", "expected"), [("Sim2", 65504 - 2**15), ("Cpu", np.inf)])
 def test_half_saturates_at_each_duplicate(device, expected):
     fields = {"offsets": [0, 0], "baseT": [6e4], "subT": [6e4, -(2**15)], "numBaseElements": 1, "regionSize": 1}
-    assert vertices.run("ScaledMultiUpdateOp<half,half,true,ADD>", **fields, scale=1, device=device)["baseT"] == [expected]
+    assert vertices.run("ScaledMultiUpdateOp<half,half,true,ADD>", **fields, scale=1, device=device)["baseT"] == [
+        expected
+    ]
 
 
 @pytest.mark.parametrize("format", ["F143", "F152"])
@@ -111,7 +117,10 @@ def test_nothing_to_look_up():
         ({"op": "min"}, "op is"),
         ({"scale": 2}, "scale applies only"),
         ({"base": Quarter(BASE.astype(np.uint8)), "op": "add"}, "does not take quarter"),
-        ({"base": Quarter(BASE.astype(np.uint8)), "slices": Quarter(np.ones((1, 3), np.uint8), "F152")}, "format and scale"),
+        (
+            {"base": Quarter(BASE.astype(np.uint8)), "slices": Quarter(np.ones((1, 3), np.uint8), "F152")},
+            "format and scale",
+        ),
     ],
 )
 def test_a_bad_call_names_its_cause_and_changes_nothing(change, message):
@@ -156,7 +165,9 @@ def test_a_planned_operation_passes_and_replays(cli, flags):
 
 
 def test_execution_follows_the_plan_in_a_constraints_file(cli, tmp_path):
-    (tmp_path / "plan.json").write_bytes(b'\xef\xbb\xbf{\r\n"slicedDimSplit": 3, "unslicedDimSplit": "2",\r\n"lookupSerialSplit": 4, "lookupParallelSplit": 1}\r\n')
+    (tmp_path / "plan.json").write_bytes(
+        b'\xef\xbb\xbf{\r\n"slicedDimSplit": 3, "unslicedDimSplit": "2",\r\n"lookupSerialSplit": 4, "lookupParallelSplit": 1}\r\n'
+    )
     assert cli("multi-slice --plan-constraints-file plan.json --profile-dir out").status == 0
     profile = json.loads((tmp_path / "out/profile.json").read_text())
     assert [tile["calls"] for tile in profile["tiles"]] == [4] * 6
@@ -165,7 +176,9 @@ def test_execution_follows_the_plan_in_a_constraints_file(cli, tmp_path):
 
 def test_the_memory_proportion_forces_serial_steps(cli):
     def plan(proportion):
-        return cli(f"multi-slice --shape 999x64 --num-indices 2000 --tiles-per-ipu 2 --compile-only --available-memory-proportion {proportion}").out
+        return cli(
+            f"multi-slice --shape 999x64 --num-indices 2000 --tiles-per-ipu 2 --compile-only --available-memory-proportion {proportion}"
+        ).out
 
     assert "lookupSerialSplit=1 " in plan(0.6) and "lookupSerialSplit=1 " not in plan(0.05)
     assert "no plan keeps to" in plan(0) and "not checked: anything but the plan" in plan(0.6)

@@ -12,7 +12,7 @@ from vertex_tests.core.cases import Case
 from vertex_tests.core.expected_failures import Rules
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.session import Session
-from vertex_tests.core.variant import Variant
+from vertex_tests.core.variant import Operation, Variant
 
 SECONDS_TO_SHRINK = 20
 
@@ -27,18 +27,20 @@ class _Enough(BaseException):
     """Passes through Hypothesis, which would otherwise go on shrinking."""
 
 
-def _cases_of(variant: Variant, over_read: int) -> hypothesis.strategies.SearchStrategy[Case]:
-    alone = strategies.cases(variant, over_read)
-    return alone | variant.operations.strategy(variant.name) if variant.operations else alone
+def _cases_of(subject: Variant | Operation, over_read: int) -> hypothesis.strategies.SearchStrategy[Case]:
+    if isinstance(subject, Operation):
+        return subject.strategy()
+    alone = strategies.cases(subject, over_read)
+    return alone | subject.operation.strategy() if subject.operation else alone
 
 
-def fuzz(variant: Variant, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
+def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
     """The cases tried up to the first failure, and then that failure at its smallest."""
     passes: dict[str, Result] = {}
     failures: list[Result] = []
     deadline = float("inf")
 
-    @hypothesis.seed(f"{variant.name} {seed}")
+    @hypothesis.seed(f"{subject.name} {seed}")
     @hypothesis.settings(
         max_examples=examples,
         database=None,
@@ -47,7 +49,7 @@ def fuzz(variant: Variant, session: Session, rules: Rules, examples: int, seed: 
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(_cases_of(variant, session.settings.over_read))
+    @hypothesis.given(_cases_of(subject, session.settings.over_read))
     def passes_every_check(case: Case) -> None:
         nonlocal deadline
         outcome = session.outcome_of(case)

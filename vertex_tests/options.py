@@ -128,6 +128,26 @@ PLANNED = (
     *MACHINE,
     *QUARTER,
 )
+NORMS = (
+    DATA_TYPE,
+    Option("--dims", "{B,C,...}…", values.shape, "run one norm of this shape, not the default matrix"),
+    Option("--num-groups", "N", integer(0), "of a group norm (1)"),
+    Option("--epsilon --eps", "VALUE", number, "added to the variance (1e-5)"),
+    switch("--enableStableNorm --stable-algo-for-stats", "take the mean off before squaring"),
+    switch("--groupNormStridedChannelGrouping --strided-channel-grouping", "channel c is in group c mod groups"),
+    Option("--data-pattern", "NAME", one_of("varied", "offset", "constant", "poplibs"), "varied, offset or constant"),
+    Option("--fwd-in-file", "FILE", path, "the activations, as .npy"),
+    Option("--bwd-in-file", "FILE", path, "the incoming gradients, as .npy"),
+    switch("--profile", "print the steps, with their tiles and memory"),
+    *MACHINE,
+)
+BATCH_AND_LAYER = (
+    Option("--norm-type", "TYPE…", one_of("BN", "GN", "LN", "IN"), "BN, GN, LN or IN"),
+    Option("--partials-type", "TYPE", str, "of the second moment: float (default) or half"),
+    switch("--unbiased-var-estimate", "scale the variance by n/(n - 1)"),
+    Option("--learning-rate", "VALUE", number, "of the parameter update (0.01)"),
+    Option("--update-vertex", "VARIANT", str, "the ScaledAdd variant that updates the parameters"),
+)
 WITHOUT_EFFECT = (
     Option("--group-tests", "N", integer(0), "accepted, to no effect", implicit=0),
     Option("--num-tiles", "N", integer(0), "accepted, to no effect"),
@@ -147,7 +167,8 @@ class Command(NamedTuple):
     options: tuple[Option, ...]
 
 
-# A family's module has `VARIANTS`, `selected(request)` and `jobs(request)`.
+# A family's module has `VARIANTS`, `selected(request)` and `jobs(request)`. If it has operations with
+# names of their own, it also has `OPERATIONS` and `operations(request)`.
 FAMILIES = {
     "scaled-add": Command(
         "vertex_tests.scaled_add.command",
@@ -162,6 +183,12 @@ FAMILIES = {
         "planned gather and scatter over many tiles",
         (*MULTI_SLICE, *PLANNED, *CASES, *COMMON),
     ),
+    "norm": Command(
+        "vertex_tests.norms.command",
+        "batch, group, layer and instance norm",
+        (*NORMS, *BATCH_AND_LAYER, *CASES, *COMMON),
+    ),
+    "group-norm": Command("vertex_tests.norms.group_norm", "PopART's GroupNormalization operator", (*NORMS, *COMMON)),
 }
 # A tool's module has `main(options)`.
 TOOLS = {

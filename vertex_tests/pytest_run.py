@@ -165,16 +165,17 @@ class Run:
         request, session = self._open(family if isinstance(family, Family) else None, suite.kernel)
         if isinstance(family, str):
             module = registry.modules(family)[family]
-            variants, jobs = partial(module.selected, request), partial(module.jobs, request)
+            subjects: Any = partial(registry.subjects, request, module)
+            jobs = partial(module.jobs, request)
         else:
             own = list((session.inventory.variants if family is None else family).values())
-            variants, jobs = partial(list, own), partial(request.jobs, own)
+            subjects, jobs = partial(request.select, own), partial(request.jobs, own)
         if suite.kind == "matrix":
             yield from (Work(job.name, request, session, partial(_results, session, job)) for job in jobs())
         elif not request.fixes_cases:
             examples, seed = self.options.max_examples or EXAMPLES, self.options.random_seed or 1
-            for variant in request.select(variants()):
-                yield Work(variant.name, request, session, partial(fuzz, variant, session, self.rules, examples, seed))
+            for subject in subjects():
+                yield Work(subject.name, request, session, partial(fuzz, subject, session, self.rules, examples, seed))
 
 
 def _results(session: Session, job: Job) -> Iterator[tuple[Case, Outcome | None]]:

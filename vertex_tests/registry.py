@@ -8,7 +8,7 @@ from types import ModuleType
 from vertex_tests.core.cases import Job
 from vertex_tests.core.request import Request
 from vertex_tests.core.saved import SavedCase
-from vertex_tests.core.variant import Variant
+from vertex_tests.core.variant import Operation, Variant
 from vertex_tests.options import FAMILIES
 from vertices.errors import UsageError
 from vertices.signature import look_up
@@ -56,12 +56,17 @@ def jobs(request: Request, only: str | None = None) -> list[Job]:
     return found
 
 
-def selected(request: Request, only: str | None = None) -> list[Variant]:
-    """The variants that the options and the user's files leave."""
+def subjects(request: Request, module: ModuleType) -> list[Variant | Operation]:
+    """What can be fuzzed in one family, as far as the options and the user's files leave it."""
+    operations = module.operations(request) if hasattr(module, "OPERATIONS") else []
+    return [*request.select(module.selected(request)), *operations]
+
+
+def all_subjects(request: Request, only: str | None = None) -> list[Variant | Operation]:
     request.check_names(names(request, only))
     built_in = {} if request.settings.family and not only else modules(only)
-    candidates = [variant for module in built_in.values() for variant in module.selected(request)]
-    found = request.select([*candidates, *(() if only else request.inventory.variants.values())])
+    found = [subject for module in built_in.values() for subject in subjects(request, module)]
+    found += request.select(() if only else request.inventory.variants.values())
     if not found:
         raise nothing_selected(request)
     return found

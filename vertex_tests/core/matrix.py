@@ -58,8 +58,8 @@ class _Sketch:
 
 def cases(variant: Variant, fixed: Fixed) -> Iterator[Case]:
     yield from vertex_cases(variant, fixed)
-    if variant.operations and not fixed.fixes_cases:
-        yield from itertools.islice(variant.operations.matrix(variant.name, fixed.seed), 1 if fixed.brief else None)
+    if variant.operation and not fixed.fixes_cases:
+        yield from itertools.islice(variant.operation.matrix(fixed.seed), 1 if fixed.brief else None)
 
 
 def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vertex_tests.core.oracle import Verdict, number
 from vertices.formats import Array
 
 
@@ -14,3 +15,9 @@ def is_close(actual: Array, expected: Array, relative: float, absolute: float) -
         | (np.maximum(*sizes) <= relative)
         | (error <= np.maximum(relative * np.minimum(*sizes), absolute))
     )
+
+
+def as_poplibs_judges(actual: Array, expected: Array, relative: float, absolute: float) -> Verdict:
+    wanted = expected.ravel()
+    wrong = np.flatnonzero(~is_close(actual.ravel(), wanted, relative, absolute))
+    return Verdict(wrong, lambda index: f"PopLibs' test expects {number(wanted[index])}")

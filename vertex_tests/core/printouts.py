@@ -20,6 +20,10 @@ def buffers(call: Call, outputs: Mapping[str, Array]) -> str:
     return "".join(lines)
 
 
+def listed(tensors: Mapping[str, Array]) -> str:
+    return "".join(f"  {name}: {_braced(tensor.ravel())}\n" for name, tensor in tensors.items())
+
+
 def traffic(tile: Tile) -> dict[str, int]:
     """Counts that the report adds up over a variant's cases."""
     measures = dict.fromkeys(["loads", "stores", "bytes loaded", "bytes stored"], 0)

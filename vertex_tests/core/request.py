@@ -24,7 +24,7 @@ from vertices.signature import MOST_ROWS, look_up
 
 MOST_CASES = 5_000_000
 
-Named = TypeVar("Named", Job, Variant, Any)
+Named = TypeVar("Named", bound=Any)
 
 
 @dataclass

@@ -27,11 +27,12 @@ class Original:
 
 
 @dataclass(frozen=True)
-class Operations:
-    """Cases in which the variant is one of the many vertices of an operation."""
+class Operation:
+    """Cases that run many vertices on many tiles."""
 
-    matrix: Callable[[str, int], Iterable["Case"]]  # from the variant's name and the seed
-    strategy: Callable[[str], Any]  # from its name to a Hypothesis strategy
+    name: str
+    matrix: Callable[[int], Iterable["Case"]]  # from the seed
+    strategy: Callable[[], Any]  # makes a Hypothesis strategy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +49,7 @@ class Variant:
     original: Original | None = None
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
     extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
-    operations: "Operations | None" = None
+    operation: Operation | None = None  # in which this variant does the work
 
     @property
     def name(self) -> str:

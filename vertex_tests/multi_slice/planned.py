@@ -18,7 +18,7 @@ from vertex_tests.core.inputs import as_stored
 from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.operations import CheckedRun
 from vertex_tests.core.oracle import Verdict
-from vertex_tests.core.poplibs import is_close
+from vertex_tests.core.poplibs import as_poplibs_judges
 from vertex_tests.core.terms import Leaf, Term
 from vertex_tests.multi_slice import data, reference
 from vertices.fields import In
@@ -192,9 +192,7 @@ class PlannedCase:
             return oracle.exactly(expected.ravel(), actual, format)
         if not original:
             return oracle.within_bound(expected, actual, format, Arithmetic(format), bench.settings.ulps)
-        wanted = expected.value.ravel()
-        close = is_close(actual, wanted, *((0.1, 1e-5) if format is HALF else (1e-5, 1e-8)))
-        return Verdict(np.flatnonzero(~close), lambda index: f"PopLibs' test expects {oracle.number(wanted[index])}")
+        return as_poplibs_judges(actual, expected.value, *((0.1, 1e-5) if format is HALF else (1e-5, 1e-8)))
 
     def _write_profile(self, machine: Machine, path: Path) -> None:
         tiles = [{"tile": tile, **asdict(usage)} for tile, usage in sorted(machine.totals(by=1).items())]

@@ -1,8 +1,9 @@
 """The table's variants, each with its reference, its data and its planned operations."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from vertex_tests.core.variant import Operations, Scalars, Variant
+from vertex_tests.core.variant import Operation, Scalars, Variant
 from vertex_tests.multi_slice import data, plans, reference
 from vertices.call import Size
 from vertices.multi_slice.table import SIGNATURES
@@ -37,7 +38,9 @@ VARIANTS = [
             **({"subT": data.vertex_slices} if "op" in signature.arguments else {}),
         },
         extra_cases=list(_extremes(signature)),
-        operations=Operations(plans.default_cases, plans.drawn_cases),
+        operation=Operation(
+            signature.name, partial(plans.default_cases, signature.name), partial(plans.drawn_cases, signature.name)
+        ),
     )
     for signature in SIGNATURES
 ]

@@ -17,7 +17,7 @@ FEWEST_EXAMPLES, MOST_EXAMPLES = 15, 500
 def main(options: Namespace) -> int:
     with open_session(options) as session:
         request = Request(options, session.settings, session.inventory)
-        variants = request.share(registry.selected(request, options.only))
+        variants = request.share(registry.all_subjects(request, options.only))
         share = EXAMPLES_IN_ALL // max(len(variants), 1)
         examples = options.max_examples or min(max(share, FEWEST_EXAMPLES), MOST_EXAMPLES)
         seed = secrets.randbelow(10**6) + 1 if options.random_seed is None else options.random_seed

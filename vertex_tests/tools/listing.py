@@ -17,13 +17,19 @@ def main(options: Namespace) -> int:
     variants = (
         request.select(variants) if options.codelets else [each for each in variants if request.is_named(each.name)]
     )
-    if not variants:
+    modules = {} if options.codelets or options.family else registry.modules(options.only)
+    operations = [
+        name for module in modules.values() for name in getattr(module, "OPERATIONS", ()) if request.is_named(name)
+    ]
+    if not (variants or operations):
         raise registry.nothing_selected(request)
-    width = max(len(variant.name) for variant in variants)
+    width = max(map(len, [*(variant.name for variant in variants), *operations]))
     for variant in variants:
         signature = variant.signature
         fields = ", ".join(_declaration(name, field) for name, field in signature.fields.items())
         print(f"{variant.name:<{width}}  {counted(signature.workers, 'worker'):<9}  {fields}")
+    for name in operations:
+        print(f"{name:<{width}}  an operation over many tiles")
     return 0
 
 

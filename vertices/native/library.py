@@ -44,6 +44,8 @@ def load_library(
         name = info.bound_to.decode() or names.canonical(reflection.type_name(info.name))
         if not info.bound_to and (name in bound or info.name in bound_classes):
             continue
+        if name not in known and name.replace("uchar", "quarter") in known:  # quarter moves as bytes
+            name = name.replace("uchar", "quarter")
         if name not in known:
             strangers.append(name)
         elif name in library.kernels:
@@ -61,7 +63,7 @@ def load_library(
             "Instantiate a template with `template class Name<...>;`, or name a class with --bind 'Class<...>=VARIANT'"
         )
     if strangers:
-        library.unchecked.append(f"classes that are not in the table: {', '.join(strangers)}")
+        library.unchecked.append(f"classes that are not in the table: {', '.join(dict.fromkeys(strangers))}")
     if external := [name for name, kernel in library.kernels.items() if kernel.traits.external]:
         some = ", ".join(external[:3]) + f" and {len(external) - 3} more" * (len(external) > 3)
         library.unchecked.append(

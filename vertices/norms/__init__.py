@@ -1,0 +1,1 @@
+"""The vertices from which the norms are built."""
