@@ -34,6 +34,7 @@ def check(
     ulps: float = 0,
     over_read: int = 48,
     timeout: float = 10,
+    stochastic_rounding: int | None = None,
     bind: Sequence[str] = (),
     include_dirs: Sequence[File] = (),
     defines: Sequence[str] = (),
@@ -56,6 +57,7 @@ def check(
         oracle=oracle,
         ulps=ulps,
         over_read=over_read,
+        stochastic_rounding=stochastic_rounding,
         timeout=timeout,
     )
     chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
@@ -86,7 +88,7 @@ def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], setting
             raise UsageError(f"a drawn case has its own values, which leaves no use for {', '.join(fields)}")
         return [drawn]
     if not fields:
-        return matrix.cases(variant, matrix.Fixed(over_read=settings.over_read, original=settings.oracle == "poplibs"))
+        return matrix.cases(variant, matrix.Fixed.under(settings))
     signature = variant.signature
     call = bind(
         signature,

@@ -51,6 +51,7 @@ JUDGING = (
     Option("--over-read", "BYTES", integer(0, 4096), "how far past an operand a simulator may load (48)"),
     Option("--timeout", "SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)"),
     switch("--disable-fp-exceptions", "allow arithmetic on padding"),
+    Option("--stochastic-rounding", "SEED", integer(0), "round stochastically, and test for bias", implicit=1),
     switch("--ignore-data", "do not judge the results' values"),
     Option("--random-seed", "SEED", integer(0), "seeds the cases and their data (1); 0 gives a ramp", implicit=1),
 )
@@ -87,6 +88,13 @@ SCALES = (
     Option("--scale-b", "VALUE…", number, "the scale of B"),
     Option("--tolerance", "VALUE…", number_from(0), "the field of the mixed-precision vertices"),
 )
+CYCLES = (
+    switch("--cycles", "print each case's cycles, as modelled from its log"),
+    Option("--compare-cycles", "DEVICE", str, "with the estimate, or with another device", implicit="estimated"),
+    Option("--cycle-threshold", "PERCENT", number_from(0), "the difference at which a comparison fails (10)"),
+)
+PLOT = Option("--plot", "FILE", path, "draw one variant's errors and their bound, as .png, .svg or .pdf")
+FRACTION = Option("--fraction", "SHARE", values.fraction, "sweep only this share of the inputs, such as 0.001")
 DATA_TYPE = Option("--data-type", "TYPE…", str, "the element type, such as half or float")
 NONLINEARITY = (
     DATA_TYPE,
@@ -160,6 +168,8 @@ FUZZ = (
 
 COMMON = (*SELECTION, *KERNELS, *JUDGING, *REPORTING, *RUNNING)
 
+_NOT_IN_A_SWEEP = ("oracle", "ignore_data", "random_seed", "print_buffers", "report", "family")
+
 
 class Command(NamedTuple):
     module: str
@@ -173,10 +183,10 @@ FAMILIES = {
     "scaled-add": Command(
         "vertex_tests.scaled_add.command",
         "A += b·B and its relatives",
-        (*SCALED_ADD_TYPES, *SCALES, *CASES, *COMMON, *WITHOUT_EFFECT),
+        (*SCALED_ADD_TYPES, *SCALES, *CASES, *COMMON, *CYCLES, PLOT, *WITHOUT_EFFECT),
     ),
     "nonlinearity": Command(
-        "vertex_tests.nonlinearity.command", "GELU, SWISH, and six gradients", (*NONLINEARITY, *CASES, *COMMON)
+        "vertex_tests.nonlinearity.command", "GELU, SWISH, and six gradients", (*NONLINEARITY, *CASES, *COMMON, PLOT)
     ),
     "multi-slice": Command(
         "vertex_tests.multi_slice.command",
@@ -193,6 +203,19 @@ FAMILIES = {
 # A tool's module has `main(options)`.
 TOOLS = {
     "list": Command("vertex_tests.tools.listing", "show the variants", (*SELECTION, *KERNELS)),
+    "sweep": Command(
+        "vertex_tests.tools.sweep",
+        "try every input: all pairs of halves, every half, every float",
+        (
+            FRACTION,
+            Option("--part", "N…", integer(0), "run only these parts of each sweep"),
+            *SCALED_ADD_TYPES,
+            *SCALES,
+            *NONLINEARITY,
+            *(option for option in COMMON if option.name not in _NOT_IN_A_SWEEP),
+            PLOT,
+        ),
+    ),
     "faults": Command(
         "vertex_tests.tools.faults",
         "run the catalogue of faulty kernels, here and by PopLibs' procedure",
@@ -209,5 +232,6 @@ TOOLS = {
         (*FUZZ, *SCALED_ADD_TYPES, *NONLINEARITY, *SELECTION, *KERNELS, *JUDGING, *REPORTING, RUNNING[-1]),
     ),
 }
-WITHOUT_COMMAND = (*CASES, *COMMON)
-IN_PYTEST = (*SELECTION, *KERNELS, *JUDGING, *REPORTING, *CASES, *SCALED_ADD_TYPES, *SCALES, *FUZZ)
+WITHOUT_COMMAND = (*CASES, *COMMON, PLOT)
+SWEEP = Option("--sweep", "SHARE", values.fraction, "add the sweeps, or this share of them, in parts", implicit=1)
+IN_PYTEST = (*SELECTION, *KERNELS, *JUDGING, *REPORTING, *CASES, *SCALED_ADD_TYPES, *SCALES, *CYCLES, *FUZZ, SWEEP)

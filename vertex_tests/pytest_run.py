@@ -4,6 +4,7 @@ from argparse import ArgumentTypeError, Namespace
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from vertex_tests.options import FAMILIES, IN_PYTEST
 from vertex_tests.plugin import flag_of, given_words
 from vertex_tests.pytest_items import RESULT, SavedFile, SavedItem, Work
 from vertex_tests.suites import Suite
+from vertex_tests.sweeps.parts import sweep_jobs
 from vertices.devices import device_named
 from vertices.errors import UsageError, unknown
 
@@ -51,7 +53,7 @@ class Run:
             work = list(self._work_of(suite))
         except UsageError as error:
             self.refusal, work = self.refusal or error, []
-        metafunc.parametrize("vertex", work or [None], ids=[each.name for each in work] or ["nothing selected"])
+        metafunc.parametrize("vertex", work or [None], ids=_ids(work) or ["nothing selected"])
 
     def saved_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
         def work() -> Work | None:
@@ -77,19 +79,19 @@ class Run:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         work = {item: _work_in(item) for item in items}
-        items[:] = [item for item in items if work[item] is not None]
-        ours = [item for item in items if work[item] is not False]
+        ours = [item for item in items if work[item]]
+        dropped = {item for item in items if work[item] is None}
         try:
             if self.refusal:
                 raise self.refusal
             if self.sessions:
                 request = Request(self.options, self.settings, next(iter(self.sessions.values())).inventory)
                 request.check_names([*registry.names(request), *self.own_variants])
-                others = set(ours) - set(request.share(ours))
-                items[:] = [item for item in items if item not in others]
-                self.config.hook.pytest_deselected(items=list(others))
+                dropped |= set(ours) - set(request.share(ours))
         except UsageError as error:
             raise pytest.UsageError(str(error)) from None
+        items[:] = [item for item in items if item not in dropped]
+        self.config.hook.pytest_deselected(items=list(dropped))
         self.positions = {item.nodeid: position for position, item in enumerate(ours)}
 
     @pytest.hookimpl(wrapper=True)
@@ -163,6 +165,10 @@ class Run:
         if isinstance(family, str) and callable(suite.kernel):
             raise UsageError(f"the variants of {family} need different kernels: give a file, or use check()")
         request, session = self._open(family if isinstance(family, Family) else None, suite.kernel)
+        if suite.kind == "sweep":
+            parts = sweep_jobs(request, self.options.sweep) if self.options.sweep else []
+            yield from (Work(job.name, request, session, partial(_results, session, job)) for job in parts)
+            return
         if isinstance(family, str):
             module = registry.modules(family)[family]
             subjects: Any = partial(registry.subjects, request, module)
@@ -176,6 +182,12 @@ class Run:
             examples, seed = self.options.max_examples or EXAMPLES, self.options.random_seed or 1
             for subject in subjects():
                 yield Work(subject.name, request, session, partial(fuzz, subject, session, self.rules, examples, seed))
+
+
+def _ids(work: list[Work]) -> list[str]:
+    """A sweep's parts share a name."""
+    runs = [list(same) for _, same in groupby(each.name for each in work)]
+    return [name + f"-{index}" * (len(run) > 1) for run in runs for index, name in enumerate(run)]
 
 
 def _results(session: Session, job: Job) -> Iterator[tuple[Case, Outcome | None]]:

@@ -17,7 +17,7 @@ from vertex_tests.core.family import Family
 class Suite:
     family: Family | str | None  # the name of a built-in one; None for those of --vertex-family
     kernel: KernelSource
-    kind: str  # "matrix" or "fuzz"
+    kind: str  # matrix, fuzz or sweep
 
 
 def matrix_test(family: Family | str, kernel: KernelSource = None) -> Callable[..., None]:

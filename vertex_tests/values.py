@@ -35,6 +35,12 @@ def number_from(least: float, *, inclusive: bool = True) -> Callable[[str], floa
     return parse
 
 
+def fraction(text: str) -> float:
+    if not 0 < (value := number(text)) <= 1:
+        raise ArgumentTypeError(f"must be above 0 and at most 1, not {text}")
+    return value
+
+
 def integer(least: int, most: int = 2**63 - 1) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not re.fullmatch(r"\s*[-+]?[0-9]{1,20}\s*", text):

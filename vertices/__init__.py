@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vertices import ops
     from vertices.execute import run
-    from vertices.kernels import kernel
+    from vertices.kernels import device_round, kernel
 
-__all__ = ["kernel", "ops", "run"]
+__all__ = ["device_round", "kernel", "ops", "run"]
 
-_HOMES = {"kernel": "vertices.kernels", "run": "vertices.execute"}
+_HOMES = {"device_round": "vertices.kernels", "kernel": "vertices.kernels", "run": "vertices.execute"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """The tile's dimensions, and the rules in which devices differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vertices.errors import UsageError, unknown
 
@@ -30,10 +30,10 @@ DEVICES = {
 }
 
 
-def device_named(name: str) -> Device:
+def device_named(name: str, rounding_seed: int | None = None) -> Device:
     for device in DEVICES.values():
         if device.name.lower() == name.lower():
-            return device
+            return device if rounding_seed is None else replace(device, rounding_seed=rounding_seed)
     if name.lower() == "hw":
         raise UsageError(
             "Hw is refused: the device rules are read from PopLibs' sources and are not validated on "

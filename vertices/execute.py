@@ -16,10 +16,15 @@ from vertices.signature import look_up
 from vertices.tile import Tile
 
 
-def run(variant: str, /, *, device: str = "Sim2", **fields: Any) -> dict[str, Any]:
-    """The outputs of one vertex, by field. A 2D vertex takes and gives lists of rows."""
+def run(
+    variant: str, /, *, device: str = "Sim2", stochastic_rounding: int | None = None, **fields: Any
+) -> dict[str, Any]:
+    """The outputs of one vertex, by field. A 2D vertex takes and gives lists of rows.
+
+    `stochastic_rounding` turns that mode on, and is its seed.
+    """
     call = bind(look_up(variant, built_in()), fields)
-    return in_rows(call, emulate(call, device_named(device)).outputs())
+    return in_rows(call, emulate(call, device_named(device, stochastic_rounding)).outputs())
 
 
 def emulate(call: Call, device: Device) -> Tile:

@@ -38,7 +38,7 @@ class Format:
         """The unsigned type that holds an element's bit pattern."""
         return UNSIGNED_OF_WIDTH[self.size]
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.precision > 0
 
@@ -48,7 +48,7 @@ class Format:
             return -self.largest
         return -self.largest - 1 if self.dtype.kind == "i" else 0
 
-    @property
+    @cached_property
     def smallest_normal(self) -> float:
         return 2.0**self.min_exponent
 

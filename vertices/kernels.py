@@ -1,7 +1,7 @@
 """Kernels: how one is declared in Python, and how it is launched on a tile."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn, Protocol, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Protocol, TypeVar
 import numpy as np
 
 from vertices.errors import UsageError
+from vertices.formats import Array, format_of
 from vertices.pointer import Pointer
 from vertices.tile import RUNNING, Tile
 
@@ -29,6 +30,14 @@ def kernel(*variants: str) -> Callable[[Function], Function]:
         return function
 
     return define
+
+
+def device_round(values: Any, dtype: Any) -> Array:
+    """In a kernel: narrow values as the device does, which with stochastic rounding on is stochastically."""
+    tile = RUNNING.get(None)
+    if tile is None:
+        raise UsageError("device_round is for use in a running kernel, whose device supplies the mode and the seed")
+    return tile.round(values, format_of(dtype))
 
 
 @contextmanager
@@ -56,6 +65,9 @@ class Kernel(Protocol):
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         """Run the workers one after another."""
+
+    def holding(self, tile: Tile) -> AbstractContextManager[object]:
+        """Within this, launches on the tile may be cheaper."""
 
     def locate(self, site: Any) -> str:
         """The `file:line` of a logged access."""
@@ -110,6 +122,9 @@ class PythonKernel:
                     self.function(vertex, worker)
         finally:
             RUNNING.reset(running)
+
+    def holding(self, tile: Tile) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def locate(self, site: Any) -> str:
         code, instruction = site

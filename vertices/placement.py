@@ -1,7 +1,6 @@
 """Where a call's operands lie in the tile, with padding around each."""
 
-import random
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from vertices.call import Size
@@ -46,8 +45,8 @@ def place(
 ) -> Addresses:
     """Addresses in the requested style, or as near to it as the tile has room for."""
     padding = max(PADDING_AFTER, -(-over_read // 16) * 16)
-    compact = replace(placement, style="near")
-    for attempt in (placement, compact, replace(compact, shuffle=0)):
+    for concession in ({}, {"style": "near"}, {"style": "near", "shuffle": 0}):
+        attempt = replace(placement, **concession) if concession else placement  # type: ignore[arg-type]
         addresses, top = _lay_out(signature, lengths, attempt, alignments or {}, padding)
         if top <= TILE_BYTES:
             return _raised(signature, addresses, attempt, TILE_BYTES - top)
@@ -59,7 +58,7 @@ def place(
 def _lay_out(
     signature: Signature, lengths: Mapping[str, Size], placement: Placement, alignments: Mapping[str, int], padding: int
 ) -> tuple[dict[str, tuple[int, ...]], int]:
-    gaps = random.Random(placement.shuffle) if placement.shuffle else None
+    gaps = _noise(placement.shuffle) if placement.shuffle else None
     step = -1 if placement.reverse else 1
     cursor = 2**16 - 2 * PADDING_BEFORE if placement.style == "straddle" else PADDING_BEFORE
     addresses: dict[str, tuple[int, ...]] = {}
@@ -73,11 +72,11 @@ def _lay_out(
         for length in lengths[name][::step]:
             cursor += PADDING_BEFORE
             if gaps and operand.rows:
-                cursor += 8 * gaps.getrandbits(3)
+                cursor += 8 * (next(gaps) % 8)
             if is_vector and placement.align_start is not None:
                 start = _next(cursor, max(8, alignment), placement.align_start // alignment * alignment)
             elif gaps and placement.shuffle > 1:
-                start = _next(cursor, 4 * alignment, alignment * gaps.getrandbits(2) * (placement.shuffle > 2))
+                start = _next(cursor, 4 * alignment, alignment * (next(gaps) % 4) * (placement.shuffle > 2))
             else:
                 start = _next(cursor, 2 * alignment, alignment)
             starts.append(start)
@@ -88,6 +87,14 @@ def _lay_out(
             if placement.offset and len(vectors) == 2:
                 cursor += _keep_offset(signature, lengths, addresses, vectors, placement.offset, padding)
     return addresses, cursor
+
+
+def _noise(seed: int) -> Iterator[int]:
+    """A linear congruential sequence: seeding `random.Random` would take as long as all the rest of a layout."""
+    state = seed * 2654435761
+    while True:
+        state = (state * 1664525 + 1013904223) % 2**32
+        yield state >> 24
 
 
 def _after_gap(cursor: int, style: str, must_be_apart: bool) -> int:

@@ -2,12 +2,13 @@
 
 import operator
 import sys
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from vertices.devices import TILE_BYTES
-from vertices.formats import SPELLINGS, Array
+from vertices.formats import SPELLINGS, Array, Format
 from vertices.log import MOST_RECORDS, Access, Endless, LeftTheTile, Region
 from vertices.placement import PADDING_AFTER
 from vertices.rounding import narrow
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 class Pointer:
     """Indexed like an array, but never clipped or wrapped: `p[-1]` lies before the start."""
 
-    __slots__ = ("_address", "_cells", "_region", "_tile")
+    __slots__ = ("_address", "_cells", "_region", "_tile", "_width")
 
     def __init__(self, tile: "Tile", region: Region, address: int, dtype: np.dtype[Any]) -> None:
         self._tile = tile
         self._region = region
         self._address = address
-        self._cells = tile.cells(dtype, address % dtype.itemsize)
+        self._width = dtype.itemsize
+        self._cells = tile.cells(dtype, address % self._width)
 
     @property
     def address(self) -> int:
@@ -36,10 +38,10 @@ class Pointer:
         return self._cells.dtype
 
     def __len__(self) -> int:
-        return max(0, (self._region.end - self._address) // self._cells.itemsize)
+        return max(0, (self._region.end - self._address) // self._width)
 
     def __add__(self, elements: int) -> "Pointer":
-        address = self._address + operator.index(elements) * self._cells.itemsize
+        address = self._address + operator.index(elements) * self._width
         return Pointer(self._tile, self._region, address, self.dtype)
 
     __radd__ = __add__
@@ -55,7 +57,7 @@ class Pointer:
         """The rest of the operand as a NumPy array, for foreign code. Its accesses are not logged."""
         self._tile.viewed.add(self._region.field)
         self._tile.lay_background()
-        first = self._address // self._cells.itemsize
+        first = self._address // self._width
         return self._cells[first : first + len(self)]
 
     def __getitem__(self, index: Any) -> Any:
@@ -65,7 +67,7 @@ class Pointer:
     def __setitem__(self, index: Any, values: Any) -> None:
         values = np.asarray(values)
         if values.dtype != self._cells.dtype:
-            format = SPELLINGS.get(self.dtype.name)
+            format = _format_of(self.dtype)
             if format and format.is_float:
                 values = narrow(values, format, saturate=self._tile.saturates(format))
             else:
@@ -74,34 +76,35 @@ class Pointer:
 
     def _reach(self, index: Any, store: bool) -> Any:
         """Log an access, and return its index into the tile's cells."""
-        width = self._cells.itemsize
-        origin, shift = divmod(self._address, width)
+        width = self._width
+        origin = self._address // width
         cells: Any
         reached: Any
         if type(index) is slice:
             span = self._span(index)
             if not span:
                 return slice(0, 0)
-            first, last = origin + span[0], origin + span[-1]
+            first, last = origin + span.start, origin + span[-1]
             if span.step > 0:
                 reached = cells = slice(first, last + 1, span.step)
             else:
                 reached = slice(first, last - 1 if last else None, span.step)
                 first, last = last, first
                 cells = slice(first, last + 1, -span.step)
-        elif isinstance(index, int | np.integer):
+        elif type(index) is int or isinstance(index, np.integer):
             reached = cells = first = last = origin + int(index)
         else:
             reached = cells = _index_array(index) + origin
             if not cells.size:
                 return cells
-            first, last = int(cells.min()), int(cells.max())
+            first, last = int(np.minimum.reduce(cells, None)), int(np.maximum.reduce(cells, None))
 
-        tile, region = self._tile, self._region
-        caller = sys._getframe(2)
-        low, high = first * width + shift, (last + 1) * width + shift
-        site = (caller.f_code, caller.f_lasti)
-        tile.log.append(Access(tile.worker, store, region, width, low, high, cells, site))
+        tile, region, caller = self._tile, self._region, sys._getframe(2)
+        low = self._address + (first - origin) * width
+        high = low + (last + 1 - first) * width
+        # Made as a tuple, because the named tuple's own constructor would double the cost of this line.
+        access = (tile.worker, store, region, width, low, high, cells, (caller.f_code, caller.f_lasti))
+        tile.log.append(tuple.__new__(Access, access))
         if tile.trap and tile.trap.record == len(tile.log) - 1:
             tile.trap.stop(caller)
         if low < region.start or high > region.end + PADDING_AFTER:
@@ -131,6 +134,11 @@ class Pointer:
 
     def __repr__(self) -> str:
         return f"<{self.dtype} pointer to byte {self._address - self._region.start} of {self._region}>"
+
+
+@cache
+def _format_of(dtype: np.dtype[Any]) -> Format | None:
+    return SPELLINGS.get(dtype.name)
 
 
 def _index_array(index: Any) -> Array:

@@ -109,6 +109,9 @@ class Tile:
     @contextmanager
     def moved_to(self, memory: Array) -> Iterator[None]:
         """For native code, whose tile has to lie at one particular address."""
+        if self.memory is memory:
+            yield
+            return
         self.lay_background()
         home, memory[:] = self.memory, self.memory
         self.memory, self._cells = memory, {}
@@ -123,7 +126,7 @@ class Tile:
 
     def round(self, values: Any, format: Format) -> Array:
         """Narrow a result in the device's rounding mode."""
-        if self.device.rounding_seed is None or format.size == 4:
+        if self.device.rounding_seed is None or format.size == 4 or not format.is_float:
             return narrow(values, format, saturate=self.saturates(format))
         return narrow_stochastically(values, format, self.generator(), saturate=self.saturates(format))
 

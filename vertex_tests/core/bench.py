@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NoReturn
 
-from vertex_tests.core import codelets, printouts
+from vertex_tests.core import codelets, cycles, printouts
 from vertex_tests.core.cases import Case
 from vertex_tests.core.checker import Checker
 from vertex_tests.core.findings import Outcome
@@ -15,6 +16,7 @@ from vertex_tests.core.settings import Settings
 from vertex_tests.core.trial import Trial, poisoned
 from vertex_tests.core.variant import Variant
 from vertices.call import Call
+from vertices.catalogue import built_in
 from vertices.devices import Device, device_named
 from vertices.errors import UsageError
 from vertices.formats import Array
@@ -60,6 +62,8 @@ class Bench:
         self.settings = settings
         self.watch = watch
         self.kernels, self.inventory = codelets.load(settings, signatures, watch)
+        own = [*signatures, *(variant.signature for variant in self.inventory.variants.values())]
+        self._signatures = {signature.name: signature for signature in own}
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
@@ -96,9 +100,18 @@ class Bench:
             return PythonKernel(variant.signature.emulator)
         raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
 
+    def fastest_kernel_for(self, variant: Variant) -> Kernel:
+        """For a sweep: C++ is built once more, optimised and without tracing."""
+        kernel = self.kernel_for(variant)
+        return kernel if isinstance(kernel, PythonKernel) else self._untraced[variant.name]
+
+    @cached_property
+    def _untraced(self) -> Mapping[str, Kernel]:
+        return codelets.load_cpp(self.settings, built_in() | self._signatures, traced=False).kernels
+
     def device_for(self, kernel: Kernel) -> Device:
         """C++ that assembly replaces on a device only ever runs under the IpuModel's rules."""
-        device = device_named(self.settings.device_type)
+        device = device_named(self.settings.device_type, self.settings.stochastic_rounding)
         return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
@@ -119,6 +132,8 @@ class Bench:
         outcome.launch = self.launches
         if self.settings.print_buffers:
             outcome.printed += printouts.buffers(trial.call, checker.outputs)
+        if self.settings.cycles or self.settings.compare_cycles:
+            cycles.count_and_compare(checker, outcome)
         if self.settings.report:
             outcome.measures |= printouts.traffic(checker.tile)
         if self.settings.debug and outcome.findings and not self.has_debugged:

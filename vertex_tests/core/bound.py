@@ -67,6 +67,8 @@ class _Enclosure:
                 return reduce(hull, others, a)
             case "rounded":
                 return hull(a, self.arithmetic.rounded(a, term.detail))
+            case "narrowed":
+                return self.arithmetic.rounded(a, term.detail)
             case "divide":
                 return permitted(intervals.divided(a, others[0]))
             case "sqrt":

@@ -51,7 +51,7 @@ class Checker:
             with np.errstate(all="ignore"):
                 self._check_finished_launch(tolerated, outcome)
         elif not isinstance(self.error, LeftTheTile):
-            outcome.findings.append(self._crash(self.error))
+            outcome.findings.append(crash_finding(self.error, self.tile.worker))
         return outcome
 
     def fresh_tile(self) -> Tile:
@@ -131,22 +131,22 @@ class Checker:
             if len(wrong):
                 text = f"is {oracle.number(actual[wrong[0]])}; {verdict.explain(int(wrong[0]))}"
                 self.evidence.add_elements("mismatch", name, wrong, text)
+            elif verdict.bias and name not in masks and not self.evidence.findings:
+                outcome.measures["tested_for_bias"] = verdict.bias.elements
+                if verdict.bias.complaint:
+                    outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
 
-    def _crash(self, error: BaseException) -> Finding:
-        worker = self.tile.worker
-        frames = [
-            frame
-            for frame in traceback.extract_tb(error.__traceback__)[1:]
-            if not frame.filename.startswith(_DEVICE_SIDE)
-        ]
-        source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
-        kind = "timeout" if isinstance(error, Endless) else "crash"
-        if isinstance(error, Crash):
-            return Finding(kind, None, f"worker {worker} {error}", worker=worker, source=error.source)
-        if isinstance(error, Endless):
-            return Finding(kind, None, f"worker {worker} {error}", worker=worker)
-        summary = traceback.format_exception_only(error)[-1].strip()[:1000]
-        lines = "".join(traceback.format_list(frames[-10:])).rstrip()
-        return Finding(
-            kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source
-        )
+
+def crash_finding(error: BaseException, worker: int) -> Finding:
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__)[1:] if not frame.filename.startswith(_DEVICE_SIDE)
+    ]
+    source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
+    kind = "timeout" if isinstance(error, Endless) else "crash"
+    if isinstance(error, Crash):
+        return Finding(kind, None, f"worker {worker} {error}", worker=worker, source=error.source)
+    if isinstance(error, Endless):
+        return Finding(kind, None, f"worker {worker} {error}", worker=worker)
+    summary = traceback.format_exception_only(error)[-1].strip()[:1000]
+    lines = "".join(traceback.format_list(frames[-10:])).rstrip()
+    return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)

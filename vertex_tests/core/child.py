@@ -44,7 +44,7 @@ def main(requests: int, lifeline: int, page: int) -> None:
         connection.send_bytes(cloudpickle.dumps(bench.inventory))
         while True:
             for outcome in bench.run(receive()):
-                connection.send(_with_output(outcome))
+                connection.send_bytes(cloudpickle.dumps(_with_output(outcome)))
     except UsageError as error:
         connection.send(error)
 

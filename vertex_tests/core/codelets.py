@@ -2,11 +2,12 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from vertex_tests.core.family import Family
 from vertex_tests.core.settings import Settings
@@ -15,6 +16,9 @@ from vertices.catalogue import built_in
 from vertices.errors import UsageError
 from vertices.kernels import Definition, Kernel, PythonKernel, Traits, collecting
 from vertices.signature import Signature, look_up
+
+if TYPE_CHECKING:
+    from vertices.native.library import Library
 
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
 
@@ -35,7 +39,6 @@ def load(
     inventory = Inventory()
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     python = [path for path in paths if path.suffix.lower() == ".py"]
-    cpp = [path for path in paths if path not in python]
     family = [_existing(settings.family)] if settings.family else []
 
     definitions: list[tuple[Path, Definition]] = []
@@ -57,10 +60,8 @@ def load(
             _define(kernels, look_up(name, known).name, PythonKernel(function))
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
-    if cpp:
-        from vertices.native.library import load_library
-
-        library = load_library(cpp, known, settings.bind, settings.include_dir, settings.define)
+    if len(python) < len(paths):
+        library = load_cpp(settings, known)
         inventory.notes, inventory.unchecked = library.notes, library.unchecked
         for name, kernel in library.kernels.items():
             _define(kernels, name, kernel)
@@ -70,6 +71,15 @@ def load(
     if paths or family:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
     return kernels, inventory
+
+
+def load_cpp(settings: Settings, known: Mapping[str, Signature], *, traced: bool = True) -> "Library":
+    from vertices.native.library import load_library
+
+    paths = [Path(name).absolute() for name in dict.fromkeys(settings.codelets) if name.lower().endswith(CPP_SUFFIXES)]
+    # F16C's conversions are far faster than ours, but only round to nearest.
+    mode = "traced" if traced else "optimised" if settings.stochastic_rounding is not None else "fastest"
+    return load_library(paths, known, settings.bind, settings.include_dir, settings.define, mode)
 
 
 def _define(kernels: dict[str, Kernel], name: str, kernel: Kernel) -> None:

@@ -88,6 +88,8 @@ class Reruns:
 
     def check_load_races(self) -> None:
         tile, footprint = self.evidence.tile, self.evidence.footprint
+        if footprint.loads_are_all_stored_back():
+            return
         for name, (low, high) in tile.output_extents():
             loaded, stored = footprint.loaded[low:high], footprint.stored[low:high]
             if loaded.tobytes() == stored.tobytes():

@@ -15,10 +15,10 @@ from vertices.fields import Operand, Out
 from vertices.formats import FLOAT, Array, Format
 
 
-def expected(variant: Variant, call: Call, **extra: Any) -> dict[str, Term | Array]:
+def expected(variant: Variant, call: Call, *, stochastic: bool = False) -> dict[str, Term | Array]:
     """For each output, a term to be bounded or an array to be matched exactly."""
     if variant.formula:
-        results = _ask(variant.formula, call, _as_leaf, **extra)
+        results = _ask(variant.formula, call, _as_leaf, stochastic=stochastic)
         return {name: _in_output_type(result, call, name) for name, result in results.items()}
     assert variant.reference
     results = reference(variant, call)

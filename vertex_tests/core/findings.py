@@ -44,7 +44,9 @@ class Outcome:
     unconstrained: int = 0  # of those, how many would have passed with any value
     unchecked: tuple[str, ...] = ()
     printed: str = ""
-    measures: dict[str, Any] = field(default_factory=dict)
+    measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases
+    details: dict[str, Any] = field(default_factory=dict)
+    follow_ups: list[tuple[Any, "Outcome"]] = field(default_factory=list)  # further cases that it led to
     launch: int = 0  # which of the case's vertex calls made the first finding
 
     @property

@@ -22,6 +22,16 @@ class Footprint:
     def loaded(self) -> Array:
         return self._fold(store=False)
 
+    def loads_are_all_stored_back(self) -> bool:
+        """A quick yes for an update in place, where a worker stores to just the slices that it loaded."""
+        loads, stores = set(), set()
+        for worker, store, region, _, low, high, cells, _ in self.tile.log:
+            if region.operand.writes and type(cells) is slice:
+                (stores if store else loads).add((worker, low, high, cells.start, cells.step))
+            elif region.operand.writes and not store:
+                return False
+        return loads <= stores
+
     def stored_elements(self, name: str) -> Array:
         format = self.tile.call.signature.operands[name].format
         rows = [self.stored[region.start : region.end].view(format.bits) for region in self.tile.regions[name]]

@@ -51,7 +51,8 @@ def generated_call(variant: Variant, size: Size, given: Mapping[str, Any], patte
 def as_stored(value: Any, field: Field) -> Array:
     """A number from a flag, as the field holds it: rounded, and wrapped or saturated into range."""
     if field.format.is_float:
-        return narrow(np.asarray(value, np.float64), field.format, saturate=True)
+        in_range = isinstance(value, float) and abs(value) <= field.format.largest
+        return narrow(np.asarray(value, np.float64), field.format, saturate=not in_range)
     halves_away_from_zero = np.trunc(value + np.copysign(0.5, value))
     return halves_away_from_zero.astype(np.int64).astype(field.format.dtype)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from vertex_tests.core import patterns, scalars, sizes
 from vertex_tests.core.cases import Case, VertexCase, spelled
+from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Variant
 from vertices.call import Size
 from vertices.errors import UsageError
@@ -33,7 +34,13 @@ class Fixed:
     seed: int = 1
     over_read: int = 48
     original: bool = False  # the original's scalars and data
+    stochastic: bool = False
     brief: bool = False
+
+    @staticmethod
+    def under(settings: Settings, **choices: Any) -> "Fixed":
+        original, stochastic = settings.oracle == "poplibs", settings.stochastic_rounding is not None
+        return Fixed(over_read=settings.over_read, original=original, stochastic=stochastic, **choices)
 
     def axes(self) -> list[Sequence[Any]]:
         choices = [self.patterns, self.placements, self.orders, self.align_starts]
@@ -71,7 +78,10 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         return
     for choice in itertools.product(*fixed.axes()):
         rng = Random(f"{variant.name} {fixed.seed}")
-        sketches = sorted(_sketches(variant, rng), key=lambda sketch: sum(sketch.size) + len(sketch.size))
+        sketches = sorted(
+            [*_sketches(variant, rng), *(_for_bias(variant) if fixed.stochastic else ())],
+            key=lambda sketch: sum(sketch.size) + len(sketch.size),
+        )
         seen = set()
         for sketch in sketches[:: BRIEF if fixed.brief else 1]:
             case = _fitted(variant, sketch, fixed, choice, rng)
@@ -122,6 +132,18 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
         yield _Sketch(size, "plain", values)
     for corner in variant.corners:
         yield _Sketch(sizes.sample(signature, rng), "cancel", corner)
+
+
+def _for_bias(variant: Variant) -> Iterator[_Sketch]:
+    """Many small updates, with scalars that leave nothing to round but the result."""
+    signature = variant.signature
+    halves = {
+        name: 0.5
+        for name, field in signature.scalars.items()
+        if field.format.is_float and field.values is None and field.domain is None
+    }
+    for pattern, path in itertools.product(("moderate", "wide"), variant.paths):
+        yield _Sketch(sizes.holding(signature, 60_000), pattern, {**halves, **path})
 
 
 def _fitted(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase | None:

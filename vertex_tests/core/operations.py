@@ -9,11 +9,13 @@ import numpy as np
 
 from vertex_tests.core.bench import Bench
 from vertex_tests.core.findings import Finding, Outcome
-from vertex_tests.core.oracle import Verdict, number
+from vertex_tests.core.intervals import Arithmetic
+from vertex_tests.core.oracle import Verdict, arithmetic_for, number, within_bound
+from vertex_tests.core.terms import Term
 from vertex_tests.core.variant import Variant
 from vertices.call import bind
 from vertices.execute import in_rows
-from vertices.formats import Array
+from vertices.formats import Array, Format
 from vertices.ops.machine import Machine
 from vertices.placement import STYLES, Placement
 
@@ -29,6 +31,7 @@ class CheckedRun:
         self.bench = bench
         self.outcome = Outcome()
         self.machine = Machine(self._execute)
+        self.is_stochastic = bench.settings.stochastic_rounding is not None
         self._variants = variants
         self._rng = Random(0)
         self._ran: set[str] = set()
@@ -45,6 +48,11 @@ class CheckedRun:
         if self.bench.kernels and self._ran.isdisjoint(self.bench.kernels):
             self.outcome.unchecked += (f"your kernels, in an operation that ran only {', '.join(sorted(self._ran))}",)
         return None if settings.ignore_data else result
+
+    def within_bound(self, term: Term, actual: Array, format: Format, declared: Arithmetic | None = None) -> Verdict:
+        return within_bound(
+            term, actual, format, arithmetic_for(declared, format, self.is_stochastic), self.bench.settings.ulps
+        )
 
     def judge(self, name: str, actual: Array, verdict: Verdict) -> None:
         """Enter the verdict on one of the operation's own results."""

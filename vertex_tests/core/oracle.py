@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from vertex_tests.core import expectation, intervals
+from vertex_tests.core import bias, expectation, intervals
 from vertex_tests.core.bound import enclose
 from vertex_tests.core.intervals import Arithmetic, Interval
 from vertex_tests.core.settings import Settings
@@ -16,7 +17,7 @@ from vertices.call import Call
 from vertices.devices import Device
 from vertices.errors import UsageError
 from vertices.execute import emulate
-from vertices.formats import Array, Format
+from vertices.formats import FLOAT, Array, Format
 
 _NONE = np.empty(0, np.intp)
 
@@ -26,6 +27,7 @@ class Verdict:
     wrong: Array  # flat indices
     explain: Callable[[int], str]  # what the element at one of them should have been
     unconstrained: int = 0
+    bias: "bias.Bias | None" = None  # under stochastic rounding
 
 
 def judge(
@@ -43,11 +45,13 @@ def judge(
     if settings.oracle == "poplibs" and variant.original:
         return {name: _as_the_original(variant, call, name, outputs[name], device) for name in operands}
     verdicts = {}
-    for name, result in expectation.expected(variant, call).items():
+    for name, result in expectation.expected(variant, call, stochastic=device.rounding_seed is not None).items():
         format = operands[name].format
         if isinstance(result, Term):
-            arithmetic = arithmetic_of(variant, format, device)
+            arithmetic = arithmetic_for(variant.arithmetic, format, device.rounding_seed is not None)
             verdicts[name] = within_bound(result, outputs[name], format, arithmetic, settings.ulps)
+            if arithmetic.stochastic and format.size < 4:
+                verdicts[name] = replace(verdicts[name], bias=bias.measure(result, outputs[name], format))
             if variant.formula and variant.reference:
                 _cross_check(variant, call, name, result, arithmetic)
         else:
@@ -55,9 +59,14 @@ def judge(
     return verdicts
 
 
-def arithmetic_of(variant: Variant, format: Format, device: Device) -> Arithmetic:
-    arithmetic = variant.arithmetic or Arithmetic(format)
-    return arithmetic if device.rounding_seed is None else replace(arithmetic, stochastic=True)
+def arithmetic_for(declared: Arithmetic | None, format: Format, stochastic: bool) -> Arithmetic:
+    """As declared, or else with intermediates as narrow as the result."""
+    return _in_mode(declared or Arithmetic(format), stochastic)
+
+
+@cache
+def _in_mode(arithmetic: Arithmetic, stochastic: bool) -> Arithmetic:
+    return replace(arithmetic, stochastic=stochastic)
 
 
 def differ(a: Array, b: Array, format: Format) -> Array:
@@ -77,8 +86,12 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
     values = actual.astype(np.float64).reshape(-1)
     reference = np.ravel(term.value)
     # The float64 evaluation is itself legitimate, and most elements equal it: they need no interval.
-    doubtful = (intervals.nearest(reference, format) != values) | _may_be_unconstrained(term, arithmetic)
-    doubtful = np.flatnonzero(doubtful)
+    doubtful = intervals.nearest(reference, format) != values
+    if arithmetic.slack and format is FLOAT:  # and the last operation's slack lies around it
+        doubtful &= ~(abs(values - reference) <= abs(reference) * arithmetic.slack * 2.0**-23) | (
+            abs(reference) > FLOAT.largest
+        )
+    doubtful = np.flatnonzero(doubtful | _may_be_unconstrained(term, arithmetic))
     if not len(doubtful):
         return Verdict(_NONE, str)
     bound = stored_bound(term, format, arithmetic, doubtful, ulps)
@@ -125,7 +138,7 @@ def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
             risky = risky | part.interval.unconstrained
         elif part.operation == "multiply":
             risky = risky | (abs(part.value) > arithmetic.narrowest.largest)
-    return risky if np.ndim(risky) == 0 else np.broadcast_to(risky, term.shape).reshape(-1)
+    return np.broadcast_to(risky, term.shape).reshape(-1) if np.count_nonzero(risky) else np.array(False)
 
 
 def _operands_at(term: Term, index: int) -> str:

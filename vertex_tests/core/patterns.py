@@ -93,12 +93,19 @@ def fractions(key: str, length: int) -> Array:
 
 
 def _floats(format: Format, length: int, key: str, lowest: int, highest: int) -> Array:
-    fraction_bits, bias, top = format.precision - 1, 1 - format.min_exponent, _top_exponent(format)
-    first, last = (min(max(exponent, -bias), top) + bias for exponent in (lowest, highest))
-    raw = random_bits(key, length, format.bits)
-    sign = _sign_bit(format)
-    exponents = ((raw & ~sign) >> fraction_bits) % (last - first + 1) + first
-    return (raw & (sign | (1 << fraction_bits) - 1) | exponents << fraction_bits).view(format.dtype)
+    raw, (first, count) = random_bits(key, length, format.bits), _biased(format, lowest, highest)
+    sign, binade = 1 << 8 * format.size - 1, 1 << format.precision - 1
+    if count == 2:  # the usual case needs no division
+        return ((raw & sign + 2 * binade - 1) + first * binade).view(format.dtype)
+    return (raw & sign | (raw & sign - 1) % (count * binade) + first * binade).view(format.dtype)
+
+
+@cache
+def _biased(format: Format, lowest: int, highest: int) -> tuple[int, int]:
+    """The first exponent field of a range, and their number."""
+    bias = 1 - format.min_exponent
+    first, last = (min(max(exponent, -bias), _top_exponent(format)) + bias for exponent in (lowest, highest))
+    return first, min(last - first + 1, 2 ** (8 * format.size - format.precision))
 
 
 def _integers(pattern: str, format: Format, length: int, key: str) -> Array:

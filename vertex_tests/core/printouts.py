@@ -26,10 +26,10 @@ def listed(tensors: Mapping[str, Array]) -> str:
 
 def traffic(tile: Tile) -> dict[str, int]:
     """Counts that the report adds up over a variant's cases."""
-    measures = dict.fromkeys(["loads", "stores", "bytes loaded", "bytes stored"], 0)
+    measures = dict.fromkeys(["loads", "stores", "bytes_loaded", "bytes_stored"], 0)
     for access in tile.log:
         measures["stores" if access.store else "loads"] += access.count
-        measures["bytes stored" if access.store else "bytes loaded"] += access.count * access.width
+        measures["bytes_stored" if access.store else "bytes_loaded"] += access.count * access.width
     return measures
 
 

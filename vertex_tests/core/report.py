@@ -12,6 +12,7 @@ from vertex_tests.core import files
 from vertex_tests.core.tally import Tally
 
 SCHEMA = 1
+LEAST_FOR_BIAS = 2000  # elements
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Digest:
 
     @staticmethod
     def of(tally: Tally) -> "Digest":
+        if tally.measures.get("tested_for_bias", LEAST_FOR_BIAS) < LEAST_FOR_BIAS:
+            tally.unchecked["bias, in variants whose cases have too few results that are rounded just once"] = None
         return Digest(
             tally.name,
             dict(tally.statuses),

@@ -35,6 +35,7 @@ class Request:
     brief: bool = False
     notes: dict[str, None] = field(default_factory=dict)
     undefined: dict[str, None] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)  # more keys for the JSON report
     elsewhere: list[str] = field(default_factory=list)  # the names of other shards' jobs
 
     def __post_init__(self) -> None:
@@ -137,7 +138,8 @@ class Request:
 
     def _fixed(self, variant: Variant, values: Mapping[str, Sequence[Any]]) -> Fixed:
         seed = self.option("random_seed")
-        return Fixed(
+        return Fixed.under(
+            self.settings,
             sizes=[_size_for(variant, size) for size in self.option("size") or ()],
             values=values,
             patterns=[_pattern(variant, text) for text in self.option("pattern") or ()],
@@ -146,8 +148,6 @@ class Request:
             align_starts=self.option("align_start") or (),
             offset=self.option("offset_operands"),
             seed=1 if seed is None else seed,
-            over_read=self.settings.over_read,
-            original=self.settings.oracle == "poplibs",
             brief=self.brief,
         )
 

@@ -27,13 +27,22 @@ from vertices.placement import PADDING_AFTER, PADDING_BEFORE, Placement
 
 FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"
-_SETTINGS = ("device_type", "oracle", "ulps", "over_read", "disable_fp_exceptions")
+_SETTINGS = (
+    "device_type",
+    "oracle",
+    "ulps",
+    "over_read",
+    "disable_fp_exceptions",
+    "stochastic_rounding",
+    "compare_cycles",
+    "cycle_threshold",
+)
 
 
 def save(session: Session, failures: Iterable[Failure], directory: str) -> list[Path]:
     paths = []
     for failure in failures:
-        document = session.outcome_of(_Capture(failure.smallest, failure.outcome.launch)).measures.get("document")
+        document = session.outcome_of(_Capture(failure.smallest, failure.outcome.launch)).details.get("document")
         if document is None:  # an operation's result is wrong, though none of its vertex calls is
             continue
         document["findings"] = [str(finding) for finding in failure.outcome.findings]
@@ -128,7 +137,7 @@ class _Capture:
             if self.launch:
                 self.case.run(bench)
         except Intercepted as intercepted:
-            return Outcome(measures={"document": _document(*intercepted.args)})
+            return Outcome(details={"document": _document(*intercepted.args)})
         finally:
             bench.intercept_launch = 0
         return Outcome()

@@ -38,6 +38,8 @@ class Session:
         self._signatures = signatures
         self._children: list[Child] = []
         device_named(settings.device_type)
+        if settings.compare_cycles and settings.compare_cycles.lower() != "estimated":
+            device_named(settings.compare_cycles)
         self._stays_here = bool(functions) or settings.debug
         self._bench = None
         files = [*settings.codelets, *filter(None, [settings.family])]

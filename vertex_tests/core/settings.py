@@ -19,6 +19,10 @@ class Settings:
     over_read: int = 48
     timeout: float = 10.0
     disable_fp_exceptions: bool = False
+    stochastic_rounding: int | None = None  # its seed
+    compare_cycles: str | None = None
+    cycle_threshold: float = 10.0
+    cycles: bool = False
     ignore_data: bool = False
     print_buffers: bool = False
     report: bool = False
@@ -36,7 +40,7 @@ class Settings:
         words = []
         for field in fields(self):
             value = getattr(self, field.name)
-            if value == field.default or field.name in ("family", "print_buffers", "report", "debug"):
+            if value == field.default or field.name in ("family", "cycles", "print_buffers", "report", "debug"):
                 continue
             flag = "--" + field.name.replace("_", "-")
             for item in value if isinstance(value, tuple) else [value]:

@@ -46,6 +46,8 @@ class Tally:
         self.statuses[status] += 1
         if self._keep_entries:
             self._entries.write(json.dumps(self._entry(case, status, outcome or Outcome())) + "\n")
+        for follow_up in outcome.follow_ups if outcome else ():
+            self.add(*follow_up)
 
     def entries(self) -> Iterator[str]:
         """Each case as a line of JSON. They can be read once."""
@@ -101,7 +103,8 @@ class Tally:
             "replay": self._replay(case),
             "elements": outcome.elements,
             "unconstrained": outcome.unconstrained,
-            **({"measures": outcome.measures} if outcome.measures else {}),
+            **outcome.measures,
+            **outcome.details,
         }
 
     def _finding(self, case: Case, finding: Finding) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -26,7 +25,7 @@ _IN_FLOAT64: dict[str, Callable[..., Array]] = {
     **LIBRARY_FUNCTIONS,
     **{name: getattr(np, name) for name in (*_SYMBOLS, "negative", "absolute", "sqrt", "maximum", "minimum")},
     "where": np.where,
-    **dict.fromkeys(["either", "rounded", "named"], lambda value: value),
+    **dict.fromkeys(["either", "rounded", "narrowed", "named"], lambda value: value),
 }
 _REARRANGEMENTS = (np.reshape, np.ravel, np.transpose, np.repeat, np.tile, np.take, np.roll, np.flip, np.pad)
 
@@ -34,24 +33,31 @@ _REARRANGEMENTS = (np.reshape, np.ravel, np.transpose, np.repeat, np.tile, np.ta
 class Term(np.lib.mixins.NDArrayOperatorsMixin):
     """Behaves as a float array does under arithmetic, indexing and NumPy's common functions."""
 
+    _value: Array | None = None
+
     def __init__(self, operation: str, *operands: Any, detail: Any = None) -> None:
         self.operation = operation
         self.operands = tuple(map(as_term, operands))
         self.detail = detail
 
-    @cached_property
+    @property
     def value(self) -> Array:
         """The evaluation in float64."""
+        if self._value is None:
+            self._value = self._evaluate()
+        return self._value
+
+    def _evaluate(self) -> Array:
         values = [operand.value for operand in self.operands[: 1 if self.operation == "either" else None]]
         if self.operation == "rearranged":
-            return self.detail(*values)
+            return np.asarray(self.detail(*values))
         if self.operation == "sum":
-            return values[0].sum(**self.detail)
+            return np.asarray(values[0].sum(**self.detail))
         return np.asarray(_IN_FLOAT64[self.operation](*values), np.float64)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return np.shape(self.value)
+        return self.value.shape
 
     def __len__(self) -> int:
         return len(self.value)
@@ -79,6 +85,16 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
         total = self.sum(axis, keepdims)
         count = np.size(self.value) // max(np.size(total.value), 1)
         return either(total / count, total * (1 / max(count, 1)))
+
+    # The mixin would reach the same terms through NumPy's dispatch, at several times the cost.
+    def __add__(self, other: Any) -> "Term":
+        return Term("add", self, other)
+
+    def __sub__(self, other: Any) -> "Term":
+        return Term("subtract", self, other)
+
+    def __mul__(self, other: Any) -> "Term":
+        return Term("multiply", self, other)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Term":
         name = ufunc.__name__
@@ -129,8 +145,7 @@ class Leaf(Term):
         self.operation, self.operands = "leaf", ()
         self.stored, self.name, self.format = stored, name, format
 
-    @cached_property
-    def value(self) -> Array:
+    def _evaluate(self) -> Array:
         return self.stored.astype(np.float64)
 
     def rearranged(self, move: Callable[[Array], Array]) -> "Leaf":
@@ -145,7 +160,7 @@ class Enclosed(Term):
 
     def __init__(self, value: Array, interval: Interval, name: str) -> None:
         self.operation, self.operands = "enclosed", ()
-        self.value, self.interval, self.name = value, interval, name
+        self._value, self.interval, self.name = value, interval, name
 
     def __str__(self) -> str:
         return self.name
@@ -163,6 +178,11 @@ def either(*forms: Any) -> Term:
 def rounded(term: Term, format: Format) -> Term:
     """A kernel may narrow this value to `format` before it goes on."""
     return Term("rounded", term, detail=format)
+
+
+def narrowed(term: Term, format: Format) -> Term:
+    """This value, rounded to `format`. Not for the first form of an `either`: its float64 value is unrounded."""
+    return Term("narrowed", term, detail=format)
 
 
 def erf(term: Term) -> Term:

@@ -47,6 +47,7 @@ class Variant:
     corners: Sequence[Scalars] = ()  # scalars that must be tried together, under cancellation
     flags: Mapping[str, str] = field(default_factory=dict)  # the command's own flags for scalars
     original: Original | None = None
+    estimate: Callable[[Call, Device], int] | None = None  # of the cycles
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
     extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
     operation: Operation | None = None  # in which this variant does the work

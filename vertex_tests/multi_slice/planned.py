@@ -15,7 +15,6 @@ from vertex_tests.core.bench import Bench
 from vertex_tests.core.cases import spelled
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.inputs import as_stored
-from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.operations import CheckedRun
 from vertex_tests.core.oracle import Verdict
 from vertex_tests.core.poplibs import as_poplibs_judges
@@ -136,8 +135,10 @@ class PlannedCase:
         rows = np.where(given < problem.rows, given, -1 if self.padding_index else 0)
         rows = np.where((given < 0) | (given > problem.rows), 0, rows)
         rows = np.where(rows < 0, -1, rows + problem.rows * np.arange(problem.groups)[:, None]).ravel()
-        expected = self._expected(base.reshape(-1, problem.columns), slices.reshape(-1, problem.columns), rows, scale)
-        run.judge("result", result, self._verdict(expected, result.ravel(), run.bench, original))
+        expected = self._expected(
+            base.reshape(-1, problem.columns), slices.reshape(-1, problem.columns), rows, scale, run.is_stochastic
+        )
+        run.judge("result", result, self._verdict(expected, result.ravel(), run, original))
 
     def _operands(self, original: bool) -> tuple[Array, Array, Array]:
         problem, format = self.problem, self.problem.format
@@ -173,7 +174,7 @@ class PlannedCase:
             indices[::5] += problem.rows + 1
         return np.sort(indices) if problem.is_sorted else indices
 
-    def _expected(self, base: Array, slices: Array, rows: Array, scale: Any) -> Term | Array:
+    def _expected(self, base: Array, slices: Array, rows: Array, scale: Any, stochastic: bool) -> Term | Array:
         operation, format = self.problem.operation, self.problem.format
         if operation == "slice":
             return np.where(rows[:, None] < 0, np.zeros(1, base.dtype), base[rows])
@@ -184,14 +185,16 @@ class PlannedCase:
                 base.astype(np.int64), slices.astype(np.int64), rows, operation, int(scale)
             ).astype(base.dtype)
         leaves = Leaf(base, "base", format), Leaf(slices, "slice", format)
-        return reference.combined(*leaves, rows, operation, Leaf(np.asarray(scale), "scale", self.scale_type or format))
+        return reference.combined(
+            *leaves, rows, operation, Leaf(np.asarray(scale), "scale", self.scale_type or format), stochastic
+        )
 
-    def _verdict(self, expected: Term | Array, actual: Array, bench: Bench, original: bool) -> Verdict:
+    def _verdict(self, expected: Term | Array, actual: Array, run: CheckedRun, original: bool) -> Verdict:
         format = self.problem.format
         if not isinstance(expected, Term):
             return oracle.exactly(expected.ravel(), actual, format)
         if not original:
-            return oracle.within_bound(expected, actual, format, Arithmetic(format), bench.settings.ulps)
+            return run.within_bound(expected, actual, format)
         return as_poplibs_judges(actual, expected.value, *((0.1, 1e-5) if format is HALF else (1e-5, 1e-8)))
 
     def _write_profile(self, machine: Machine, path: Path) -> None:

@@ -25,16 +25,31 @@ def vertex_update(
 
 
 def vertex_update_op(
-    offsets: Array, baseT: Any, subT: Any, baseOffset: int, numBaseElements: int, regionSize: int, op: str
+    offsets: Array,
+    baseT: Any,
+    subT: Any,
+    baseOffset: int,
+    numBaseElements: int,
+    regionSize: int,
+    op: str,
+    stochastic: bool,
 ) -> dict[str, Any]:
-    return vertex_scaled_update(offsets, baseT, subT, baseOffset, numBaseElements, regionSize, op, None)
+    return vertex_scaled_update(offsets, baseT, subT, baseOffset, numBaseElements, regionSize, op, None, stochastic)
 
 
 def vertex_scaled_update(
-    offsets: Array, baseT: Any, subT: Any, baseOffset: int, numBaseElements: int, regionSize: int, op: str, scale: Any
+    offsets: Array,
+    baseT: Any,
+    subT: Any,
+    baseOffset: int,
+    numBaseElements: int,
+    regionSize: int,
+    op: str,
+    scale: Any,
+    stochastic: bool,
 ) -> dict[str, Any]:
     base, slices = baseT.reshape(numBaseElements, regionSize), subT.reshape(len(offsets), regionSize)
-    return {"baseT": combined(base, slices, offsets - baseOffset, op, scale)}
+    return {"baseT": combined(base, slices, offsets - baseOffset, op, scale, stochastic)}
 
 
 def updated(base: Any, slices: Any, rows: Array) -> Any:
@@ -45,7 +60,7 @@ def updated(base: Any, slices: Any, rows: Array) -> Any:
     return Leaf(result, format=base.format) if isinstance(base, Leaf) else result
 
 
-def combined(base: Any, slices: Any, rows: Array, op: str, scale: Any) -> Any:
+def combined(base: Any, slices: Any, rows: Array, op: str, scale: Any, stochastic: bool = False) -> Any:
     """ADD, MAX or MUL of every duplicate, in any order. Float operands are leaves, and integers int64 arrays."""
     held = np.flatnonzero((rows >= 0) & (rows < len(base)))
     rows, slices = rows[held], slices[held]
@@ -63,7 +78,7 @@ def combined(base: Any, slices: Any, rows: Array, op: str, scale: Any) -> Any:
     if op == "MAX":
         return _maximum(base.value, slices.value, rows, duplicates)
     assert base.format
-    arithmetic = Arithmetic(base.format)
+    arithmetic = Arithmetic(base.format, stochastic=stochastic)
     # A row with one lookup has one product and one sum, which the formula's own bound holds tightly.
     single = base + scale * last if op == "ADD" else base * last
     value, bound = (

@@ -33,7 +33,7 @@ def jobs(request: Request) -> list[Job]:
 def selected(request: Request) -> list[Variant]:
     formats = [format_of(name) for name in request.option("data_type") or (HALF, FLOAT)]
     kinds = [kind.upper().rpartition("::")[2] for kind in request.option("nl_type") or ()]
-    if request.option("command") != "fuzz" and not {HALF, FLOAT}.issuperset(formats):
+    if request.option("command") == "nonlinearity" and not {HALF, FLOAT}.issuperset(formats):
         raise UsageError("the non-linearities exist for half and float")
     for kind in set(kinds) - set(KINDS):
         raise unknown("non-linearity", kind, KINDS)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests import registry
-from vertex_tests.core import oracle, printouts
+from vertex_tests.core import printouts
 from vertex_tests.core.bench import Bench
 from vertex_tests.core.cases import spelled
 from vertex_tests.core.findings import Outcome
@@ -141,7 +141,7 @@ class NormCase:
             run.judge(
                 name,
                 stored,
-                oracle.within_bound(term, stored, format, arithmetic or Arithmetic(format), run.bench.settings.ulps),
+                run.within_bound(term, stored, format, arithmetic),
             )
             return Leaf(stored, name, format)
 

@@ -23,6 +23,8 @@ def jobs(request: Request) -> list[Job]:
     for option, reason in _NO_EFFECT.items():
         if request.option(option) is not None:
             request.note(f"--{option.replace('_', '-')} has no effect: {reason}")
+    if request.option("cycle_threshold") is not None and not request.option("compare_cycles"):
+        request.note("--cycle-threshold has no effect without --compare-cycles")
     variants = selected(request)
     for option, field in _SCALE_FLAGS.items():
         if request.option(option) and not any(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.core.intervals import nearest
-from vertex_tests.core.terms import Leaf, either, rounded
+from vertex_tests.core.terms import Leaf, either, narrowed, rounded
 from vertices.formats import FLOAT, HALF
 from vertices.scaled_add.forms import Form
 
@@ -33,8 +33,7 @@ class Formula:
         in_float = self._result(x, y, scales)
         if not all(is_accurate(float(scale.value), tolerance) for scale in scales):
             return in_float
-        narrowed = [Leaf(np.array(as_half(float(scale.value))), format=HALF) for scale in scales]
-        return either(in_float, self._result(x, y, narrowed))
+        return either(in_float, self._result(x, y, [narrowed(scale, HALF) for scale in scales]))
 
     def _result(self, x: Any, y: Any, scales: list[Any]) -> Any:
         a, b = scales[0], scales[-1]

@@ -8,6 +8,7 @@ from vertex_tests.core.variant import Scalars, Variant
 from vertex_tests.scaled_add.original import original
 from vertex_tests.scaled_add.reference import Formula, as_half
 from vertices.formats import FLOAT, HALF
+from vertices.scaled_add.estimate import estimated_cycles
 from vertices.scaled_add.table import ROW_OF, SIGNATURES
 from vertices.signature import Signature
 
@@ -44,6 +45,7 @@ def _variant(signature: Signature) -> Variant:
         paths=[{"tolerance": 1e-3}, {"tolerance": 1e-6}] if switches else [{}],
         corners=[*(_pairs() if two else ()), *(_around_the_tolerance(form.scales) if switches else ())],
         flags=FLAGS,
+        estimate=estimated_cycles,
         original=original(signature),
     )
 

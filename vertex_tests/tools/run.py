@@ -11,6 +11,7 @@ from vertex_tests.core.request import Request
 from vertex_tests.core.session import Event, Session
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.tally import Failure, Tally
+from vertex_tests.tools import plots
 from vertex_tests.tools.terminal import Terminal
 
 MOST_PROCESSES_BY_DEFAULT = 8
@@ -27,6 +28,8 @@ def main(options: Namespace) -> int:
 def open_session(options: Namespace) -> Session:
     if getattr(options, "json", None):
         files.check_writable(options.json)
+    if getattr(options, "plot", None):
+        plots.check_can_draw(options.plot)
     if getattr(options, "save_failures", None):
         files.make_directory(options.save_failures)
     return Session(Settings.from_options(options))
@@ -37,11 +40,13 @@ def processes(options: Namespace) -> int:
     return options.jobs or min(cores, MOST_PROCESSES_BY_DEFAULT)
 
 
-def conclude(request: Request, session: Session, names: Sequence[str], events: Iterable[Event]) -> int:
-    """Show and write the results. Returns the exit status."""
+def conclude(
+    request: Request, session: Session, names: Sequence[str], events: Iterable[Event], cases: int | None = None
+) -> int:
+    """Show and write the results. Returns the exit status. `cases` is their number, if that is known."""
     failures: list[Failure] = []
     with Report(request.unchecked(), request.undefined) as report:
-        with Terminal(request, names) as terminal:
+        with Terminal(request, names, cases) as terminal:
             for tally in _tallies(request, names, events, terminal):
                 report.add(Digest.of(tally), tally.entries())
                 failures += tally.failures()
@@ -49,7 +54,10 @@ def conclude(request: Request, session: Session, names: Sequence[str], events: I
         report.unmet_rules = request.rules.unmet(report.variants, report.met_rules, request.elsewhere)
         directory = request.option("save_failures")
         terminal.show_verdict(report, saved.save(session, failures, directory) if directory else [])
+        if request.option("plot") and names:
+            print(plots.draw(request, session, failures[0].smallest.vertex if failures else names[0]))
         if request.option("json"):
+            report.extras = request.extras
             report.write_json(request.options.json)
         return int(report.failed)
 

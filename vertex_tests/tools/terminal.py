@@ -13,15 +13,21 @@ from vertex_tests.core.tally import Tally
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+SECONDS_BETWEEN_LINES = 10  # of progress, in a pipe
+
 
 class Terminal:
-    def __init__(self, request: Request, names: Sequence[str]) -> None:
+    def __init__(self, request: Request, names: Sequence[str], cases: int | None) -> None:
+        """Progress is measured in cases if their number is known, and otherwise in variants."""
         self._request = request
         self._width = max(map(len, names), default=0)
         self._started = time.monotonic()
-        self._cases = 0
+        self._cases, self._all_cases = 0, cases
+        self._last_line = self._started
         self._failures: list[str] = []
-        self._progress = progress_bar(len(names)) if sys.stdout.isatty() and not request.settings.debug else None
+        self._progress = (
+            progress_bar(cases or len(names)) if sys.stdout.isatty() and not request.settings.debug else None
+        )
 
     def __enter__(self) -> "Terminal":
         for note in (*self._request.inventory.notes, *self._request.notes):
@@ -37,7 +43,11 @@ class Terminal:
     def count_case(self) -> None:
         self._cases += 1
         if self._progress:
-            self._progress.update(self._progress.task_ids[0], description=counted(self._cases, "case"))
+            step = bool(self._all_cases)
+            self._progress.update(self._progress.task_ids[0], description=counted(self._cases, "case"), advance=step)
+        elif self._all_cases and (now := time.monotonic()) > self._last_line + SECONDS_BETWEEN_LINES:
+            self._last_line, left = now, (now - self._started) * (self._all_cases / self._cases - 1)
+            print(f"{self._cases / self._all_cases:.0%} done, about {left:.0f} s left", flush=True)
 
     def show_job(self, tally: Tally) -> None:
         sys.stdout.writelines(tally.printed())
@@ -46,10 +56,10 @@ class Terminal:
         counts = [counted(statuses.total(), "case")]
         counts += [f"{statuses[status]} {status}" for status in ("failed", "skipped", "xfailed") if statuses[status]]
         if self._request.settings.report:
-            counts += [f"{count} {measure}" for measure, count in tally.measures.items()]
+            counts += [f"{count} {measure.replace('_', ' ')}" for measure, count in tally.measures.items()]
         print(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}", flush=True)
         self._failures += tally.failure_reports()
-        if self._progress:
+        if self._progress and not self._all_cases:
             self._progress.advance(self._progress.task_ids[0])
 
     def show_verdict(self, report: Report, saved: Sequence[Path]) -> None:

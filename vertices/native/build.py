@@ -1,5 +1,6 @@
 """Compiles a user's files, unmodified, into one traced library."""
 
+import ctypes
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,11 +27,34 @@ class Recipe:
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     include_dirs: Sequence[str]
     defines: Sequence[str]
+    mode: str  # traced; or for a sweep optimised, or fastest: with the processor's half conversions too
 
 
 def library_for(recipe: Recipe) -> tuple[Path, cache.Facts]:
     compiler = Compiler.find()
-    return cache.built((recipe, compiler.identity), lambda scratch: _build(recipe, compiler, scratch))
+    return cache.built(
+        (recipe, compiler.identity, _native_conversions()), lambda scratch: _build(recipe, compiler, scratch)
+    )
+
+
+def helper(path: Path) -> ctypes.CDLL | None:
+    """One of our own inner loops, compiled; None where there is no compiler, and NumPy has to do."""
+
+    def build(scratch: Path) -> cache.Facts:
+        flags = ["-O2", "-shared", "-fPIC", "-ffp-contract=off", *_native_conversions()]
+        compiler.run(*flags, path, "-o", scratch / "library.so", failure=f"{path} does not compile")
+        return {"files": [str(path)]}
+
+    try:
+        compiler = Compiler.find()
+        return ctypes.CDLL(str(cache.built((path, compiler.identity, _native_conversions()), build)[0]))
+    except UsageError:
+        return None
+
+
+def _native_conversions() -> list[str]:
+    processor = Path("/proc/cpuinfo")
+    return ["-mf16c"] if processor.exists() and " f16c" in processor.read_text() else []
 
 
 def _build(recipe: Recipe, compiler: Compiler, scratch: Path) -> cache.Facts:
@@ -48,19 +72,16 @@ def _build(recipe: Recipe, compiler: Compiler, scratch: Path) -> cache.Facts:
         compiler.run(*language, *flags, "-c", path, "-o", output, failure=f"{origin} does not compile")
         return output
 
-    traced = [
-        *_TRACED,
-        *_LINE_TABLES,
-        *_AS_ON_THE_DEVICE,
-        *(["-mllvm", "-tsan-instrument-read-before-write"] * compiler.is_clang),
-    ]
+    traced = [*_TRACED, *(["-mllvm", "-tsan-instrument-read-before-write"] * compiler.is_clang)]
+    flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *_native_conversions()]}[recipe.mode]
+    flags += [*_LINE_TABLES, *_AS_ON_THE_DEVICE]
     with ThreadPoolExecutor() as pool:
         plain = ["-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-U_FORTIFY_SOURCE"]
         objects = [pool.submit(compiled, path, plain, path) for path in _RUNTIME]
         sources = list(pool.map(preprocessed, recipe.paths))
         for index, (path, text) in enumerate(zip(recipe.paths, _with_descriptions(recipe, sources), strict=True)):
             (scratch / f"{index}.ii").write_text(text, encoding="utf-8")
-            objects.insert(index, pool.submit(compiled, scratch / f"{index}.ii", traced, path))
+            objects.insert(index, pool.submit(compiled, scratch / f"{index}.ii", flags, path))
         linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
         inputs = [made.result() for made in objects]
     compiler.run("-shared", *inputs, *linking, "-o", scratch / "library.so", failure="the codelets do not link")

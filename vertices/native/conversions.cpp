@@ -1,9 +1,10 @@
-// The half conversions that an x86 compiler calls. Ours saturate on a simulator, and leave a signalling NaN
-// signalling, so that arithmetic on padding raises the invalid flag and a mere cast does not.
+// The half conversions that an x86 compiler calls. Ours saturate and round as the device does, and leave a
+// signalling NaN signalling, so that arithmetic on padding raises the invalid flag and a cast does not.
 #include <cmath>
 #include <cstdint>
 
 bool saturatesHalf();
+double roundingNoise();
 
 namespace {
 
@@ -31,7 +32,8 @@ uint16_t narrowed(double value) {
     return sign | (saturatesHalf() ? 0x7BFF : 0x7C00);
   const int exponent = std::fabs(value) < 0x1p-14 ? -14 : int(magnitude >> 52) - 1023;
   const double steps = std::fabs(value) * bitsAs<double>(uint64_t(1023 + 10 - exponent) << 52);
-  return sign | (((exponent + 14) << 10) + int(std::rint(steps)));
+  const double noise = std::fabs(value) < 65504 ? roundingNoise() : -1;
+  return sign | (((exponent + 14) << 10) + int(noise < 0 ? std::rint(steps) : steps + noise));
 }
 
 uint16_t narrowed(float value) {

@@ -29,12 +29,13 @@ def load_library(
     bind: Sequence[str],
     include_dirs: Sequence[str],
     defines: Sequence[str],
+    mode: str,
 ) -> Library:
     bindings = [_binding(text, known) for text in dict.fromkeys(bind)]
     fields: dict[str, list[str]] = {variant: list(known[variant].fields) for _, variant in bindings}
     for signature in known.values():
         fields[signature.vertex] = sorted({*fields.get(signature.vertex, ()), *signature.fields})
-    path, facts = library_for(Recipe(paths, fields, bindings, include_dirs, defines))
+    path, facts = library_for(Recipe(paths, fields, bindings, include_dirs, defines, mode))
     runtime = Runtime(path, facts["files"])
 
     library, strangers = Library(), []

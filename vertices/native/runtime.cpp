@@ -37,7 +37,7 @@ struct Launch {
   const long *borders;   // region r owns the addresses from borders[r] up to borders[r + 1]
   long regions;
   char *state;
-  long stateBytes, saturate, trapRecord, trapAddress;
+  long stateBytes, saturate, roundingSeed, trapRecord, trapAddress;
   Record *records;
   Entry *entries;
   long mostRecords, mostEntries;
@@ -62,6 +62,7 @@ constexpr long siteSlots = 1 << 14;
 Launch *launch;
 long launchCount, worker;
 bool running;
+uint64_t randomState;
 void **outermostFrame;
 sigjmp_buf escape;
 struct sigaction usualActions[std::size(signals)];
@@ -213,6 +214,7 @@ EXPORT void vertex_begin(Launch *next) {
 
 EXPORT long vertex_run(const vertex_tests::Class *vertex, long nextWorker) {
   worker = nextWorker;
+  randomState = launch->roundingSeed * 8 + worker;
   outermostFrame = static_cast<void **>(__builtin_frame_address(0));
   feclearexcept(FE_INVALID);
   int status = sigsetjmp(escape, 0);
@@ -276,3 +278,13 @@ void *__tsan_memset(void *, int, std::size_t) __attribute__((alias("__wrap_memse
 } // extern "C"
 
 bool saturatesHalf() { return running && launch->saturate; }
+
+// With stochastic rounding on, a fraction that is uniform in [0, 1), from SplitMix64. Otherwise negative.
+double roundingNoise() {
+  if (!running || launch->roundingSeed < 0)
+    return -1;
+  uint64_t bits = randomState += 0x9E3779B97F4A7C15u;
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9u;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EBu;
+  return ((bits ^ bits >> 31) >> 32) * 0x1p-32;
+}

@@ -5,6 +5,7 @@ import mmap
 import signal
 import struct
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -63,12 +64,13 @@ class NativeKernel:
         launch = Launch(
             arena.address, TILE_BYTES, REACH, borders.ctypes.data, len(regions),
             ctypes.addressof(state), len(state), tile.device.simulator,
+            -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**62,
             *(tile.trap[:2] if tile.trap else (-1, -1)),
             arena.records.ctypes.data, arena.entries.ctypes.data, MOST_RECORDS, MOST_ENTRIES,
             shared_state_site=-1,
         )  # fmt: skip
         status = Status.FINISHED
-        with tile.moved_to(arena.memory):
+        with self.holding(tile):
             self.runtime.begin(launch)
             try:
                 for worker in workers:
@@ -84,6 +86,9 @@ class NativeKernel:
             tile.shared_state = self.locate(launch.shared_state_site)
         if status is not Status.FINISHED:
             raise self._error(status, launch)
+
+    def holding(self, tile: Tile) -> AbstractContextManager[object]:
+        return tile.moved_to(_arena().memory)
 
     def locate(self, site: Any) -> str:
         return self.runtime.source_line(site)

@@ -8,6 +8,7 @@ import numpy as np
 
 from vertices.devices import WORKERS
 from vertices.formats import FLOAT, HALF, Array, Format
+from vertices.rounding import widen
 from vertices.scaled_add.forms import Form
 from vertices.tile import RUNNING, Tile
 from vertices.walks import by_element, in_chunks
@@ -25,16 +26,16 @@ class Emulator:
 
     def __call__(self, v: Any, worker: int) -> None:
         tile = RUNNING.get()
-        assembly = tile.device.simulator and self.a_type.is_float
-        compute = self._arithmetic(v, tile, assembly)
-        walk = in_chunks if assembly else by_element
+        compute = self.arithmetic(v, tile)
+        walk = in_chunks if tile.device.simulator and self.a_type.is_float else by_element
         if self.rows:
             for a_row, b_row in zip(v.A, v.B, strict=True):
                 walk(a_row, (a_row, b_row), len(a_row), compute, worker=0, workers=1)
         else:
             walk(v.A, (v.A, v.B), v.size, compute, worker, WORKERS)
 
-    def _arithmetic(self, v: Any, tile: Tile, assembly: bool) -> Arithmetic:
+    def arithmetic(self, v: Any, tile: Tile) -> Arithmetic:
+        assembly = tile.device.simulator
         scales = [v[name][0] for name in self.form.scales]
         if not self.a_type.is_float:
             return lambda x, y: self._combine(scales, x, y, _unrounded)
@@ -46,14 +47,14 @@ class Emulator:
             scales, all_half = [np.float32(np.float16(scale)) for scale in scales], True
 
         def to_a_type(values: Array) -> Array:
-            return tile.round(values, self.a_type).astype(np.float32, copy=False)
+            return widen(tile.round(values, self.a_type))
 
         one_scale = len(scales) == 1
         step = to_a_type if not assembly and (all_half or one_scale) else _unrounded
         narrows_b = not assembly and self.form is Form.X_MINUS_BY and self.b_type is not self.a_type
 
         def compute(x: Array, y: Array) -> Array:
-            x, y = x.astype(np.float32, copy=False), y.astype(np.float32, copy=False)
+            x, y = widen(x), widen(y)
             return tile.round(self._combine(scales, x, to_a_type(y) if narrows_b else y, step), self.a_type)
 
         return compute

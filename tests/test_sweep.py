@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from vertex_tests.core.bench import Bench
+from vertex_tests.core.oracle import stored_bound
+from vertex_tests.core.settings import Settings
+from vertex_tests.registry import resolved
+from vertex_tests.sweeps import pairs, screen
+from vertex_tests.sweeps.parts import _STRIDE
+from vertex_tests.sweeps.scores import Score
+from vertices.formats import HALF
+
+HALVES = "ScaledAddSupervisor<half,half,half,false>"
+
+
+@pytest.mark.parametrize(
+    ("variant", "scalars"),
+    [
+        (HALVES, {"scaleB": 1.0}),
+        ("aXMinusbY2D<half,float,true>", {"scaleA": 2.7, "scaleB": 300.3, "tolerance": 1e-3}),
+        ("XMinusaXPlusbY2D<half,true>", {"scaleA": 0.3, "scaleB": 0.0}),
+    ],
+)
+def test_the_screen_passes_nothing_outside_the_bound_with_or_without_a_compiler(variant, scalars):
+    score, rng = Score(Bench(Settings()), resolved(variant), scalars), np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        x, y = pairs._terms(score)
+        for block in (0, 1, 0x3C00, 0xB555, 0x7BFF, 0x7C00, 0xFE00):
+            term = score.term({"A": screen.ALL_HALVES, "B": screen.ALL_HALVES[[block] * 2**16]})
+            actual = (term.value.astype(np.float16).view(np.int16) + rng.integers(-2, 3, 2**16, np.int16)).view(
+                np.float16
+            )
+            compiled, plain = screen.screen(actual, x, y[block]), screen.in_numpy(actual, x, y[block])
+            assert compiled[1:] == plain[1:] and np.array_equal(compiled.doubtful, plain.doubtful)
+            outside = ~stored_bound(term, HALF, score.arithmetic).holds(actual.astype(float))
+            assert set(np.flatnonzero(outside)) <= set(compiled.doubtful)
+
+
+def test_a_single_wrong_pair_is_named_and_replays(cli, kernel_file):
+    b = float(screen.ALL_HALVES[5 * _STRIDE % 2**16])
+    kernel = kernel_file(
+        f"""
+        if worker == 0:
+            a, b = v.A[:], v.B[:]
+            v.A[:] = np.where((a == -1234) & (b == {b}), 7, a + v.scaleB[0] * b)
+        """,
+        HALVES,
+    )
+    result = cli("sweep --fraction 0.0002 --scale-b 2 --save-failures kept --codelets", kernel)
+    part, pair = result.failed
+    assert result.report["sweeps"][0]["failing_inputs"] == 1 and f"A=[-1234] B=[{b}]" in pair["id"]
+    assert f"A = -1234, B = {b}" in part["findings"][0]["message"] and pair["replay"] in result.out
+    assert cli(pair["replay"]).findings == pair["findings"] == cli("replay kept --codelets", kernel).findings
+    assert cli(part["replay"]).failed == result.failed
+
+
+def test_the_figures_of_an_exact_sum(cli):
+    (sweep,) = cli(f"sweep --vertex {HALVES} --scale-b 1 --fraction 0.001").report["sweeps"]
+    assert (sweep["inputs"], sweep["worst_ulps"], sweep["share_correctly_rounded"]) == (66 * 2**16, 0.5, 1)
+
+
+def test_cpp_and_the_emulator_of_the_cpp_agree(cli, examples):
+    line = f"sweep --vertex {HALVES} --fraction 0.001 --device-type Cpu"
+    assert cli(f"{line} --codelets", examples / "scaled_add.cpp").report["sweeps"] == cli(line).report["sweeps"]
+
+
+def test_non_linearities_are_swept_in_every_half(cli, kernel_file):
+    result = cli("sweep nonlinearity --vertexRE '1D.*GELU>' --fraction 0.00002")
+    assert result.status == 0 and [sweep["inputs"] for sweep in result.report["sweeps"]] == [2**16, 3 * 2**15, 2**16]
+    relu = kernel_file("v.inGrad[:] = (v.out[:] > 0) & (v.out[:] != 3)", "NonLinearityGrad1D<half,RELU>")
+    assert "out=[3]" in cli("sweep --codelets", relu).failed[1]["id"]
+
+
+def test_a_crash_skips_the_other_parts(cli, kernel_file):
+    result = cli("sweep -j1 --codelets", kernel_file("os.abort()", HALVES))
+    assert result.kinds == {"crash"} and result.report["summary"]["skipped"] == 63
+
+
+def test_sweeps_are_pytest_items(pytester):
+    words = ["--pyargs", "vertex_tests.sweeps", "--vertex", HALVES]
+    assert "test_sweep[" not in str(pytester.runpytest_inprocess(*words, "--collect-only").stdout)
+    assert "64 tests collected" in str(pytester.runpytest_inprocess(*words, "--collect-only", "--vertex-sweep").stdout)
+    pytester.runpytest_subprocess(*words, "--vertex-sweep", "0.001", "--dist=load", "--tx=2*popen").assert_outcomes(
+        passed=1
+    )
+
+
+@pytest.mark.parametrize("flags", ["--data-a-type float", "--fraction 0", "--fraction 2"])
+def test_bad_usage(cli, flags):
+    assert cli(f"sweep {flags}").is_refused_with("error")
+
+
+@pytest.mark.parametrize("line", [f"scaled-add --vertex {HALVES} --size 3", "sweep --vertexRE '1D<half,SWISH'"])
+def test_a_plot_is_drawn(cli, tmp_path, line):
+    assert cli(f"{line} --plot errors.png").status == 0
+    assert (tmp_path / "errors.png").read_bytes().startswith(b"\x89PNG")
+    assert cli(f"{line} --plot errors.doc").is_refused_with(".png")

@@ -1,0 +1,1 @@
+"""Exhaustive sweeps, which replace sampling with proof."""

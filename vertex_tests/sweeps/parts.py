@@ -1,0 +1,132 @@
+"""A sweep is cut into parts, each a job of one case, so that cores, shards and pytest's workers can share it."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import partial
+from types import ModuleType
+
+import numpy as np
+
+from vertex_tests.core.bench import Bench
+from vertex_tests.core.cases import Job, VertexCase, spelled
+from vertex_tests.core.findings import Finding, Outcome
+from vertex_tests.core.inputs import as_stored
+from vertex_tests.core.request import Request
+from vertex_tests.core.variant import Scalars, Variant
+from vertex_tests.nonlinearity import command as nonlinearity
+from vertex_tests.options import NONLINEARITY, SCALED_ADD_TYPES, SCALES
+from vertex_tests.scaled_add import command as scaled_add
+from vertex_tests.sweeps import pairs, singles
+from vertex_tests.sweeps.launcher import KernelFailed
+from vertex_tests.sweeps.scores import Point, Score
+from vertices.formats import HALF
+
+BLOCKS_IN_A_PART = 1024
+USUAL_SCALARS = {"scaleA": [0.9], "scaleB": [0.3], "tolerance": [1e-3]}
+_STRIDE = 40503  # odd, and near 2¹⁶ over the golden ratio: any first share of the blocks is spread over them all
+
+
+@dataclass(frozen=True)
+class Part:
+    variant: Variant
+    scalars: Scalars
+    fraction: float
+    index: int
+    weight = 2**32
+
+    @property
+    def vertex(self) -> str:
+        return self.variant.name
+
+    @property
+    def sweep(self) -> str:
+        return " ".join(["sweep", *(f"{name}={spelled(value)}" for name, value in self.scalars.items())])
+
+    @property
+    def description(self) -> str:
+        return f"{self.sweep} part={self.index}"
+
+    def replay(self) -> list[str]:
+        scalars = [word for name, value in self.scalars.items() for word in (self.variant.flags[name], spelled(value))]
+        return [
+            "sweep",
+            "--vertex",
+            self.vertex,
+            *scalars,
+            "--fraction",
+            spelled(self.fraction),
+            "--part",
+            str(self.index),
+        ]
+
+    def run(self, bench: Bench) -> Outcome:
+        kind, fields = _kind_of(self.variant), self.variant.signature.fields
+        score = Score(
+            bench, self.variant, {name: float(as_stored(value, fields[name])) for name, value in self.scalars.items()}
+        )
+        blocks = range(_blocks(self.variant, self.fraction))[self.index * BLOCKS_IN_A_PART :][:BLOCKS_IN_A_PART]
+        try:
+            with np.errstate(all="ignore"):
+                kind.sweep(score, [block * _STRIDE % kind.blocks_in(self.variant) for block in blocks])
+        except KernelFailed as failed:
+            return failed.args[0]
+        outcome = Outcome(elements=score.inputs, unconstrained=score.unconstrained)
+        outcome.unchecked = ("accesses to memory, and bias: a sweep judges each value alone",)
+        outcome.measures = {"correctly_rounded": score.correctly_rounded, "failing_inputs": score.failing}
+        outcome.details = {
+            "worst_ulps": max(score.worst, 0),
+            "worst_at": {name: spelled(value) for name, value in score.worst_at.items()},
+        }
+        if score.failing:
+            first = ", ".join(f"{name} = {spelled(value)}" for name, value in score.failures[0].items())
+            message = f"{score.failing} of {score.inputs} inputs give a result outside the bound; the first is {first}"
+            outcome.findings = [Finding("mismatch", score.output, message)]
+            alone = [(case, bench.outcome_of(case)) for case in map(self._case_of, score.failures)]
+            outcome.follow_ups = [(case, result) for case, result in alone if result.findings]
+        return outcome
+
+    def _case_of(self, point: Point) -> VertexCase:
+        values = {**self.scalars, **{name: (value,) for name, value in point.items()}}
+        return VertexCase(self.variant, (1,), values, order=tuple(range(self.variant.signature.workers)))
+
+
+def sweep_parts(request: Request, fraction: float, only: str | None = None) -> list[Part]:
+    """Flags of one family leave the other out."""
+    has_scaled_add_flags = any(request.option(option.name) for option in (*SCALED_ADD_TYPES, *SCALES))
+    has_nonlinearity_flags = any(request.option(option.name) is not None for option in NONLINEARITY)
+    variants = []
+    if only in (None, "scaled-add") and (has_scaled_add_flags or not has_nonlinearity_flags):
+        variants += [
+            each
+            for each in scaled_add.selected(request)
+            if all(each.signature.operands[name].format is HALF for name in "AB")
+        ]
+    if only in (None, "nonlinearity") and (has_nonlinearity_flags or not has_scaled_add_flags):
+        variants += [
+            each
+            for each in nonlinearity.selected(request)
+            if each.signature.arguments["T"] is HALF or "data" in each.signature.fields
+        ]
+    parts = []
+    for variant in request.select(variants):
+        choices = USUAL_SCALARS | scaled_add.fixed_scalars(request, variant)
+        choices = {name: values for name, values in choices.items() if name in variant.signature.fields}
+        indices = range(math.ceil(_blocks(variant, fraction) / BLOCKS_IN_A_PART))
+        for values, index in itertools.product(itertools.product(*choices.values()), indices):
+            if index in (request.option("part") or indices):
+                parts.append(Part(variant, dict(zip(choices, values, strict=True)), fraction, index))
+    return parts
+
+
+def sweep_jobs(request: Request, fraction: float) -> list[Job]:
+    return [Job(part.vertex, partial(list, [part])) for part in sweep_parts(request, fraction)]
+
+
+def _kind_of(variant: Variant) -> ModuleType:
+    return pairs if "B" in variant.signature.fields else singles
+
+
+def _blocks(variant: Variant, fraction: float) -> int:
+    """Every half of one input is so little that it is always swept whole."""
+    return max(math.ceil(_kind_of(variant).blocks_in(variant) * fraction), 2)
