@@ -66,7 +66,10 @@ def kernel_file(write):
     """A file whose one kernel has this body, starting on line 6."""
 
     def kernel_file(body, variant="ScaledAdd2D<float,float,float,false>", name="kernel.py"):
-        head = f"import os, sys, time\nimport numpy as np\nimport vertices\n@vertices.kernel({variant!r})\ndef k(v, worker):\n"
+        head = (
+            "import os, sys, time\nimport numpy as np\nimport "
+            f"vertices\n@vertices.kernel({variant!r})\ndef k(v, worker):\n"
+        )
         return write(name, head + textwrap.indent(textwrap.dedent(body).strip(), "    ") + "\n")
 
     return kernel_file

@@ -70,7 +70,8 @@ def test_a_broken_file(cli, write, source, words):
 
 def test_ordinary_spellings(cli):
     result = cli(
-        "scaled-add --vertex scaledadd2d --data-a-type HALF --data-b Half --scale-type half --constrainedAB 1 --scale-b -1e-3 --size [4, 5] 2x3"
+        "scaled-add --vertex scaledadd2d --data-a-type HALF --data-b Half --scale-type half "
+        "--constrainedAB 1 --scale-b -1e-3 --size [4, 5] 2x3"
     )
     assert [case["id"].split()[1:3] for case in result.report["cases"]] == [
         ["size=[4,5]", "scaleB=-0.001"],
@@ -92,7 +93,8 @@ def test_an_options_file_saved_on_windows(cli, tmp_path):
 
 def test_no_flag_is_silently_ignored(cli):
     result = cli(
-        f"{ONE} --size 3 --group-tests 1 --num-tiles 2 --align-start 0 2 --scale-a 1 --report --print-buffers --random-seed 0 --scale-b 1"
+        f"{ONE} --size 3 --group-tests 1 --num-tiles 2 --align-start 0 2 --scale-a 1 --report "
+        "--print-buffers --random-seed 0 --scale-b 1"
     )
     assert result.report["summary"]["cases"] == 2
     for expected in (

@@ -104,7 +104,8 @@ def test_an_external_codelet_is_judged_by_the_ipu_model_rules(run):
 
 def test_ipu_branches_are_reported_and_can_be_compiled(run):
     text = codelet(
-        f"#ifdef __IPU__\ntypedef half pair __attribute__((vector_size(4))); pair p = {{}}; A[-2] = p[0];\n#endif\n{SOUND}"
+        f"#ifdef __IPU__\ntypedef half pair __attribute__((vector_size(4))); pair p = {{}}; A[-2] = "
+        f"p[0];\n#endif\n{SOUND}"
     )
     result = run(text)
     assert result.status == 0 and "__IPU__ branches (try -D__IPU__), not compiled: my codelet.cpp:6" in result.out
@@ -146,7 +147,8 @@ def test_classes_are_found_however_they_are_declared(cli, write):
         namespace popops { namespace {
         template <class A, class B, class S, bool C = false> class ScaledAdd2D;
         using Whole = int32_t;
-        template <> class [[poplar::constraint("elem(**A) != elem(**B)")]] ScaledAdd2D<Whole, int, int> final : public Vertex {
+        template <> class [[poplar::constraint("elem(**A) != elem(**B)")]] ScaledAdd2D<Whole, int, int> final
+            : public Vertex {
           InOut<VectorList<int>> A;
           Vector<Input<Vector<int, VectorLayout::ONE_PTR>>, VectorLayout::ONE_PTR> B;
           const int scaleB;

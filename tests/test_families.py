@@ -167,7 +167,8 @@ def test_a_family_file_runs_from_the_command_line_and_replays(cli, write):
         """
         import vertices
         from vertex_tests import Family, In, Out
-        twice = Family("Twice<T>", T=["int"], fields={"in": In("T"), "out": Out("T")}, formula=lambda in_: {"out": 2 * in_})
+        fields = {"in": In("T"), "out": Out("T")}
+        twice = Family("Twice<T>", T=["int"], fields=fields, formula=lambda in_: {"out": 2 * in_})
         @vertices.kernel("Twice<int>")
         def kernel(v, worker):
             n = min(len(v.out), 7)

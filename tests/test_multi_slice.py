@@ -149,8 +149,10 @@ def test_duplicates_may_be_added_in_any_order(kernel):
     "flags",
     [
         "--data-type half --update 1 --shape '{2001, 1}' --num-indices 901 --tiles-per-ipu 8 --operation ADD",
-        """--data-type=quarter --shape=16 --shape=16 --group-size=3 --slice-options='{"planConstraints":"{\\"lookupSerialSplit\\":\\"3\\"}"}'""",
-        """--shape={100,1} --update=true --operation=MAX --tiles-per-ipu=4 --plan-constraints='{"lookupParallelSplit":4}'""",
+        """--data-type=quarter --shape=16 --shape=16 --group-size=3 """
+        """--slice-options='{"planConstraints":"{\\"lookupSerialSplit\\":\\"3\\"}"}'""",
+        """--shape={100,1} --update=true --operation=MAX --tiles-per-ipu=4 """
+        """--plan-constraints='{"lookupParallelSplit":4}'""",
         """--operation ADD --scale 0.1 --partial-type float --plan-constraints '{"lookupParallelSplit":3}'""",
         "--num-indices 1024 --shape 16x16 --operation MUL --indices-are-sorted 1 --oracle poplibs",
         """--slice-options '{"remapOutOfBoundIndices": true, "paddingIndexUsed": "true"}' --data-type int""",
@@ -166,7 +168,8 @@ def test_a_planned_operation_passes_and_replays(cli, flags):
 
 def test_execution_follows_the_plan_in_a_constraints_file(cli, tmp_path):
     (tmp_path / "plan.json").write_bytes(
-        b'\xef\xbb\xbf{\r\n"slicedDimSplit": 3, "unslicedDimSplit": "2",\r\n"lookupSerialSplit": 4, "lookupParallelSplit": 1}\r\n'
+        b'\xef\xbb\xbf{\r\n"slicedDimSplit": 3, "unslicedDimSplit": "2",\r\n"lookupSerialSplit": 4, '
+        b'"lookupParallelSplit": 1}\r\n'
     )
     assert cli("multi-slice --plan-constraints-file plan.json --profile-dir out").status == 0
     profile = json.loads((tmp_path / "out/profile.json").read_text())
@@ -177,7 +180,8 @@ def test_execution_follows_the_plan_in_a_constraints_file(cli, tmp_path):
 def test_the_memory_proportion_forces_serial_steps(cli):
     def plan(proportion):
         return cli(
-            f"multi-slice --shape 999x64 --num-indices 2000 --tiles-per-ipu 2 --compile-only --available-memory-proportion {proportion}"
+            "multi-slice --shape 999x64 --num-indices 2000 --tiles-per-ipu 2 --compile-only "
+            f"--available-memory-proportion {proportion}"
         ).out
 
     assert "lookupSerialSplit=1 " in plan(0.6) and "lookupSerialSplit=1 " not in plan(0.05)

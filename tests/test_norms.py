@@ -92,7 +92,8 @@ def test_a_bad_call_names_its_cause(call, message):
 @pytest.mark.parametrize(
     "line",
     [
-        "norm --eps=0.00001 --learning-rate=0.01 --data-type=half --unbiased-var-est=1 --partials-type=float --tiles-per-ipu=16 "
+        "norm --eps=0.00001 --learning-rate=0.01 --data-type=half --unbiased-var-est=1 "
+        "--partials-type=float --tiles-per-ipu=16 "
         "--dims={2,32,28,28} --num-groups=2 --norm-type=GN --strided-channel-grouping=true",
         "norm --data-type=float --partials-type=half --dims={2,4,6,7,8,9} --norm-type=in --oracle poplibs",
         "norm --dims={1,2,40000} --tiles-per-ipu 2 --norm-type=BN --device-type Cpu",

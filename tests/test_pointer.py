@@ -59,6 +59,11 @@ def test_a_pointer_is_not_an_array(v, misuse):
         misuse(v.A)
 
 
+def test_python_integers_of_any_size_wrap(v):
+    v.A.cast(np.uint32)[:2] = [-(2**70) - 1, 2**32 + 5]
+    assert v.A.cast(np.uint32)[:2].tolist() == [2**32 - 1, 5]
+
+
 def test_the_vertex_is_read_only(v):
     assert (v.size, type(v.size), v["B"]) == (8, int, v.B)
     with pytest.raises(AttributeError, match="read-only"):

@@ -46,7 +46,7 @@ def place(
     """Addresses in the requested style, or as near to it as the tile has room for."""
     padding = max(PADDING_AFTER, -(-over_read // 16) * 16)
     for concession in ({}, {"style": "near"}, {"style": "near", "shuffle": 0}):
-        attempt = replace(placement, **concession) if concession else placement  # type: ignore[arg-type]
+        attempt = replace(placement, **concession) if concession else placement
         addresses, top = _lay_out(signature, lengths, attempt, alignments or {}, padding)
         if top <= TILE_BYTES:
             return _raised(signature, addresses, attempt, TILE_BYTES - top)

@@ -70,6 +70,8 @@ class Pointer:
             format = _format_of(self.dtype)
             if format and format.is_float:
                 values = narrow(values, format, saturate=self._tile.saturates(format))
+            elif values.dtype == object:  # Python integers beyond 64 bits wrap like any others
+                values = np.asarray(values % 2**64, np.uint64).astype(self.dtype)
             else:
                 values = values.astype(self.dtype)
         self._cells[self._reach(index, True)] = values

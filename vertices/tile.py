@@ -18,6 +18,8 @@ from vertices.rounding import narrow, narrow_stochastically
 
 MARGIN = 4096  # foreign code that runs off the tile lands here, not in the process's own memory
 
+_ALL_BACKGROUND = bytes([padding.BACKGROUND]) * TILE_BYTES
+
 RUNNING: ContextVar["Tile"] = ContextVar("the tile whose kernel is running")
 
 
@@ -107,19 +109,36 @@ class Tile:
         return cells
 
     @contextmanager
-    def moved_to(self, memory: Array) -> Iterator[None]:
-        """For native code, whose tile has to lie at one particular address."""
-        if self.memory is memory:
+    def moved_to(self, arena: Array) -> Iterator[None]:
+        """For native code, whose tile has to lie at one address. The arena holds background, before and after."""
+        if self.memory is arena:
             yield
             return
-        self.lay_background()
-        home, memory[:] = self.memory, self.memory
-        self.memory, self._cells = memory, {}
+        home, self.memory, self._cells = self.memory, arena, {}
+        for low, high in self.extents.values():
+            arena[low:high] = home[low:high]
         try:
             yield
         finally:
-            home[:] = memory
             self.memory, self._cells = home, {}
+            for low, high in self.extents.values():
+                home[low:high], arena[low:high] = arena[low:high], padding.BACKGROUND
+            if not _ALL_BACKGROUND.startswith(arena.data):  # a comparison that copies nothing
+                self.lay_background()
+                np.copyto(home, arena, where=arena != padding.BACKGROUND)
+                arena[:] = padding.BACKGROUND
+
+    def differences(self, other: "Tile") -> Array:
+        """The addresses at which two tiles of the same layout differ."""
+        spans = [(MARGIN + low, MARGIN + high) for low, high in sorted(self.extents.values())]
+        if self._has_background:
+            other.lay_background()
+            spans = [(0, len(self.with_margins))]
+        found = [
+            np.flatnonzero(self.with_margins[low:high] != other.with_margins[low:high]) + low - MARGIN
+            for low, high in spans
+        ]
+        return np.concatenate(found)
 
     def saturates(self, format: Format) -> bool:
         return self.device.simulator and format.size < 4

@@ -24,7 +24,8 @@ class Footprint:
 
     def loads_are_all_stored_back(self) -> bool:
         """A quick yes for an update in place, where a worker stores to just the slices that it loaded."""
-        loads, stores = set(), set()
+        loads: set[tuple[int, ...]] = set()
+        stores: set[tuple[int, ...]] = set()
         for worker, store, region, _, low, high, cells, _ in self.tile.log:
             if region.operand.writes and type(cells) is slice:
                 (stores if store else loads).add((worker, low, high, cells.start, cells.step))

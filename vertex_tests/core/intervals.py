@@ -90,15 +90,19 @@ def divided(a: Interval, b: Interval) -> Interval:
 
 def ulp(values: Array, format: Format) -> Array:
     """The spacing of the format's numbers at each float64 value."""
-    power_of_two = (np.asarray(values).view(np.int64) & _EXPONENT_BITS).view(np.float64)
-    within_range = np.minimum(np.maximum(power_of_two, format.smallest_normal), format.largest_power_of_two)
-    return within_range * 2.0 ** (1 - format.precision)
+    # In place: on a large array, fresh temporaries cost more than the arithmetic.
+    step = np.asarray(np.asarray(values).view(np.int64) & _EXPONENT_BITS).view(np.float64)
+    np.minimum(np.maximum(step, format.smallest_normal, out=step), format.largest_power_of_two, out=step)
+    step *= 2.0 ** (1 - format.precision)
+    return step
 
 
 def nearest(values: Array, format: Format) -> Array:
     """Round to nearest even, as if the format's range had no upper end."""
     step = ulp(values, format)
-    return np.rint(values / step) * step
+    steps = np.asarray(values / step)
+    step *= np.rint(steps, out=steps)
+    return step
 
 
 def widened(a: Interval, ulps: float, format: Format) -> Interval:

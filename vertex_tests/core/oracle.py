@@ -136,9 +136,13 @@ def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
     for part in {id(part): part for part in _elementwise(term)}.values():
         if isinstance(part, Enclosed):
             risky = risky | part.interval.unconstrained
-        elif part.operation == "multiply":
+        elif part.operation == "multiply" and not _peak(part.value) <= arithmetic.narrowest.largest:
             risky = risky | (abs(part.value) > arithmetic.narrowest.largest)
     return np.broadcast_to(risky, term.shape).reshape(-1) if np.count_nonzero(risky) else np.array(False)
+
+
+def _peak(values: Array) -> float:
+    return np.maximum(np.maximum.reduce(values, None, initial=0), -np.minimum.reduce(values, None, initial=0))
 
 
 def _operands_at(term: Term, index: int) -> str:

@@ -8,7 +8,7 @@ from vertex_tests.core.footprint import workers_in
 from vertices.devices import WORD_BYTES
 from vertices.formats import Array
 from vertices.log import Access, Region
-from vertices.tile import MARGIN, Tile
+from vertices.tile import Tile
 
 
 def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
@@ -51,12 +51,9 @@ def check_memory(evidence: Evidence, untouched: Tile) -> None:
     tile = evidence.tile
     if evidence.has("overrun") or evidence.has("input-written"):
         return
-    untouched.lay_background()
     for name in tile.call.signature.outputs:
         untouched.write(name, tile.read(name))
-    if np.array_equal(tile.with_margins.view(np.uint64), untouched.with_margins.view(np.uint64)):
-        return
-    changed = np.flatnonzero(tile.with_margins != untouched.with_margins) - MARGIN
+    changed = tile.differences(untouched)
     regions = [region for rows in tile.regions.values() for region in rows]
     while len(changed):
         # Padding belongs to the output before it rather than to the input after it.

@@ -1,5 +1,6 @@
 """The values that a scalar field is tested with."""
 
+import math
 from collections.abc import Mapping
 from random import Random
 from typing import Any
@@ -61,7 +62,11 @@ def interesting(field: Field) -> list[Any]:
     if field.domain is not None:
         low, high = (field.domain[0], field.domain[-1])
         values += [end for end in (low, high) if float(as_stored(end, field)) == end]
-    return list({repr(value): value for value in values if low <= value <= high}.values())
+    values = [value for value in values if low <= value <= high]
+    return [
+        *{repr(value): value for value in values}.values(),
+        *[math.nan] * (format.is_float and field.domain is None),
+    ]
 
 
 def _ordinary(format: Format, rng: Random) -> float:

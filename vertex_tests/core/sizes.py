@@ -45,10 +45,12 @@ def long(signature: Signature, rng: Random) -> list[Size]:
     edges = [2**power + step for power in range(5, min(limit.bit_length(), 17)) for step in (-1, 0, 1)]
     between = [int(2 ** rng.uniform(6.5, min(limit.bit_length() - 1, 15))) for _ in range(24 if limit > 127 else 0)]
     lengths = [n for n in (*edges, *between, limit - 3, limit - 1, limit) if n <= limit]
+    # A loop for long operands has its own tails.
+    remainders = [n for n in range(1100, 1100 + WORKERS * WIDEST_CHUNK) if n <= limit]
     if not signature.has_rows:
-        return [(n,) for n in lengths]
+        return [(n,) for n in (*lengths, *remainders)]
     many_rows = [tuple(rng.randrange(12) for _ in range(rows)) for rows in (17, 33, 65, 129, 300)]
-    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (limit,) * 33]
+    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (limit,) * 33, tuple(remainders[:16])]
     return [*((n,) if index % 2 else (rng.randrange(9), n, 3) for index, n in enumerate(lengths)), *many_rows]
 
 

@@ -107,7 +107,7 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         if function is np.where:
-            return Term("where", *args)
+            return where(*args)
         if function in (np.sum, np.mean):
             return getattr(args[0], function.__name__)(*args[1:], **options)
         if function is np.clip:
@@ -173,6 +173,10 @@ def as_term(value: Any) -> Term:
 def either(*forms: Any) -> Term:
     """A kernel may evaluate any one of these forms. The first is the reference."""
     return Term("either", *forms)
+
+
+def where(condition: Any, if_true: Any, if_false: Any) -> Term:
+    return Term("where", condition, if_true, if_false)
 
 
 def rounded(term: Term, format: Format) -> Term:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.core.intervals import Arithmetic, Interval
-from vertex_tests.core.terms import Enclosed, Leaf, Term
+from vertex_tests.core.terms import Enclosed, Leaf, where
 from vertices.formats import FLOAT, Array, Format
 
 
@@ -88,7 +88,7 @@ def combined(base: Any, slices: Any, rows: Array, op: str, scale: Any, stochasti
     )
     untouched = duplicates == 0
     bound = Interval(*(np.where(untouched, *ends) for ends in zip(Interval.point(base.value), bound, strict=True)))
-    result: Term = np.where(duplicates == 1, single, Enclosed(value, bound, ""))  # type: ignore[assignment]
+    result = where(duplicates == 1, single, Enclosed(value, bound, ""))
     return result.named(f"the {op} of every slice for this row")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from vertex_tests.core.variant import Operation, Scalars, Variant
 from vertex_tests.multi_slice import data, plans, reference
@@ -9,7 +10,7 @@ from vertices.call import Size
 from vertices.multi_slice.table import SIGNATURES
 from vertices.signature import Signature
 
-_FORMULAS = {
+_FORMULAS: dict[str, Any] = {
     "MultiSlice": reference.vertex_slice,
     "MultiUpdate": reference.vertex_update,
     "MultiUpdateOp": reference.vertex_update_op,

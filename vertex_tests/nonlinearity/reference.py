@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.core.intervals import Arithmetic, Interval
-from vertex_tests.core.terms import Enclosed, Term, either, erf, rounded
+from vertex_tests.core.terms import Enclosed, Term, either, erf, rounded, where
 from vertices.formats import FLOAT, Format
 
 ALPHA, BETA = 0.7978845608, 0.044715
@@ -28,7 +28,7 @@ def _gelu_tanh(x: Term) -> Any:
 def _sigmoid(x: Term) -> Any:
     """By exp, whose argument a library may first scale to base 2, or by tanh, which cancels in the tail."""
     forms = either(1 / (1 + np.exp(either(-x, -x * 1))), 0.5 * (1 + np.tanh(0.5 * x)))
-    return np.where(x.value > SIGMOID_FLAT, 1, forms)
+    return where(x.value > SIGMOID_FLAT, 1, forms)
 
 
 def _with_tail(result: Term, x: Term, beyond: float) -> Term:
@@ -44,7 +44,7 @@ def _gelu(x: Term) -> Term:
 
 def _gelu_derivative(x: Term) -> Term:
     t = _gelu_tanh(x)
-    sech_squared: Any = np.where(abs(x.value) > GELU_FLAT, 0, 1 - t * t)
+    sech_squared = where(abs(x.value) > GELU_FLAT, 0, 1 - t * t)
     return _with_tail(0.5 * (1 + t + sech_squared * x * ALPHA * (1 + 3 * BETA * x * x)), x, GELU_FLAT - 1)
 
 
@@ -84,7 +84,7 @@ class Formula:
         derivative = DERIVATIVES[self.kind](out).named(f"{self.kind}′(out)")
         product = outGrad * rounded(derivative, self.format)
         if self.kind == "RELU":  # a selection drops the NaN that a product with 0 keeps
-            return {"inGrad": either(product, np.where(derivative, outGrad, 0))}
+            return {"inGrad": either(product, where(derivative, outGrad, 0))}
         # Automatic differentiation multiplies outGrad into the parts, where an infinity can become ∞·0.
         largest_part = np.maximum(abs(outGrad.value), 1) * (1 + abs(out.value)) ** _POWERS[self.kind]
         nothing = np.full(product.shape, np.nan)

@@ -162,11 +162,14 @@ class NormCase:
             float(np.max(abs(each / exact - 1)))
             for each in ((other, inv_std_dev) if self.norm.stable else (inv_std_dev, other))
         )
-        outcome.printed += f"  large mean: invStdDev is off by up to {stable:.2g} of its value with the stable algorithm, and by {plain:.2g} without\n"
+        outcome.printed += (
+            f"  large mean: invStdDev is off by up to {stable:.2g} of its value with the "
+            f"stable algorithm, and by {plain:.2g} without\n"
+        )
 
     def _layout(self) -> str:
         norm = self.norm
-        rows, columns = blocks(norm.statistics, norm.count, norm.tiles)
+        rows, columns = blocks((norm.statistics, norm.count), norm.tiles)
         return (
             f"  {norm.statistics} statistics of {norm.count} elements, in {len(rows)} x {len(columns)} blocks on up to "
             f"{norm.tiles} tiles; the tensors' memory is {norm.tile_bytes} bytes a tile\n"

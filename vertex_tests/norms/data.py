@@ -32,7 +32,7 @@ def generated(norm: Norm, pattern: str, seed: int) -> Inputs:
         x, y_grad = rng.uniform(-1, 5, shape), rng.uniform(0, 4, shape)
         gamma, beta = rng.uniform(0, 6, channels), rng.uniform(-1, 5, channels)
     if seed == 0:
-        x = np.arange(x.size).reshape(shape) % 301
+        x = (np.arange(x.size).reshape(shape) % 301).astype(np.float64)
     return Inputs(*(each.astype(norm.format.dtype) for each in (x, y_grad, gamma, beta)))
 
 

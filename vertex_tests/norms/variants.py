@@ -16,7 +16,7 @@ ROOT_IN_FLOAT = Arithmetic(FLOAT, slack=1)  # room for √(1/x), or a reciprocal
 
 def inverse_std_dev(mean: Any, power: Any, eps: Any, scaleVar: Any, stable: bool) -> Term:
     variance = power if stable else np.maximum(power - mean * mean, 0)
-    return 1 / np.sqrt((variance + eps) * scaleVar)  # type: ignore[return-value]
+    return 1 / np.sqrt((variance + eps) * scaleVar)
 
 
 def _row_sum(x: Term, scale: Term, n: int, columns: int) -> dict[str, Any]:

@@ -334,6 +334,12 @@ def tolerance_doubled(v: Any, worker: int) -> None:
 
 
 @fault("mismatch", SWITCHED)
+def fixed_tolerance(v: Any, worker: int) -> None:
+    """the threshold is a constant 1e-6, whatever the field says"""
+    add(v, mine(v.size, worker), np.float16(v.scaleB[0]) if is_accurate(v.scaleB[0], 1e-6) else None)
+
+
+@fault("mismatch", SWITCHED)
 def absolute_tolerance(v: Any, worker: int) -> None:
     """the tolerance is taken as absolute, so tiny scales always pass"""
     scale = v.scaleB[0]

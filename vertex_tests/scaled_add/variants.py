@@ -14,13 +14,16 @@ from vertices.signature import Signature
 
 FLAGS = {"scaleA": "--scale-a", "scaleB": "--scale-b", "tolerance": "--tolerance"}
 
-# Half holds these badly: next to a tie on either side, at several magnitudes, and beyond its normal range.
+# Half holds these badly: next to a tie on either side, at several magnitudes, by a hair, and out of range.
 _BADLY_HELD = (
     1 + 2**-11,
     -(1 + 2**-11),
     1 + 2**-11 + 2**-20,
     -(1 + 2**-11 + 2**-20),
     1 + 2**-13,
+    1331 / 1024 + 2**-14,
+    -1331 / 1024 + 2**-17,
+    1331 / 1024 - 2**-20,
     (1 + 2**-11) * 2**-9,
     -(1 + 3 * 2**-11) * 2**9,
     1.5 * 2**-24 - 2**-30,

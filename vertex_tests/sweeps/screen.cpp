@@ -2,6 +2,9 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
 
 namespace {
 
@@ -20,6 +23,20 @@ double ulpsPerUnit(double exact) {
   return exact;
 }
 
+// Whether four results are all the nearest halves to their exact values, and none sets a record for its error.
+bool areUnremarkable(const uint16_t *actual, const double *x, double y, double worst) {
+#ifdef __F16C__
+  const __m256d value = _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64(reinterpret_cast<const __m128i *>(actual))));
+  const __m256d exact = _mm256_loadu_pd(x) + y;
+  const __m256d binade = _mm256_max_pd(_mm256_and_pd(exact, _mm256_set1_pd(INFINITY)), _mm256_set1_pd(0x1p-14));
+  const __m256d shifter = binade * 0x1.8p42, error = _mm256_andnot_pd(_mm256_set1_pd(-0.0), value - exact);
+  const __m256d isNearest = _mm256_cmp_pd(exact + shifter - shifter, value, _CMP_EQ_OQ);
+  return _mm256_movemask_pd(_mm256_and_pd(isNearest, _mm256_cmp_pd(error, binade * (worst * 0x1p-10), _CMP_LE_OQ))) == 15;
+#else
+  return false;
+#endif
+}
+
 } // namespace
 
 // `x` has a row for the exact term, then the lower and the upper end of each form; `y` has one number for each.
@@ -30,6 +47,10 @@ extern "C" long screen(const uint16_t *actual, const Cell *cells, const double *
   const double exactY = y[0];
   const bool mayOverflow = y[1] == -INFINITY || y[2] == INFINITY; // ∞ − ∞ takes both terms
   for (long i = 0; i < halves; ++i) {
+    while (i % 4 == 0 && i < halves && !mayOverflow && areUnremarkable(actual + i, x + i, exactY, worst))
+      i += 4;
+    if (i == halves)
+      break;
     const Cell &cell = cells[actual[i]];
     const double exact = x[i] + exactY, error = std::fabs(cell.value - exact) * ulpsPerUnit(exact);
     if (error > worst && std::fabs(exact) <= 65504 && std::isfinite(cell.value))

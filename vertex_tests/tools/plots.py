@@ -106,7 +106,7 @@ def _figure(title: str, against: dict[str, Array], error: Array, low: Array, hig
     panels[0].set_yscale("symlog", linthresh=LINEAR_ULPS)
     panels[0].set(ylim=(-reach, reach), ylabel="error in ULPs")
     scale = panels[0].yaxis.get_transform()
-    bins = scale.inverted().transform(np.linspace(*scale.transform(np.array([-reach, reach])), 61))
+    bins = scale.inverted().transform(np.linspace(-1, 1, 61) * scale.transform(np.array([reach])))
     histogram.hist(
         [error[inside], error[~inside]], bins, stacked=True, orientation="horizontal", color=[INSIDE, OUTSIDE]
     )

@@ -86,6 +86,7 @@ def _summary(part: Part, swept: Sequence[Outcome]) -> dict[str, Any]:
 def _described(summary: dict[str, Any]) -> str:
     where = ", ".join(f"{name} = {value}" for name, value in summary["worst_at"].items())
     return (
-        f"  in all {summary['inputs']} inputs: {summary['failing_inputs']} fail, {summary['share_correctly_rounded']:.4%} are "
+        f"  in all {summary['inputs']} inputs: {summary['failing_inputs']} fail, "
+        f"{summary['share_correctly_rounded']:.4%} are "
         f"rounded correctly, and the worst error is {summary['worst_ulps']:.4f} ULP at {where}\n"
     )

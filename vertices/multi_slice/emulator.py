@@ -9,7 +9,7 @@ from vertices.formats import HALF, Array, Format
 from vertices.tile import RUNNING, Tile
 
 _AT_ONCE = {"ADD": np.add, "MUL": np.multiply, "MAX": np.maximum}
-_STEPS = {**_AT_ONCE, "MAX": lambda base, new: np.where(base > new, base, new)}
+_STEPS: dict[str, Any] = {**_AT_ONCE, "MAX": lambda base, new: np.where(base > new, base, new)}
 
 
 def multi_slice(v: Any, worker: int) -> None:

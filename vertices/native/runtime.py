@@ -18,7 +18,8 @@ from vertices.native.reflection import ClassInfo
 Status = IntEnum("Status", "FINISHED RETURNED_FALSE THREW LEFT_THE_TILE ENDLESS SIGNALLED INTERRUPTED", start=0)
 
 _LAUNCH = (
-    "tile tile_bytes reach borders regions state state_bytes saturate rounding_seed trap_record trap_address records entries "
+    "tile tile_bytes reach borders regions state state_bytes saturate rounding_seed trap_record "
+    "trap_address records entries "
     "most_records most_entries record_count entry_count invalid_operations shared_state_site signal_number "
     "signal_site"
 )

@@ -19,6 +19,7 @@ from vertices.kernels import Crash, Traits
 from vertices.log import MOST_RECORDS, Access, Endless, LeftTheTile, Region
 from vertices.native.reflection import ClassInfo, Member
 from vertices.native.runtime import Launch, Runtime, Status
+from vertices.padding import BACKGROUND
 from vertices.placement import PADDING_BEFORE
 from vertices.tile import Tile
 
@@ -46,6 +47,7 @@ def _arena() -> _Arena:
     if libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(TILE_BYTES), mmap.PROT_READ | mmap.PROT_WRITE):
         raise MemoryError("cannot reserve address space around the tile; raise `ulimit -v`")
     memory = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(address))
+    memory[:] = BACKGROUND
     return _Arena(address, memory, np.empty((MOST_RECORDS, 8), np.int64), np.empty(MOST_ENTRIES, np.int64))
 
 

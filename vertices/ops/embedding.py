@@ -1,4 +1,4 @@
-"""Multi-slice and multi-update as users call them: arguments are checked, and the caller's arrays are left unchanged."""
+"""Multi-slice and multi-update as users call them. The caller's arrays are left unchanged."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -13,8 +13,9 @@ LEAST_FOR_A_TILE = 2048  # elements; less is not worth the exchange
 MOST_IN_A_BLOCK = 2**14  # elements; three such blocks and their rows' scalars fit a tile
 
 
-def blocks(rows: int, columns: int, tiles: int) -> tuple[list[slice], list[slice]]:
+def blocks(shape: tuple[int, ...], tiles: int) -> tuple[list[slice], list[slice]]:
     """How the rows and the columns are cut. Columns are cut only where there are too few rows."""
+    rows, columns = shape
     wanted = max(min(tiles, rows * columns // LEAST_FOR_A_TILE), 1)
     column_parts = min(max(wanted // rows, -(-columns // MOST_IN_A_BLOCK)), columns)
     most_rows = MOST_IN_A_BLOCK // -(-columns // column_parts)
@@ -31,14 +32,15 @@ class Matrices:
     def mapped(self, step: str, vertex: str, **operands: Array) -> Array:
         first = next(iter(operands.values()))
         result, variant = np.empty_like(first), names.spell(vertex, [format_of(first.dtype)])
-        for index, (rows, columns) in enumerate(itertools.product(*blocks(*first.shape, self.tiles))):
-            result[rows, columns].flat = self._run(step, index, variant, operands, rows, columns)
+        for index, (rows, columns) in enumerate(itertools.product(*blocks(first.shape, self.tiles))):
+            block = result[rows, columns]
+            block[:] = self._run(step, index, variant, operands, rows, columns).reshape(block.shape)
         return result
 
     def reduced(self, step: str, vertex: str, scale: float, format: Format, **operands: Array) -> Array:
         """Each row's sum, times a scale: partial sums in float on many tiles, and then the sum of those."""
         first = next(iter(operands.values()))
-        row_parts, column_parts = blocks(*first.shape, self.tiles)
+        row_parts, column_parts = blocks(first.shape, self.tiles)
         is_plain = vertex == "RowSum"
         variant = names.spell(vertex, [format_of(first.dtype), *[FLOAT] * is_plain])
         partials = np.empty((len(first), len(column_parts)), np.float32)

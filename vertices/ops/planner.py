@@ -86,7 +86,8 @@ def make_plan(problem: Problem) -> Plan:
         under = f" under the constraints {_described(problem.constraints)}" * bool(problem.constraints)
         raise UsageError(
             f"a base of {problem.rows} x {problem.columns} {problem.format} with {problem.lookups} indices does not "
-            f"fit {problem.tiles} tiles{under}: a tile would need {table['tile_bytes'].min():,} bytes of its {TILE_BYTES:,}"
+            f"fit {problem.tiles} tiles{under}: a tile would need {table['tile_bytes'].min():,} bytes of "
+            f"its {TILE_BYTES:,}"
         )
     excess = np.maximum(table["temporary_bytes"][fitting] - problem.memory_proportion * TILE_BYTES, 0)
     best = fitting[np.lexsort((table["cycles"][fitting], excess))[0]]

@@ -1,0 +1,131 @@
+"""The cost of one checked case and of one swept element, beside the alternatives, in one process."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from vertex_tests.core.bench import Bench
+from vertex_tests.core.cases import VertexCase
+from vertex_tests.core.settings import Settings
+from vertex_tests.registry import resolved
+from vertex_tests.sweeps.parts import Part
+from vertices.execute import emulate
+from vertices.placement import Placement
+
+HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
+CPP = (str(Path(__file__).parent.parent / "examples/scaled_add.cpp"),)
+SCALE = 2.713
+seeds = itertools.count(1)
+
+
+def side_by_side(
+    contenders: dict[str, Callable[[], object]], rounds: int = 9, seconds: float = 0.1
+) -> dict[str, float]:
+    """The median seconds for a call. The contenders take turns, so that a busy machine slows them alike."""
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    for _, (name, run) in itertools.product(range(rounds + 1), contenders.items()):
+        start, calls = time.perf_counter(), 0
+        while not calls or time.perf_counter() - start < seconds:
+            run()
+            calls += 1
+        samples[name].append((time.perf_counter() - start) / calls)
+    return {name: statistics.median(times[1:]) for name, times in samples.items()}
+
+
+def by_hand(n: int, kernel: Callable[[np.ndarray, np.ndarray, int], np.ndarray] | None = None) -> None:
+    """The test that one would write: random data, NaN padding, and `assert_allclose`."""
+    rng = np.random.default_rng(next(seeds))
+    a, b = np.full((2, n + 24), np.nan, np.float16)
+    a[:n], b[:n] = rng.uniform(-4, 4, n), rng.uniform(-4, 4, n)
+    expected = a[:n].astype(np.float64) + float(np.float16(SCALE)) * b[:n].astype(np.float64)
+    if kernel:
+        a = kernel(a, b, n)
+    else:
+        a[:n] += np.float16(SCALE) * b[:n]
+    np.testing.assert_allclose(a[:n], expected, rtol=3e-3, atol=1e-2)
+    assert np.isnan(a[n:]).all()
+
+
+def case(n: int) -> VertexCase:
+    return VertexCase(
+        HALVES, (n,), {"scaleB": SCALE}, "plain", Placement("far", shuffle=5), (3, 1, 2, 0, 5, 4), next(seeds)
+    )
+
+
+def checked(bench: Bench, n: int) -> None:
+    assert not bench.outcome_of(case(n)).findings
+
+
+def one_case() -> None:
+    built_in, cpp = Bench(Settings()), Bench(Settings(codelets=CPP))
+    for n in (25, 65535):
+        times = side_by_side(
+            {
+                "by hand": partial(by_hand, n),
+                "built-in, fully checked": partial(checked, built_in, n),
+                "built-in, emulation alone": partial(
+                    emulate, case(n).call(), built_in.device_for(built_in.kernel_for(HALVES))
+                ),
+                "C++, fully checked": partial(checked, cpp, n),
+            }
+        )
+        for name, seconds in times.items():
+            print(f"{n:>6} elements  {name:<26}{seconds * 1e3:7.2f} ms  {seconds / times['by hand']:5.2f}x by hand")
+
+
+def peers() -> None:
+    import peer_kernels
+
+    bench = Bench(Settings())
+    for name, (packages, make) in peer_kernels.PEERS.items():
+        if not all(map(find_spec, packages)):
+            print(f"{name}: skipped; it needs {' and '.join(packages)}")
+            continue
+        kernel = make(SCALE)
+        for n in (25, 65535):
+            times = side_by_side({"ours": partial(checked, bench, n), name: partial(by_hand, n, kernel)}, rounds=5)
+            print(f"{n:>6} elements  {name:<8}{times[name] * 1e3:7.1f} ms  {times[name] / times['ours']:5.1f}x ours")
+
+
+def sweep() -> None:
+    a, rng = np.arange(2**16, dtype=np.uint16).view(np.float16), np.random.default_rng(0)
+
+    def plain_loop() -> None:
+        for b in rng.choice(a, 8):
+            row = np.full_like(a, b)
+            np.isclose(
+                (a + np.float16(0.3) * row).astype(np.float64),
+                a.astype(np.float64) + 0.3 * row.astype(np.float64),
+                3e-3,
+            )
+
+    part = Part(HALVES, {"scaleB": 0.3}, 1, 0)
+    kernels = {
+        "built-in": Settings(),
+        "built-in, C++ rules": Settings(device_type="Cpu"),
+        "C++": Settings(codelets=CPP),
+    }
+    with np.errstate(all="ignore"):
+        parts = {name: partial(Bench(settings).outcome_of, part) for name, settings in kernels.items()}
+        times = side_by_side({"plain": plain_loop, **parts}, rounds=5, seconds=0.2)
+    plain = times.pop("plain") / 8 / 2**16
+    print(f"{'plain NumPy loop':<22}{plain * 1e9:6.1f} ns an element")
+    for name, seconds in times.items():
+        print(f"{name:<22}{seconds / 2**26 * 1e9:6.1f} ns an element  {seconds / 2**26 / plain:.3f}x the plain loop")
+
+
+def scaling() -> None:
+    bench, rows = Bench(Settings()), resolved("ScaledAdd2D<half,half,half,false>")
+    pairs = {
+        "elements": [partial(checked, bench, n) for n in (6553, 65530)],
+        "rows": [partial(bench.outcome_of, VertexCase(rows, (7,) * count, {"scaleB": SCALE})) for count in (200, 2000)],
+    }
+    for what, (few, many) in pairs.items():
+        times = side_by_side({"few": few, "many": many}, rounds=5)
+        print(f"ten times the {what}: {times['many'] / times['few']:.1f}x the time")

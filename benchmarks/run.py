@@ -1,0 +1,25 @@
+"""Prints every figure of docs/performance.md. Name sections to run only those."""
+
+import sys
+
+import cases
+import commands
+
+SECTIONS = {
+    "case": cases.one_case,
+    "peers": cases.peers,
+    "sweep": cases.sweep,
+    "scaling": cases.scaling,
+    "runs": commands.runs,
+    "operations": commands.operations,
+    "cpp": commands.cpp,
+    "start-up": commands.start_up,
+    "parallel": commands.parallel,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    for name in sys.argv[1:] or SECTIONS:
+        print(f"\n## {name}", flush=True)
+        SECTIONS[name]()
