@@ -1,0 +1,69 @@
+"""Runs every example in the README and the docs, each page in a directory of its own.
+
+A block with `title="name"` is a file. A `python` block is run. In a `console` block each `$` line is run, and
+the lines below it must appear in its output, in order, with `…` for anything.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from vertex_tests import options
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.*)")?\n((?s:.*?))^```', re.MULTILINE)
+
+
+def run_console(block, folder):
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment.pop("PYTEST_CURRENT_TEST")
+    for entry in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+        command, *expected = entry.splitlines()
+        result = subprocess.run(
+            ["bash", "-c", command], cwd=folder, env=environment, input="", capture_output=True, text=True
+        )
+        output = " ".join((result.stdout + result.stderr).split())
+        pieces = [piece for line in expected for piece in " ".join(line.split()).split("…")]
+        for piece in map(str.strip, pieces):
+            assert piece in output, f"{command}\nlacks: {piece}\n{result.stdout}{result.stderr}"
+            output = output[output.index(piece) + len(piece) :]
+        fails = any(line.startswith("FAIL") for line in expected) and not command.startswith("gdb")
+        assert result.returncode == fails, command
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for language, title, block in BLOCK.findall(page.read_text()):
+        if title:
+            Path(title).write_text(block)
+        elif language == "python":
+            exec(block, namespace)
+        elif language == "console":
+            run_console(block, tmp_path)
+        elif language == "sh":  # set-up, which is how this very run was started
+            for target in re.findall(r"^make (\w+)", block, re.MULTILINE):
+                subprocess.run(["make", "--dry-run", target], cwd=ROOT, check=True, capture_output=True)
+        else:
+            assert language == "text"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([^)#]+)", re.sub(r"`.*?`", "", BLOCK.sub("", page.read_text()))):
+        assert (page.parent / target).exists(), target
+
+
+def test_every_option_is_documented():
+    manual = "".join(page.read_text() for page in PAGES)
+    commands = [*options.FAMILIES.values(), *options.TOOLS.values()]
+    flags = {flag for command in commands for option in command.options for flag in option.flags.split()}
+    assert {flag for flag in flags if not re.search(rf"`(.* )?{flag}[` ]", manual)} == set()
