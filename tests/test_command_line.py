@@ -153,6 +153,19 @@ def test_list_shows_the_table(cli):
     assert len(cli("list --vertexRE 'XMinus.*2D$'").out.splitlines()) == 7
 
 
+def test_a_familys_flag_leaves_the_other_families_out(cli):
+    cases = cli("fuzz --nl-type swish --data-type half --max-examples 1 --random-seed 1").report["cases"]
+    assert {case["vertex"].partition("<")[2] for case in cases} == {"half,SWISH>"}
+
+
+def test_every_family_in_brief(cli):
+    result = cli("")
+    assert result.status == 0 and "not checked: most of the default matrix" in result.out
+    assert {case["vertex"] for case in result.report["cases"]} == {
+        line.split()[0] for line in cli("list").out.splitlines()
+    }
+
+
 def test_fuzz_shrinks_and_replays(cli, kernel_file):
     kernel = kernel_file(
         "if worker == 0:\n    n = min(v.size, 20)\n    v.A[:n] += v.scaleB[0] * v.B[:n]",

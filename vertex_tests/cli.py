@@ -1,5 +1,6 @@
 """The `vertex-test` command."""
 
+import io
 import os
 import sys
 from bdb import BdbQuit
@@ -12,6 +13,8 @@ from vertices.errors import UsageError
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # formulas and paths are not all ASCII
     try:
         options = arguments.parse(sys.argv[1:] if words is None else words)
         tool = TOOLS.get(options.command)

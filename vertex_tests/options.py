@@ -166,6 +166,7 @@ FUZZ = (
 )
 # fmt: on
 
+FAMILIES_OWN = (*SCALED_ADD_TYPES, *SCALES, *CYCLES, *NONLINEARITY)
 COMMON = (*SELECTION, *KERNELS, *JUDGING, *REPORTING, *RUNNING)
 
 _NOT_IN_A_SWEEP = ("oracle", "ignore_data", "random_seed", "print_buffers", "report", "family")
@@ -229,7 +230,7 @@ TOOLS = {
     "fuzz": Command(
         "vertex_tests.tools.fuzz",
         "draw random cases, and shrink a failure",
-        (*FUZZ, *SCALED_ADD_TYPES, *NONLINEARITY, *SELECTION, *KERNELS, *JUDGING, *REPORTING, RUNNING[-1]),
+        (*FUZZ, *SCALED_ADD_TYPES, *NONLINEARITY, *COMMON),
     ),
 }
 WITHOUT_COMMAND = (*CASES, *COMMON, PLOT)

@@ -170,7 +170,8 @@ class Run:
             yield from (Work(job.name, request, session, partial(_results, session, job)) for job in parts)
             return
         if isinstance(family, str):
-            module = registry.modules(family)[family]
+            if not (module := registry.chosen_modules(request, family).get(family)):
+                return
             subjects: Any = partial(registry.subjects, request, module)
             jobs = partial(module.jobs, request)
         else:

@@ -9,13 +9,22 @@ from vertex_tests.core.cases import Job
 from vertex_tests.core.request import Request
 from vertex_tests.core.saved import SavedCase
 from vertex_tests.core.variant import Operation, Variant
-from vertex_tests.options import FAMILIES
+from vertex_tests.options import FAMILIES, FAMILIES_OWN
 from vertices.errors import UsageError
 from vertices.signature import look_up
 
 
 def modules(only: str | None = None) -> dict[str, ModuleType]:
     return {name: import_module(command.module) for name, command in FAMILIES.items() if only in (None, name)}
+
+
+def chosen_modules(request: Request, only: str | None = None) -> dict[str, ModuleType]:
+    """Where several families can run, one's own flag leaves out those that would have to ignore it."""
+    if request.settings.family and not only:
+        return {}
+    given = {option.name for option in FAMILIES_OWN if request.option(option.name) is not None}
+    takes = {name: {option.name for option in command.options} for name, command in FAMILIES.items()}
+    return {name: module for name, module in modules(only).items() if given <= takes[name]}
 
 
 @cache
@@ -47,8 +56,7 @@ def names(request: Request, only: str | None = None) -> list[str]:
 
 def jobs(request: Request, only: str | None = None) -> list[Job]:
     request.check_names(names(request, only))
-    built_in = {} if request.settings.family and not only else modules(only)
-    found = [job for module in built_in.values() for job in module.jobs(request)]
+    found = [job for module in chosen_modules(request, only).values() for job in module.jobs(request)]
     if not only:
         found += request.jobs(request.inventory.variants.values())
     if not found:
@@ -64,8 +72,7 @@ def subjects(request: Request, module: ModuleType) -> list[Variant | Operation]:
 
 def all_subjects(request: Request, only: str | None = None) -> list[Variant | Operation]:
     request.check_names(names(request, only))
-    built_in = {} if request.settings.family and not only else modules(only)
-    found = [subject for module in built_in.values() for subject in subjects(request, module)]
+    found = [subject for module in chosen_modules(request, only).values() for subject in subjects(request, module)]
     found += request.select(() if only else request.inventory.variants.values())
     if not found:
         raise nothing_selected(request)

@@ -32,19 +32,6 @@ def vertex_update_op(
     numBaseElements: int,
     regionSize: int,
     op: str,
-    stochastic: bool,
-) -> dict[str, Any]:
-    return vertex_scaled_update(offsets, baseT, subT, baseOffset, numBaseElements, regionSize, op, None, stochastic)
-
-
-def vertex_scaled_update(
-    offsets: Array,
-    baseT: Any,
-    subT: Any,
-    baseOffset: int,
-    numBaseElements: int,
-    regionSize: int,
-    op: str,
     scale: Any,
     stochastic: bool,
 ) -> dict[str, Any]:

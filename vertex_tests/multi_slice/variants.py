@@ -13,8 +13,8 @@ from vertices.signature import Signature
 _FORMULAS: dict[str, Any] = {
     "MultiSlice": reference.vertex_slice,
     "MultiUpdate": reference.vertex_update,
-    "MultiUpdateOp": reference.vertex_update_op,
-    "ScaledMultiUpdateOp": reference.vertex_scaled_update,
+    "MultiUpdateOp": partial(reference.vertex_update_op, scale=None),
+    "ScaledMultiUpdateOp": reference.vertex_update_op,
 }
 
 

@@ -8,19 +8,17 @@ from types import ModuleType
 
 import numpy as np
 
+from vertex_tests import registry
 from vertex_tests.core.bench import Bench
 from vertex_tests.core.cases import Job, VertexCase, spelled
 from vertex_tests.core.findings import Finding, Outcome
 from vertex_tests.core.inputs import as_stored
 from vertex_tests.core.request import Request
 from vertex_tests.core.variant import Scalars, Variant
-from vertex_tests.nonlinearity import command as nonlinearity
-from vertex_tests.options import NONLINEARITY, SCALED_ADD_TYPES, SCALES
 from vertex_tests.scaled_add import command as scaled_add
 from vertex_tests.sweeps import pairs, singles
 from vertex_tests.sweeps.launcher import KernelFailed
 from vertex_tests.sweeps.scores import Point, Score
-from vertices.formats import HALF
 
 BLOCKS_IN_A_PART = 1024
 USUAL_SCALARS = {"scaleA": [0.9], "scaleB": [0.3], "tolerance": [1e-3]}
@@ -92,22 +90,9 @@ class Part:
 
 
 def sweep_parts(request: Request, fraction: float, only: str | None = None) -> list[Part]:
-    """Flags of one family leave the other out."""
-    has_scaled_add_flags = any(request.option(option.name) for option in (*SCALED_ADD_TYPES, *SCALES))
-    has_nonlinearity_flags = any(request.option(option.name) is not None for option in NONLINEARITY)
-    variants = []
-    if only in (None, "scaled-add") and (has_scaled_add_flags or not has_nonlinearity_flags):
-        variants += [
-            each
-            for each in scaled_add.selected(request)
-            if all(each.signature.operands[name].format is HALF for name in "AB")
-        ]
-    if only in (None, "nonlinearity") and (has_nonlinearity_flags or not has_scaled_add_flags):
-        variants += [
-            each
-            for each in nonlinearity.selected(request)
-            if each.signature.arguments["T"] is HALF or "data" in each.signature.fields
-        ]
+    modules = registry.chosen_modules(request, only)
+    families = [modules[name] for name in ("scaled-add", "nonlinearity") if name in modules]
+    variants = [variant for family in families for variant in family.selected(request) if _can_be_swept(variant)]
     parts = []
     for variant in request.select(variants):
         choices = USUAL_SCALARS | scaled_add.fixed_scalars(request, variant)
@@ -121,6 +106,12 @@ def sweep_parts(request: Request, fraction: float, only: str | None = None) -> l
 
 def sweep_jobs(request: Request, fraction: float) -> list[Job]:
     return [Job(part.vertex, partial(list, [part])) for part in sweep_parts(request, fraction)]
+
+
+def _can_be_swept(variant: Variant) -> bool:
+    """Its inputs come to 32 bits at most."""
+    vectors = [operand for operand in variant.signature.operands.values() if operand.reads and not operand.scalar]
+    return sum(operand.format.size for operand in vectors) <= 4
 
 
 def _kind_of(variant: Variant) -> ModuleType:

@@ -21,6 +21,8 @@ def main(options: Namespace) -> int:
         share = EXAMPLES_IN_ALL // max(len(variants), 1)
         examples = options.max_examples or min(max(share, FEWEST_EXAMPLES), MOST_EXAMPLES)
         seed = secrets.randbelow(10**6) + 1 if options.random_seed is None else options.random_seed
+        if options.jobs:
+            request.note("-j has no effect: Hypothesis draws each case after the last; to use more cores, see --shard")
         request.note(f"fuzzing with --max-examples {examples} --random-seed {seed}")
 
         def events() -> Iterator[Event]:
