@@ -50,7 +50,15 @@ def gelu_by_sigmoid_derivative(x, g):
     return g * s + g * x * s * (1 - s) * np.float32(2 * ALPHA) * (1 + np.float32(3 * BETA) * x * x)
 
 
+def gelu_erf_derivative_overshooting(x, g):
+    """Like PyTorch's, this erf goes an ULP past −1 in the tail."""
+    erf = special.erf(x * np.float32(0.5**0.5))
+    erf = np.where((x < -5.5) & (x > -7), erf - np.float32(2**-23), erf)
+    return g * (0.5 * (1 + erf) + x * np.exp(-x * x / 2) / 2.5066282746)
+
+
 SOUND = [
+    ("NonLinearityGrad1D<{},GELU_ERF>", gelu_erf_derivative_overshooting),
     ("NonLinearity1DInPlace<{},GELU>", lambda x: x * special.expit(2 * inner(x))),
     ("NonLinearity1DInPlace<{},GELU>", lambda x: x * (1 + np.tanh(inner(x))) / 2),
     ("NonLinearity1D<{},SWISH>", lambda x: x * special.expit(x)),

@@ -173,9 +173,9 @@ def _increasing(function: Callable[[Array], Array], a: Interval, ulps: float) ->
 def _library_function(name: str, a: Interval, arithmetic: Arithmetic) -> Interval:
     image = arithmetic.permitted(_increasing(LIBRARY_FUNCTIONS[name], a, LIBRARY_ULPS))
     if name in SATURATED_BEYOND:
-        low = np.where(a.low > SATURATED_BEYOND[name], 1.0, image.low)
-        high = np.where(a.high < -SATURATED_BEYOND[name], -1.0, image.high)
-        return Interval(np.clip(low, -1, 1), np.clip(high, -1, 1), image.nan)
+        # Short of that, an approximation may overshoot ±1.
+        is_flat = (a.low > SATURATED_BEYOND[name]) | (a.high < -SATURATED_BEYOND[name])
+        return Interval(*(np.where(is_flat, np.sign(end), end) for end in image[:2]), image.nan)
     return image._replace(low=np.maximum(image.low, 0)) if name in ("exp", "exp2") else image
 
 
