@@ -67,8 +67,6 @@ class _Enclosure:
                 return reduce(hull, others, a)
             case "rounded":
                 return hull(a, self.arithmetic.rounded(a, term.detail))
-            case "narrowed":
-                return self.arithmetic.rounded(a, term.detail)
             case "divide":
                 return permitted(intervals.divided(a, others[0]))
             case "sqrt":
@@ -175,7 +173,8 @@ def _library_function(name: str, a: Interval, arithmetic: Arithmetic) -> Interva
     if name in SATURATED_BEYOND:
         # Short of that, an approximation may overshoot ±1.
         is_flat = (a.low > SATURATED_BEYOND[name]) | (a.high < -SATURATED_BEYOND[name])
-        return Interval(*(np.where(is_flat, np.sign(end), end) for end in image[:2]), image.nan)
+        low, high = (np.where(is_flat, np.sign(end), end) for end in image[:2])
+        return Interval(low, high, image.nan)
     return image._replace(low=np.maximum(image.low, 0)) if name in ("exp", "exp2") else image
 
 

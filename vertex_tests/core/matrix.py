@@ -115,7 +115,7 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
         yield _Sketch(sizes.sample(signature, rng), pattern, path, styles)
     # The end of an operand has code of its own, and few elements: give it many chances at rare values.
     for n, pattern in itertools.product(
-        (1, 2, 3, 7), ("special", "special", "special", "tiny", "huge", "ties", "cancel")
+        (1, 2, 3, 7), (*["special"] * 12, "tiny", "tiny", "huge", "huge", "ties", "cancel")
     ):
         yield _Sketch((n,) * 6 if signature.has_rows else (n,), pattern, next(paths))
     for name, operand in signature.operands.items():

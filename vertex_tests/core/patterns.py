@@ -132,8 +132,8 @@ def _special_values(format: Format) -> Array:
 
 
 def _sprinkled(elements: Array, extras: Array, key: str) -> Array:
-    """One element in three is replaced by one of the extras."""
-    choice = random_bits(key + "sprinkle", len(elements), np.uint16) % (3 * len(extras))
+    """One element in three is replaced by one of the extras; of only a few, every other one."""
+    choice = random_bits(key + "sprinkle", len(elements), np.uint16) % ((2 if len(elements) < 8 else 3) * len(extras))
     return np.where(choice < len(extras), extras[choice % len(extras)], elements)
 
 

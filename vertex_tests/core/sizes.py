@@ -50,7 +50,7 @@ def long(signature: Signature, rng: Random) -> list[Size]:
     if not signature.has_rows:
         return [(n,) for n in (*lengths, *remainders)]
     many_rows = [tuple(rng.randrange(12) for _ in range(rows)) for rows in (17, 33, 65, 129, 300)]
-    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (limit,) * 33, tuple(remainders[:16])]
+    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (1,) * 4100, (limit,) * 33, tuple(remainders[:16])]
     return [*((n,) if index % 2 else (rng.randrange(9), n, 3) for index, n in enumerate(lengths)), *many_rows]
 
 

@@ -25,7 +25,7 @@ _IN_FLOAT64: dict[str, Callable[..., Array]] = {
     **LIBRARY_FUNCTIONS,
     **{name: getattr(np, name) for name in (*_SYMBOLS, "negative", "absolute", "sqrt", "maximum", "minimum")},
     "where": np.where,
-    **dict.fromkeys(["either", "rounded", "narrowed", "named"], lambda value: value),
+    **dict.fromkeys(["either", "rounded", "named"], lambda value: value),
 }
 _REARRANGEMENTS = (np.reshape, np.ravel, np.transpose, np.repeat, np.tile, np.take, np.roll, np.flip, np.pad)
 
@@ -182,11 +182,6 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Term:
 def rounded(term: Term, format: Format) -> Term:
     """A kernel may narrow this value to `format` before it goes on."""
     return Term("rounded", term, detail=format)
-
-
-def narrowed(term: Term, format: Format) -> Term:
-    """This value, rounded to `format`. Not for the first form of an `either`: its float64 value is unrounded."""
-    return Term("narrowed", term, detail=format)
 
 
 def erf(term: Term) -> Term:

@@ -399,6 +399,15 @@ def nan_clamped(v: Any, worker: int) -> None:
 
 
 @fault("mismatch", HALVES)
+def nan_lost_in_the_tail(v: Any, worker: int) -> None:
+    """only the code for an odd last element turns a NaN in B into 0"""
+    add(v, mine(v.size & ~1, worker))
+    if v.size % 2 and worker == v.size // 4 % 6:
+        last = v.B[v.size - 1]
+        v.A[v.size - 1] += v.scaleB[0] * (np.float16(0) if np.isnan(last) else last)
+
+
+@fault("mismatch", HALVES)
 def overflow_loses_sign(v: Any, worker: int) -> None:
     """every overflow saturates to +65504"""
     i = mine(v.size, worker)

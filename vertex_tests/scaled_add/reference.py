@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.core.intervals import nearest
-from vertex_tests.core.terms import Leaf, either, narrowed, rounded
+from vertex_tests.core.terms import Leaf, either, rounded
 from vertices.formats import FLOAT, HALF
 from vertices.scaled_add.forms import Form
 
@@ -29,11 +29,9 @@ class Formula:
         return {"A": self._switched(A, B, [scaleA, scaleB], float(tolerance.value))}
 
     def _switched(self, x: Any, y: Any, scales: list[Leaf], tolerance: float) -> Any:
-        """Float scales may be narrowed to half, all of them or none, if all are accurate."""
-        in_float = self._result(x, y, scales)
-        if not all(is_accurate(float(scale.value), tolerance) for scale in scales):
-            return in_float
-        return either(in_float, self._result(x, y, [narrowed(scale, HALF) for scale in scales]))
+        """Float scales may be narrowed to half, but only if all of them are accurate."""
+        may_narrow = all(is_accurate(float(scale.value), tolerance) for scale in scales)
+        return self._result(x, y, [rounded(scale, HALF) if may_narrow else scale for scale in scales])
 
     def _result(self, x: Any, y: Any, scales: list[Any]) -> Any:
         a, b = scales[0], scales[-1]
