@@ -192,3 +192,10 @@ def test_foreign_kernels_pass_and_the_report_says_what_was_off(cli, examples, na
 def test_the_plugin_and_help_import_nothing_heavy(code):
     check = "\nimport sys; assert not {'numpy', 'rich', 'hypothesis'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code + check], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("line", ["", "fuzz --max-examples 2 --random-seed 1 --vertexRE 'Scaled.*ADD>$|Norm|Grad1D'"])
+def test_cases_of_every_family_replay(cli, line):
+    last_of_each_vertex = {case["vertex"].partition("<")[0]: case for case in cli(line).report["cases"]}
+    for case in last_of_each_vertex.values():
+        assert cli(case["replay"]).report["cases"] == [case]

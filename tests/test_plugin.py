@@ -77,3 +77,31 @@ def test_a_family_in_ones_own_test_file(pytester):
         """,
     )
     pytester.runpytest_subprocess("--import-mode=importlib", "--vertexRE", "int").assert_outcomes(passed=1, failed=1)
+
+
+def test_a_suite_whose_file_has_no_kernel_fails_and_stops_no_other_test(pytester):
+    pytester.makepyfile(
+        empty="",
+        test_mine="""
+        from vertex_tests import Family, InOut, matrix_test
+        twice = Family("Twice", fields={"x": InOut("int")}, formula=lambda x: {"x": 2 * x})
+        test_twice = matrix_test(twice, "empty.py")
+        def test_other(): pass
+        """,
+    )
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*there is no kernel for Twice*"])
+
+
+def test_bad_usage_reaches_the_user_from_a_worker(shipped):
+    result = shipped("-n", "1", "--vertex", "ScaleAdd2D")
+    assert (
+        result.ret == 1
+        and "the nearest: ScaledAdd2D" in str(result.stdout)
+        and "INTERNALERROR" not in str(result.stdout)
+    )
+
+
+def test_the_originals_tolerances_are_fuzzed_on_its_own_data(shipped):
+    shipped("--vertex-oracle", "poplibs", "--vertex", "aXMinusbY2D<half,half,true>").assert_outcomes(passed=2)

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from random import Random
 
 import hypothesis
 from hypothesis.errors import Flaky
 
 from vertex_tests import strategies
-from vertex_tests.core.cases import Case
+from vertex_tests.core.cases import Case, VertexCase
 from vertex_tests.core.expected_failures import Rules
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.session import Session
+from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Operation, Variant
 
 SECONDS_TO_SHRINK = 20
@@ -27,11 +30,21 @@ class _Enough(BaseException):
     """Passes through Hypothesis, which would otherwise go on shrinking."""
 
 
-def _cases_of(subject: Variant | Operation, over_read: int) -> hypothesis.strategies.SearchStrategy[Case]:
+def _cases_of(subject: Variant | Operation, settings: Settings) -> hypothesis.strategies.SearchStrategy[Case]:
     if isinstance(subject, Operation):
         return subject.strategy()
-    alone = strategies.cases(subject, over_read)
+    alone = strategies.cases(subject, settings.over_read)
+    if settings.oracle == "poplibs" and subject.original:
+        alone = alone.map(_with_the_originals_data)
     return alone | subject.operation.strategy() if subject.operation else alone
+
+
+def _with_the_originals_data(case: VertexCase) -> VertexCase:
+    """Its tolerances hold only for its own ranges."""
+    signature, original = case.variant.signature, case.variant.original
+    assert original
+    values = {name: value for name, value in case.values.items() if name in signature.scalars}
+    return replace(case, pattern="poplibs", values={**values, **original.scalars(signature, Random(case.seed))})
 
 
 def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
@@ -49,7 +62,7 @@ def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples:
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(_cases_of(subject, session.settings.over_read))
+    @hypothesis.given(_cases_of(subject, session.settings))
     def passes_every_check(case: Case) -> None:
         nonlocal deadline
         outcome = session.outcome_of(case)

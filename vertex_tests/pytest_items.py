@@ -55,29 +55,31 @@ class Work:
             pytest.skip("the debugger has stopped the run")
 
 
+@dataclass(frozen=True, repr=False)
+class Unrunnable:
+    """One failing item in place of those that a bad file would have given, so that it stops no other test."""
+
+    error: UsageError
+    name = "unrunnable"
+
+    def run(self, item: pytest.Item) -> None:
+        pytest.fail(str(self.error), pytrace=False)
+
+
 class SavedFile(pytest.File):
-    work: Callable[[], Work | None]
+    work: Callable[[], Work | Unrunnable | None]
 
     def collect(self) -> Iterator[pytest.Item]:
-        try:
-            work = self.work()
-        except UsageError as error:  # a failing item, so that one bad file does not stop the others
-            item = SavedItem.from_parent(self, name="unreadable")
-            item.work = error
-            yield item
-            return
-        if work:
+        if work := self.work():
             item = SavedItem.from_parent(self, name=work.name)
             item.work = work
             yield item
 
 
 class SavedItem(pytest.Item):
-    work: Work | UsageError
+    work: Work | Unrunnable
 
     def runtest(self) -> None:
-        if isinstance(self.work, UsageError):
-            pytest.fail(str(self.work), pytrace=False)
         self.work.run(self)
 
     def reportinfo(self) -> tuple[Any, int, str]:

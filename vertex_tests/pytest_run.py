@@ -1,7 +1,7 @@
 """The plugin's hooks, for a pytest run that has vertex tests or `--vertex-*` options."""
 
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -24,7 +24,7 @@ from vertex_tests.core.variant import Variant
 from vertex_tests.fuzzing import fuzz
 from vertex_tests.options import FAMILIES, IN_PYTEST
 from vertex_tests.plugin import flag_of, given_words
-from vertex_tests.pytest_items import RESULT, SavedFile, SavedItem, Work
+from vertex_tests.pytest_items import RESULT, SavedFile, SavedItem, Unrunnable, Work
 from vertex_tests.suites import Suite
 from vertex_tests.sweeps.parts import sweep_jobs
 from vertices.devices import device_named
@@ -49,26 +49,17 @@ class Run:
             raise pytest.UsageError(str(error)) from None
 
     def parametrize(self, metafunc: pytest.Metafunc, suite: Suite) -> None:
-        try:
-            work = list(self._work_of(suite))
-        except UsageError as error:
-            self.refusal, work = self.refusal or error, []
+        work = self._or_unrunnable(partial(self._work_of, suite), blames_options=not suite.kernel)
         metafunc.parametrize("vertex", work or [None], ids=_ids(work) or ["nothing selected"])
 
     def saved_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
-        def work() -> Work | None:
-            try:
-                request, session = self._open(None, None)
-            except UsageError as error:
-                self.refusal = self.refusal or error
-                return None
-            case = registry.saved_case(request, path)
-            if case is None:
-                return None
-            return Work(case.vertex, request, session, partial(_results, session, Job(case.vertex, lambda: [case])))
+        def saved_work() -> Iterator[Work]:
+            request, session = self._open(None, None)
+            if case := registry.saved_case(request, path):
+                yield Work(case.vertex, request, session, partial(_results, session, Job(case.vertex, lambda: [case])))
 
         file = SavedFile.from_parent(parent, path=path)
-        file.work = work
+        file.work = lambda: next(iter(self._or_unrunnable(saved_work, blames_options=False)), None)
         return file
 
     def pytest_report_header(self) -> str:
@@ -81,18 +72,24 @@ class Run:
         work = {item: _work_in(item) for item in items}
         ours = [item for item in items if work[item]]
         dropped = {item for item in items if work[item] is None}
-        try:
-            if self.refusal:
-                raise self.refusal
-            if self.sessions:
-                request = Request(self.options, self.settings, next(iter(self.sessions.values())).inventory)
+        if self.sessions:
+            request = Request(self.options, self.settings, next(iter(self.sessions.values())).inventory)
+            dropped |= set(ours) - set(request.share(ours))
+            try:
                 request.check_names([*registry.names(request), *self.own_variants])
-                dropped |= set(ours) - set(request.share(ours))
-        except UsageError as error:
-            raise pytest.UsageError(str(error)) from None
+            except UsageError as error:
+                self.refusal = self.refusal or error
+        if self.refusal and not hasattr(self.config, "workerinput"):
+            raise pytest.UsageError(str(self.refusal))
+        if self.refusal:  # a pytest-xdist worker can only tell its controller through a test
+            dropped = set(items[1:])
         items[:] = [item for item in items if item not in dropped]
         self.config.hook.pytest_deselected(items=list(dropped))
         self.positions = {item.nodeid: position for position, item in enumerate(ours)}
+
+    def pytest_runtest_setup(self) -> None:
+        if self.refusal:
+            pytest.fail(str(self.refusal), pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -147,6 +144,14 @@ class Run:
         if self.options.json:
             files.check_writable(self.options.json)
 
+    def _or_unrunnable(self, work: Callable[[], Iterator[Work]], blames_options: bool) -> Sequence[Work | Unrunnable]:
+        try:
+            return list(work())
+        except UsageError as error:
+            if blames_options:
+                self.refusal = self.refusal or error
+            return [Unrunnable(error)]
+
     def _open(self, family: Family | None, kernel: Any) -> tuple[Request, Session]:
         """Suites with the same kernels share a session, and so a child process."""
         kernel = None if self.settings.codelets else kernel
@@ -165,6 +170,13 @@ class Run:
         if isinstance(family, str) and callable(suite.kernel):
             raise UsageError(f"the variants of {family} need different kernels: give a file, or use check()")
         request, session = self._open(family if isinstance(family, Family) else None, suite.kernel)
+        if (
+            isinstance(family, Family)
+            and suite.kernel
+            and not self.settings.codelets
+            and not set(family) & set(session.inventory.defined or ())
+        ):
+            raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {family.pattern}")
         if suite.kind == "sweep":
             parts = sweep_jobs(request, self.options.sweep) if self.options.sweep else []
             yield from (Work(job.name, request, session, partial(_results, session, job)) for job in parts)
@@ -185,7 +197,7 @@ class Run:
                 yield Work(subject.name, request, session, partial(fuzz, subject, session, self.rules, examples, seed))
 
 
-def _ids(work: list[Work]) -> list[str]:
+def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:
     """A sweep's parts share a name."""
     runs = [list(same) for _, same in groupby(each.name for each in work)]
     return [name + f"-{index}" * (len(run) > 1) for run in runs for index, name in enumerate(run)]

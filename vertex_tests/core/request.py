@@ -17,12 +17,14 @@ from vertex_tests.core.variant import Variant
 from vertices import names
 from vertices.call import Size, check_size
 from vertices.catalogue import built_in
+from vertices.devices import device_named
 from vertices.errors import UsageError, unknown
 from vertices.fields import Count
 from vertices.placement import STYLES, Placement, place
 from vertices.signature import MOST_ROWS, look_up
 
 MOST_CASES = 5_000_000
+_FIXING = ("size", "set", "pattern", "placement", "worker_order", "align_start", "scale_a", "scale_b", "tolerance")
 
 Named = TypeVar("Named", bound=Any)
 
@@ -40,21 +42,14 @@ class Request:
 
     def __post_init__(self) -> None:
         self.rules = rules_of(self.options)
+        if self.settings.ulps and self.settings.oracle != "bound":
+            self.note(f"--ulps has no effect under --oracle {self.settings.oracle}")
+        if self.option("over_read") is not None and not device_named(self.settings.device_type).simulator:
+            self.note(f"--over-read allows nothing on {self.settings.device_type}, only on a simulator")
 
     @property
     def fixes_cases(self) -> bool:
-        fixing = (
-            "size",
-            "set",
-            "pattern",
-            "placement",
-            "worker_order",
-            "align_start",
-            "scale_a",
-            "scale_b",
-            "tolerance",
-        )
-        return any(map(self.option, fixing)) or self.option("offset_operands") is not None
+        return any(map(self.option, _FIXING)) or self.option("offset_operands") is not None
 
     def share(self, jobs: Sequence[Named]) -> Sequence[Named]:
         """This shard's share of the jobs."""
