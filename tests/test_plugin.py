@@ -51,7 +51,8 @@ def test_xfail_is_strict(shipped, examples):
         "--vertex-size",
     ]
     expected = shipped(*run, "1")
-    assert (expected.ret, expected.parseoutcomes()) == (0, {"xfailed": 1})
+    assert expected.ret == 0
+    expected.assert_outcomes(xfailed=1)
     assert shipped(*run, "4").ret == 1
 
 
