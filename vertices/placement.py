@@ -34,6 +34,9 @@ class Placement:
     def __str__(self) -> str:
         return self.style + "-reversed" * self.reverse + (f":{self.shuffle}" if self.shuffle else "")
 
+    def tightest(self) -> "Placement":
+        return replace(self, style="near", shuffle=0)
+
 
 def place(
     signature: Signature,
@@ -45,14 +48,21 @@ def place(
 ) -> Addresses:
     """Addresses in the requested style, or as near to it as the tile has room for."""
     padding = max(PADDING_AFTER, -(-over_read // 16) * 16)
-    for concession in ({}, {"style": "near"}, {"style": "near", "shuffle": 0}):
-        attempt = replace(placement, **concession) if concession else placement
+    for attempt in _concessions(placement):
         addresses, top = _lay_out(signature, lengths, attempt, alignments or {}, padding)
         if top <= TILE_BYTES:
             return _raised(signature, addresses, attempt, TILE_BYTES - top)
     raise UsageError(
         f"{signature.name}: the operands take {top:,} bytes with their padding, and a tile has {TILE_BYTES:,}"
     )
+
+
+def _concessions(placement: Placement) -> Iterator[Placement]:
+    yield placement
+    if placement.style != "near":
+        yield replace(placement, style="near")
+    if placement.shuffle:
+        yield placement.tightest()
 
 
 def _lay_out(

@@ -73,7 +73,7 @@ def fitted(
         lengths = {name: scope.lengths(name) for name in signature.operands}
         try:
             # A C++ class may ask for more alignment than the table, which takes a little more room.
-            place(signature, lengths, placement, over_read=max(over_read, 48) + 16)
+            place(signature, lengths, placement.tightest(), over_read=max(over_read, 48) + 16)
         except UsageError:
             return True
         return False
