@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -107,6 +108,9 @@ def parallel() -> None:
     for line in ("scaled-add", "sweep --vertex ScaledAddSupervisor<half,half,half,false>"):
         one, two = show({f"{line.split()[0]} -j {count}": f"{line} -j {count}" for count in (1, 2)})
         print(f"two processes: {one.seconds / two.seconds:.2f}x")
+    with ThreadPoolExecutor() as pool:
+        together = max(pool.map(cost, [f"{line} -j 1"] * 2))
+    print(f"the machine's ceiling, from two unrelated sweeps at once: {2 * one.seconds / together.seconds:.2f}x")
     one, two = (
         cost(f"--pyargs vertex_tests.nonlinearity -p no:cacheprovider -n {count}", "pytest") for count in (0, 2)
     )
