@@ -130,8 +130,11 @@ def test_a_bad_call_names_its_cause_and_changes_nothing(change, message):
 
 
 def one_by_one_backwards(v, worker):
-    for slices, base in zip(*(cells[::-1] for cells in lookups(v, worker)), strict=True):
-        v.baseT[base] += v.scale[0] * v.subT[slices]
+    slices, base = (cells[::-1].ravel() for cells in lookups(v, worker))
+    touched, targets = np.unique(base, return_inverse=True)
+    sums = np.array(v.baseT[touched])
+    np.add.at(sums, targets, v.scale[0] * v.subT[slices])  # rounds to half after each term
+    v.baseT[touched] = sums
 
 
 def summed_first(v, worker):
