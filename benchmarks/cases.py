@@ -15,8 +15,8 @@ from vertex_tests.core.cases import VertexCase
 from vertex_tests.core.settings import Settings
 from vertex_tests.registry import resolved
 from vertex_tests.sweeps.parts import Part
-from vertices.execute import emulate
-from vertices.placement import Placement
+from vertices.families.execute import emulate
+from vertices.machine.placement import Placement
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
 CPP = (str(Path(__file__).parent.parent / "examples/scaled_add.cpp"),)

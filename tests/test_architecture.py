@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-FAMILIES = [table.parent.name for table in ROOT.glob("vertices/*/table.py")]
+FAMILIES = [table.parent.name for table in ROOT.glob("vertices/families/*/table.py")]
 
 
 def imports_under(folder):
@@ -33,4 +33,4 @@ def test_the_core_knows_no_family_and_no_front():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_reference_shares_no_arithmetic_with_its_emulator(family):
     source = (ROOT / "vertex_tests" / family / "reference.py").read_text()
-    assert "emulator" not in source and "vertices.rounding" not in source
+    assert "emulator" not in source and "vertices.machine.rounding" not in source

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.oracle import stored_bound, within_bound
 from vertex_tests.core.terms import Leaf
-from vertices.formats import FLOAT, HALF
+from vertices.model.formats import FLOAT, HALF
 
 DOUBLE = (53, -1022)
 PRECISIONS = {HALF: (11, -14), FLOAT: (24, -126)}

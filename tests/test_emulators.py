@@ -3,7 +3,7 @@ import pytest
 
 import vertices
 from vertex_tests import check
-from vertices.scaled_add.table import SIGNATURES
+from vertices.families.scaled_add.table import SIGNATURES
 
 TIE = 1 + 2**-11
 

@@ -6,9 +6,9 @@ from gfloat import formats as theirs
 
 from vertex_tests import Family, In, InOut, check
 from vertex_tests.core import intervals, patterns
-from vertices import rounding
-from vertices.formats import BFLOAT16, FLOAT, FORMATS, FP8, HALF
-from vertices.padding import guard
+from vertices.machine import rounding
+from vertices.machine.padding import guard
+from vertices.model.formats import BFLOAT16, FLOAT, FORMATS, FP8, HALF
 
 GFLOAT = {
     "half": theirs.format_info_binary16,
@@ -59,7 +59,7 @@ def test_the_compiled_conversions_give_numpys_results(monkeypatch, saturate):
         values = np.concatenate([near, np.nextafter(near, 0), np.float32([np.inf, -np.inf, np.nan])])
         expected = rounding.narrow(values, HALF, saturate=saturate)
         rounding.use_compiled_conversions()
-        assert np.array_equal(rounding.narrow(values, HALF, saturate=saturate), expected, equal_nan=True)
+        assert np.array_equal(rounding.narrow_quickly(values, HALF, saturate=saturate), expected, equal_nan=True)
         assert np.array_equal(rounding.widen(expected), expected.astype(np.float32), equal_nan=True)
 
 

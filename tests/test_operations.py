@@ -9,7 +9,7 @@ import pytest
 from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.oracle import differ, stored_bound, within_bound
 from vertex_tests.core.terms import Leaf, either
-from vertices.formats import FLOAT, FORMATS, HALF
+from vertices.model.formats import FLOAT, FORMATS, HALF
 
 nan, inf = math.nan, math.inf
 ANYTHING = ([nan, inf, -inf, 0], [])

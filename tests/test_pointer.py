@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 import vertices
-from vertices.call import bind
-from vertices.catalogue import built_in
-from vertices.devices import DEVICES, MEMORY_ELEMENT_BYTES, TILE_BYTES
-from vertices.kernels import Vertex, collecting
-from vertices.placement import STYLES, Placement, place
-from vertices.tile import Tile
+from vertices.backends.python.kernels import Vertex, collecting
+from vertices.families.catalogue import built_in
+from vertices.machine.devices import DEVICES
+from vertices.machine.placement import STYLES, Placement, place
+from vertices.machine.tile import Tile
+from vertices.model.call import bind
+from vertices.model.hardware import MEMORY_ELEMENT_BYTES, TILE_BYTES
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"
 

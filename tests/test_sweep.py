@@ -8,7 +8,7 @@ from vertex_tests.registry import resolved
 from vertex_tests.sweeps import pairs, screen
 from vertex_tests.sweeps.parts import _STRIDE
 from vertex_tests.sweeps.scores import Score
-from vertices.formats import HALF
+from vertices.model.formats import HALF
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"
 

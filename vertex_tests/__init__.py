@@ -8,16 +8,16 @@ if TYPE_CHECKING:
     from vertex_tests.core.family import Family
     from vertex_tests.core.findings import Finding
     from vertex_tests.suites import fuzz_test, matrix_test
-    from vertices.fields import Count, In, InOut, Out, Value
-    from vertices.formats import FLOAT, HALF
+    from vertices.model.fields import Count, In, InOut, Out, Value
+    from vertices.model.formats import FLOAT, HALF
 
 _EXPORTS = {
     "vertex_tests.api": ["check"],
     "vertex_tests.core.family": ["Family"],
     "vertex_tests.core.findings": ["Finding"],
     "vertex_tests.suites": ["fuzz_test", "matrix_test"],
-    "vertices.fields": ["Count", "In", "InOut", "Out", "Value"],
-    "vertices.formats": ["FLOAT", "HALF"],
+    "vertices.model.fields": ["Count", "In", "InOut", "Out", "Value"],
+    "vertices.model.formats": ["FLOAT", "HALF"],
 }
 
 __all__ = [

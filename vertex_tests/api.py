@@ -13,10 +13,10 @@ from vertex_tests.core.findings import Finding, Outcome
 from vertex_tests.core.session import Session
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Variant
-from vertices.call import Call, bind
+from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError, unknown
-from vertices.kernels import PythonKernel
-from vertices.placement import Placement
+from vertices.machine.placement import Placement
+from vertices.model.call import Call, bind
 
 File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None

@@ -27,8 +27,8 @@ from vertex_tests.plugin import flag_of, given_words
 from vertex_tests.pytest_items import RESULT, SavedFile, SavedItem, Unrunnable, Work
 from vertex_tests.suites import Suite
 from vertex_tests.sweeps.parts import sweep_jobs
-from vertices.devices import device_named
 from vertices.errors import UsageError, unknown
+from vertices.machine.devices import device_named
 
 EXAMPLES = 20  # for each variant, unless --vertex-max-examples says otherwise
 

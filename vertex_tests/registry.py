@@ -11,7 +11,7 @@ from vertex_tests.core.saved import SavedCase
 from vertex_tests.core.variant import Operation, Variant
 from vertex_tests.options import FAMILIES, FAMILIES_OWN
 from vertices.errors import UsageError
-from vertices.signature import look_up
+from vertices.model.signature import look_up
 
 
 def modules(only: str | None = None) -> dict[str, ModuleType]:

@@ -14,11 +14,11 @@ from vertex_tests.core.cases import VertexCase
 from vertex_tests.core.inputs import domain_of
 from vertex_tests.core.scalars import interesting, scope_of_scalars
 from vertex_tests.core.variant import Variant
-from vertices import names
-from vertices.call import Size
 from vertices.errors import UsageError
-from vertices.formats import HALF, Format, format_of
-from vertices.placement import STYLES, Placement
+from vertices.machine.placement import STYLES, Placement
+from vertices.model import names
+from vertices.model.call import Size
+from vertices.model.formats import HALF, Format, format_of
 
 __all__ = ["cases", "elements", "placements", "scalars", "sizes", "variants"]
 

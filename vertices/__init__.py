@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vertices import ops
-    from vertices.execute import run
-    from vertices.kernels import device_round, kernel
+    from vertices.backends.python.kernels import device_round, kernel
+    from vertices.families.execute import run
 
 __all__ = ["device_round", "kernel", "ops", "run"]
 
-_HOMES = {"device_round": "vertices.kernels", "kernel": "vertices.kernels", "run": "vertices.execute"}
+_HOMES = {
+    "device_round": "vertices.backends.python.kernels",
+    "kernel": "vertices.backends.python.kernels",
+    "run": "vertices.families.execute",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,15 +15,15 @@ from vertex_tests.core.findings import Outcome
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.trial import Trial, poisoned
 from vertex_tests.core.variant import Variant
-from vertices.call import Call
-from vertices.catalogue import built_in
-from vertices.devices import Device, device_named
+from vertices.backends.python.kernels import Kernel, PythonKernel
 from vertices.errors import UsageError
-from vertices.formats import Array
-from vertices.kernels import Kernel, PythonKernel
-from vertices.log import Endless
-from vertices.placement import Placement, place
-from vertices.signature import Signature
+from vertices.families.catalogue import built_in
+from vertices.machine.devices import Device, device_named
+from vertices.machine.log import Endless
+from vertices.machine.placement import Placement, place
+from vertices.model.call import Call
+from vertices.model.formats import Array
+from vertices.model.signature import Signature
 
 Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code
 

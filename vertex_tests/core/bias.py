@@ -7,7 +7,7 @@ import numpy as np
 
 from vertex_tests.core.intervals import nearest, ulp
 from vertex_tests.core.terms import Enclosed, Term
-from vertices.formats import Array, Format
+from vertices.model.formats import Array, Format
 
 FALSE_ALARM_RATE = 1e-9  # for one case of a sound kernel
 

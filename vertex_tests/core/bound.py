@@ -9,7 +9,7 @@ import numpy as np
 from vertex_tests.core import intervals
 from vertex_tests.core.intervals import Arithmetic, Interval, hull, negated
 from vertex_tests.core.terms import LIBRARY_FUNCTIONS, Enclosed, Leaf, Term
-from vertices.formats import FLOAT, Array
+from vertices.model.formats import FLOAT, Array
 
 LIBRARY_ULPS = 6  # of float; mainstream libraries document up to 5 for these functions
 SATURATED_BEYOND = {"tanh": 20.0, "erf": 6.0}  # where the function is ±1 even in float64

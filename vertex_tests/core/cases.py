@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.inputs import generated_call
 from vertex_tests.core.variant import Variant
-from vertices.call import Call, Size
-from vertices.placement import Placement
+from vertices.machine.placement import Placement
+from vertices.model.call import Call, Size
 
 if TYPE_CHECKING:
     from vertex_tests.core.bench import Bench

@@ -16,13 +16,13 @@ from vertex_tests.core.evidence import Evidence
 from vertex_tests.core.findings import Finding, Outcome
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.trial import Trial
-from vertices.devices import Device
-from vertices.fields import Out
-from vertices.formats import Array
-from vertices.kernels import Crash, Kernel
-from vertices.log import Endless, LeftTheTile
-from vertices.padding import poison
-from vertices.tile import Tile
+from vertices.backends.python.kernels import Crash, Kernel
+from vertices.machine.devices import Device
+from vertices.machine.log import Endless, LeftTheTile
+from vertices.machine.padding import poison
+from vertices.machine.tile import Tile
+from vertices.model.fields import Out
+from vertices.model.formats import Array
 
 _DEVICE_SIDE = str(Path(vertices.__file__).parent)
 

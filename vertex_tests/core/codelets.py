@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 from vertex_tests.core.family import Family
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Variant
-from vertices.catalogue import built_in
+from vertices.backends.python.kernels import Definition, Kernel, PythonKernel, Traits, collecting
 from vertices.errors import UsageError
-from vertices.kernels import Definition, Kernel, PythonKernel, Traits, collecting
-from vertices.signature import Signature, look_up
+from vertices.families.catalogue import built_in
+from vertices.model.signature import Signature, look_up
 
 if TYPE_CHECKING:
-    from vertices.native.library import Library
+    from vertices.backends.cpp.library import Library
 
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
 
@@ -74,7 +74,7 @@ def load(
 
 
 def load_cpp(settings: Settings, known: Mapping[str, Signature], *, traced: bool = True) -> "Library":
-    from vertices.native.library import load_library
+    from vertices.backends.cpp.library import load_library
 
     paths = [Path(name).absolute() for name in dict.fromkeys(settings.codelets) if name.lower().endswith(CPP_SUFFIXES)]
     # F16C's conversions are far faster than ours, but only round to nearest.

@@ -2,9 +2,9 @@
 
 from vertex_tests.core.checker import Checker
 from vertex_tests.core.findings import Finding, Outcome
-from vertices.cycles import modelled_cycles
-from vertices.devices import device_named
-from vertices.tile import Tile
+from vertices.machine.cycles import modelled_cycles
+from vertices.machine.devices import device_named
+from vertices.machine.tile import Tile
 
 
 def count_and_compare(checker: Checker, outcome: Outcome) -> None:

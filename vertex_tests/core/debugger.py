@@ -9,9 +9,9 @@ from types import FrameType, TracebackType
 
 import vertices
 from vertex_tests.core.checker import Checker
-from vertices.kernels import Crash, PythonKernel
-from vertices.log import Endless, LeftTheTile
-from vertices.tile import Trap
+from vertices.backends.python.kernels import Crash, PythonKernel
+from vertices.machine.log import Endless, LeftTheTile
+from vertices.machine.tile import Trap
 
 _OURS = ["vertices.*", "vertex_tests.*", "numpy.*"]  # stepping stays in the kernel
 _DEVICE_SIDE = str(Path(vertices.__file__).parent)
@@ -41,7 +41,7 @@ def _stop_in(frame: FrameType) -> None:
     debugger = pdb.Pdb(skip=_OURS)
     debugger.reset()
     caller: FrameType | None = frame
-    while caller and not caller.f_code.co_filename.startswith(_DEVICE_SIDE + "/kernels"):
+    while caller and not caller.f_code.co_filename.startswith(_DEVICE_SIDE + "/backends"):
         caller.f_trace = debugger.trace_dispatch
         debugger.botframe, caller = caller, caller.f_back
     debugger.interaction(frame, None)

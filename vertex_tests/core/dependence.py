@@ -9,9 +9,9 @@ import numpy as np
 from vertex_tests.core.evidence import Evidence
 from vertex_tests.core.footprint import workers_in
 from vertex_tests.core.oracle import differ
-from vertices.formats import Array, Format
-from vertices.padding import bits_of, poison
-from vertices.tile import Tile
+from vertices.machine.padding import bits_of, poison
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array, Format
 
 Schedule = Callable[[Tile], Iterable[int]]  # prepares a fresh tile, and gives out the workers in turn
 Change = tuple[str, Array]  # an output, and the indices of its elements that came out differently

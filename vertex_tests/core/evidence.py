@@ -6,10 +6,10 @@ import numpy as np
 
 from vertex_tests.core.findings import Finding
 from vertex_tests.core.footprint import Footprint
-from vertices.formats import Array
-from vertices.kernels import Kernel
-from vertices.log import Region
-from vertices.tile import Tile
+from vertices.backends.python.kernels import Kernel
+from vertices.machine.log import Region
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
 
 PICTURE_BYTES = 48
 

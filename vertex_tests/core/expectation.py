@@ -9,10 +9,10 @@ from vertex_tests.core import intervals
 from vertex_tests.core.intervals import Interval
 from vertex_tests.core.terms import Enclosed, Leaf, Term
 from vertex_tests.core.variant import Variant
-from vertices.call import Call, scope_of
 from vertices.errors import UsageError
-from vertices.fields import Operand, Out
-from vertices.formats import FLOAT, Array, Format
+from vertices.model.call import Call, scope_of
+from vertices.model.fields import Operand, Out
+from vertices.model.formats import FLOAT, Array, Format
 
 
 def expected(variant: Variant, call: Call, *, stochastic: bool = False) -> dict[str, Term | Array]:

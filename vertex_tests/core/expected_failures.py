@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from vertex_tests.core.findings import KINDS, Finding, Outcome
-from vertices import names
 from vertices.errors import UsageError
+from vertices.model import names
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import cloudpickle
 
 from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.variant import Variant
-from vertices import names
-from vertices.catalogue import built_in
 from vertices.errors import UsageError
-from vertices.fields import Field
-from vertices.formats import format_of
-from vertices.signature import declare, every, look_up
+from vertices.families.catalogue import built_in
+from vertices.model import names
+from vertices.model.fields import Field
+from vertices.model.formats import format_of
+from vertices.model.signature import declare, every, look_up
 
 
 class Family(Mapping[str, Variant]):

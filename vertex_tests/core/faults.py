@@ -14,10 +14,10 @@ from vertex_tests.core.findings import Finding, Outcome
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.trial import Trial
 from vertex_tests.core.variant import Variant
-from vertices.formats import Array
-from vertices.kernels import PythonKernel
-from vertices.placement import PADDING_AFTER
-from vertices.signature import look_up
+from vertices.backends.python.kernels import PythonKernel
+from vertices.machine.placement import PADDING_AFTER
+from vertices.model.formats import Array
+from vertices.model.signature import look_up
 
 Function = TypeVar("Function", bound=Callable[[Any, int], object])
 Cases = Callable[[Variant], Iterable[Case]]

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from vertices.devices import TILE_BYTES
-from vertices.formats import UNSIGNED_OF_WIDTH, Array
-from vertices.log import Region
-from vertices.tile import Tile, cut
+from vertices.machine.log import Region
+from vertices.machine.tile import Tile, cut
+from vertices.model.formats import UNSIGNED_OF_WIDTH, Array
+from vertices.model.hardware import TILE_BYTES
 
 
 class Footprint:

@@ -10,10 +10,10 @@ import numpy as np
 from vertex_tests.core import expectation, patterns
 from vertex_tests.core.terms import Term
 from vertex_tests.core.variant import Variant
-from vertices.call import Call, Scope, Size
-from vertices.fields import Field, Operand
-from vertices.formats import Array
-from vertices.rounding import narrow
+from vertices.model.call import Call, Scope, Size
+from vertices.model.fields import Field, Operand
+from vertices.model.formats import Array
+from vertices.model.narrowing import narrow
 
 
 def generated_call(variant: Variant, size: Size, given: Mapping[str, Any], pattern: str, key: str) -> Call:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vertices.formats import BFLOAT16, FLOAT, HALF, Array, Format
+from vertices.model.formats import BFLOAT16, FLOAT, HALF, Array, Format
 
 _EXPONENT_BITS = np.int64(0x7FF0_0000_0000_0000)
 _LOW_BITS = np.int64(2**27 - 1)

@@ -21,7 +21,7 @@ from vertex_tests.core.codelets import Inventory
 from vertex_tests.core.findings import Finding, Outcome
 from vertex_tests.core.settings import Settings
 from vertices.errors import UsageError
-from vertices.signature import Signature
+from vertices.model.signature import Signature
 
 POLL_SECONDS = 0.05
 LEAST_SECONDS_TO_LOAD = 20.0  # a file may import a large library, whatever --timeout says

@@ -11,9 +11,9 @@ from vertex_tests.core import patterns, scalars, sizes
 from vertex_tests.core.cases import Case, VertexCase, spelled
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Variant
-from vertices.call import Size
 from vertices.errors import UsageError
-from vertices.placement import STYLES, Placement
+from vertices.machine.placement import STYLES, Placement
+from vertices.model.call import Size
 
 DATA_PATTERNS = ("moderate", "small", "large", "wide", "tiny", "huge", "ties", "normal", "special", "cancel")
 CLOSE, DISTANT = ("near", "high", "straddle", "next"), ("far", "ends")

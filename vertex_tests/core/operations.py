@@ -13,11 +13,11 @@ from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.oracle import Verdict, arithmetic_for, number, within_bound
 from vertex_tests.core.terms import Term
 from vertex_tests.core.variant import Variant
-from vertices.call import bind
-from vertices.execute import in_rows
-from vertices.formats import Array, Format
+from vertices.families.execute import in_rows
+from vertices.machine.placement import STYLES, Placement
+from vertices.model.call import bind
+from vertices.model.formats import Array, Format
 from vertices.ops.machine import Machine
-from vertices.placement import STYLES, Placement
 
 T = TypeVar("T")
 

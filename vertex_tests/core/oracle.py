@@ -13,11 +13,11 @@ from vertex_tests.core.intervals import Arithmetic, Interval
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.terms import Enclosed, Leaf, Term
 from vertex_tests.core.variant import Variant
-from vertices.call import Call
-from vertices.devices import Device
 from vertices.errors import UsageError
-from vertices.execute import emulate
-from vertices.formats import FLOAT, Array, Format
+from vertices.families.execute import emulate
+from vertices.machine.devices import Device
+from vertices.model.call import Call
+from vertices.model.formats import FLOAT, Array, Format
 
 _NONE = np.empty(0, np.intp)
 

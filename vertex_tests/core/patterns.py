@@ -6,8 +6,8 @@ from hashlib import shake_128
 
 import numpy as np
 
-from vertices.formats import BOOL, HALF, Array, Format
-from vertices.rounding import narrow
+from vertices.model.formats import BOOL, HALF, Array, Format
+from vertices.model.narrowing import narrow
 
 _ALL = 1000
 # Random sign and significand, and a binary exponent between these (cut to the format's range).

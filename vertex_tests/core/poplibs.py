@@ -3,7 +3,7 @@
 import numpy as np
 
 from vertex_tests.core.oracle import Verdict, number
-from vertices.formats import Array
+from vertices.model.formats import Array
 
 
 def is_close(actual: Array, expected: Array, relative: float, absolute: float) -> Array:

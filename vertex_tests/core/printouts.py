@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from vertex_tests.core.oracle import number
-from vertices.call import Call
-from vertices.execute import in_rows
-from vertices.formats import Array
-from vertices.tile import Tile
+from vertices.families.execute import in_rows
+from vertices.machine.tile import Tile
+from vertices.model.call import Call
+from vertices.model.formats import Array
 
 
 def buffers(call: Call, outputs: Mapping[str, Array]) -> str:

@@ -14,14 +14,14 @@ from vertex_tests.core.matrix import Fixed
 from vertex_tests.core.scalars import scope_of_scalars
 from vertex_tests.core.settings import Settings
 from vertex_tests.core.variant import Variant
-from vertices import names
-from vertices.call import Size, check_size
-from vertices.catalogue import built_in
-from vertices.devices import device_named
 from vertices.errors import UsageError, unknown
-from vertices.fields import Count
-from vertices.placement import STYLES, Placement, place
-from vertices.signature import MOST_ROWS, look_up
+from vertices.families.catalogue import built_in
+from vertices.machine.devices import device_named
+from vertices.machine.placement import STYLES, Placement, place
+from vertices.model import names
+from vertices.model.call import Size, check_size
+from vertices.model.fields import Count
+from vertices.model.signature import MOST_ROWS, look_up
 
 MOST_CASES = 5_000_000
 _FIXING = ("size", "set", "pattern", "placement", "worker_order", "align_start", "scale_a", "scale_b", "tolerance")

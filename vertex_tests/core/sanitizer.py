@@ -5,10 +5,10 @@ import numpy as np
 from vertex_tests.core.evidence import Evidence, picture
 from vertex_tests.core.findings import Finding
 from vertex_tests.core.footprint import workers_in
-from vertices.devices import WORD_BYTES
-from vertices.formats import Array
-from vertices.log import Access, Region
-from vertices.tile import Tile
+from vertices.machine.log import Access, Region
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
+from vertices.model.hardware import WORD_BYTES
 
 
 def check_accesses(evidence: Evidence, over_read: int) -> list[int]:

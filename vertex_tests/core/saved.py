@@ -20,10 +20,10 @@ from vertex_tests.core.settings import Settings
 from vertex_tests.core.tally import Failure
 from vertex_tests.core.trial import Trial, poisoned
 from vertex_tests.core.variant import Variant
-from vertices.call import Scope, check_size
-from vertices.devices import TILE_BYTES
 from vertices.errors import UsageError
-from vertices.placement import PADDING_AFTER, PADDING_BEFORE, Placement
+from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Placement
+from vertices.model.call import Scope, check_size
+from vertices.model.hardware import TILE_BYTES
 
 FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"

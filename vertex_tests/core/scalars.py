@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.core.inputs import as_stored, domain_of
-from vertices.call import Scope, Size
-from vertices.fields import Field, Operand
-from vertices.formats import FLOAT, HALF, Format
-from vertices.signature import Signature
+from vertices.model.call import Scope, Size
+from vertices.model.fields import Field, Operand
+from vertices.model.formats import FLOAT, HALF, Format
+from vertices.model.signature import Signature
 
 
 def scope_of_scalars(signature: Signature, size: Size, values: Mapping[str, Any]) -> Scope:

@@ -15,9 +15,9 @@ from vertex_tests.core.codelets import make_importable
 from vertex_tests.core.findings import Outcome
 from vertex_tests.core.isolation import POLL_SECONDS, Child
 from vertex_tests.core.settings import Settings
-from vertices.devices import device_named
-from vertices.kernels import Kernel
-from vertices.signature import Signature
+from vertices.backends.python.kernels import Kernel
+from vertices.machine.devices import device_named
+from vertices.model.signature import Signature
 
 BATCH = 1024  # cases sent to a child at once
 

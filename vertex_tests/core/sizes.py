@@ -6,11 +6,11 @@ from random import Random
 from typing import Any
 
 from vertex_tests.core.scalars import scope_of_scalars
-from vertices.call import Size
-from vertices.devices import WORKERS
 from vertices.errors import UsageError
-from vertices.placement import Placement, place
-from vertices.signature import Signature
+from vertices.machine.placement import Placement, place
+from vertices.model.call import Size
+from vertices.model.hardware import WORKERS
+from vertices.model.signature import Signature
 
 WIDEST_CHUNK = 8  # elements: 128 bits of half
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vertex_tests.core.intervals import Interval
 from vertices.errors import UsageError
-from vertices.formats import Array, Format
+from vertices.model.formats import Array, Format
 
 
 def _erf(values: Array) -> Array:

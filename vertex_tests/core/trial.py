@@ -7,10 +7,10 @@ import numpy as np
 
 from vertex_tests.core import expectation
 from vertex_tests.core.variant import Variant
-from vertices.call import Call
-from vertices.fields import Out
-from vertices.padding import poison
-from vertices.placement import Addresses
+from vertices.machine.padding import poison
+from vertices.machine.placement import Addresses
+from vertices.model.call import Call
+from vertices.model.fields import Out
 
 
 @dataclass(frozen=True)

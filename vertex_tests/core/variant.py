@@ -6,10 +6,10 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from vertex_tests.core.intervals import Arithmetic
-from vertices.call import Call, Size
-from vertices.devices import Device
-from vertices.formats import Array
-from vertices.signature import Signature
+from vertices.machine.devices import Device
+from vertices.model.call import Call, Size
+from vertices.model.formats import Array
+from vertices.model.signature import Signature
 
 if TYPE_CHECKING:
     from vertex_tests.core.cases import Case

@@ -12,10 +12,10 @@ from vertex_tests.multi_slice.data import INDEX_PATTERNS
 from vertex_tests.multi_slice.planned import PlannedCase
 from vertex_tests.multi_slice.variants import VARIANTS
 from vertex_tests.options import PLANNED
-from vertices.devices import TILE_BYTES, TILES_PER_IPU
 from vertices.errors import UsageError
-from vertices.formats import HALF, QUARTER, Format, format_of
-from vertices.multi_slice.table import MOVED, SCALE_TYPES
+from vertices.families.multi_slice.table import MOVED, SCALE_TYPES
+from vertices.model.formats import HALF, QUARTER, Format, format_of
+from vertices.model.hardware import TILE_BYTES, TILES_PER_IPU
 from vertices.ops.machine import check_elements
 from vertices.ops.planner import Problem
 

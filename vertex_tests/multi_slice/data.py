@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertices.formats import HALF, Array, Format
+from vertices.model.formats import HALF, Array, Format
 
 INDEX_PATTERNS = ("random", "equal", "sorted", "ends")
 

@@ -10,7 +10,7 @@ from vertex_tests.core.faults import Catalogue
 from vertex_tests.core.variant import Variant
 from vertex_tests.multi_slice.plans import case_for
 from vertex_tests.multi_slice.variants import VARIANTS
-from vertices.formats import Array
+from vertices.model.formats import Array
 
 
 def poplibs_calls(variant: Variant) -> Iterable[Case]:

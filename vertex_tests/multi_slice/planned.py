@@ -20,8 +20,8 @@ from vertex_tests.core.oracle import Verdict
 from vertex_tests.core.poplibs import as_poplibs_judges
 from vertex_tests.core.terms import Leaf, Term
 from vertex_tests.multi_slice import data, reference
-from vertices.fields import In
-from vertices.formats import HALF, QUARTER, Array, Format
+from vertices.model.fields import In
+from vertices.model.formats import HALF, QUARTER, Array, Format
 from vertices.ops.machine import Machine, parts
 from vertices.ops.planner import Plan, Problem, make_plan
 from vertices.ops.quarter import Quarter

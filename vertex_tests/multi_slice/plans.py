@@ -5,8 +5,8 @@ from typing import Any
 
 from vertex_tests.multi_slice.data import INDEX_PATTERNS
 from vertex_tests.multi_slice.planned import PlannedCase
-from vertices.catalogue import built_in
-from vertices.formats import FLOAT, HALF
+from vertices.families.catalogue import built_in
+from vertices.model.formats import FLOAT, HALF
 from vertices.ops.constraints import SPLITS
 from vertices.ops.planner import Problem
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from vertex_tests.core.intervals import Arithmetic, Interval
 from vertex_tests.core.terms import Enclosed, Leaf, where
-from vertices.formats import FLOAT, Array, Format
+from vertices.model.formats import FLOAT, Array, Format
 
 
 def vertex_slice(offsets: Array, baseT: Any, baseOffset: int, numBaseElements: int, regionSize: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from vertex_tests.core import files
 from vertex_tests.core.request import Request
 from vertex_tests.multi_slice.planned import PlannedCase
 from vertices.errors import UsageError, unknown
-from vertices.formats import FLOAT, HALF, format_of
+from vertices.model.formats import FLOAT, HALF, format_of
 from vertices.ops.constraints import json_object, parse_constraints, switch
 
 _SWITCHES = (

@@ -6,9 +6,9 @@ from typing import Any
 
 from vertex_tests.core.variant import Operation, Scalars, Variant
 from vertex_tests.multi_slice import data, plans, reference
-from vertices.call import Size
-from vertices.multi_slice.table import SIGNATURES
-from vertices.signature import Signature
+from vertices.families.multi_slice.table import SIGNATURES
+from vertices.model.call import Size
+from vertices.model.signature import Signature
 
 _FORMULAS: dict[str, Any] = {
     "MultiSlice": reference.vertex_slice,

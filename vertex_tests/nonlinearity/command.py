@@ -6,9 +6,9 @@ from vertex_tests.core.variant import Variant
 from vertex_tests.nonlinearity.original import ORIGINAL
 from vertex_tests.nonlinearity.reference import IN_FLOAT, Formula
 from vertices.errors import UsageError, unknown
-from vertices.formats import FLOAT, HALF, format_of
-from vertices.nonlinearity.table import KINDS, SIGNATURES
-from vertices.signature import Signature
+from vertices.families.nonlinearity.table import KINDS, SIGNATURES
+from vertices.model.formats import FLOAT, HALF, format_of
+from vertices.model.signature import Signature
 
 
 def _variant(signature: Signature) -> Variant:

@@ -12,8 +12,8 @@ from vertex_tests.core.faults import Catalogue
 from vertex_tests.core.variant import Variant
 from vertex_tests.nonlinearity.command import VARIANTS
 from vertex_tests.nonlinearity.original import host_gelu_derivative
-from vertices.formats import HALF, Array
-from vertices.placement import Placement
+from vertices.machine.placement import Placement
+from vertices.model.formats import HALF, Array
 
 GELU, FLOAT_GELU = "NonLinearity1DInPlace<half,GELU>", "NonLinearity1DInPlace<float,GELU>"
 SWISH = "NonLinearity1D<half,SWISH>"

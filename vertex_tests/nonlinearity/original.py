@@ -8,9 +8,9 @@ from vertex_tests.core.poplibs import is_close
 from vertex_tests.core.terms import Leaf
 from vertex_tests.core.variant import Original
 from vertex_tests.nonlinearity.reference import ALPHA, BETA, DERIVATIVES, FUNCTIONS
-from vertices.call import Call
-from vertices.devices import Device
-from vertices.formats import HALF, Array
+from vertices.machine.devices import Device
+from vertices.model.call import Call
+from vertices.model.formats import HALF, Array
 
 
 def host_gelu_derivative(x: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from vertex_tests.core.intervals import Arithmetic, Interval
 from vertex_tests.core.terms import Enclosed, Term, either, erf, rounded, where
-from vertices.formats import FLOAT, Format
+from vertices.model.formats import FLOAT, Format
 
 ALPHA, BETA = 0.7978845608, 0.044715
 

@@ -16,9 +16,9 @@ from vertex_tests.core.poplibs import as_poplibs_judges
 from vertex_tests.core.terms import Leaf, Term
 from vertex_tests.norms import data, reference
 from vertex_tests.norms.reference import Inputs
-from vertices import names
-from vertices.catalogue import built_in
-from vertices.formats import HALF, Array, Format
+from vertices.families.catalogue import built_in
+from vertices.model import names
+from vertices.model.formats import HALF, Array, Format
 from vertices.ops import popart
 from vertices.ops.machine import Machine
 from vertices.ops.matrices import blocks

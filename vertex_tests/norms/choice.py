@@ -11,10 +11,10 @@ from vertex_tests.norms import data
 from vertex_tests.norms.case import OPERATOR, name_of
 from vertex_tests.norms.matrix import Norms
 from vertex_tests.norms.variants import VARIANTS
-from vertices.catalogue import built_in
 from vertices.errors import UsageError
-from vertices.formats import FLOAT, HALF, Format, format_of
-from vertices.signature import look_up
+from vertices.families.catalogue import built_in
+from vertices.model.formats import FLOAT, HALF, Format, format_of
+from vertices.model.signature import look_up
 
 TYPES = ((HALF, FLOAT), (HALF, HALF), (FLOAT, FLOAT))  # of the data and the partials
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vertex_tests.norms.reference import Inputs, statistic_of_each_element
 from vertices.errors import UsageError
-from vertices.formats import HALF, Array
+from vertices.model.formats import HALF, Array
 from vertices.ops.norms import Norm
 
 PATTERNS = ("varied", "offset", "constant", "poplibs")

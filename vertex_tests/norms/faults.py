@@ -13,8 +13,8 @@ from vertex_tests.norms.case import NormCase
 from vertex_tests.norms.matrix import Norms
 from vertex_tests.norms.reference import Inputs
 from vertex_tests.norms.variants import VARIANTS
-from vertices.formats import FLOAT, HALF, Array
-from vertices.norms import emulator
+from vertices.families.norms import emulator
+from vertices.model.formats import FLOAT, HALF, Array
 from vertices.ops.machine import Machine
 
 INVERSE = "InverseStdDeviation<half,float,half,false>"

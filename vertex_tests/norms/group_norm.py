@@ -5,7 +5,7 @@ from vertex_tests.core.request import Request
 from vertex_tests.core.variant import Operation, Variant
 from vertex_tests.norms import choice
 from vertex_tests.norms.case import OPERATOR, name_of
-from vertices.formats import FLOAT, HALF
+from vertices.model.formats import FLOAT, HALF
 
 VARIANTS: list[Variant] = []  # its vertices are those of `norm`
 OPERATIONS = [name_of(OPERATOR, format, FLOAT) for format in (HALF, FLOAT)]

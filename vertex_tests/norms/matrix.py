@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vertex_tests.norms.case import OPERATOR, NormCase
-from vertices.formats import Format
+from vertices.model.formats import Format
 from vertices.ops.norms import Norm
 
 

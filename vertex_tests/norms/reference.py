@@ -13,7 +13,7 @@ import numpy as np
 from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.terms import Leaf, Term
 from vertex_tests.norms.variants import ROOT_IN_FLOAT, SUMS_IN_FLOAT, inverse_std_dev
-from vertices.formats import FLOAT, Array, Format
+from vertices.model.formats import FLOAT, Array, Format
 from vertices.ops.norms import Norm
 
 # Takes a stage's name, formula, type and permitted arithmetic, and gives the value to go on with.

@@ -7,8 +7,8 @@ import numpy as np
 from vertex_tests.core.intervals import Arithmetic
 from vertex_tests.core.terms import Term
 from vertex_tests.core.variant import Variant
-from vertices.formats import FLOAT
-from vertices.norms.table import SIGNATURES
+from vertices.families.norms.table import SIGNATURES
+from vertices.model.formats import FLOAT
 
 SUMS_IN_FLOAT = Arithmetic(FLOAT)
 ROOT_IN_FLOAT = Arithmetic(FLOAT, slack=1)  # room for √(1/x), or a reciprocal root good to an ULP or two

@@ -7,7 +7,7 @@ from vertex_tests.core.request import Request
 from vertex_tests.core.variant import Variant
 from vertex_tests.scaled_add.variants import VARIANTS
 from vertices.errors import UsageError
-from vertices.formats import format_of
+from vertices.model.formats import format_of
 
 _TYPE_FLAGS = {"data_a_type": "A", "data_b_type": "B", "scale_type": "scaleB"}
 _SCALE_FLAGS = {"scale_a": "scaleA", "scale_b": "scaleB", "tolerance": "tolerance"}

@@ -10,8 +10,8 @@ from vertex_tests.core.cases import Case
 from vertex_tests.core.faults import Catalogue
 from vertex_tests.core.variant import Variant
 from vertex_tests.scaled_add.variants import VARIANTS
-from vertices.formats import Array
-from vertices.placement import Placement
+from vertices.machine.placement import Placement
+from vertices.model.formats import Array
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"
 FLOATS = "ScaledAddSupervisor<float,float,float,false>"

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.core.variant import Original
-from vertices.call import Call
-from vertices.devices import Device
-from vertices.formats import HALF, INT, UNSIGNED, Array
-from vertices.scaled_add.forms import Form
-from vertices.scaled_add.table import ROW_OF
-from vertices.signature import Signature
+from vertices.families.scaled_add.forms import Form
+from vertices.families.scaled_add.table import ROW_OF
+from vertices.machine.devices import Device
+from vertices.model.call import Call
+from vertices.model.formats import HALF, INT, UNSIGNED, Array
+from vertices.model.signature import Signature
 
 CLIPPED_FROM = 65488.0
 

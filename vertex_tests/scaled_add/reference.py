@@ -7,8 +7,8 @@ import numpy as np
 
 from vertex_tests.core.intervals import nearest
 from vertex_tests.core.terms import Leaf, either, rounded
-from vertices.formats import FLOAT, HALF
-from vertices.scaled_add.forms import Form
+from vertices.families.scaled_add.forms import Form
+from vertices.model.formats import FLOAT, HALF
 
 
 @dataclass(frozen=True)

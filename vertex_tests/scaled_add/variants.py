@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from vertex_tests.core.variant import Scalars, Variant
 from vertex_tests.scaled_add.original import original
 from vertex_tests.scaled_add.reference import Formula, as_half
-from vertices.formats import FLOAT, HALF
-from vertices.scaled_add.estimate import estimated_cycles
-from vertices.scaled_add.table import ROW_OF, SIGNATURES
-from vertices.signature import Signature
+from vertices.families.scaled_add.estimate import estimated_cycles
+from vertices.families.scaled_add.table import ROW_OF, SIGNATURES
+from vertices.model.formats import FLOAT, HALF
+from vertices.model.signature import Signature
 
 FLAGS = {"scaleA": "--scale-a", "scaleB": "--scale-b", "tolerance": "--tolerance"}
 

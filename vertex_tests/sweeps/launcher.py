@@ -9,9 +9,9 @@ from vertex_tests.core.cases import VertexCase
 from vertex_tests.core.checker import crash_finding
 from vertex_tests.core.findings import Outcome
 from vertex_tests.sweeps.scores import Score
-from vertices.formats import Array
-from vertices.log import LeftTheTile
-from vertices.tile import Tile
+from vertices.machine.log import LeftTheTile
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
 
 BLOCK = 2**15  # elements; 2¹⁶ is one more than a size field holds
 

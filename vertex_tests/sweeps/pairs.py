@@ -13,11 +13,11 @@ from vertex_tests.core.variant import Variant
 from vertex_tests.sweeps.launcher import BLOCK, launcher
 from vertex_tests.sweeps.scores import Score
 from vertex_tests.sweeps.screen import ALL_HALVES, screen
-from vertices.formats import Array
-from vertices.kernels import Vertex
-from vertices.rounding import use_compiled_conversions
-from vertices.scaled_add.emulator import Emulator
-from vertices.tile import Tile
+from vertices.backends.python.kernels import Vertex
+from vertices.families.scaled_add.emulator import Emulator
+from vertices.machine.rounding import use_compiled_conversions
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
 
 DOUBTS_FOR_THE_ORACLE = 2**14  # are gathered before it is called
 

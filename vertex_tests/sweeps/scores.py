@@ -8,8 +8,8 @@ from vertex_tests.core import expectation, oracle
 from vertex_tests.core.bench import Bench
 from vertex_tests.core.terms import Term, as_term
 from vertex_tests.core.variant import Scalars, Variant
-from vertices.call import Call
-from vertices.formats import Array
+from vertices.model.call import Call
+from vertices.model.formats import Array
 
 FAILURES_KEPT = 16  # in each part; all are counted
 

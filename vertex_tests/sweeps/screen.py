@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vertex_tests.core.intervals import ulp
-from vertices.formats import HALF, Array
-from vertices.native.build import helper
+from vertices.model.formats import HALF, Array
+from vertices.toolchain.loops import compiled_loop
 
 ALL_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
@@ -68,4 +68,4 @@ def _cells() -> Array:
 
 @cache
 def _compiled() -> ctypes.CDLL | None:
-    return helper(Path(__file__).with_suffix(".cpp"))
+    return compiled_loop(Path(__file__).with_suffix(".cpp"))

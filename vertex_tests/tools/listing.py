@@ -6,7 +6,7 @@ from vertex_tests import registry
 from vertex_tests.core.report import counted
 from vertex_tests.core.request import Request
 from vertex_tests.tools.run import open_session
-from vertices.fields import Field, Operand
+from vertices.model.fields import Field, Operand
 
 
 def main(options: Namespace) -> int:

@@ -18,7 +18,7 @@ from vertex_tests.core.request import Request
 from vertex_tests.core.session import Session
 from vertex_tests.core.terms import as_term
 from vertices.errors import UsageError
-from vertices.formats import Array
+from vertices.model.formats import Array
 
 SAMPLES = 4000
 LINEAR_ULPS = 1  # beyond this the axis is logarithmic

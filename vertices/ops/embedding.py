@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from vertices.call import typed
 from vertices.errors import UsageError
-from vertices.fields import In
-from vertices.formats import FLOAT, HALF, INT, QUARTER, UNSIGNED, Array, Format, format_of
+from vertices.model.call import typed
+from vertices.model.fields import In
+from vertices.model.formats import FLOAT, HALF, INT, QUARTER, UNSIGNED, Array, Format, format_of
 from vertices.ops.constraints import parse_constraints
 from vertices.ops.machine import Machine, check_elements, check_tiles
 from vertices.ops.planner import Problem, make_plan

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from vertices import names
-from vertices.devices import TILE_BYTES, TILES_PER_IPU
 from vertices.errors import UsageError
-from vertices.execute import run
-from vertices.formats import Array, format_of
+from vertices.families.execute import run
+from vertices.model import names
+from vertices.model.formats import Array, format_of
+from vertices.model.hardware import TILE_BYTES, TILES_PER_IPU
 
 Executor = Callable[[str, Mapping[str, Any]], Mapping[str, Array]]  # (variant, fields) to outputs
 

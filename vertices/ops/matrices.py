@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertices import names
-from vertices.formats import FLOAT, Array, Format, format_of
+from vertices.model import names
+from vertices.model.formats import FLOAT, Array, Format, format_of
 from vertices.ops.machine import Machine, parts
 
 LEAST_FOR_A_TILE = 2048  # elements; less is not worth the exchange

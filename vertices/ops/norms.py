@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from vertices import names
-from vertices.devices import TILES_PER_IPU
 from vertices.errors import UsageError
-from vertices.formats import FLOAT, HALF, Array, Format
+from vertices.model import names
+from vertices.model.formats import FLOAT, HALF, Array, Format
+from vertices.model.hardware import TILES_PER_IPU
+from vertices.model.signature import LONGEST_ROW
 from vertices.ops.machine import USABLE_BYTES, Machine, check_elements, parts
 from vertices.ops.matrices import Matrices
-from vertices.signature import LONGEST_ROW
 
 LIVE_TENSORS = 4  # the size of the activations, at the busiest step: x, w, and the gradients in and out
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from vertices.devices import TILE_BYTES, TILES_PER_IPU, WORKERS
 from vertices.errors import UsageError
-from vertices.formats import HALF, QUARTER, USHORT, Array, Format
+from vertices.model.formats import HALF, QUARTER, USHORT, Array, Format
+from vertices.model.hardware import TILE_BYTES, TILES_PER_IPU, WORKERS
 from vertices.ops.machine import USABLE_BYTES
 
 EXCHANGE_BYTES_PER_CYCLE = 4

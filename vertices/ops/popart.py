@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from vertices.call import typed
 from vertices.errors import UsageError
-from vertices.fields import In
-from vertices.formats import Array, format_of
+from vertices.model.call import typed
+from vertices.model.fields import In
+from vertices.model.formats import Array, format_of
 from vertices.ops.machine import Machine
 from vertices.ops.norms import Norm, Normaliser
 

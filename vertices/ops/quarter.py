@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from vertices.errors import UsageError, unknown
-from vertices.formats import FORMATS, Array
-from vertices.rounding import narrow
+from vertices.model.formats import FORMATS, Array
+from vertices.model.narrowing import narrow
 
 _FORMATS = {"F143": FORMATS["float8_e4m3fnuz"], "F152": FORMATS["float8_e5m2fnuz"]}
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from vertices import names
 from vertices.errors import UsageError
-from vertices.formats import HALF, Array, Format, format_of
+from vertices.model import names
+from vertices.model.formats import HALF, Array, Format, format_of
 from vertices.ops.machine import Machine, parts
 from vertices.ops.planner import Plan, Problem
 from vertices.ops.quarter import Quarter

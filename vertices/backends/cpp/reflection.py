@@ -1,0 +1,117 @@
+"""What a compiled class declares, and whether that agrees with a variant's fields."""
+
+import ctypes
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from vertices.errors import UsageError
+from vertices.model import names
+from vertices.model.fields import Count, Field, InOut, Operand, Out
+from vertices.model.formats import SPELLINGS, Format
+from vertices.model.signature import Signature
+
+POINTER_FIELD_BYTES = 16
+
+
+class _FieldInfo(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_char_p) for name in ("name", "shape", "direction", "element")),
+        *((name, ctypes.c_long) for name in ("alignment", "offset", "size")),
+    )
+
+
+class ClassInfo(ctypes.Structure):
+    """`vertex_tests::Class` in `reflection.hpp`."""
+
+    _fields_ = (
+        *((name, ctypes.c_char_p) for name in ("name", "bound_to")),
+        ("fields", ctypes.POINTER(_FieldInfo)),
+        *((name, ctypes.c_long) for name in ("field_count", "size", "workers", "external")),
+        ("construct", ctypes.CFUNCTYPE(None, ctypes.c_void_p)),
+        ("compute", ctypes.c_void_p),
+    )
+
+
+@dataclass(frozen=True)
+class Member:
+    shape: str  # value, scalar, vector or rows
+    direction: str
+    format: Format
+    alignment: int
+    offset: int
+    size: int
+
+
+def type_name(pretty_function: bytes) -> str:
+    named = re.search(r"NameOf<(.*)>::text", pretty_function.decode())
+    assert named
+    return named[1].strip().replace("_Float16", "half").replace("__fp16", "half")
+
+
+def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
+    """The class's members for the variant's fields, or an error that says how they conflict."""
+    judged = f"{type_name(info.name)}, judged as {signature.name}," if info.bound_to else signature.name
+    declared = {field.name.decode(): field for field in info.fields[: info.field_count] if field.shape}
+    if missing := [name for name in signature.fields if name not in declared]:
+        raise UsageError(f"{judged} is missing the field {', '.join(missing)}; it needs {', '.join(signature.fields)}")
+    if info.workers > signature.workers:
+        raise UsageError(
+            f"{judged} is a MultiVertex, but the variant runs on one worker: "
+            "derive it from Vertex, or give the family workers=6"
+        )
+    try:
+        found = {name: _member(declared[name], field, info.size) for name, field in signature.fields.items()}
+    except UsageError as error:
+        raise UsageError(f"{judged} {error}") from None
+    return found
+
+
+def has_other_fields(info: ClassInfo, known: dict[str, Member]) -> bool:
+    """Whether the class has room for a pointer that the variant does not connect."""
+    edges = sorted(edge for member in known.values() for edge in (member.offset, member.offset + member.size))
+    return any(
+        end - start >= POINTER_FIELD_BYTES
+        for start, end in zip([0, *edges[1::2]], [*edges[::2], info.size], strict=True)
+    )
+
+
+def _member(info: Any, field: Field, object_size: int) -> Member:
+    name, shape, direction = info.name.decode(), info.shape.decode(), info.direction.decode()
+    if not 0 <= info.offset < object_size:
+        raise UsageError(f"declares {name} static, and a field cannot be")
+    element = type_name(info.element)
+    format = SPELLINGS.get(names.split(names.canonical(f"X<{element}>"))[1][0].lower())
+    if format is None or not _holds(format, field, shape):
+        raise UsageError(f"declares {name} with the type {element}, and the variant's is {field.format}")
+
+    if not isinstance(field, Operand):
+        shapes: tuple[str, ...] = ("value",)
+    elif field.scalar:
+        shapes = ("scalar", "vector") if field.writes else ("scalar", "vector", "value")
+    else:
+        shapes = ("rows",) if field.rows else ("scalar", "vector") if field.length == 1 else ("vector",)
+    if shape not in shapes:
+        raise UsageError(f"declares {name} as {_SHAPES[shape]}, and the variant's is {_SHAPES[shapes[0]]}")
+
+    needed = "InOut" if isinstance(field, InOut) else "Output" if isinstance(field, Out) else "Input"
+    if direction not in (needed, "InOut"):
+        raise UsageError(f"declares {name} as {direction}, and the variant's is {needed}")
+    return Member(shape, direction, format, max(info.alignment, format.size), info.offset, info.size)
+
+
+def _holds(format: Format, field: Field, shape: str) -> bool:
+    """An operand's elements must be the very type. A whole number in the vertex may be held in a wider one."""
+    wanted = field.format
+    if shape != "value" or format.is_float or wanted.is_float:
+        return format.dtype == wanted.dtype
+    return format.largest >= wanted.largest and (isinstance(field, Count) or format.lowest <= wanted.lowest)
+
+
+_SHAPES = {
+    "value": "a plain number",
+    "scalar": "a single element (Input<T>)",
+    "vector": "a Vector",
+    "rows": "rows (a Vector of Vectors, or a VectorList)",
+    "nested": "a Vector of something other than numbers or rows",
+}

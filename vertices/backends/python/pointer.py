@@ -1,0 +1,152 @@
+"""A kernel's only way to memory: typed pointers that log every load and store."""
+
+import operator
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from vertices.machine.log import MOST_RECORDS, Access, Endless, LeftTheTile, Region
+from vertices.machine.placement import PADDING_AFTER
+from vertices.model.formats import SPELLINGS, Array, Format
+from vertices.model.hardware import TILE_BYTES
+from vertices.model.narrowing import narrow
+
+if TYPE_CHECKING:
+    from vertices.machine.tile import Tile
+
+
+class Pointer:
+    """Indexed like an array, but never clipped or wrapped: `p[-1]` lies before the start."""
+
+    __slots__ = ("_address", "_cells", "_region", "_tile", "_width")
+
+    def __init__(self, tile: "Tile", region: Region, address: int, dtype: np.dtype[Any]) -> None:
+        self._tile = tile
+        self._region = region
+        self._address = address
+        self._width = dtype.itemsize
+        self._cells = tile.cells(dtype, address % self._width)
+
+    @property
+    def address(self) -> int:
+        return self._address
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._cells.dtype
+
+    def __len__(self) -> int:
+        return max(0, (self._region.end - self._address) // self._width)
+
+    def __add__(self, elements: int) -> "Pointer":
+        address = self._address + operator.index(elements) * self._width
+        return Pointer(self._tile, self._region, address, self.dtype)
+
+    __radd__ = __add__
+
+    def __sub__(self, elements: int) -> "Pointer":
+        return self + -operator.index(elements)
+
+    def cast(self, dtype: Any) -> "Pointer":
+        """The same address with another element type."""
+        return Pointer(self._tile, self._region, self._address, np.dtype(dtype))
+
+    def view(self) -> Array:
+        """The rest of the operand as a NumPy array, for foreign code. Its accesses are not logged."""
+        self._tile.viewed.add(self._region.field)
+        self._tile.lay_background()
+        first = self._address // self._width
+        return self._cells[first : first + len(self)]
+
+    def __getitem__(self, index: Any) -> Any:
+        loaded = self._cells[self._reach(index, False)]
+        return loaded.copy() if type(index) is slice or type(loaded) is np.void else loaded
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        values = np.asarray(values)
+        if values.dtype != self._cells.dtype:
+            format = _format_of(self.dtype)
+            if format and format.is_float:
+                values = narrow(values, format, saturate=self._tile.saturates(format))
+            elif values.dtype == object:  # Python integers beyond 64 bits wrap like any others
+                values = np.asarray(values % 2**64, np.uint64).astype(self.dtype)
+            else:
+                values = values.astype(self.dtype)
+        self._cells[self._reach(index, True)] = values
+
+    def _reach(self, index: Any, store: bool) -> Any:
+        """Log an access, and return its index into the tile's cells."""
+        width = self._width
+        origin = self._address // width
+        cells: Any
+        reached: Any
+        if type(index) is slice:
+            span = self._span(index)
+            if not span:
+                return slice(0, 0)
+            first, last = origin + span.start, origin + span[-1]
+            if span.step > 0:
+                reached = cells = slice(first, last + 1, span.step)
+            else:
+                reached = slice(first, last - 1 if last else None, span.step)
+                first, last = last, first
+                cells = slice(first, last + 1, -span.step)
+        elif type(index) is int or isinstance(index, np.integer):
+            reached = cells = first = last = origin + int(index)
+        else:
+            reached = cells = _index_array(index) + origin
+            if not cells.size:
+                return cells
+            first, last = int(np.minimum.reduce(cells, None)), int(np.maximum.reduce(cells, None))
+
+        tile, region, caller = self._tile, self._region, sys._getframe(2)
+        low = self._address + (first - origin) * width
+        high = low + (last + 1 - first) * width
+        # Made as a tuple, because the named tuple's own constructor would double the cost of this line.
+        access = (tile.worker, store, region, width, low, high, cells, (caller.f_code, caller.f_lasti))
+        tile.log.append(tuple.__new__(Access, access))
+        if tile.trap and tile.trap.record == len(tile.log) - 1:
+            tile.trap.stop(caller)
+        if low < region.start or high > region.end + PADDING_AFTER:
+            if low < 0 or high > TILE_BYTES:
+                raise LeftTheTile
+            tile.lay_background()
+        if len(tile.log) > MOST_RECORDS:
+            raise Endless(f"made {MOST_RECORDS:,} accesses without finishing")
+        return reached
+
+    def _span(self, index: slice) -> range:
+        step = 1 if index.step is None else index.step
+        start, stop = index.start, index.stop
+        if start is None:
+            start = 0 if step > 0 else len(self) - 1
+        if stop is None:
+            stop = len(self) if step > 0 else -1
+        return range(start, stop, step)
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a pointer is not an array: load its elements with p[:], or take p.view()")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        self.__iter__()
+
+    __array_priority__ = 1  # so that `np.int64(2) + p` is pointer arithmetic too
+
+    def __repr__(self) -> str:
+        return f"<{self.dtype} pointer to byte {self._address - self._region.start} of {self._region}>"
+
+
+@cache
+def _format_of(dtype: np.dtype[Any]) -> Format | None:
+    return SPELLINGS.get(dtype.name)
+
+
+def _index_array(index: Any) -> Array:
+    indices = np.asarray(index)
+    if indices.dtype.kind == "b":
+        return np.flatnonzero(indices)
+    if isinstance(index, tuple) or (indices.size and indices.dtype.kind not in "iu"):
+        raise TypeError(f"a pointer is indexed by an integer, a slice or an array of integers, not {index!r}")
+    return indices.astype(np.int64, copy=False)

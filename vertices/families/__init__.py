@@ -1,0 +1,1 @@
+"""The built-in vertices: for each family, a table and its emulators."""

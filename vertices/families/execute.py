@@ -1,0 +1,45 @@
+"""Run a built-in emulator on a user's arrays."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from vertices.backends.python.kernels import PythonKernel
+from vertices.families.catalogue import built_in
+from vertices.machine.devices import Device, device_named
+from vertices.machine.placement import Placement, place
+from vertices.machine.tile import Tile
+from vertices.model.call import Call, bind
+from vertices.model.formats import Array
+from vertices.model.signature import look_up
+
+
+def run(
+    variant: str, /, *, device: str = "Sim2", stochastic_rounding: int | None = None, **fields: Any
+) -> dict[str, Any]:
+    """The outputs of one vertex, by field. A 2D vertex takes and gives lists of rows.
+
+    `stochastic_rounding` turns that mode on, and is its seed.
+    """
+    call = bind(look_up(variant, built_in()), fields)
+    return in_rows(call, emulate(call, device_named(device, stochastic_rounding)).outputs())
+
+
+def emulate(call: Call, device: Device) -> Tile:
+    """The tile as the built-in emulator leaves it."""
+    signature = call.signature
+    assert signature.emulator
+    tile = Tile(call, place(signature, call.lengths, Placement()), device)
+    PythonKernel(signature.emulator).launch(tile, range(signature.workers))
+    return tile
+
+
+def in_rows(call: Call, flat: Mapping[str, Array]) -> dict[str, Any]:
+    return {
+        name: np.split(elements, list(accumulate(call.lengths[name])))[:-1]
+        if call.signature.operands[name].rows
+        else elements
+        for name, elements in flat.items()
+    }

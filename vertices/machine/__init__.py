@@ -1,0 +1,1 @@
+"""The emulated tile: its memory and log, and where operands lie in it."""

@@ -1,0 +1,52 @@
+"""How the device narrows a result to an element type."""
+
+import ctypes
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vertices.model.formats import HALF, Array, Format
+from vertices.model.narrowing import narrow
+from vertices.toolchain.loops import compiled_loop
+
+_WORTH_A_CALL = 1024  # elements
+_compiled: list[ctypes.CDLL] = []
+
+
+def use_compiled_conversions() -> None:
+    """For a sweep, where NumPy's half conversions would take most of the time. The results are the same."""
+    library = None if _compiled else compiled_loop(Path(__file__).with_name("f16c.cpp"))
+    if library and hasattr(library, "narrow_to_half"):
+        _compiled.append(library)
+
+
+def widen(values: Array) -> Array:
+    """To float."""
+    if values.size >= _WORTH_A_CALL and _compiled and values.dtype == np.float16:
+        return _converted(_compiled[0].widen_to_float, values, np.float32, False)
+    return values.astype(np.float32, copy=False)
+
+
+def narrow_quickly(values: Any, format: Format, *, saturate: bool) -> Array:
+    """As `narrow`, by the processor where it can."""
+    wide = np.asarray(values)
+    if _compiled and format is HALF and wide.dtype == np.float32 and wide.size >= _WORTH_A_CALL:
+        return _converted(_compiled[0].narrow_to_half, wide, np.float16, saturate)
+    return narrow(wide, format, saturate=saturate)
+
+
+def narrow_stochastically(values: Any, format: Format, rng: np.random.Generator, *, saturate: bool) -> Array:
+    """Round to either neighbour, each as likely as it is near."""
+    exact = np.asarray(values, np.float64)
+    nearest = narrow(exact, format, saturate=saturate)
+    error = exact - nearest.astype(np.float64)
+    other = np.nextafter(nearest, np.copysign(format.largest, error).astype(format.dtype))
+    step = other.astype(np.float64) - nearest.astype(np.float64)
+    return np.where((step != 0) & (rng.random(exact.shape) * abs(step) < abs(error)), other, nearest)
+
+
+def _converted(function: Any, values: Array, dtype: Any, saturate: bool) -> Array:
+    source, result = np.ascontiguousarray(values), np.empty(values.shape, dtype)
+    function(ctypes.c_void_p(source.ctypes.data), ctypes.c_void_p(result.ctypes.data), source.size, saturate)
+    return result

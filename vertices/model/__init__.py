@@ -1,0 +1,1 @@
+"""What a vertex is: formats, fields, signatures and calls."""

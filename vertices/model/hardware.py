@@ -1,0 +1,7 @@
+"""The numbers that describe a Mk2 tile."""
+
+TILE_BYTES = 624 * 1024
+MEMORY_ELEMENT_BYTES = 16 * 1024
+WORD_BYTES = 4
+WORKERS = 6
+TILES_PER_IPU = 1472
