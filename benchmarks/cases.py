@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vertex_tests.core.bench import Bench
-from vertex_tests.core.cases import VertexCase
-from vertex_tests.core.settings import Settings
-from vertex_tests.registry import resolved
-from vertex_tests.sweeps.parts import Part
+from vertex_tests.fronts.registry import resolved
+from vertex_tests.run.bench import Bench
+from vertex_tests.run.sweeps.parts import Part
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.settings import Settings
 from vertices.families.execute import emulate
 from vertices.machine.placement import Placement
 

@@ -112,6 +112,7 @@ def parallel() -> None:
         together = max(pool.map(cost, [f"{line} -j 1"] * 2))
     print(f"the machine's ceiling, from two unrelated sweeps at once: {2 * one.seconds / together.seconds:.2f}x")
     one, two = (
-        cost(f"--pyargs vertex_tests.nonlinearity -p no:cacheprovider -n {count}", "pytest") for count in (0, 2)
+        cost(f"--pyargs vertex_tests.families.nonlinearity -p no:cacheprovider -n {count}", "pytest")
+        for count in (0, 2)
     )
     print(f"pytest -n 2 on the non-linearities: {one.seconds / two.seconds:.2f}x")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from vertex_tests import options
+from vertex_tests.fronts import commands as options
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,7 +5,8 @@ import pytest
 from gfloat import formats as theirs
 
 from vertex_tests import Family, In, InOut, check
-from vertex_tests.core import intervals, patterns
+from vertex_tests.generate import patterns
+from vertex_tests.numerics import intervals
 from vertices.machine import rounding
 from vertices.machine.padding import guard
 from vertices.model.formats import BFLOAT16, FLOAT, FORMATS, FP8, HALF

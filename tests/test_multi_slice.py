@@ -9,7 +9,7 @@ from scipy import sparse
 
 import vertices
 from vertex_tests import check
-from vertex_tests.multi_slice.faults import lookups
+from vertex_tests.families.multi_slice.faults import lookups
 from vertices.ops import Quarter, multi_slice, multi_update
 
 BASE = np.arange(12, dtype=np.float32).reshape(4, 3)

@@ -5,8 +5,8 @@ from scipy import special
 
 import vertices
 from vertex_tests import check
-from vertex_tests.core.terms import Leaf
-from vertex_tests.nonlinearity.reference import ALPHA, BETA, DERIVATIVES, FUNCTIONS
+from vertex_tests.families.nonlinearity.reference import ALPHA, BETA, DERIVATIVES, FUNCTIONS
+from vertex_tests.numerics.terms import Leaf
 
 POINTS = np.array([-30, -9, -5, -2.5, -0.75, -1e-3, 1e-3, 0.3, 1, 4, 9, 50])
 EXACTLY = {

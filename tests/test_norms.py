@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from vertex_tests.norms import data, reference
+from vertex_tests.families.norms import data, reference
 from vertices.model.formats import FLOAT
 from vertices.ops import group_norm, group_norm_grad
 from vertices.ops.norms import Norm

@@ -57,7 +57,7 @@ def test_xfail_is_strict(shipped, examples):
 
 
 def test_other_projects_are_left_alone(pytester):
-    pytester.makepyfile("import sys\ndef test_mine():\n    assert 'vertex_tests.core' not in sys.modules")
+    pytester.makepyfile("import sys\ndef test_mine():\n    assert 'vertex_tests.judge' not in sys.modules")
     result = pytester.runpytest_subprocess()
     result.assert_outcomes(passed=1)
     assert "vertex-tests:" not in str(result.stdout)

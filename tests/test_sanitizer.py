@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vertex_tests import check
-from vertex_tests.scaled_add.faults import HALVES, ROWS, add, mine
+from vertex_tests.families.scaled_add.faults import HALVES, ROWS, add, mine
 
 ARRAYS = {"A": np.arange(1, 10), "B": np.ones(9), "scaleB": 2}
 

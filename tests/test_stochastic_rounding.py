@@ -3,7 +3,7 @@ import pytest
 
 import vertices
 from vertex_tests import check
-from vertex_tests.scaled_add.faults import HALVES, mine, truncation, wide
+from vertex_tests.families.scaled_add.faults import HALVES, mine, truncation, wide
 
 
 def rounding_with(round):

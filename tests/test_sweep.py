@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from vertex_tests.core.bench import Bench
-from vertex_tests.core.oracle import stored_bound
-from vertex_tests.core.settings import Settings
-from vertex_tests.registry import resolved
-from vertex_tests.sweeps import pairs, screen
-from vertex_tests.sweeps.parts import _STRIDE
-from vertex_tests.sweeps.scores import Score
+from vertex_tests.fronts.registry import resolved
+from vertex_tests.judge.oracle import stored_bound
+from vertex_tests.run.bench import Bench
+from vertex_tests.run.sweeps import pairs, screen
+from vertex_tests.run.sweeps.parts import _STRIDE
+from vertex_tests.run.sweeps.scores import Score
+from vertex_tests.spec.settings import Settings
 from vertices.model.formats import HALF
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"
@@ -77,7 +77,7 @@ def test_a_crash_skips_the_other_parts(cli, kernel_file):
 
 
 def test_sweeps_are_pytest_items(pytester):
-    words = ["--pyargs", "vertex_tests.sweeps", "--vertex", HALVES]
+    words = ["--pyargs", "vertex_tests.test_sweeps", "--vertex", HALVES]
     assert "test_sweep[" not in str(pytester.runpytest_inprocess(*words, "--collect-only").stdout)
     assert "64 tests collected" in str(pytester.runpytest_inprocess(*words, "--collect-only", "--vertex-sweep").stdout)
     pytester.runpytest_subprocess(*words, "--vertex-sweep", "0.001", "--dist=load", "--tx=2*popen").assert_outcomes(

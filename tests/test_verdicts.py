@@ -6,8 +6,18 @@ import numpy as np
 import pytest
 
 from vertex_tests import check
-from vertex_tests.scaled_add.faults import FLOATS, HALVES, ROWS, SWITCHED, TWO_SWITCHED, add, is_accurate, mine, wide
-from vertex_tests.tools.faults import catalogue
+from vertex_tests.families.scaled_add.faults import (
+    FLOATS,
+    HALVES,
+    ROWS,
+    SWITCHED,
+    TWO_SWITCHED,
+    add,
+    is_accurate,
+    mine,
+    wide,
+)
+from vertex_tests.fronts.cli.faults import catalogue
 
 
 @pytest.mark.parametrize("fault", catalogue(), ids=lambda fault: fault.name)

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vertex_tests.api import check
-    from vertex_tests.core.family import Family
-    from vertex_tests.core.findings import Finding
-    from vertex_tests.suites import fuzz_test, matrix_test
+    from vertex_tests.fronts.api import check
+    from vertex_tests.fronts.suites import fuzz_test, matrix_test
+    from vertex_tests.spec.family import Family
+    from vertex_tests.spec.findings import Finding
     from vertices.model.fields import Count, In, InOut, Out, Value
     from vertices.model.formats import FLOAT, HALF
 
 _EXPORTS = {
-    "vertex_tests.api": ["check"],
-    "vertex_tests.core.family": ["Family"],
-    "vertex_tests.core.findings": ["Finding"],
-    "vertex_tests.suites": ["fuzz_test", "matrix_test"],
+    "vertex_tests.fronts.api": ["check"],
+    "vertex_tests.spec.family": ["Family"],
+    "vertex_tests.spec.findings": ["Finding"],
+    "vertex_tests.fronts.suites": ["fuzz_test", "matrix_test"],
     "vertices.model.fields": ["Count", "In", "InOut", "Out", "Value"],
     "vertices.model.formats": ["FLOAT", "HALF"],
 }

@@ -7,8 +7,8 @@ from bdb import BdbQuit
 from collections.abc import Sequence
 from importlib import import_module
 
-from vertex_tests import arguments
-from vertex_tests.options import TOOLS
+from vertex_tests.fronts.cli import arguments
+from vertex_tests.fronts.commands import TOOLS
 from vertices.errors import UsageError
 
 
@@ -18,7 +18,7 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         options = arguments.parse(sys.argv[1:] if words is None else words)
         tool = TOOLS.get(options.command)
-        status = import_module(tool.module if tool else "vertex_tests.tools.run").main(options)
+        status = import_module(tool.module if tool else "vertex_tests.fronts.cli.run").main(options)
         sys.stdout.flush()
         return status
     except UsageError as error:

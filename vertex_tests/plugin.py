@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from vertex_tests.options import IN_PYTEST, Option
-from vertex_tests.values import NEGATIVE_NUMBER
+from vertex_tests.fronts.commands import IN_PYTEST, Option
+from vertex_tests.spec.values import NEGATIVE_NUMBER
 
 if TYPE_CHECKING:
-    from vertex_tests.pytest_run import Run
+    from vertex_tests.fronts.pytest.run import Run
 
 _RUN = pytest.StashKey["Run"]()
 
@@ -27,7 +27,7 @@ def given_words(config: pytest.Config) -> dict[Option, Any]:
 
 def run_of(config: pytest.Config) -> "Run":
     if _RUN not in config.stash:
-        from vertex_tests.pytest_run import Run
+        from vertex_tests.fronts.pytest.run import Run
 
         config.stash[_RUN] = Run(config)
         config.pluginmanager.register(config.stash[_RUN])

@@ -7,13 +7,13 @@ from typing import Any
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from vertex_tests import registry
-from vertex_tests.core import patterns
-from vertex_tests.core import sizes as matrix_sizes
-from vertex_tests.core.cases import VertexCase
-from vertex_tests.core.inputs import domain_of
-from vertex_tests.core.scalars import interesting, scope_of_scalars
-from vertex_tests.core.variant import Variant
+from vertex_tests.fronts import registry
+from vertex_tests.generate import patterns
+from vertex_tests.generate import sizes as matrix_sizes
+from vertex_tests.generate.inputs import domain_of
+from vertex_tests.generate.scalars import interesting, scope_of_scalars
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.machine.placement import STYLES, Placement
 from vertices.model import names

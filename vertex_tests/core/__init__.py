@@ -1,1 +1,0 @@
-"""What every family shares: cases, the sanitizer, the oracles, the runner and the report."""

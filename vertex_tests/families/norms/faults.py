@@ -1,0 +1,93 @@
+"""Faults in a norm's vertices, and in the way that they are put together. All run within whole norms."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vertex_tests.families.norms.case import NormCase
+from vertex_tests.families.norms.matrix import Norms
+from vertex_tests.families.norms.reference import Inputs
+from vertex_tests.families.norms.variants import VARIANTS
+from vertex_tests.poplibs.procedure import Catalogue
+from vertex_tests.spec.cases import Case
+from vertex_tests.spec.variant import Variant
+from vertices.families.norms import emulator
+from vertices.model.formats import FLOAT, HALF, Array
+from vertices.ops.machine import Machine
+
+INVERSE = "InverseStdDeviation<half,float,half,false>"
+GROUP_NORMS = Norms("GN", HALF, FLOAT)
+
+
+def default_norms(variant: Variant) -> Iterable[NormCase]:
+    return GROUP_NORMS.matrix(1)
+
+
+def poplibs_calls(variant: Variant) -> Iterable[NormCase]:
+    """Three of its group norms."""
+    yield GROUP_NORMS.case((2, 32, 28, 28), 2, eps=1e-5, unbiased=True, strided=True, tiles=16)
+    yield GROUP_NORMS.case((16, 8, 7, 7), 4, eps=1e-3, unbiased=True, tiles=16)
+    yield GROUP_NORMS.case((8, 256), 16, eps=1e-2, tiles=16)
+
+
+CATALOGUE = Catalogue(VARIANTS, poplibs_calls, default_norms)
+fault = CATALOGUE.fault
+
+
+def variance(v: Any) -> Array:
+    return np.maximum(v.power[0][:] - v.mean[0][:].astype(np.float32) ** 2, 0)
+
+
+@fault("mismatch", INVERSE)
+def biased_variance(v: Any, worker: int) -> None:
+    """the factor n/(n − 1) is left out"""
+    v.iStdDev[0][:] = 1 / np.sqrt(variance(v) + v.eps)
+
+
+@fault("mismatch", INVERSE)
+def eps_outside_the_root(v: Any, worker: int) -> None:
+    """eps is added to the standard deviation"""
+    v.iStdDev[0][:] = 1 / (np.sqrt(variance(v) * v.scaleVar) + v.eps)
+
+
+@fault("mismatch", INVERSE)
+def negative_variance(v: Any, worker: int) -> None:
+    """a variance that rounding has made negative is not clamped"""
+    v.iStdDev[0][:] = 1 / np.sqrt((v.power[0][:] - v.mean[0][:].astype(np.float32) ** 2 + v.eps) * v.scaleVar)
+
+
+@fault("mismatch", "RowSumOfSquares<half>")
+def half_partials(v: Any, worker: int) -> None:
+    """partial sums are kept in half, where float was asked for"""
+    if worker == 0:
+        deviations = v.x[:].astype(np.float32).reshape(v.n, v.columns) - v.centre[:][:, None]
+        v.out[:] = (deviations**2).sum(axis=1).astype(np.float16)
+
+
+@fault("mismatch", "NormGradient<half>")
+def gradient_term_left_out(v: Any, worker: int) -> None:
+    """w · mean(g · w) is not subtracted"""
+    if worker == 0:
+        v.out[:] = (v.g[:] - v.meanG[:].repeat(v.columns)) * v.iStdDev[:].repeat(v.columns)
+
+
+class _OtherGrouping(NormCase):
+    def execute(self, machine: Machine, inputs: Inputs) -> dict[str, Array]:
+        return NormCase(self.kind, replace(self.norm, strided=not self.norm.strided)).execute(machine, inputs)
+
+
+def _regrouped(cases: Iterable[NormCase]) -> Iterable[Case]:
+    return (_OtherGrouping(case.kind, case.norm, case.pattern) for case in cases)
+
+
+@fault(
+    "mismatch",
+    "Whiten<half>",
+    our_cases=lambda variant: _regrouped(default_norms(variant)),
+    original_cases=lambda variant: _regrouped(poplibs_calls(variant)),
+)
+def wrong_grouping(v: Any, worker: int) -> None:
+    """sound vertices are given strided groups for contiguous ones"""
+    emulator.whiten(v, worker)

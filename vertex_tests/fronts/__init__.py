@@ -1,0 +1,1 @@
+"""The ways in: the command line, pytest and the Python API."""

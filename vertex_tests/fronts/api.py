@@ -1,0 +1,122 @@
+"""`check`: the function under the command line, pytest and the fuzzer, for use in anyone's own test."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from vertex_tests.fronts import registry
+from vertex_tests.generate import matrix
+from vertex_tests.run.bench import Bench
+from vertex_tests.run.session import Session
+from vertex_tests.spec import values
+from vertex_tests.spec.cases import Case, Job, VertexCase
+from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.variant import Variant
+from vertices.backends.python.kernels import PythonKernel
+from vertices.errors import UsageError, unknown
+from vertices.machine.placement import Placement
+from vertices.model.call import Call, bind
+
+File = str | os.PathLike[str]
+KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
+
+_LAYOUTS = ((Placement("near"), 1), (Placement("far", reverse=True, shuffle=1), -1), (Placement("high", shuffle=2), 1))
+
+
+def check(
+    variant: Variant | str | VertexCase,
+    kernel: KernelSource = None,
+    /,
+    *,
+    device: str = "Sim2",
+    oracle: str = "bound",
+    ulps: float = 0,
+    over_read: int = 48,
+    timeout: float = 10,
+    stochastic_rounding: int | None = None,
+    bind: Sequence[str] = (),
+    include_dirs: Sequence[File] = (),
+    defines: Sequence[str] = (),
+    **fields: Any,
+) -> list[Finding]:
+    """The kernel's faults, one finding for each kind and field; an empty list if it has none.
+
+    The kernel is a function, codelet files, or None for the built-in emulator. It is tried on the arrays
+    given as `fields`, on a case drawn from `strategies.cases`, or else on the whole default matrix.
+    """
+    if oracle not in ("bound", "exact", "poplibs"):
+        raise unknown("oracle", oracle, ("bound", "exact", "poplibs"))
+    if not (0 <= over_read <= 4096 and timeout > 0 and ulps >= 0):
+        raise UsageError("over_read is from 0 to 4096, timeout above 0, and ulps at least 0")
+    settings = Settings(
+        bind=_many(bind),
+        include_dir=tuple(map(values.path, _many(include_dirs))),
+        define=_many(defines),
+        device_type=device,
+        oracle=oracle,
+        ulps=ulps,
+        over_read=over_read,
+        stochastic_rounding=stochastic_rounding,
+        timeout=timeout,
+    )
+    chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
+    cases = _cases(variant if isinstance(variant, VertexCase) else None, chosen, fields, settings)
+    found: dict[tuple[str, str | None], Finding] = {}
+    with session_for(kernel, [chosen], settings) as session:
+        defined = session.inventory.defined
+        if defined is not None and chosen.name not in defined:
+            raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
+        for event in session.run([Job(chosen.name, lambda: cases)]):
+            for finding in event.outcome.findings if event.outcome else ():
+                found.setdefault((finding.kind, finding.field), finding)
+    return list(found.values())
+
+
+def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Settings) -> Session:
+    signatures = [variant.signature for variant in variants]
+    if callable(kernel):
+        return Session(settings, signatures, dict.fromkeys((each.name for each in variants), PythonKernel(kernel)))
+    if kernel is not None:
+        settings = replace(settings, codelets=tuple(map(values.path, _many(kernel))))
+    return Session(settings, signatures)
+
+
+def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], settings: Settings) -> Iterable[Case]:
+    if drawn:
+        if fields:
+            raise UsageError(f"a drawn case has its own values, which leaves no use for {', '.join(fields)}")
+        return [drawn]
+    if not fields:
+        return matrix.cases(variant, matrix.Fixed.under(settings))
+    signature = variant.signature
+    call = bind(
+        signature,
+        {name if name in signature.fields else name.removesuffix("_"): value for name, value in fields.items()},
+    )
+    return [_GivenCase(variant, call, placement, range(signature.workers)[::step]) for placement, step in _LAYOUTS]
+
+
+def _many(items: File | Sequence[File]) -> tuple[str, ...]:
+    return tuple(str(item) for item in ([items] if isinstance(items, str | os.PathLike) else items))
+
+
+@dataclass(frozen=True)
+class _GivenCase:
+    variant: Variant
+    call: Call
+    placement: Placement
+    order: Sequence[int]
+    description = "the caller's arrays"
+    weight = 0
+
+    @property
+    def vertex(self) -> str:
+        return self.variant.name
+
+    def replay(self) -> list[str]:
+        return []
+
+    def run(self, bench: Bench) -> Outcome:
+        return bench.check(bench.stage(self.variant, self.call, self.placement, self.order))[0]

@@ -1,0 +1,94 @@
+"""From the words of a command line, options files included, to a command and its options."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from vertex_tests.fronts import commands as table
+from vertex_tests.report.files import read_text
+from vertex_tests.spec import values
+from vertices.errors import UsageError, unknown
+
+DEEPEST_OPTIONS_FILE = 8
+_WORD = re.compile(r"""#.*|(?P<flag>--[\w-]+=)?(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)')(?!\S)|(?P<bare>\S+)""")
+_TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """`command` is a family's or a tool's name, or None. A tool's `only` is the family that it is limited to."""
+    words, commands = list(words), table.FAMILIES | table.TOOLS
+    command = words.pop(0) if words and words[0] in commands else None
+    only = words.pop(0) if command in _TOOLS_WITH_A_FAMILY and words and words[0] in table.FAMILIES else None
+    if command == "replay" and words and not words[0].startswith(("-", "@")):
+        words.insert(0, "--saved")
+    if words and not words[0].startswith(("-", "@")):
+        if command in table.FAMILIES or not words[0].lower().endswith(".py"):
+            if "." in words[0]:
+                raise UsageError(f"to test the kernels in {words[0]}, give it with --codelets")
+            raise unknown("command", words[0], table.FAMILIES if command else commands)
+        words.insert(0, "--family")
+    known = commands[command].options if command else table.WITHOUT_COMMAND
+    parser = _parser(command, known)
+    given = _parse_with_files(parser, words, depth=0)
+    return argparse.Namespace(**dict.fromkeys(option.name for option in known) | given, command=command, only=only)
+
+
+def _parser(command: str | None, known: Sequence[table.Option]) -> _Parser:
+    commands = table.FAMILIES | table.TOOLS
+    overview = "\n".join(f"  {name:<14}{entry.help}" for name, entry in commands.items())
+    parser = _Parser(
+        prog="vertex-test" + f" {command}" * bool(command),
+        usage="%(prog)s [options]" if command else "%(prog)s [COMMAND | FILE.py] [options]",
+        description=commands[command].help
+        if command
+        else f"Test IPU vertices on an emulated tile.\n\ncommands:\n{overview}\n"
+        f"  {'FILE.py':<14}the families that your file declares\n\nWith no command, checks every family in brief.",
+        epilog="Exit status: 0 all passed, 1 a case failed, 2 bad usage.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
+    )
+    parser._negative_number_matcher = values.NEGATIVE_NUMBER
+    for option in known:
+        parser.add_argument(*option.flags.split(), dest=option.name, **option.keywords())
+    return parser
+
+
+def _parse_with_files(parser: _Parser, words: list[str], depth: int) -> dict[str, Any]:
+    """What the words themselves say wins over what their files say."""
+    words = [f"--options-file={word[1:]}" if word.startswith("@") else word for word in _rejoined(words)]
+    given = vars(parser.parse_args(words))
+    from_files: dict[str, Any] = {}
+    for file in given.pop("options_file", ()):
+        if depth == DEEPEST_OPTIONS_FILE:
+            raise UsageError(f"options files are nested more than {depth} deep")
+        text = read_text(values.path(file))
+        try:
+            from_files |= _parse_with_files(parser, _words_of(text), depth + 1)
+        except UsageError as error:
+            raise UsageError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
+    return from_files | given
+
+
+def _words_of(text: str) -> list[str]:
+    """Split at white space. Quotes count only around a whole value, so JSON and Windows paths stay whole."""
+    matches = [match for match in _WORD.finditer(text) if match.lastgroup]
+    return [match["bare"] or (match["flag"] or "") + (match["double"] or match["single"] or "") for match in matches]
+
+
+def _rejoined(words: list[str]) -> list[str]:
+    """`[4, 5]` typed without quotes arrives as two words."""
+    joined: list[str] = []
+    for word in words:
+        last = joined[-1] if joined else ""
+        is_open = re.match(r"(--[\w-]+=|\w+=)?[\[{]", last) and sum(map(last.count, "[{")) > sum(map(last.count, "]}"))
+        if is_open and not word.startswith("--"):
+            joined[-1] += " " + word
+        else:
+            joined.append(word)
+    return joined

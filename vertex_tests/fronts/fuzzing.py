@@ -1,0 +1,85 @@
+"""Hypothesis draws the cases in this process; a session runs them, wherever it runs kernels."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+
+import hypothesis
+from hypothesis.errors import Flaky
+
+from vertex_tests import strategies
+from vertex_tests.report.expected_failures import Rules
+from vertex_tests.run.session import Session
+from vertex_tests.spec.cases import Case, VertexCase
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.variant import Operation, Variant
+
+SECONDS_TO_SHRINK = 20
+
+Result = tuple[Case, Outcome]
+
+
+class _Failed(Exception):
+    pass
+
+
+class _Enough(BaseException):
+    """Passes through Hypothesis, which would otherwise go on shrinking."""
+
+
+def _cases_of(subject: Variant | Operation, settings: Settings) -> hypothesis.strategies.SearchStrategy[Case]:
+    if isinstance(subject, Operation):
+        return subject.strategy()
+    alone = strategies.cases(subject, settings.over_read)
+    if settings.oracle == "poplibs" and subject.original:
+        alone = alone.map(_with_the_originals_data)
+    return alone | subject.operation.strategy() if subject.operation else alone
+
+
+def _with_the_originals_data(case: VertexCase) -> VertexCase:
+    """Its tolerances hold only for its own ranges."""
+    signature, original = case.variant.signature, case.variant.original
+    assert original
+    values = {name: value for name, value in case.values.items() if name in signature.scalars}
+    return replace(case, pattern="poplibs", values={**values, **original.scalars(signature, Random(case.seed))})
+
+
+def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
+    """The cases tried up to the first failure, and then that failure at its smallest."""
+    passes: dict[str, Result] = {}
+    failures: list[Result] = []
+    deadline = float("inf")
+
+    @hypothesis.seed(f"{subject.name} {seed}")
+    @hypothesis.settings(
+        max_examples=examples,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(_cases_of(subject, session.settings))
+    def passes_every_check(case: Case) -> None:
+        nonlocal deadline
+        outcome = session.outcome_of(case)
+        hangs = any(finding.kind == "timeout" for finding in outcome.findings)
+        fails = rules.status(case.vertex, outcome) == "failed"
+        if fails and not (hangs and failures):
+            failures.append((case, outcome))
+            deadline = min(deadline, time.monotonic() + SECONDS_TO_SHRINK)
+        elif not failures:
+            passes[str(case.replay())] = (case, outcome)
+        if hangs or session.has_stopped or time.monotonic() > deadline:
+            raise _Enough
+        if fails:
+            raise _Failed
+
+    with suppress(_Failed, _Enough, Flaky):
+        passes_every_check()
+    yield from passes.values()
+    if failures:  # of the lightest, the last has been shrunk furthest
+        yield min(reversed(failures), key=lambda failure: failure[0].weight)

@@ -1,0 +1,98 @@
+"""A pytest item's work: run one job, and turn its tally into a pass, a failure or an expected failure."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pytest
+
+from vertex_tests.report.report import Digest
+from vertex_tests.report.tally import Tally
+from vertex_tests.run import saved
+from vertex_tests.run.session import Session
+from vertex_tests.spec.cases import Case
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.request import Request
+from vertices.errors import UsageError
+
+RESULT = pytest.StashKey[dict[str, Any]]()
+
+
+@dataclass(frozen=True, repr=False)
+class Work:
+    name: str
+    request: Request
+    session: Session
+    results: Callable[[], Iterable[tuple[Case, Outcome | None]]]
+
+    def run(self, item: pytest.Item) -> None:
+        request = self.request
+        tally = Tally(self.name, request.settings, request.rules, keep_entries=bool(request.option("json")))
+        try:
+            with _terminal_lent(item.config, request.settings.debug):
+                for case, outcome in self.results():
+                    tally.add(case, outcome)
+            directory = request.option("save_failures")
+            paths = saved.save(self.session, tally.failures(), directory) if directory else []
+        except UsageError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        item.stash[RESULT] = {
+            "digest": asdict(Digest.of(tally)),
+            "entries": list(tally.entries()),
+            "notes": [*request.inventory.notes, *request.notes],
+            "unchecked": request.unchecked(),
+            "undefined": list(request.undefined),
+        }
+        print(*tally.printed(), sep="", end="")
+        if request.settings.report:
+            print(", ".join(f"{count} {measure}" for measure, count in tally.measures.items()))
+        if tally.statuses["failed"]:
+            pytest.fail("\n\n".join([*tally.failure_reports(), *(f"saved {path}" for path in paths)]), pytrace=False)
+        if tally.statuses["xfailed"]:
+            pytest.xfail(f"{tally.statuses['xfailed']} cases fail as --vertex-xfail expects")
+        if not tally.statuses["passed"]:
+            pytest.skip("the debugger has stopped the run")
+
+
+@dataclass(frozen=True, repr=False)
+class Unrunnable:
+    """One failing item in place of those that a bad file would have given, so that it stops no other test."""
+
+    error: UsageError
+    name = "unrunnable"
+
+    def run(self, item: pytest.Item) -> None:
+        pytest.fail(str(self.error), pytrace=False)
+
+
+class SavedFile(pytest.File):
+    work: Callable[[], Work | Unrunnable | None]
+
+    def collect(self) -> Iterator[pytest.Item]:
+        if work := self.work():
+            item = SavedItem.from_parent(self, name=work.name)
+            item.work = work
+            yield item
+
+
+class SavedItem(pytest.Item):
+    work: Work | Unrunnable
+
+    def runtest(self) -> None:
+        self.work.run(self)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, f"saved case {self.path.name}"
+
+
+@contextmanager
+def _terminal_lent(config: pytest.Config, debugging: bool) -> Iterator[None]:
+    capture = config.pluginmanager.getplugin("capturemanager") if debugging else None
+    if capture:
+        capture.suspend_global_capture(in_=True)
+    try:
+        yield
+    finally:
+        if capture:
+            capture.resume_global_capture()

@@ -1,0 +1,1 @@
+"""Makes cases: their sizes, scalars and data."""

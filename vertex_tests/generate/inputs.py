@@ -1,0 +1,95 @@
+"""The values of a case's fields, generated from its pattern and its seed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from vertex_tests.generate import patterns
+from vertex_tests.numerics.terms import Term
+from vertex_tests.spec import expectation
+from vertex_tests.spec.variant import Variant
+from vertices.model.call import Call, Scope, Size
+from vertices.model.fields import Field, Operand
+from vertices.model.formats import Array
+from vertices.model.narrowing import narrow
+
+
+def generated_call(variant: Variant, size: Size, given: Mapping[str, Any], pattern: str, key: str) -> Call:
+    """`pattern:FIELD` applies the pattern to that field alone."""
+    pattern, _, only = pattern.partition(":")
+
+    def supply(name: str, scope: Scope) -> Any:
+        field = variant.signature.fields[name]
+        if name in given:
+            return as_stored(given[name], field)
+        if field.derive:
+            return None
+        assert isinstance(field, Operand)
+        length, field_key = sum(scope.lengths(name)), f"{key} {name}"
+        own_pattern = pattern if only in ("", name) else "plain"
+        custom = field.generate
+        if pattern == "poplibs":
+            own_pattern = "plain"
+            if variant.original and not custom:
+                custom = variant.original.data
+        if custom:
+            return scope.ask(custom, rng=_generator(field_key), length=length)
+        elements = patterns.generate(own_pattern, field.format, length, field_key)
+        if field.domain is not None:
+            elements = patterns.within(elements, *domain_of(field, scope), field.format, field_key)
+        if name in variant.tailor:
+            return scope.ask(variant.tailor[name], rng=_generator(field_key), elements=elements)
+        return elements
+
+    with np.errstate(all="ignore"):
+        call = Scope(variant.signature, size, supply).call()
+        return _cancelled(variant, call, given) if pattern == "cancel" and variant.formula else call
+
+
+def as_stored(value: Any, field: Field) -> Array:
+    """A number from a flag, as the field holds it: rounded, and wrapped or saturated into range."""
+    if field.format.is_float:
+        in_range = isinstance(value, float) and abs(value) <= field.format.largest
+        return narrow(np.asarray(value, np.float64), field.format, saturate=not in_range)
+    halves_away_from_zero = np.trunc(value + np.copysign(0.5, value))
+    return halves_away_from_zero.astype(np.int64).astype(field.format.dtype)
+
+
+def domain_of(field: Field, scope: Scope) -> tuple[float, float]:
+    domain = scope.ask(field.domain)
+    return (domain.start, domain.stop - 1) if isinstance(domain, range) else domain
+
+
+def _generator(key: str) -> np.random.Generator:
+    return np.random.default_rng(crc32(key.encode()))
+
+
+def _cancelled(variant: Variant, call: Call, given: Mapping[str, Any]) -> Call:
+    """Solve for one operand so that the first output all but vanishes: one step of the secant method."""
+    signature = call.signature
+    output = next(iter(signature.outputs))
+    free = [
+        (name, operand)
+        for name, operand in signature.operands.items()
+        if operand.reads and operand.format.is_float and not operand.scalar and name not in given
+        if call.lengths[name] == call.lengths[output]
+        if operand.domain is None and not operand.generate and not operand.derive
+    ]
+    if not free or any(field.derive for field in signature.fields.values()):
+        return call
+    name, operand = free[0]
+
+    def with_operand(elements: Array) -> Call:
+        return replace(call, values={**call.values, name: elements})
+
+    def result_at(constant: float) -> Array:
+        result = expectation.expected(variant, with_operand(np.full_like(call.values[name], constant)))[output]
+        return np.ravel(result.value) if isinstance(result, Term) else result.astype(np.float64)
+
+    at_zero = result_at(0)
+    root = at_zero / (at_zero - result_at(1))
+    usable = (abs(root) <= operand.format.largest) & (root != 0)
+    return with_operand(np.where(usable, narrow(root, operand.format), call.values[name]))

@@ -1,0 +1,185 @@
+"""Which cases a variant gets: the default matrix, or exactly the product of the flags."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any
+
+from vertex_tests.generate import patterns, scalars, sizes
+from vertex_tests.spec.cases import Case, VertexCase, spelled
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.variant import Variant
+from vertices.errors import UsageError
+from vertices.machine.placement import STYLES, Placement
+from vertices.model.call import Size
+
+DATA_PATTERNS = ("moderate", "small", "large", "wide", "tiny", "huge", "ties", "normal", "special", "cancel")
+CLOSE, DISTANT = ("near", "high", "straddle", "next"), ("far", "ends")
+BRIEF = 12  # a brief run takes one case in this many
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """What the flags have decided. An empty choice is left to the matrix."""
+
+    sizes: Sequence[Size] = ()
+    values: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    patterns: Sequence[str] = ()
+    placements: Sequence[Placement] = ()
+    orders: Sequence[tuple[int, ...]] = ()
+    align_starts: Sequence[int] = ()
+    offset: int | None = None
+    seed: int = 1
+    over_read: int = 48
+    original: bool = False  # the original's scalars and data
+    stochastic: bool = False
+    brief: bool = False
+
+    @staticmethod
+    def under(settings: Settings, **choices: Any) -> "Fixed":
+        original, stochastic = settings.oracle == "poplibs", settings.stochastic_rounding is not None
+        return Fixed(over_read=settings.over_read, original=original, stochastic=stochastic, **choices)
+
+    def axes(self) -> list[Sequence[Any]]:
+        choices = [self.patterns, self.placements, self.orders, self.align_starts]
+        return [*(choice or [None] for choice in choices), *self.values.values()]
+
+    @property
+    def fixes_cases(self) -> bool:
+        return bool(self.sizes) or self.offset is not None or any(axis != [None] for axis in self.axes())
+
+    def count(self) -> int:
+        return (len(self.sizes) or 1000) * math.prod(map(len, self.axes()))
+
+
+@dataclass(frozen=True)
+class _Sketch:
+    size: Size
+    pattern: str = "plain"
+    values: Mapping[str, Any] = field(default_factory=dict)
+    styles: Sequence[str] = tuple(STYLES)
+    shuffle: int | None = None
+
+
+def cases(variant: Variant, fixed: Fixed) -> Iterator[Case]:
+    yield from vertex_cases(variant, fixed)
+    if variant.operation and not fixed.fixes_cases:
+        yield from itertools.islice(variant.operation.matrix(fixed.seed), 1 if fixed.brief else None)
+
+
+def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
+    if fixed.sizes:
+        for size, choice in itertools.product(fixed.sizes, itertools.product(*fixed.axes())):
+            # Seeded by the case alone, so that it is the same whatever else is selected.
+            rng = Random(f"{variant.name} {size} {spelled(choice[4:])} {fixed.seed}")
+            yield _filled_in(variant, _Sketch(size), fixed, choice, rng)
+        return
+    for choice in itertools.product(*fixed.axes()):
+        rng = Random(f"{variant.name} {fixed.seed}")
+        sketches = sorted(
+            [*_sketches(variant, rng), *(_for_bias(variant) if fixed.stochastic else ())],
+            key=lambda sketch: sum(sketch.size) + len(sketch.size),
+        )
+        seen = set()
+        for sketch in sketches[:: BRIEF if fixed.brief else 1]:
+            case = _fitted(variant, sketch, fixed, choice, rng)
+            if case and case.description not in seen:
+                seen.add(case.description)
+                yield case
+        if not seen:
+            raise UsageError(f"{variant.name}: no size fits the tile with these options")
+
+
+def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
+    """Each kind of fault needs two or three things to meet. Those are crossed; the rest is drawn at random."""
+    signature = variant.signature
+    paths = itertools.cycle(variant.paths)
+    data = itertools.cycle(DATA_PATTERNS)
+
+    # Every tail meets every code path, operands close together and far apart, and the least and ample alignment.
+    for size in sizes.tails(signature, rng):
+        for path in variant.paths:
+            for styles, shuffle in zip((CLOSE, DISTANT), rng.sample((1, 2), 2), strict=True):
+                yield _Sketch(size, "plain", path, styles, shuffle)
+        yield _Sketch(size, next(data), next(paths))
+
+    long = sizes.long(signature, rng)
+    for index, size in enumerate(long):
+        yield _Sketch(size, "mixed" if index % 4 == 3 and sum(size) < 5000 else "plain", next(paths))
+    for path, styles in itertools.product(variant.paths, (CLOSE, DISTANT)):
+        yield _Sketch(max(long, key=max), "plain", path, styles)
+
+    for pattern, path, styles in itertools.product(DATA_PATTERNS, variant.paths, (CLOSE, DISTANT)):
+        yield _Sketch(sizes.sample(signature, rng), pattern, path, styles)
+    # The end of an operand has code of its own, and few elements: give it many chances at rare values.
+    for n, pattern in itertools.product(
+        (1, 2, 3, 7), (*["special"] * 12, "tiny", "tiny", "huge", "huge", "ties", "cancel")
+    ):
+        yield _Sketch((n,) * 6 if signature.has_rows else (n,), pattern, next(paths))
+    for name, operand in signature.operands.items():
+        if operand.reads and not operand.scalar and not (operand.generate or operand.derive):
+            count = len(patterns.every_value(operand.format)) if operand.format.is_float else 256
+            yield _Sketch(sizes.holding(signature, count), f"every:{name}", next(paths))
+
+    for name, scalar in signature.scalars.items():
+        for value in scalars.interesting(scalar):
+            yield _Sketch(sizes.sample(signature, rng), "cancel", {**next(paths), name: value})
+            yield _Sketch(sizes.sample(signature, rng), "mixed", {**next(paths), name: value})
+            yield _Sketch(sizes.short(signature, rng), "plain", {**next(paths), name: value})
+    for size, values in variant.extra_cases:
+        yield _Sketch(size, "plain", values)
+    for corner in variant.corners:
+        yield _Sketch(sizes.sample(signature, rng), "cancel", corner)
+
+
+def _for_bias(variant: Variant) -> Iterator[_Sketch]:
+    """Many small updates, with scalars that leave nothing to round but the result."""
+    signature = variant.signature
+    halves = {
+        name: 0.5
+        for name, field in signature.scalars.items()
+        if field.format.is_float and field.values is None and field.domain is None
+    }
+    for pattern, path in itertools.product(("moderate", "wide"), variant.paths):
+        yield _Sketch(sizes.holding(signature, 60_000), pattern, {**halves, **path})
+
+
+def _fitted(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase | None:
+    signature = variant.signature
+    case = _filled_in(variant, sketch, fixed, choice, rng)
+    certainly_fits = case.weight < 1000 and fixed.offset is None and fixed.over_read <= 64
+    if certainly_fits and signature.size_limit >= 1000 and not any(o.length for o in signature.operands.values()):
+        return case
+    size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read)
+    return None if size is None else replace(case, size=size)
+
+
+def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase:
+    signature = variant.signature
+    pattern, placement, order, align_start, *fixed_values = choice
+    values = dict(sketch.values)
+    if fixed.original and variant.original:
+        values |= variant.original.scalars(signature, rng)
+    values |= zip(fixed.values, fixed_values, strict=True)
+    values = scalars.completed(signature, sketch.size, values, rng)
+
+    shuffle = sketch.shuffle or rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100)))
+    drawn = Placement(rng.choice(sketch.styles), rng.random() < 0.5, shuffle)
+    if fixed.offset is not None:
+        drawn = Placement()
+    placement = placement or drawn
+    if align_start is not None or fixed.offset is not None:
+        placement = replace(placement, align_start=align_start, offset=fixed.offset)
+    drawn_order = tuple(rng.sample(range(signature.workers), signature.workers))
+    default_pattern = "ramp" if fixed.seed == 0 else "poplibs" if fixed.original else sketch.pattern
+    return VertexCase(
+        variant,
+        sketch.size,
+        values,
+        pattern or default_pattern,
+        placement,
+        order if order and signature.workers > 1 else drawn_order,
+        fixed.seed,
+    )

@@ -1,0 +1,84 @@
+"""The sizes of the default matrix, and which of them fit a tile."""
+
+import bisect
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from vertex_tests.generate.scalars import scope_of_scalars
+from vertices.errors import UsageError
+from vertices.machine.placement import Placement, place
+from vertices.model.call import Size
+from vertices.model.hardware import WORKERS
+from vertices.model.signature import Signature
+
+WIDEST_CHUNK = 8  # elements: 128 bits of half
+
+
+def tails(signature: Signature, rng: Random) -> list[Size]:
+    """Nothing at all, and every remainder for every worker in the first and the second round."""
+    if not signature.has_rows:
+        return [(n,) for n in range(2 * WORKERS * WIDEST_CHUNK + 2)]
+    single = [(n,) for n in range(4 * WIDEST_CHUNK + 2)]
+    with_empty_rows = [(0, 0), (0, 5), (7, 0), (3, 0, 6), (0, 0, 9, 0, 0, 2), (8, 0, 0, 1)]
+    # Each remainder before a longer, a shorter and an equal row: state must not leak between rows.
+    pairs = [(n, other) for n in range(1, WIDEST_CHUNK + 1) for other in (n + 13, n // 2, n)]
+    return [*single, *with_empty_rows, *pairs, *(short(signature, rng) for _ in range(16))]
+
+
+def short(signature: Signature, rng: Random) -> Size:
+    if signature.has_rows:
+        return tuple(rng.randrange(1, 28) for _ in range(rng.randrange(2, 8)))
+    return (rng.randrange(1, 2 * WORKERS * WIDEST_CHUNK),)
+
+
+def sample(signature: Signature, rng: Random) -> Size:
+    """Enough elements for a rare value to turn up, with a ragged end."""
+    if signature.has_rows:
+        return (rng.randrange(151, 251, 4), rng.randrange(1, 16))
+    return (rng.randrange(151, 351, 4),)
+
+
+def long(signature: Signature, rng: Random) -> list[Size]:
+    """Both sides of each power of two up to the limit, and sizes in between."""
+    limit = signature.size_limit
+    edges = [2**power + step for power in range(5, min(limit.bit_length(), 17)) for step in (-1, 0, 1)]
+    between = [int(2 ** rng.uniform(6.5, min(limit.bit_length() - 1, 15))) for _ in range(24 if limit > 127 else 0)]
+    lengths = [n for n in (*edges, *between, limit - 3, limit - 1, limit) if n <= limit]
+    # A loop for long operands has its own tails.
+    remainders = [n for n in range(1100, 1100 + WORKERS * WIDEST_CHUNK) if n <= limit]
+    if not signature.has_rows:
+        return [(n,) for n in (*lengths, *remainders)]
+    many_rows = [tuple(rng.randrange(12) for _ in range(rows)) for rows in (17, 33, 65, 129, 300)]
+    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (1,) * 4100, (limit,) * 33, tuple(remainders[:16])]
+    return [*((n,) if index % 2 else (rng.randrange(9), n, 3) for index, n in enumerate(lengths)), *many_rows]
+
+
+def holding(signature: Signature, elements: int) -> Size:
+    """A size with at least this many elements, if the fields allow."""
+    limit = signature.size_limit
+    return (limit,) * -(-elements // limit) if signature.has_rows and elements > limit else (min(elements, limit),)
+
+
+def fitted(
+    signature: Signature, size: Size, values: Mapping[str, Any], placement: Placement, over_read: int
+) -> Size | None:
+    """The size, or else the largest smaller one that fits the tile."""
+
+    def cut_to(count: int) -> Size:
+        return size[:count] if signature.has_rows else (count,)
+
+    def overflows(count: int) -> bool:
+        scope = scope_of_scalars(signature, cut_to(count), values)
+        lengths = {name: scope.lengths(name) for name in signature.operands}
+        try:
+            # A C++ class may ask for more alignment than the table, which takes a little more room.
+            place(signature, lengths, placement.tightest(), over_read=max(over_read, 48) + 16)
+        except UsageError:
+            return True
+        return False
+
+    count = len(size) if signature.has_rows else min(size[0], signature.size_limit)
+    if overflows(count):
+        count = bisect.bisect_left(range(count), True, key=overflows) - 1
+    return cut_to(count) if count >= signature.has_rows else None

@@ -1,0 +1,1 @@
+"""From one trial to its findings: the sanitizer, the reruns and the oracles."""

@@ -1,0 +1,153 @@
+"""The one function under every front: a trial and a kernel go in, and findings come out."""
+
+import traceback
+from bdb import BdbQuit
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+import vertices
+from vertex_tests.judge import oracle, sanitizer
+from vertex_tests.judge.evidence import Evidence
+from vertex_tests.judge.reruns import Reruns, Schedule
+from vertex_tests.spec import expectation
+from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial
+from vertices.backends.python.kernels import Crash, Kernel
+from vertices.machine.devices import Device
+from vertices.machine.log import Endless, LeftTheTile
+from vertices.machine.padding import poison
+from vertices.machine.tile import Tile
+from vertices.model.fields import Out
+from vertices.model.formats import Array
+
+_DEVICE_SIDE = str(Path(vertices.__file__).parent)
+
+
+@dataclass
+class Checker:
+    trial: Trial
+    kernel: Kernel
+    device: Device
+    settings: Settings
+    watch: Callable[[str], AbstractContextManager[object]]  # times each launch
+
+    outputs: dict[str, Array] = field(init=False, default_factory=dict)
+    error: BaseException | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        self.tile = self.fresh_tile()
+        self.evidence = Evidence(self.tile, self.kernel)
+
+    def check(self) -> Outcome:
+        outcome = Outcome(self.evidence.findings)
+        self.error = self.launch(self.tile, self.trial.order)
+        tolerated = sanitizer.check_accesses(self.evidence, self.settings.over_read)
+        if self.error is None:
+            self.outputs = self.tile.outputs()
+            with np.errstate(all="ignore"):
+                self._check_finished_launch(tolerated, outcome)
+        elif not isinstance(self.error, LeftTheTile):
+            outcome.findings.append(crash_finding(self.error, self.tile.worker))
+        return outcome
+
+    def fresh_tile(self) -> Tile:
+        return Tile(self.trial.call, self.trial.addresses, self.device, self.settings.over_read)
+
+    def launch(self, tile: Tile, workers: Iterable[int]) -> BaseException | None:
+        try:
+            with self.watch(self.trial.variant.name):
+                self.kernel.launch(tile, workers)
+        except (KeyboardInterrupt, BdbQuit):
+            raise
+        except BaseException as error:  # sys.exit included
+            return error
+        return None
+
+    def _relaunch(self, schedule: Schedule) -> Tile | None:
+        tile = self.fresh_tile()
+        return None if self.launch(tile, schedule(tile)) else tile
+
+    def _check_finished_launch(self, tolerated: list[int], outcome: Outcome) -> None:
+        evidence, tile, call = self.evidence, self.tile, self.trial.call
+        reruns = Reruns(evidence, self.outputs, expectation.masks(call), self.trial.order, self._relaunch)
+        if stores := [record for record in tolerated if tile.log[record].store]:
+            sanitizer.check_shared_words(evidence, stores)
+        if tile.viewed or self.kernel.traits.unlogged_stores:
+            sanitizer.check_memory(evidence, self.fresh_tile())
+        if call.signature.workers > 1:
+            sanitizer.check_store_races(evidence)
+            if not evidence.has("race"):
+                reruns.check_load_races()
+        unwritten = {
+            name: self._check_pure_output(name, reruns)
+            for name, operand in call.signature.outputs.items()
+            if isinstance(operand, Out)
+        }
+        reruns.check_padding([record for record in tolerated if not tile.log[record].store])
+        if tile.invalid_operations and tile.device.simulator and not self.settings.disable_fp_exceptions:
+            reruns.check_exceptions()
+        if not self.settings.ignore_data:
+            self._judge_values(reruns.masks, unwritten, outcome)
+        if call.signature.workers > 1 and {finding.kind for finding in evidence.findings} == {"mismatch"}:
+            reruns.check_order()
+        outcome.unchecked = reruns.unchecked
+        if tile.viewed:
+            outcome.unchecked += (
+                f"p.view() of {', '.join(sorted(tile.viewed))} is not logged, which turns off these checks: race, "
+                "misaligned, over-read that changes no result, overrun and input-written with the same value",
+            )
+
+    def _check_pure_output(self, name: str, reruns: Reruns) -> Array:
+        """Returns the elements that were left unwritten."""
+        format = self.trial.call.signature.operands[name].format
+        unwritten = self.outputs[name].view(format.bits) == poison(format)
+        if name in reruns.masks:
+            unwritten &= reruns.masks[name]
+        if np.count_nonzero(unwritten):
+            unwritten &= ~self.evidence.footprint.stored_elements(name)
+        unwritten = reruns.check_uninitialised(name, unwritten)
+        sanitizer.check_unwritten(self.evidence, name, unwritten)
+        return unwritten
+
+    def _judge_values(self, masks: dict[str, Array], unwritten: dict[str, Array], outcome: Outcome) -> None:
+        variant, call = self.trial.variant, self.trial.call
+        for name, verdict in oracle.judge(variant, call, self.outputs, self.device, self.settings).items():
+            actual, wrong = self.outputs[name], verdict.wrong
+            outcome.elements += len(actual)
+            outcome.unconstrained += verdict.unconstrained
+            if name in unwritten:
+                wrong = wrong[~unwritten[name][wrong]]
+            if name in masks:
+                wrong = wrong[masks[name][wrong]]
+                format, before = call.signature.operands[name].format, call.values[name]
+                changed = np.flatnonzero(~masks[name] & (actual.view(format.bits) != before.view(format.bits)))
+                if len(changed):
+                    values = oracle.number(actual[changed[0]]), oracle.number(before[changed[0]])
+                    self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
+            if len(wrong):
+                text = f"is {oracle.number(actual[wrong[0]])}; {verdict.explain(int(wrong[0]))}"
+                self.evidence.add_elements("mismatch", name, wrong, text)
+            elif verdict.bias and name not in masks and not self.evidence.findings:
+                outcome.measures["tested_for_bias"] = verdict.bias.elements
+                if verdict.bias.complaint:
+                    outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
+
+
+def crash_finding(error: BaseException, worker: int) -> Finding:
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__)[1:] if not frame.filename.startswith(_DEVICE_SIDE)
+    ]
+    source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
+    kind = "timeout" if isinstance(error, Endless) else "crash"
+    if isinstance(error, Crash):
+        return Finding(kind, None, f"worker {worker} {error}", worker=worker, source=error.source)
+    if isinstance(error, Endless):
+        return Finding(kind, None, f"worker {worker} {error}", worker=worker)
+    summary = traceback.format_exception_only(error)[-1].strip()[:1000]
+    lines = "".join(traceback.format_list(frames[-10:])).rstrip()
+    return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)

@@ -1,0 +1,70 @@
+"""Turns what the checks find in one launch into findings that say where."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vertex_tests.judge.footprint import Footprint
+from vertex_tests.spec.findings import Finding
+from vertices.backends.python.kernels import Kernel
+from vertices.machine.log import Region
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
+
+PICTURE_BYTES = 48
+
+
+@dataclass
+class Evidence:
+    """Keeps the first finding of each kind on each field."""
+
+    tile: Tile
+    kernel: Kernel
+    findings: list[Finding] = field(default_factory=list)
+    culprit: tuple[int, int] | None = None  # the log record and address of the first offending access
+
+    def __post_init__(self) -> None:
+        self.footprint = Footprint(self.tile)
+
+    def has(self, kind: str, field: str | None = None) -> bool:
+        return any(found.kind == kind and field in (None, found.field) for found in self.findings)
+
+    def add(self, kind: str, region: Region, address: int, record: int | None, text: str, picture: str = "") -> None:
+        if self.has(kind, region.field):
+            return
+        worker = source = None
+        headline, *more = text.split("\n")
+        if record is not None:
+            access = self.tile.log[record]
+            worker, source = access.worker, self.kernel.locate(access.site)
+            headline += f"   ({source})"
+            self.culprit = min(self.culprit or (record, address), (record, address))
+        message = "\n".join([headline, *more, *picture.splitlines()])
+        self.findings.append(Finding(kind, region.field, message, region.row, address - region.start, worker, source))
+
+    def add_elements(self, kind: str, name: str, indices: Array, text: str, *, store: bool = True) -> None:
+        """A finding about the first of some elements of an output, at its last store or load."""
+        region, index = self.footprint.element(name, int(indices[0]))
+        address = region.start + index * region.operand.format.size
+        record = self.footprint.last_record(address, store=store)
+        lines = (f"{name}[{index}]" if region.row is None else f"{name}[{region.row}][{index}]") + " " + text
+        if kind == "mismatch" and name not in self.tile.viewed:
+            stored = "was never stored" if record is None else f"was stored by worker {self.tile.log[record].worker}"
+            lines += f"\nit {stored}"
+        if len(indices) > 1:
+            lines += ("; " if kind == "mismatch" and name not in self.tile.viewed else "\n") + (
+                f"{len(indices)} of {len(self.tile.call.values[name])} elements are affected"
+            )
+        self.add(kind, region, address, record, lines)
+
+
+def picture(region: Region, outside: Array, legend: str) -> str:
+    """The bytes around the first of the offending addresses, as a ruler and a line."""
+    first = (int(outside.min()) - region.start - PICTURE_BYTES // 2) // 8 * 8
+    if outside.min() >= region.start:
+        first = max(first, 0)
+    offsets = np.arange(first, first + PICTURE_BYTES)
+    marks = np.where((offsets >= 0) & (offsets < region.end - region.start), "=", ".")
+    marks[np.isin(offsets + region.start, outside)] = "X"
+    ruler = "".join(f"{offset:<8}" for offset in offsets[::8]).rstrip()
+    return f"byte  {ruler}\n      {''.join(marks)}   = operand   . padding   X {legend}"

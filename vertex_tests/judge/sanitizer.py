@@ -1,0 +1,166 @@
+"""The device rules that one launch's log and memory are enough to check."""
+
+import numpy as np
+
+from vertex_tests.judge.evidence import Evidence, picture
+from vertex_tests.judge.footprint import workers_in
+from vertex_tests.spec.findings import Finding
+from vertices.machine.log import Access, Region
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
+from vertices.model.hardware import WORD_BYTES
+
+
+def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
+    """Judge each logged access. Returns the records of the accesses that touch padding within the rules."""
+    tile = evidence.tile
+    tolerated = []
+    for record, access in enumerate(tile.log):
+        _, store, region, width, low, high, _, _ = access
+        if low % width:
+            _misaligned(evidence, record, access)
+        if store and not region.operand.writes:
+            _input_written(evidence, record, access)
+        if low < region.start or high > region.end:
+            first, last = _limits(region, store, over_read) if tile.device.simulator else (region.start, region.end)
+            if low < first or high > last:
+                _outside(evidence, record, access, first, last, over_read)
+            else:
+                tolerated.append(record)
+    return tolerated
+
+
+def check_shared_words(evidence: Evidence, stores: list[int]) -> None:
+    """The rest of an operand's first or last word may be stored to, but only unchanged."""
+    tile = evidence.tile
+    for record in stores:
+        access = tile.log[record]
+        region = access.region
+        beyond = [*range(access.low, region.start), *range(region.end, access.high)]
+        guard = tile.guard(region.field).to_bytes(region.operand.format.size, "little")
+        if changed := [address for address in beyond if tile.memory[address] != guard[address % len(guard)]]:
+            text = (
+                f"{region}: worker {access.worker} changed {_bytes(region, changed[0], changed[-1])}, "
+                f"in a word that it shares with a neighbour; {_extent(region)}"
+            )
+            evidence.add("overrun", region, changed[0], record, text, picture(region, np.array(changed), "changed"))
+
+
+def check_memory(evidence: Evidence, untouched: Tile) -> None:
+    """For stores that were not logged: nothing but the outputs may have changed."""
+    tile = evidence.tile
+    if evidence.has("overrun") or evidence.has("input-written"):
+        return
+    for name in tile.call.signature.outputs:
+        untouched.write(name, tile.read(name))
+    changed = tile.differences(untouched)
+    regions = [region for rows in tile.regions.values() for region in rows]
+    while len(changed):
+        # Padding belongs to the output before it rather than to the input after it.
+        region = min(regions, key=lambda region: _distance(region, int(changed[0])))
+        inside = region.start <= changed[0] < region.end
+        run = changed[changed < (region.end if inside else changed[0] + 48)]
+        what = f"{region}: {_bytes(region, run[0], run[-1])} changed"
+        if inside:
+            evidence.add("input-written", region, int(run[0]), None, f"{what}, and {region.field} is an input")
+        else:
+            text = f"{what}; {_extent(region)}"
+            evidence.add("overrun", region, int(run[0]), None, text, picture(region, run, "changed"))
+            return  # an overrun may go on into its neighbours, which are not at fault
+        changed = changed[len(run) :]
+
+
+def check_store_races(evidence: Evidence) -> None:
+    tile = evidence.tile
+    if tile.shared_state:
+        text = f"two workers store to one variable of the vertex or of its file   ({tile.shared_state})"
+        evidence.findings.append(Finding("race", None, text, source=tile.shared_state))
+    unit = WORD_BYTES if tile.device.simulator else 1
+    for name, (low, high) in tile.output_extents():
+        low += -low % WORD_BYTES
+        workers = evidence.footprint.stored[low : high - high % WORD_BYTES]
+        if unit == WORD_BYTES:
+            workers = workers[0::2] | workers[1::2]
+            workers = workers[0::2] | workers[1::2]
+        shared = workers & (workers - 1)
+        if np.count_nonzero(shared):
+            first = int(np.flatnonzero(shared)[0])
+            _store_race(evidence, name, low + first * unit, unit, workers_in(workers[first]))
+
+
+def check_unwritten(evidence: Evidence, name: str, unwritten: Array) -> None:
+    if np.count_nonzero(unwritten):
+        evidence.add_elements("unwritten", name, np.flatnonzero(unwritten), "was never stored")
+
+
+def _limits(region: Region, store: bool, over_read: int) -> tuple[int, int]:
+    """How far outside its operand an access may go on a simulator."""
+    first, last = region.start - region.start % WORD_BYTES, region.end + -region.end % WORD_BYTES
+    if store:
+        return (first, last) if region.end > region.start else (region.start, region.end)
+    return first, max(last, region.end + over_read)
+
+
+def _outside(evidence: Evidence, record: int, access: Access, first: int, last: int, over_read: int) -> None:
+    region = access.region
+    kind, verb = ("overrun", "stored") if access.store else ("over-read", "loaded")
+    if evidence.has(kind, region.field):
+        return
+    before = access.low < first
+    if before:
+        starts = access.addresses(access.low, min(first, access.low + 4096))
+        low, high = access.low, int(starts.max()) + access.width
+    else:
+        starts = access.addresses(last, last + 2**20) if access.high - last < 2**20 else np.array([])
+        starts = starts if len(starts) else np.array([access.high - access.width])
+        low, high = int(starts.min()), access.high
+    touched = (np.sort(starts)[:64, None] + np.arange(access.width)).ravel()
+    touched = touched[(touched < region.start) | (touched >= region.end)]
+    text = f"{region}: worker {access.worker} {verb} {_bytes(region, low, high - 1)}; {_extent(region)}"
+    if not access.store and not before and evidence.tile.device.simulator:
+        text += f", and --over-read allows {over_read} more"
+    evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"))
+
+
+def _misaligned(evidence: Evidence, record: int, access: Access) -> None:
+    region = access.region
+    text = (
+        f"{region}: worker {access.worker} {'stored' if access.store else 'loaded'} {access.width} bytes at once "
+        f"at byte {access.low - region.start}; the address {access.low} is not a multiple of {access.width}"
+    )
+    evidence.add("misaligned", region, access.low, record, text)
+
+
+def _input_written(evidence: Evidence, record: int, access: Access) -> None:
+    region = access.region
+    if not evidence.has("input-written", region.field) and len(inside := access.addresses(region.start, region.end)):
+        where = _bytes(region, inside.min(), inside.max() + access.width - 1)
+        text = f"{region}: worker {access.worker} stored {where}, and {region.field} is an input"
+        evidence.add("input-written", region, int(inside.min()), record, text)
+
+
+def _store_race(evidence: Evidence, name: str, address: int, unit: int, workers: list[int]) -> None:
+    footprint = evidence.footprint
+    region = footprint.region_near(name, address)
+    records = [footprint.last_record(byte, store=True) for byte in range(address, address + unit)]
+    record = max(record for record in records if record is not None)
+    what = f"byte {address - region.start}" if unit == 1 else f"the word at byte {address - region.start}"
+    text = f"{region}: workers {', '.join(map(str, workers[:-1]))} and {workers[-1]} store to {what}"
+    if unit > 1 and evidence.tile.log[record].width < unit:
+        text += "\na store narrower than 32 bits rewrites its whole word"
+    evidence.add("race", region, address, record, text)
+
+
+def _distance(region: Region, address: int) -> int:
+    if address < region.start:
+        return 3 * (region.start - address)
+    return max(address - region.end + 1, 0)
+
+
+def _bytes(region: Region, first: int, last: int) -> str:
+    first, last = first - region.start, last - region.start
+    return f"byte {first}" if first == last else f"bytes {first} to {last}"
+
+
+def _extent(region: Region) -> str:
+    return f"the {'operand' if region.row is None else 'row'} has {region.end - region.start} bytes"

@@ -1,0 +1,1 @@
+"""Formulas, and the bound that is derived from them."""

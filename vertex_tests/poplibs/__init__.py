@@ -1,0 +1,1 @@
+"""PopLibs' own test procedure, re-enacted: its data, sizes and tolerances."""

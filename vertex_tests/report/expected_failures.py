@@ -1,0 +1,58 @@
+"""`--xfail`: findings that are known, and strictly expected."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from vertex_tests.spec.findings import KINDS, Finding, Outcome
+from vertices.errors import UsageError
+from vertices.model import names
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    pattern: re.Pattern[str]
+    kind: str
+
+    @staticmethod
+    def parse(text: str) -> "Rule":
+        regex, colon, kind = text.rpartition(":")
+        if not colon:
+            raise UsageError(f"--xfail takes REGEX:KIND, not {text!r}")
+        if kind.strip().lower() not in KINDS:
+            raise UsageError(f"--xfail: unknown kind {kind!r}; choose from {', '.join(KINDS)}")
+        try:
+            return Rule(text, re.compile(regex), kind.strip().lower())
+        except re.error as error:
+            raise UsageError(f"--xfail: bad regular expression {regex!r}: {error}") from None
+
+    def names(self, variant: str) -> bool:
+        return names.selects(self.pattern, variant)
+
+
+@dataclass(frozen=True)
+class Rules:
+    rules: Sequence[Rule] = ()
+
+    def expecting(self, variant: str, finding: Finding) -> list[str]:
+        """The rules that expect a finding, of the case's variant or of a vertex that the case ran."""
+        return [
+            rule.text
+            for rule in self.rules
+            if rule.kind == finding.kind and (rule.names(variant) or rule.names(finding.vertex or variant))
+        ]
+
+    def status(self, variant: str, outcome: Outcome) -> str:
+        if not outcome.findings:
+            return "passed"
+        return "xfailed" if all(self.expecting(variant, finding) for finding in outcome.findings) else "failed"
+
+    def unmet(self, ran: Iterable[str], met: Collection[str], elsewhere: Iterable[str] = ()) -> list[str]:
+        """Why rules fail the run. One that also names a variant run `elsewhere`, in another shard, cannot."""
+        ran, elsewhere = list(ran), list(elsewhere)
+        return [
+            f"--xfail {rule.text!r} matched no finding; if the fault is fixed, remove the rule"
+            for rule in self.rules
+            if rule.text not in met and any(map(rule.names, ran)) and not any(map(rule.names, elsewhere))
+        ]

@@ -1,0 +1,137 @@
+"""One job's results, gathered as they come."""
+
+import json
+import shlex
+import tempfile
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from vertex_tests.report.expected_failures import Rules
+from vertex_tests.spec.cases import Case
+from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.settings import Settings
+
+SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
+
+
+@dataclass
+class Failure:
+    """Cases that fail in the same way."""
+
+    smallest: Case
+    outcome: Outcome
+    count: int = 1
+
+
+class Tally:
+    def __init__(self, name: str, settings: Settings, rules: Rules, *, keep_entries: bool) -> None:
+        self.name = name
+        self.statuses: Counter[str] = Counter()
+        self.measures: Counter[str] = Counter()
+        self.elements = self.unconstrained = 0
+        self.unchecked: dict[str, None] = {}
+        self._failures: dict[frozenset[str], Failure] = {}
+        self.met_rules: dict[str, None] = {}
+        self._settings = settings
+        self._rules = rules
+        self._keep_entries = keep_entries
+        self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
+        self._printed = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
+
+    def add(self, case: Case, outcome: Outcome | None) -> None:
+        status = "skipped" if outcome is None else self._absorb(case, outcome)
+        self.statuses[status] += 1
+        if self._keep_entries:
+            self._entries.write(json.dumps(self._entry(case, status, outcome or Outcome())) + "\n")
+        for follow_up in outcome.follow_ups if outcome else ():
+            self.add(*follow_up)
+
+    def entries(self) -> Iterator[str]:
+        """Each case as a line of JSON. They can be read once."""
+        with self._entries as lines:
+            lines.seek(0)
+            yield from lines
+
+    def printed(self) -> Iterator[str]:
+        with self._printed as lines:
+            lines.seek(0)
+            yield from lines
+
+    def failures(self) -> list[Failure]:
+        """Smallest first. One fault shows as several mixes of kinds: a mix with no new kind is not shown again."""
+        shown: dict[frozenset[str], Failure] = {}
+        for kinds, failure in sorted(self._failures.items(), key=lambda item: item[1].smallest.weight):
+            if kinds <= frozenset().union(*shown):
+                shown[max(shown, key=lambda earlier: len(earlier & kinds))].count += failure.count
+            else:
+                shown[kinds] = replace(failure)
+        return list(shown.values())
+
+    def failure_reports(self) -> list[str]:
+        return [self._described(failure) for failure in self.failures()]
+
+    def _absorb(self, case: Case, outcome: Outcome) -> str:
+        self.elements += outcome.elements
+        self.unconstrained += outcome.unconstrained
+        if outcome.measures:
+            self.measures.update(outcome.measures)
+        if outcome.unchecked:
+            self.unchecked |= dict.fromkeys(outcome.unchecked)
+        if outcome.printed:
+            self._printed.write(f"{case.vertex} {case.description}\n{outcome.printed}")
+        for finding in outcome.findings:
+            self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
+        if (status := self._rules.status(case.vertex, outcome)) != "failed":
+            return status
+        failure = self._failures.setdefault(
+            frozenset(finding.kind for finding in outcome.findings), Failure(case, outcome, 0)
+        )
+        failure.count += 1
+        if case.weight < failure.smallest.weight:
+            failure.smallest, failure.outcome = case, outcome
+        return "failed"
+
+    def _entry(self, case: Case, status: str, outcome: Outcome) -> dict[str, Any]:
+        return {
+            "id": f"{case.vertex} {case.description}",
+            "vertex": case.vertex,
+            "status": status,
+            "findings": [self._finding(case, finding) for finding in outcome.findings],
+            "replay": self._replay(case),
+            "elements": outcome.elements,
+            "unconstrained": outcome.unconstrained,
+            **outcome.measures,
+            **outcome.details,
+        }
+
+    def _finding(self, case: Case, finding: Finding) -> dict[str, Any]:
+        return {**vars(finding), "expected": bool(self._rules.expecting(case.vertex, finding))}
+
+    def _replay(self, case: Case) -> str:
+        command, *rest = case.replay()
+        family = self._settings.family if self._settings.family != command else None
+        if family and command.endswith(".py"):  # the file that the user named may only import the family
+            command, family = family, None
+        return shlex.join(
+            ["vertex-test", command, *(["--family", family] if family else []), *self._settings.flags(), *rest]
+        )
+
+    def _described(self, failure: Failure) -> str:
+        case = failure.smallest
+        heading = " ".join(word if len(word) < 60 else f"{word[:50]}…" for word in case.description.split())
+        rows = [(finding.kind, finding.message) for finding in failure.outcome.findings]
+        rows.append(("replay", self._replay(case)))
+        width = max(len(label) for label, _ in rows) + 2
+        lines = [f"FAILED {case.vertex}  {heading}"]
+        lines += [f"  {label:<{width}}" + textwrap.indent(text, " " * (width + 2)).lstrip() for label, text in rows]
+        if failure.count > 1:
+            more = (
+                "1 more case of this variant fails"
+                if failure.count == 2
+                else f"{failure.count - 1} more cases of this variant fail"
+            )
+            lines.append(f"  and {more} the same way; this is the smallest")
+        return "\n".join(lines)

@@ -1,0 +1,81 @@
+"""What a run shows: a line for each variant, a progress bar on a terminal, and then the verdict."""
+
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vertex_tests.report.report import Report, counted
+from vertex_tests.report.tally import Tally
+from vertex_tests.spec.request import Request
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+SECONDS_BETWEEN_LINES = 10  # of progress, in a pipe
+
+
+class Terminal:
+    def __init__(self, request: Request, names: Sequence[str], cases: int | None) -> None:
+        """Progress is measured in cases if their number is known, and otherwise in variants."""
+        self._request = request
+        self._width = max(map(len, names), default=0)
+        self._started = time.monotonic()
+        self._cases, self._all_cases = 0, cases
+        self._last_line = self._started
+        self._failures: list[str] = []
+        self._progress = (
+            progress_bar(cases or len(names)) if sys.stdout.isatty() and not request.settings.debug else None
+        )
+
+    def __enter__(self) -> "Terminal":
+        for note in (*self._request.inventory.notes, *self._request.notes):
+            print(f"note: {note}")
+        if self._progress:
+            self._progress.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._progress:
+            self._progress.stop()
+
+    def count_case(self) -> None:
+        self._cases += 1
+        if self._progress:
+            step = bool(self._all_cases)
+            self._progress.update(self._progress.task_ids[0], description=counted(self._cases, "case"), advance=step)
+        elif self._all_cases and (now := time.monotonic()) > self._last_line + SECONDS_BETWEEN_LINES:
+            self._last_line, left = now, (now - self._started) * (self._all_cases / self._cases - 1)
+            print(f"{self._cases / self._all_cases:.0%} done, about {left:.0f} s left", flush=True)
+
+    def show_job(self, tally: Tally) -> None:
+        sys.stdout.writelines(tally.printed())
+        statuses = tally.statuses
+        verdict = "FAIL" if statuses["failed"] else "xfail" if statuses["xfailed"] else "ok"
+        counts = [counted(statuses.total(), "case")]
+        counts += [f"{statuses[status]} {status}" for status in ("failed", "skipped", "xfailed") if statuses[status]]
+        if self._request.settings.report:
+            counts += [f"{count} {measure.replace('_', ' ')}" for measure, count in tally.measures.items()]
+        print(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}", flush=True)
+        self._failures += tally.failure_reports()
+        if self._progress and not self._all_cases:
+            self._progress.advance(self._progress.task_ids[0])
+
+    def show_verdict(self, report: Report, saved: Sequence[Path]) -> None:
+        for failure in self._failures:
+            print(f"\n{failure}")
+        print()
+        for line in (*(f"saved {path}" for path in saved), *report.closing_lines()):
+            print(line)
+        settings, seconds = self._request.settings, time.monotonic() - self._started
+        print(f"{report.summary()} ({settings.device_type}, oracle {settings.oracle}, {seconds:.1f} s)")
+
+
+def progress_bar(steps: int) -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(soft_wrap=True), transient=True)
+    bar.add_task("", total=steps)
+    return bar

@@ -1,0 +1,145 @@
+"""A test bench: the kernels under test and the settings, ready to check one trial after another."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+from vertex_tests.judge import cycles, printouts
+from vertex_tests.judge.checker import Checker
+from vertex_tests.run import codelets
+from vertex_tests.spec.cases import Case
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial, poisoned
+from vertex_tests.spec.variant import Variant
+from vertices.backends.python.kernels import Kernel, PythonKernel
+from vertices.errors import UsageError
+from vertices.families.catalogue import built_in
+from vertices.machine.devices import Device, device_named
+from vertices.machine.log import Endless
+from vertices.machine.placement import Placement, place
+from vertices.model.call import Call
+from vertices.model.formats import Array
+from vertices.model.signature import Signature
+
+Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code
+
+
+@contextmanager
+def alarm(seconds: float) -> Iterator[None]:
+    """The timeout for a kernel that runs in this process."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only the main thread can be interrupted
+        return
+
+    def ring(*_: object) -> NoReturn:
+        raise Endless(f"did not finish within {seconds:g} s")
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
+
+
+class Intercepted(Exception):
+    """Carries the trial that was about to run, and the settings for it."""
+
+
+class Bench:
+    def __init__(
+        self,
+        settings: Settings,
+        signatures: Iterable[Signature] = (),
+        functions: Mapping[str, Kernel] | None = None,
+        watch: Watch = nullcontext,
+    ) -> None:
+        self.settings = settings
+        self.watch = watch
+        self.kernels, self.inventory = codelets.load(settings, signatures, watch)
+        own = [*signatures, *(variant.signature for variant in self.inventory.variants.values())]
+        self._signatures = {signature.name: signature for signature in own}
+        if functions:
+            self.kernels |= functions
+            self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
+        self.launches = 0  # vertex calls made so far by the running case
+        self.intercept_launch = 0
+        self.has_debugged = False
+
+    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
+        """An outcome for each case, up to the first that crashes or hangs."""
+        for case in cases:
+            if self.has_debugged:
+                return
+            outcome = self.outcome_of(case)
+            yield outcome
+            if outcome.is_fatal:
+                return
+
+    def outcome_of(self, case: Case) -> Outcome:
+        self.launches = 0
+        return case.run(self)
+
+    @contextmanager
+    def adjusted(self, **changes: Any) -> Iterator[None]:
+        usual, self.settings = self.settings, replace(self.settings, **changes)
+        try:
+            yield
+        finally:
+            self.settings = usual
+
+    def kernel_for(self, variant: Variant) -> Kernel:
+        if variant.name in self.kernels:
+            return self.kernels[variant.name]
+        if variant.signature.emulator:
+            return PythonKernel(variant.signature.emulator)
+        raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
+
+    def fastest_kernel_for(self, variant: Variant) -> Kernel:
+        """For a sweep: C++ is built once more, optimised and without tracing."""
+        kernel = self.kernel_for(variant)
+        return kernel if isinstance(kernel, PythonKernel) else self._untraced[variant.name]
+
+    @cached_property
+    def _untraced(self) -> Mapping[str, Kernel]:
+        return codelets.load_cpp(self.settings, built_in() | self._signatures, traced=False).kernels
+
+    def device_for(self, kernel: Kernel) -> Device:
+        """C++ that assembly replaces on a device only ever runs under the IpuModel's rules."""
+        device = device_named(self.settings.device_type, self.settings.stochastic_rounding)
+        return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
+
+    def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
+        alignments = self.kernel_for(variant).traits.alignments
+        addresses = place(
+            call.signature, call.lengths, placement, alignments=alignments, over_read=self.settings.over_read
+        )
+        return Trial(variant, poisoned(call), addresses, order)
+
+    def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
+        """The outcome, and the outputs if the kernel finished."""
+        kernel = self.kernel_for(trial.variant)
+        self.launches += 1
+        if self.launches == self.intercept_launch:
+            raise Intercepted(trial, self.settings)
+        checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
+        outcome = checker.check()
+        outcome.launch = self.launches
+        if self.settings.print_buffers:
+            outcome.printed += printouts.buffers(trial.call, checker.outputs)
+        if self.settings.cycles or self.settings.compare_cycles:
+            cycles.count_and_compare(checker, outcome)
+        if self.settings.report:
+            outcome.measures |= printouts.traffic(checker.tile)
+        if self.settings.debug and outcome.findings and not self.has_debugged:
+            from vertices.backends.python.debugger import debug
+
+            self.has_debugged = True
+            debug(checker)
+        return outcome, checker.outputs

@@ -1,0 +1,205 @@
+"""Saved cases: a trial's actual inputs, addresses and worker order in a file. See `docs/saved-cases.md`."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vertex_tests.report import files
+from vertex_tests.report.tally import Failure
+from vertex_tests.run.bench import Bench, Intercepted
+from vertex_tests.run.session import Session
+from vertex_tests.spec.cases import Case
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial, poisoned
+from vertex_tests.spec.variant import Variant
+from vertices.errors import UsageError
+from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Placement
+from vertices.model.call import Scope, check_size
+from vertices.model.hardware import TILE_BYTES
+
+FORMAT, VERSION = "vertex-tests saved case", 1
+SUFFIX = ".vertex.json"
+_SETTINGS = (
+    "device_type",
+    "oracle",
+    "ulps",
+    "over_read",
+    "disable_fp_exceptions",
+    "stochastic_rounding",
+    "compare_cycles",
+    "cycle_threshold",
+)
+
+
+def save(session: Session, failures: Iterable[Failure], directory: str) -> list[Path]:
+    paths = []
+    for failure in failures:
+        document = session.outcome_of(_Capture(failure.smallest, failure.outcome.launch)).details.get("document")
+        if document is None:  # an operation's result is wrong, though none of its vertex calls is
+            continue
+        document["findings"] = [str(finding) for finding in failure.outcome.findings]
+        document["crc32"] = _checksum(document)
+        kinds = sorted({finding.kind for finding in failure.outcome.findings})
+        stem = "-".join([*re.findall(r"\w+", document["vertex"]), *kinds, f"{document['crc32']:08x}"])
+        paths.append(files.make_directory(directory) / f"{stem}{SUFFIX}")
+        with files.replacing(paths[-1]) as file:
+            file.write(
+                "{\n"
+                + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
+                + "\n}\n"
+            )
+    return paths
+
+
+@dataclass(frozen=True)
+class SavedCase:
+    path: Path
+    trial: Trial
+    settings: Mapping[str, Any]  # those of the failing run that this run's options leave open
+
+    @staticmethod
+    def load(path: Path, variants: Mapping[str, Variant], given: Iterable[str] = ()) -> "SavedCase":
+        try:
+            document = json.loads(files.read_text(path))
+            if document["format"] != FORMAT:
+                raise ValueError("it is not a saved case")
+            if document["version"] > VERSION:
+                raise UsageError(
+                    f"{path} has format version {document['version']}, and this release reads up to {VERSION}; "
+                    "upgrade vertex-tests"
+                )
+            if document["crc32"] != _checksum(document):
+                raise ValueError("its checksum does not match")
+            if document["vertex"] not in variants:
+                raise UsageError(
+                    f"{path} is a case of {document['vertex']}; name the file that declares that family "
+                    "with --family (in pytest, --vertex-family)"
+                )
+            settings = {name: value for name, value in document["settings"].items() if name not in given}
+            Settings(**settings)
+            return SavedCase(path, _trial(variants[document["vertex"]], document, path), settings)
+        except UsageError:
+            raise
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise UsageError(f"{path} is damaged: {cause}") from None
+
+    @property
+    def vertex(self) -> str:
+        return self.trial.variant.name
+
+    @property
+    def description(self) -> str:
+        return self.path.name
+
+    @property
+    def weight(self) -> int:
+        return sum(self.trial.call.size)
+
+    def replay(self) -> list[str]:
+        return ["replay", "--saved", str(self.path)]
+
+    def run(self, bench: Bench) -> Outcome:
+        with bench.adjusted(**self.settings):
+            trial = self.trial
+            if not _suits(trial, bench):  # the kernel now declares more alignment, or may read further
+                trial = bench.stage(trial.variant, trial.call, Placement(), trial.order)
+            return bench.check(trial)[0]
+
+
+@dataclass(frozen=True)
+class _Capture:
+    """Runs a case up to one of its launches, and hands back that launch's trial unrun."""
+
+    case: Case
+    launch: int
+    weight = 0
+    description = ""
+
+    @property
+    def vertex(self) -> str:
+        return self.case.vertex
+
+    def replay(self) -> list[str]:
+        return self.case.replay()
+
+    def run(self, bench: Bench) -> Outcome:
+        bench.intercept_launch = self.launch
+        try:
+            if self.launch:
+                self.case.run(bench)
+        except Intercepted as intercepted:
+            return Outcome(details={"document": _document(*intercepted.args)})
+        finally:
+            bench.intercept_launch = 0
+        return Outcome()
+
+
+def _document(trial: Trial, settings: Settings) -> dict[str, Any]:
+    call = trial.call
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "vertex": trial.variant.name,
+        "settings": {name: getattr(settings, name) for name in _SETTINGS},
+        "size": list(call.size),
+        "worker_order": list(trial.order),
+        "addresses": {name: list(starts) for name, starts in trial.addresses.items()},
+        "fields": {
+            name: np.asarray(call.values[name], field.format.dtype).tobytes().hex()
+            for name, field in call.signature.fields.items()
+        },
+    }
+
+
+def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
+    signature = variant.signature
+
+    def supply(name: str, scope: Scope) -> Any:
+        return np.frombuffer(bytes.fromhex(document["fields"][name]), signature.fields[name].format.dtype)
+
+    try:
+        if document["fields"].keys() != signature.fields.keys():
+            raise UsageError(f"its fields are {', '.join(document['fields'])}")
+        check_size(signature, tuple(document["size"]))
+        call = poisoned(Scope(signature, tuple(document["size"]), supply).call())
+    except UsageError as error:
+        raise UsageError(f"{path} does not fit the declaration of {variant.name}: {error}") from None
+    if sorted(document["worker_order"]) != list(range(signature.workers)):
+        raise UsageError(f"{path} does not fit {variant.name}, which has {signature.workers} workers")
+    addresses = {name: tuple(map(int, document["addresses"][name])) for name in signature.operands}
+    trial = Trial(variant, call, addresses, tuple(document["worker_order"]))
+    if not _is_padded(trial, PADDING_AFTER):
+        raise ValueError("its operands overlap or lie outside the tile")
+    return trial
+
+
+def _suits(trial: Trial, bench: Bench) -> bool:
+    declared = bench.kernel_for(trial.variant).traits.alignments
+    return _is_padded(trial, max(PADDING_AFTER, bench.settings.over_read)) and all(
+        start % declared.get(name, operand.alignment) == 0
+        for name, operand in trial.call.signature.operands.items()
+        for start in trial.addresses[name]
+    )
+
+
+def _is_padded(trial: Trial, after: int) -> bool:
+    spans = sorted(
+        (start - PADDING_BEFORE, start + length * operand.format.size + after)
+        for name, operand in trial.call.signature.operands.items()
+        for start, length in zip(trial.addresses[name], trial.call.lengths[name], strict=True)
+    )
+    return all(one[1] <= other[0] for one, other in pairwise([(0, 0), *spans, (TILE_BYTES, 0)]))
+
+
+def _checksum(document: Mapping[str, Any]) -> int:
+    content = {key: value for key, value in document.items() if key not in ("crc32", "findings")}
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())

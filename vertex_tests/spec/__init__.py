@@ -1,0 +1,1 @@
+"""What is to be tested, as data: options, families, variants, cases and findings."""

@@ -1,0 +1,35 @@
+"""A case made concrete: actual inputs, at actual addresses, with the workers in an actual order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vertex_tests.spec import expectation
+from vertex_tests.spec.variant import Variant
+from vertices.machine.padding import poison
+from vertices.machine.placement import Addresses
+from vertices.model.call import Call
+from vertices.model.fields import Out
+
+
+@dataclass(frozen=True)
+class Trial:
+    variant: Variant
+    call: Call
+    addresses: Addresses
+    order: Sequence[int]
+
+
+def poisoned(call: Call) -> Call:
+    """The call with poison in every element of a pure output that the kernel has to store."""
+    pure = {name: operand for name, operand in call.signature.outputs.items() if isinstance(operand, Out)}
+    if not pure:
+        return call
+    masks, values = expectation.masks(call), dict(call.values)
+    for name, operand in pure.items():
+        format = operand.format
+        bits = np.array(values[name]).view(format.bits)
+        bits[masks.get(name, slice(None))] = poison(format)
+        values[name] = bits.view(format.dtype)
+    return replace(call, values=values)

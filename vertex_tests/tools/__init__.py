@@ -1,1 +1,0 @@
-"""The commands of `vertex-test` that are not one family's."""
