@@ -6,9 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from vertex_tests.judge.oracle import differ, stored_bound, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Leaf, either
+from vertex_tests.numerics.verdict import differ, stored_bound, within_bound
 from vertices.model.formats import FLOAT, FORMATS, HALF
 
 nan, inf = math.nan, math.inf

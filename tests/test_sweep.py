@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from vertex_tests.fronts.registry import resolved
-from vertex_tests.judge.oracle import stored_bound
+from vertex_tests.numerics.verdict import stored_bound
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps import pairs, screen
 from vertex_tests.run.sweeps.parts import _STRIDE

@@ -13,6 +13,7 @@ import vertices
 from vertex_tests.judge import oracle, sanitizer
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.reruns import Reruns, Schedule
+from vertex_tests.numerics.verdict import number
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
@@ -127,10 +128,10 @@ class Checker:
                 format, before = call.signature.operands[name].format, call.values[name]
                 changed = np.flatnonzero(~masks[name] & (actual.view(format.bits) != before.view(format.bits)))
                 if len(changed):
-                    values = oracle.number(actual[changed[0]]), oracle.number(before[changed[0]])
+                    values = number(actual[changed[0]]), number(before[changed[0]])
                     self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
             if len(wrong):
-                text = f"is {oracle.number(actual[wrong[0]])}; {verdict.explain(int(wrong[0]))}"
+                text = f"is {number(actual[wrong[0]])}; {verdict.explain(int(wrong[0]))}"
                 self.evidence.add_elements("mismatch", name, wrong, text)
             elif verdict.bias and name not in masks and not self.evidence.findings:
                 outcome.measures["tested_for_bias"] = verdict.bias.elements

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from vertex_tests.judge.oracle import number
+from vertex_tests.numerics.verdict import number
 from vertices.families.execute import in_rows
 from vertices.machine.tile import Tile
 from vertices.model.call import Call

@@ -8,7 +8,7 @@ import numpy as np
 
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.footprint import workers_in
-from vertex_tests.judge.oracle import differ
+from vertex_tests.numerics.verdict import differ
 from vertices.machine.padding import bits_of, poison
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array, Format

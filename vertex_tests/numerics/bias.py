@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vertex_tests.numerics.expression import Node
 from vertex_tests.numerics.intervals import nearest, ulp
-from vertex_tests.numerics.terms import Enclosed, Term
+from vertex_tests.numerics.terms import Term
 from vertices.model.formats import Array, Format
 
 FALSE_ALARM_RATE = 1e-9  # for one case of a sound kernel
@@ -53,24 +54,16 @@ def measure(term: Term, actual: Array, format: Format) -> Bias:
     )
 
 
-def _is_rounded_once(term: Term, format: Format, is_last: bool = True) -> Array:
+def _is_rounded_once(node: Node, format: Format, is_last: bool = True) -> Array:
     """Where every intermediate result is exact in the format. Elsewhere a sound kernel's odds are not known."""
-    if isinstance(term, Enclosed) or term.operation not in (
-        "leaf",
-        "add",
-        "subtract",
-        "multiply",
-        "negative",
-        "either",
-        "rounded",
-    ):
+    if not node.operator.exact:
         return np.array(False)
-    passes_through = term.operation in ("either", "rounded", "negative")
+    passes_through = node.operator.stands_for_first or len(node.operands) == 1
     once = (
         np.array(True)
         if is_last or passes_through
-        else (nearest(term.value, format) == term.value) & (abs(term.value) <= format.largest)
+        else (nearest(node.value, format) == node.value) & (abs(node.value) <= format.largest)
     )
-    for operand in term.operands[: 1 if passes_through else None]:
+    for operand in node.operands[: 1 if passes_through else None]:
         once = once & _is_rounded_once(operand, format, is_last and passes_through)
     return once

@@ -1,63 +1,27 @@
-"""The expression that a formula builds when it is called with a case's operands."""
+"""What a formula is given in place of arrays: terms, which record the operators applied to them."""
 
-import math
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NoReturn
 
 import numpy as np
 
+from vertex_tests.numerics import intervals, operators
+from vertex_tests.numerics.expression import Enclosure, Node, Operator
 from vertex_tests.numerics.intervals import Interval
 from vertices.errors import UsageError
 from vertices.model.formats import Array, Format
 
-
-def _erf(values: Array) -> Array:
-    return np.asarray(np.frompyfunc(math.erf, 1, 1)(values), np.float64)
-
-
-# Increasing functions, which a library computes to within a few ULPs.
-LIBRARY_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
-    **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "log", "log2", "log1p", "tanh", "arctan")},
-    "erf": _erf,
-}
-_SYMBOLS = {"add": "+", "subtract": "−", "multiply": "·", "divide": "/", "greater": ">", "greater_equal": "≥"}
-_IN_FLOAT64: dict[str, Callable[..., Array]] = {
-    **LIBRARY_FUNCTIONS,
-    **{name: getattr(np, name) for name in (*_SYMBOLS, "negative", "absolute", "sqrt", "maximum", "minimum")},
-    "where": np.where,
-    **dict.fromkeys(["either", "rounded", "named"], lambda value: value),
-}
 _REARRANGEMENTS = (np.reshape, np.ravel, np.transpose, np.repeat, np.tile, np.take, np.roll, np.flip, np.pad)
 
 
-class Term(np.lib.mixins.NDArrayOperatorsMixin):
+class Term(Node, np.lib.mixins.NDArrayOperatorsMixin):
     """Behaves as a float array does under arithmetic, indexing and NumPy's common functions."""
 
-    _value: Array | None = None
-
-    def __init__(self, operation: str, *operands: Any, detail: Any = None) -> None:
-        self.operation = operation
+    def __init__(self, operator: Operator, *operands: Any, detail: Any = None) -> None:
+        self.operator = operator
         self.operands = tuple(map(as_term, operands))
         self.detail = detail
-
-    @property
-    def value(self) -> Array:
-        """The evaluation in float64."""
-        if self._value is None:
-            self._value = self._evaluate()
-        return self._value
-
-    def _evaluate(self) -> Array:
-        values = [operand.value for operand in self.operands[: 1 if self.operation == "either" else None]]
-        if self.operation == "rearranged":
-            return np.asarray(self.detail(*values))
-        if self.operation == "sum":
-            return np.asarray(values[0].sum(**self.detail))
-        return np.asarray(_IN_FLOAT64[self.operation](*values), np.float64)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.value.shape
 
     def __len__(self) -> int:
         return len(self.value)
@@ -73,13 +37,13 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
 
     def named(self, name: str) -> "Term":
         """Messages show the name in place of a long expression."""
-        return Term("named", self, detail=name)
+        return Term(operators.NAMED, self, detail=name)
 
     def rearranged(self, move: Callable[[Array], Array]) -> "Term":
-        return Term("rearranged", self, detail=move)
+        return Term(operators.REARRANGED, self, detail=move)
 
     def sum(self, axis: Any = None, keepdims: bool = False) -> "Term":
-        return Term("sum", self, detail={"axis": axis, "keepdims": keepdims})
+        return Term(operators.SUM, self, detail={"axis": axis, "keepdims": keepdims})
 
     def mean(self, axis: Any = None, keepdims: bool = False) -> "Term":
         total = self.sum(axis, keepdims)
@@ -88,19 +52,19 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
 
     # The mixin would reach the same terms through NumPy's dispatch, at several times the cost.
     def __add__(self, other: Any) -> "Term":
-        return Term("add", self, other)
+        return Term(operators.ADD, self, other)
 
     def __sub__(self, other: Any) -> "Term":
-        return Term("subtract", self, other)
+        return Term(operators.SUBTRACT, self, other)
 
     def __mul__(self, other: Any) -> "Term":
-        return Term("multiply", self, other)
+        return Term(operators.MULTIPLY, self, other)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Term":
         name = ufunc.__name__
         if method == "__call__" and not options:
-            if name in _IN_FLOAT64:
-                return Term(name, *inputs)
+            if name in operators.BY_NUMPY_NAME:
+                return Term(operators.BY_NUMPY_NAME[name], *inputs)
             if name in _SHORTHANDS:
                 return _SHORTHANDS[name](*inputs)
         _refuse(name if not options else "an in-place operation")
@@ -117,53 +81,46 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
         if function in _REARRANGEMENTS:
             return args[0].rearranged(lambda array: function(array, *args[1:], **options))
         if function in (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack):
-            return Term("rearranged", *args[0], detail=lambda *parts: function(parts, *args[1:], **options))
+            return Term(operators.REARRANGED, *args[0], detail=lambda *parts: function(parts, *args[1:], **options))
         _refuse(function.__name__)
 
     def __bool__(self) -> NoReturn:
         raise UsageError("a formula cannot branch on its operands; use np.where(condition, a, b)")
-
-    def __str__(self) -> str:
-        if self.operation == "named":
-            return self.detail
-        if self.operation in ("either", "rounded", "rearranged"):
-            return str(self.operands[0])
-        if self.operation not in _SYMBOLS:
-            return f"{self.operation}({', '.join(map(str, self.operands))})"
-        tight = self.operation in ("multiply", "divide")
-        left, right = (
-            f"({operand})" if _is_sum(operand) and (tight or side) else str(operand)
-            for side, operand in enumerate(self.operands)
-        )
-        return f"{left}{_SYMBOLS[self.operation]}{right}" if tight else f"{left} {_SYMBOLS[self.operation]} {right}"
 
 
 class Leaf(Term):
     """An operand in its own `format`, or without one a constant, which a kernel may have to round."""
 
     def __init__(self, stored: Array, name: str = "", format: Format | None = None) -> None:
-        self.operation, self.operands = "leaf", ()
         self.stored, self.name, self.format = stored, name, format
-
-    def _evaluate(self) -> Array:
-        return self.stored.astype(np.float64)
 
     def rearranged(self, move: Callable[[Array], Array]) -> "Leaf":
         return Leaf(np.asarray(move(self.stored)), self.name, self.format)
 
-    def __str__(self) -> str:
+    def _enclose(self: Any, enclosure: Enclosure) -> Interval:
+        point, narrowest = Interval.point(enclosure.pick(self.value)), enclosure.arithmetic.narrowest
+        if self.format:
+            return intervals.flushable(point, self.format)
+        if np.all((intervals.nearest(point.low, narrowest) == point.low) & (abs(point.low) <= narrowest.largest)):
+            return point
+        return enclosure.arithmetic.permitted(point)
+
+    def _show(self: Any) -> str:
         return self.name or (f"{self.stored:g}" if self.stored.ndim == 0 else "constant")
+
+    operator = Operator("leaf", attrgetter("stored"), _enclose, _show, exact=True)
 
 
 class Enclosed(Term):
     """A result whose family has derived the interval itself."""
 
     def __init__(self, value: Array, interval: Interval, name: str) -> None:
-        self.operation, self.operands = "enclosed", ()
         self._value, self.interval, self.name = value, interval, name
 
-    def __str__(self) -> str:
-        return self.name
+    def _enclose(self: Any, enclosure: Enclosure) -> Interval:
+        return self.interval.map(enclosure.pick)
+
+    operator = Operator("enclosed", attrgetter("_value"), _enclose, attrgetter("name"))
 
 
 def as_term(value: Any) -> Term:
@@ -172,45 +129,39 @@ def as_term(value: Any) -> Term:
 
 def either(*forms: Any) -> Term:
     """A kernel may evaluate any one of these forms. The first is the reference."""
-    return Term("either", *forms)
+    return Term(operators.EITHER, *forms)
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Term:
-    return Term("where", condition, if_true, if_false)
+    return Term(operators.WHERE, condition, if_true, if_false)
 
 
 def rounded(term: Term, format: Format) -> Term:
     """A kernel may narrow this value to `format` before it goes on."""
-    return Term("rounded", term, detail=format)
+    return Term(operators.ROUNDED, term, detail=format)
 
 
 def erf(term: Term) -> Term:
-    return Term("erf", term)
+    return Term(operators.ERF, term)
 
 
 def _power(base: Term, exponent: Any) -> Term:
     if isinstance(exponent, Term) or exponent not in (0.5, 1, 2, 3, 4):
         _refuse("a power other than ½, 2, 3 or 4")
     if exponent == 0.5:
-        return Term("sqrt", base)
+        return Term(operators.SQRT, base)
     return base if exponent == 1 else _power(base, exponent - 1) * base
 
 
 _SHORTHANDS: dict[str, Callable[..., Term]] = {
-    "less": lambda a, b: Term("greater", b, a),
-    "less_equal": lambda a, b: Term("greater_equal", b, a),
+    "less": lambda a, b: Term(operators.GREATER, b, a),
+    "less_equal": lambda a, b: Term(operators.GREATER_EQUAL, b, a),
     "positive": lambda a: a,
     "fabs": abs,
     "square": lambda a: a * a,
     "reciprocal": lambda a: 1 / a,
     "power": _power,
 }
-
-
-def _is_sum(term: Term) -> bool:
-    if term.operation in ("either", "rounded", "rearranged"):
-        return _is_sum(term.operands[0])
-    return term.operation in ("add", "subtract")
 
 
 def _refuse(what: str) -> NoReturn:

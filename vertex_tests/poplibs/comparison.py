@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertex_tests.judge.oracle import Verdict, number
+from vertex_tests.numerics.verdict import Verdict, number
 from vertices.model.formats import Array
 
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from vertex_tests.judge.oracle import Verdict, arithmetic_for, number, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
+from vertex_tests.numerics.verdict import Verdict, arithmetic_for, number, within_bound
 from vertex_tests.run.bench import Bench
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.variant import Variant

@@ -40,11 +40,11 @@ def multi_update(
     """A new base, with the slices written to the rows `indices`, or combined with them by "add", "max" or "mul"."""
     if op is not None and str(op).lower() not in ("add", "max", "mul"):
         raise UsageError(f'op is None, "add", "max" or "mul", not {op!r}')
-    operation = op.upper() if op else "update"
-    if operation != "ADD" and scale != 1:
+    action = op.upper() if op else "update"
+    if action != "ADD" and scale != 1:
         raise UsageError('scale applies only to op="add"')
     elements, format = _elements(base)
-    slicer, bases, lookups = _prepared(elements, format, indices, operation, tiles, constraints)
+    slicer, bases, lookups = _prepared(elements, format, indices, action, tiles, constraints)
 
     if format is QUARTER and _metadata(slices) != _metadata(base):
         raise UsageError(f"quarter slices must have the base's format and scale, {_metadata(base)}")
@@ -61,7 +61,7 @@ def multi_update(
 
 
 def _prepared(
-    base: Array, format: Format, indices: Any, operation: str, tiles: Any, constraints: Constraints
+    base: Array, format: Format, indices: Any, action: str, tiles: Any, constraints: Constraints
 ) -> tuple[Slicer, Array, Array]:
     indices = np.asarray(indices)
     if base.ndim not in (2, 3) or indices.ndim != base.ndim - 1 or indices.shape[:-1] != base.shape[:-2]:
@@ -81,7 +81,7 @@ def _prepared(
         columns,
         indices.shape[1],
         format,
-        operation,
+        action,
         check_tiles(tiles),
         parse_constraints(constraints),
         is_sorted=is_sorted,

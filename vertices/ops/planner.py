@@ -23,7 +23,7 @@ class Problem:
     columns: int
     lookups: int
     format: Format
-    operation: str  # slice, update, ADD, MAX or MUL
+    action: str  # slice, update, ADD, MAX or MUL
     tiles: int = TILES_PER_IPU
     constraints: Mapping[str, int] = field(default_factory=dict)
     partial_type: Format | None = None
@@ -35,9 +35,7 @@ class Problem:
     @property
     def partials(self) -> Format:
         """Only an ADD on half data has use for a wider type."""
-        return (
-            self.partial_type if self.partial_type and self.operation == "ADD" and self.format is HALF else self.format
-        )
+        return self.partial_type if self.partial_type and self.action == "ADD" and self.format is HALF else self.format
 
 
 @dataclass(frozen=True)
@@ -96,8 +94,8 @@ def make_plan(problem: Problem) -> Plan:
 
 
 def _check(problem: Problem) -> None:
-    if problem.format is QUARTER and problem.operation not in ("slice", "update"):
-        raise UsageError(f"{problem.operation} does not take quarter, which can only be sliced and updated")
+    if problem.format is QUARTER and problem.action not in ("slice", "update"):
+        raise UsageError(f"{problem.action} does not take quarter, which can only be sliced and updated")
     if (
         max(problem.rows, problem.lookups) >= 2**31
         or math.prod([problem.groups, max(problem.rows, problem.lookups), problem.columns]) > 2**40
@@ -115,7 +113,7 @@ def _check(problem: Problem) -> None:
 
 
 def _keeps_lookups_whole(problem: Problem) -> bool:
-    return problem.operation == "update" or problem.serves_plain_update
+    return problem.action == "update" or problem.serves_plain_update
 
 
 def _extents(problem: Problem, grain: int) -> dict[str, int]:
@@ -146,7 +144,7 @@ def _candidates(problem: Problem, grain: int) -> dict[str, Array]:
 
 def _costed(problem: Problem, table: dict[str, Array]) -> dict[str, Array]:
     """Add the serial split, and the busiest tile's memory and cycles. Drops what no serial split can serve."""
-    size, constraints, slicing = problem.format.size, problem.constraints, problem.operation == "slice"
+    size, constraints, slicing = problem.format.size, problem.constraints, problem.action == "slice"
     parallel, grain = table["lookupParallelSplit"], table["unslicedGrainSize"]
     groups, rows = _ceil(problem.groups, table["groupSplit"]), _ceil(problem.rows, table["slicedDimSplit"])
     columns = np.minimum(_ceil(_ceil(problem.columns, grain), table["unslicedDimSplit"]) * grain, problem.columns)

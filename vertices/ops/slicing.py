@@ -15,13 +15,13 @@ from vertices.ops.planner import Plan, Problem
 from vertices.ops.quarter import Quarter
 
 
-def variant_for(operation: str, format: Format, scale_type: Format, width: int) -> str:
+def variant_for(action: str, format: Format, scale_type: Format, width: int) -> str:
     subword_writes = format is HALF and width % 2 == 1
-    if operation in ("slice", "update"):
-        return names.spell(f"Multi{operation.title()}", [format])
-    if operation == "ADD":
-        return names.spell("ScaledMultiUpdateOp", [format, scale_type, subword_writes, operation])
-    return names.spell("MultiUpdateOp", [format, subword_writes, operation])
+    if action in ("slice", "update"):
+        return names.spell(f"Multi{action.title()}", [format])
+    if action == "ADD":
+        return names.spell("ScaledMultiUpdateOp", [format, scale_type, subword_writes, action])
+    return names.spell("MultiUpdateOp", [format, subword_writes, action])
 
 
 def checked_indices(indices: Array, rows: int, *, remap: bool = False, padding_index: bool = False) -> Array:
@@ -82,16 +82,16 @@ class Slicer:
 
     def _update_through_partials(self, block: _Block, held: Array, slices: Array, offsets: Array, scale: Any) -> None:
         """Each tile accumulates its lookups from the identity. The first then combines the rows that they touched."""
-        operation, partials, home = self.problem.operation, self.problem.partials, block.tiles[0]
-        identity = {"ADD": 0, "MUL": 1, "MAX": -np.inf if partials.is_float else partials.lowest}[operation]
+        action, partials, home = self.problem.action, self.problem.partials, block.tiles[0]
+        identity = {"ADD": 0, "MUL": 1, "MAX": -np.inf if partials.is_float else partials.lowest}[action]
         start, one = np.full(held.shape, identity, partials.dtype), partials.dtype.type(1)
-        total = start if operation == "ADD" else held
+        total = start if action == "ADD" else held
         for tile, steps in zip(block.tiles, self._lookups(), strict=True):
             partial = self._updated(block, tile, start, slices, offsets, steps, one)
             rows = _touched(offsets[steps[0].start : steps[-1].stop], block)
             if len(rows):
                 total = self._apply("combine partials", home, total, partial[rows], rows, 0, one)
-        if operation != "ADD":
+        if action != "ADD":
             held[:] = total
         elif len(rows := _touched(offsets, block)):
             held[rows] = self.machine.scaled_add("scale once", home, held[rows], total[rows], scale)
@@ -108,12 +108,10 @@ class Slicer:
     def _apply(
         self, step: str, tile: int, held: Array, slices: Array, offsets: Array, first_row: int, scale: Any
     ) -> Array:
-        operation = self.problem.operation
-        format = format_of(held.dtype) if operation == "ADD" else self.problem.format
-        fields = self._fields(offsets, first_row, *held.shape) | ({"scale": scale} if operation == "ADD" else {})
-        variant = variant_for(
-            operation, format, format_of(scale.dtype) if operation == "ADD" else format, held.shape[1]
-        )
+        action = self.problem.action
+        format = format_of(held.dtype) if action == "ADD" else self.problem.format
+        fields = self._fields(offsets, first_row, *held.shape) | ({"scale": scale} if action == "ADD" else {})
+        variant = variant_for(action, format, format_of(scale.dtype) if action == "ADD" else format, held.shape[1])
         return self.machine.run(step, tile, variant, baseT=held, subT=slices, **fields)["baseT"].reshape(held.shape)
 
     def _fields(self, offsets: Array, first_row: int, rows: int, width: int) -> dict[str, Any]:

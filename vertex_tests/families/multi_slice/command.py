@@ -102,7 +102,7 @@ def _planned(request: Request, format: Format) -> Job:
 def _with_scale_and_metadata(request: Request, case: PlannedCase) -> PlannedCase:
     options, problem = request.options, case.problem
     changes: dict[str, Any] = {}
-    if problem.operation == "ADD" and problem.format is not QUARTER:
+    if problem.action == "ADD" and problem.format is not QUARTER:
         changes["scale_type"] = format_of(options.scale_type or problem.format)
         changes["scale"] = 1.0 if options.scale is None else options.scale
         if changes["scale_type"] not in SCALE_TYPES[problem.format]:
@@ -112,7 +112,7 @@ def _with_scale_and_metadata(request: Request, case: PlannedCase) -> PlannedCase
     elif options.scale is not None or options.scale_type:
         request.note("--scale and --scale-type have no effect except on an ADD")
     if problem.format is QUARTER:
-        usual = ("F152", 1) if problem.operation == "slice" else ("F143", 2)
+        usual = ("F152", 1) if problem.action == "slice" else ("F143", 2)
         changes["metadata"] = (
             options.fp8_format or usual[0],
             usual[1] if options.fp8_scale is None else options.fp8_scale,

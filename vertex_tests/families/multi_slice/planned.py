@@ -13,9 +13,8 @@ from vertex_tests.families.multi_slice import data, reference
 from vertex_tests.fronts import registry
 from vertex_tests.generate import patterns
 from vertex_tests.generate.inputs import as_stored
-from vertex_tests.judge import oracle
-from vertex_tests.judge.oracle import Verdict
 from vertex_tests.numerics.terms import Leaf, Term
+from vertex_tests.numerics.verdict import Verdict, exactly
 from vertex_tests.poplibs.comparison import as_poplibs_judges
 from vertex_tests.report import files
 from vertex_tests.run.bench import Bench
@@ -55,8 +54,8 @@ class PlannedCase:
         problem, plan = self.problem, self.plan
         width = parts(problem.columns, plan.unslicedDimSplit, plan.unslicedGrainSize)[0].stop
         if plan.lookupParallelSplit > 1:
-            return variant_for(problem.operation, problem.partials, problem.partials, width)
-        return variant_for(problem.operation, problem.format, self.scale_type or problem.format, width)
+            return variant_for(problem.action, problem.partials, problem.partials, width)
+        return variant_for(problem.action, problem.format, self.scale_type or problem.format, width)
 
     @property
     def description(self) -> str:
@@ -64,7 +63,7 @@ class PlannedCase:
         splits = "x".join(str(split) for split in list(plan.as_constraints().values())[:5])
         words = [f"planned shape={problem.groups}x{problem.rows}x{problem.columns} {problem.format}"]
         words += [f"indices={problem.lookups}", "given" if self.indices else self.pattern, f"splits={splits}"]
-        return " ".join([*words, *([f"scale={spelled(self.scale)}"] if problem.operation == "ADD" else [])])
+        return " ".join([*words, *([f"scale={spelled(self.scale)}"] if problem.action == "ADD" else [])])
 
     @property
     def weight(self) -> int:
@@ -82,16 +81,16 @@ class PlannedCase:
             "shape": f"{problem.rows}x{problem.columns}",
             "group-size": problem.groups,
             "num-indices": problem.lookups,
-            "update": str(problem.operation != "slice").lower(),
+            "update": str(problem.action != "slice").lower(),
             "indices-are-sorted": str(problem.is_sorted).lower(),
             "tiles-per-ipu": min(problem.tiles, 1472),
             "ipus": -(-problem.tiles // 1472),
             "slice-options": json.dumps({key: value for key, value in options.items() if value}, separators=(",", ":")),
             "random-seed": self.seed,
         }
-        if problem.operation.isupper():
-            flags["operation"] = problem.operation
-        if problem.operation == "ADD":
+        if problem.action.isupper():
+            flags["operation"] = problem.action
+        if problem.action == "ADD":
             flags |= {
                 "scale": spelled(self.scale),
                 "scale-type": self.scale_type or problem.format,
@@ -123,7 +122,7 @@ class PlannedCase:
         def operation(machine: Machine) -> Any:
             slicer = Slicer(machine, problem, self.plan)
             tensors = [Quarter(each, *self.metadata) if format is QUARTER else each for each in (base, slices)]
-            if problem.operation == "slice":
+            if problem.action == "slice":
                 return slicer.multi_slice(tensors[0], indices)
             return slicer.multi_update(tensors[0], tensors[1], indices, scale)
 
@@ -153,16 +152,16 @@ class PlannedCase:
             if format is QUARTER:
                 elements = rng.permutation(length).astype(np.uint8)  # every code, given room
             elif original:
-                elements = _small_whole_numbers(rng, length, format, problem.operation)
+                elements = _small_whole_numbers(rng, length, format, problem.action)
             else:
-                pattern = "plain" if problem.operation.isupper() else "wide"
+                pattern = "plain" if problem.action.isupper() else "wide"
                 elements = patterns.generate("ramp" if self.seed == 0 else pattern, format, length, key + name)
             return elements.reshape(problem.groups, rows, problem.columns)
 
-        base, slices = tensor("A", problem.rows), tensor("B", problem.lookups * (problem.operation != "slice"))
-        if problem.operation != "slice":
+        base, slices = tensor("A", problem.rows), tensor("B", problem.lookups * (problem.action != "slice"))
+        if problem.action != "slice":
             slices = np.stack(
-                [data.tamed(rng, *each, format, problem.operation) for each in zip(slices, indices, strict=True)]
+                [data.tamed(rng, *each, format, problem.action) for each in zip(slices, indices, strict=True)]
             )
         return base, slices, indices
 
@@ -177,7 +176,7 @@ class PlannedCase:
         return np.sort(indices) if problem.is_sorted else indices
 
     def _expected(self, base: Array, slices: Array, rows: Array, scale: Any, stochastic: bool) -> Term | Array:
-        operation, format = self.problem.operation, self.problem.format
+        operation, format = self.problem.action, self.problem.format
         if operation == "slice":
             return np.where(rows[:, None] < 0, np.zeros(1, base.dtype), base[rows])
         if operation == "update":
@@ -194,7 +193,7 @@ class PlannedCase:
     def _verdict(self, expected: Term | Array, actual: Array, run: CheckedRun, original: bool) -> Verdict:
         format = self.problem.format
         if not isinstance(expected, Term):
-            return oracle.exactly(expected.ravel(), actual, format)
+            return exactly(expected.ravel(), actual, format)
         if not original:
             return run.within_bound(expected, actual, format)
         return as_poplibs_judges(actual, expected.value, *((0.1, 1e-5) if format is HALF else (1e-5, 1e-8)))

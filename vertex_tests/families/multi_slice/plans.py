@@ -48,19 +48,19 @@ def case_for(
     signature = built_in()[name]
     arguments = signature.arguments
     format, scale_type = arguments["T"], arguments.get("ScaleT", arguments["T"])
-    operation = arguments.get("op", signature.vertex.removeprefix("Multi").lower())
+    action = arguments.get("op", signature.vertex.removeprefix("Multi").lower())
     groups, rows, columns, lookups = shape
     constraints = dict(zip(SPLITS, splits, strict=True)) | {"unslicedGrainSize": 1}
     if format is HALF and arguments.get("subwordWrites") is False:
         columns, constraints["unslicedGrainSize"] = 2 * columns, 2
-    if operation == "update":
+    if action == "update":
         constraints |= {"lookupParallelSplit": 1, "lookupSerialSplit": 1}
     if scale_type is not format:  # partial sums are not scaled
         constraints["lookupParallelSplit"] = 1
-    if format is FLOAT and operation == "ADD" and float_partials and constraints["lookupParallelSplit"] > 1:
+    if format is FLOAT and action == "ADD" and float_partials and constraints["lookupParallelSplit"] > 1:
         format, scale_type = HALF, HALF  # the float vertex then sums a half operation's partials
-    partials = arguments["T"] if operation == "ADD" else None
+    partials = arguments["T"] if action == "ADD" else None
     problem = Problem(
-        groups, rows, columns, lookups, format, operation, 128, constraints, partials, is_sorted=pattern == "sorted"
+        groups, rows, columns, lookups, format, action, 128, constraints, partials, is_sorted=pattern == "sorted"
     )
-    return PlannedCase(problem, pattern, scale if operation == "ADD" else 1, scale_type, seed)
+    return PlannedCase(problem, pattern, scale if action == "ADD" else 1, scale_type, seed)

@@ -27,7 +27,7 @@ def applied(request: Request, case: PlannedCase) -> PlannedCase:
     """As in the original, --slice-options wins over a flag."""
     flags, problem = request.options, case.problem
     given = _parsed(flags.slice_options or "{}")
-    operation = problem.operation
+    operation = problem.action
     for_update = given.get("operationForUpdate", "add").upper().replace("NONE", "update")
     if not given.get("usedForSlice" if operation == "slice" else "usedForUpdate", True):
         raise UsageError(f"--slice-options says that the plan is not used for this {operation}")
@@ -46,7 +46,7 @@ def applied(request: Request, case: PlannedCase) -> PlannedCase:
     proportion = given.get("availableMemoryProportion", flags.available_memory_proportion)
     problem = replace(
         problem,
-        operation=operation,
+        action=operation,
         constraints=_constraints(flags, given),
         partial_type=partial_type,
         memory_proportion=problem.memory_proportion if proportion is None else proportion,

@@ -10,9 +10,9 @@ import numpy as np
 
 from vertex_tests.fronts import registry
 from vertex_tests.generate import scalars, sizes
-from vertex_tests.judge import oracle
 from vertex_tests.numerics.intervals import ulp
 from vertex_tests.numerics.terms import as_term
+from vertex_tests.numerics.verdict import arithmetic_for, stored_bound
 from vertex_tests.report import files
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
@@ -76,8 +76,8 @@ class _Sample(VertexCase):
         format = operand.format
         with np.errstate(all="ignore"):
             term = as_term(expectation.expected(self.variant, call, stochastic=stochastic)[name])
-            arithmetic = oracle.arithmetic_for(self.variant.arithmetic, format, stochastic)
-            bound = oracle.stored_bound(term, format, arithmetic, ulps=bench.settings.ulps).map(np.ravel)
+            arithmetic = arithmetic_for(self.variant.arithmetic, format, stochastic)
+            bound = stored_bound(term, format, arithmetic, ulps=bench.settings.ulps).map(np.ravel)
             exact, actual = np.ravel(term.value), outputs[name].astype(np.float64)
             error, low, high = ((each - exact) / ulp(exact, format) for each in (actual, bound.low, bound.high))
         shown = np.isfinite(error) & expectation.masks(call).get(name, True)

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from vertex_tests.numerics.bound import enclose
+from vertex_tests.numerics.expression import Node, enclose
 from vertex_tests.numerics.intervals import negated
-from vertex_tests.numerics.terms import Term
+from vertex_tests.numerics.operators import EITHER, SUBTRACT
 from vertex_tests.run.sweeps.launcher import BLOCK, launcher
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.run.sweeps.screen import ALL_HALVES, screen
@@ -58,18 +58,18 @@ def _terms(score: Score) -> tuple[Array, Array]:
     """Every form of the formula is a term in A, plus or minus a term in B. Tabulates both, for the screen."""
     forms = list(_forms(score.term({"A": ALL_HALVES, "B": ALL_HALVES})))
     first, second = forms[0].operands
-    x, y = [first.value], [-second.value if forms[0].operation == "subtract" else second.value]
+    x, y = [first.value], [-second.value if forms[0].operator is SUBTRACT else second.value]
     for form in forms:
         in_a, in_b = (enclose(operand, score.arithmetic) for operand in form.operands)
         x += in_a[:2]
-        y += (negated(in_b) if form.operation == "subtract" else in_b)[:2]
+        y += (negated(in_b) if form.operator is SUBTRACT else in_b)[:2]
     return np.array(x), np.column_stack(y)
 
 
-def _forms(term: Term) -> Iterator[Term]:
-    if term.operation != "either":
+def _forms(term: Node) -> Iterator[Node]:
+    if term.operator is not EITHER:
         yield term
-    for form in term.operands if term.operation == "either" else ():
+    for form in term.operands if term.operator is EITHER else ():
         yield from _forms(form)
 
 

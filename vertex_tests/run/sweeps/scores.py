@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vertex_tests.judge import oracle
 from vertex_tests.numerics.terms import Term, as_term
+from vertex_tests.numerics.verdict import arithmetic_for, within_bound
 from vertex_tests.run.bench import Bench
 from vertex_tests.spec import expectation
 from vertex_tests.spec.variant import Scalars, Variant
@@ -34,7 +34,7 @@ class Score:
         ((self.output, operand),) = self.variant.signature.outputs.items()
         self.format = operand.format
         stochastic = self.bench.settings.stochastic_rounding is not None
-        self.arithmetic = oracle.arithmetic_for(self.variant.arithmetic, self.format, stochastic)
+        self.arithmetic = arithmetic_for(self.variant.arithmetic, self.format, stochastic)
 
     def term(self, operands: dict[str, Array]) -> Term:
         """The formula over any number of elements, whatever a tile could hold."""
@@ -44,7 +44,7 @@ class Score:
         return as_term(expectation.expected(self.variant, Call(signature, (length,), values, {}))[self.output])
 
     def judge(self, operands: dict[str, Array], term: Term, actual: Array) -> None:
-        verdict = oracle.within_bound(term, actual, self.format, self.arithmetic, self.bench.settings.ulps)
+        verdict = within_bound(term, actual, self.format, self.arithmetic, self.bench.settings.ulps)
         self.unconstrained += verdict.unconstrained
         self.failing += len(verdict.wrong)
         for index in verdict.wrong[: FAILURES_KEPT - len(self.failures)]:

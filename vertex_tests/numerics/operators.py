@@ -1,0 +1,206 @@
+"""Each step that a formula may take, defined once: how it evaluates, how it is enclosed, and how it prints."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from vertex_tests.numerics import intervals, orders
+from vertex_tests.numerics.expression import Enclosure, Node, Operator
+from vertex_tests.numerics.intervals import Arithmetic, Interval, hull, negated
+from vertices.model.formats import FLOAT, Array
+
+LIBRARY_ULPS = 6  # of float; mainstream libraries document up to 5 for these functions
+
+BY_NUMPY_NAME: dict[str, Operator] = {}
+
+Function = Callable[..., Any]
+
+
+def _elementwise(function: Function, enclose: Function, symbol: str = "", **traits: bool) -> Operator:
+    """The operator that stands for a NumPy function."""
+    name = function.__name__
+    show = partial(_infix, symbol) if symbol else _as_a_call
+    BY_NUMPY_NAME[name] = Operator(name, lambda node: function(*_values(node)), enclose, show, **traits)
+    return BY_NUMPY_NAME[name]
+
+
+def _of_intervals(rule: Callable[..., Interval], *, rounded: bool = False) -> Function:
+    """A rule that needs nothing but the operands' intervals."""
+
+    def enclose(node: Node, enclosure: Enclosure) -> Interval:
+        result = rule(*map(enclosure.of, node.operands))
+        return enclosure.arithmetic.permitted(result) if rounded else result
+
+    return enclose
+
+
+def _values(node: Node) -> list[Array]:
+    return [operand.value for operand in node.operands]
+
+
+def _first_value(node: Node) -> Array:
+    return node.operands[0].value
+
+
+def _as_a_call(node: Node) -> str:
+    return f"{node.operator.name}({', '.join(map(str, node.operands))})"
+
+
+def _as_the_first(node: Node) -> str:
+    return str(node.operands[0])
+
+
+def _infix(symbol: str, node: Node) -> str:
+    """Products and quotients are written without spaces, and bind more tightly than a sum."""
+    left, right = (
+        f"({operand})" if _prints_as_a_sum(operand) and (side or " " not in symbol) else str(operand)
+        for side, operand in enumerate(node.operands)
+    )
+    return left + symbol + right
+
+
+def _prints_as_a_sum(node: Node) -> bool:
+    return _prints_as_a_sum(node.operands[0]) if node.operator.show is _as_the_first else is_sum(node)
+
+
+# Sums and products. With slack they are taken as written: it is room enough for any other order.
+
+
+def is_sum(node: Node) -> bool:
+    return node.operator is ADD or node.operator is SUBTRACT
+
+
+def _sum(node: Node, enclosure: Enclosure) -> Interval:
+    arithmetic = enclosure.arithmetic
+    if not arithmetic.slack:
+        return orders.sum_of(list(_addends(node, enclosure)), arithmetic)
+    a, b = map(enclosure.of, node.operands)
+    return arithmetic.permitted(intervals.added(a, negated(b) if node.operator is SUBTRACT else b, outwards=False))
+
+
+def _addends(node: Node, enclosure: Enclosure) -> Iterator[Interval]:
+    for side, operand in enumerate(node.operands):
+        parts = _addends(operand, enclosure) if is_sum(operand) else [enclosure.of(operand)]
+        yield from map(negated, parts) if side and node.operator is SUBTRACT else parts
+
+
+def _product(node: Node, enclosure: Enclosure) -> Interval:
+    arithmetic = enclosure.arithmetic
+    if not arithmetic.slack:
+        return orders.product_of(list(_factors(node, enclosure)), arithmetic)
+    return arithmetic.permitted(intervals.multiplied(*map(enclosure.of, node.operands), outwards=False))
+
+
+def _factors(node: Node, enclosure: Enclosure) -> Iterator[Interval]:
+    for operand in node.operands:
+        yield from _factors(operand, enclosure) if operand.operator is MULTIPLY else [enclosure.of(operand)]
+
+
+ADD = _elementwise(np.add, _sum, " + ", exact=True)
+SUBTRACT = _elementwise(np.subtract, _sum, " − ", exact=True)
+MULTIPLY = _elementwise(np.multiply, _product, "·", exact=True)
+DIVIDE = _elementwise(np.divide, _of_intervals(intervals.divided, rounded=True), "/")
+NEGATIVE = _elementwise(np.negative, _of_intervals(negated), exact=True)
+ABSOLUTE = _elementwise(np.absolute, _of_intervals(intervals.magnitude))
+
+
+# Comparisons and choices
+
+
+def _only(a: Interval, where: Array) -> Interval:
+    return Interval(np.where(where, a.low, np.nan), np.where(where, a.high, np.nan), a.nan & where)
+
+
+def _maximum(a: Interval, b: Interval) -> Interval:
+    """A NaN may win, or be dropped: hardware and libraries differ."""
+    both = Interval(np.maximum(a.low, b.low), np.maximum(a.high, b.high), a.nan | b.nan)
+    return hull(both, hull(_only(a, b.nan), _only(b, a.nan)))
+
+
+def _compared(compare: Function, a: Interval, b: Interval) -> Interval:
+    surely, possibly = compare(a.low, b.high) & ~(a.nan | b.nan), compare(a.high, b.low)
+    return Interval(surely * 1.0, possibly * 1.0, np.array(False))
+
+
+def _chosen(condition: Interval, a: Interval, b: Interval) -> Interval:
+    return hull(_only(a, condition.high != 0), _only(b, condition.low == 0))
+
+
+MAXIMUM = _elementwise(np.maximum, _of_intervals(_maximum))
+MINIMUM = _elementwise(np.minimum, _of_intervals(lambda a, b: negated(_maximum(negated(a), negated(b)))))
+GREATER = _elementwise(np.greater, _of_intervals(partial(_compared, np.greater)), " > ")
+GREATER_EQUAL = _elementwise(np.greater_equal, _of_intervals(partial(_compared, np.greater_equal)), " ≥ ")
+WHERE = _elementwise(np.where, _of_intervals(_chosen))
+
+
+# Increasing functions
+
+
+def erf(values: Array) -> Array:
+    return np.asarray(np.frompyfunc(math.erf, 1, 1)(values), np.float64)
+
+
+def _increasing(function: Function, a: Interval, ulps: float) -> Interval:
+    image = Interval(function(a.low), function(a.high), a.nan)
+    outside_domain = np.isnan(image.low) & ~np.isnan(a.low)
+    return intervals.widened(image, ulps, FLOAT).freed(outside_domain)
+
+
+def _from_a_library(function: Function, *, positive: bool = False, flat_beyond: float | None = None) -> Operator:
+    """Computed to within a few ULPs. Beyond `flat_beyond` it is ±1 even in float64; short of that, it may overshoot."""
+
+    def enclose(node: Node, enclosure: Enclosure) -> Interval:
+        a = enclosure.of(node.operands[0])
+        image = enclosure.arithmetic.permitted(_increasing(function, a, LIBRARY_ULPS))
+        if flat_beyond:
+            is_flat = (a.low > flat_beyond) | (a.high < -flat_beyond)
+            low, high = (np.where(is_flat, np.sign(end), end) for end in image[:2])
+            return Interval(low, high, image.nan)
+        return image._replace(low=np.maximum(image.low, 0)) if positive else image
+
+    return _elementwise(function, enclose)
+
+
+SQRT = _elementwise(np.sqrt, _of_intervals(partial(_increasing, np.sqrt, ulps=2.0**-28), rounded=True))
+EXP, EXP2 = (_from_a_library(function, positive=True) for function in (np.exp, np.exp2))
+EXPM1, LOG, LOG2, LOG1P, ARCTAN = map(_from_a_library, (np.expm1, np.log, np.log2, np.log1p, np.arctan))
+TANH = _from_a_library(np.tanh, flat_beyond=20)
+ERF = _from_a_library(erf, flat_beyond=6)
+
+
+# Liberties and names
+
+
+def _narrowed(node: Node, enclosure: Enclosure) -> Interval:
+    a = enclosure.of(node.operands[0])
+    return hull(a, enclosure.arithmetic.rounded(a, node.detail))
+
+
+_any_form = _of_intervals(lambda *forms: reduce(hull, forms))
+
+EITHER = Operator("either", _first_value, _any_form, _as_the_first, stands_for_first=True, exact=True)
+ROUNDED = Operator("rounded", _first_value, _narrowed, _as_the_first, stands_for_first=True, exact=True)
+NAMED = Operator("named", _first_value, _any_form, lambda node: node.detail, stands_for_first=True)
+
+
+# Across elements
+
+
+def across(name: str, evaluate: Function, rule: Callable[..., Interval], show: Function = _as_a_call) -> Operator:
+    """`evaluate` takes the detail and the values; `rule` the detail, arithmetic and intervals."""
+
+    def enclose(node: Node, enclosure: Enclosure) -> Interval:
+        return rule(node.detail, enclosure.arithmetic, *map(enclosure.whole, node.operands)).map(enclosure.pick)
+
+    return Operator(name, lambda node: evaluate(node.detail, *_values(node)), enclose, show, elementwise=False)
+
+
+def _moved(move: Function, arithmetic: Arithmetic, *parts: Interval) -> Interval:
+    return Interval(*(move(*ends) for ends in zip(*parts, strict=True)))
+
+
+REARRANGED = across("rearranged", lambda move, *values: move(*values), _moved, _as_the_first)
+SUM = across("sum", lambda over, x: x.sum(**over), lambda over, arithmetic, x: orders.sum_along(x, arithmetic, **over))

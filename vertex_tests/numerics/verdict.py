@@ -1,0 +1,111 @@
+"""Holds an array of results against what was expected: bit for bit, or within a formula's bound."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from vertex_tests.numerics import bias, intervals
+from vertex_tests.numerics.expression import enclose
+from vertex_tests.numerics.intervals import Arithmetic, Interval
+from vertex_tests.numerics.operators import MULTIPLY
+from vertex_tests.numerics.terms import Enclosed, Leaf, Term
+from vertices.model.formats import FLOAT, Array, Format
+
+_NONE = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    wrong: Array  # flat indices
+    explain: Callable[[int], str]  # what the element at one of them should have been
+    unconstrained: int = 0
+    bias: "bias.Bias | None" = None  # under stochastic rounding
+
+
+def arithmetic_for(declared: Arithmetic | None, format: Format, stochastic: bool) -> Arithmetic:
+    """As declared, or else with intermediates as narrow as the result."""
+    return _in_mode(declared or Arithmetic(format), stochastic)
+
+
+@cache
+def _in_mode(arithmetic: Arithmetic, stochastic: bool) -> Arithmetic:
+    return replace(arithmetic, stochastic=stochastic)
+
+
+def differ(a: Array, b: Array, format: Format) -> Array:
+    """Bit for bit, except that a NaN's sign and payload are the host processor's business."""
+    different = a.view(format.bits) != b.view(format.bits)
+    if format.is_float and np.count_nonzero(different):
+        different &= ~(np.isnan(a) & np.isnan(b))
+    return different
+
+
+def exactly(expected: Array, actual: Array, format: Format, source: str = "expected") -> Verdict:
+    wrong = np.flatnonzero(differ(expected, actual, format))
+    return Verdict(wrong, lambda index: f"{source} {number(expected[index])}")
+
+
+def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmetic, ulps: float = 0) -> Verdict:
+    values = actual.astype(np.float64).reshape(-1)
+    reference = np.ravel(term.value)
+    # The float64 evaluation is itself legitimate, and most elements equal it: they need no interval.
+    doubtful = intervals.nearest(reference, format) != values
+    if arithmetic.slack and format is FLOAT:  # and the last operation's slack lies around it
+        doubtful &= ~(abs(values - reference) <= abs(reference) * arithmetic.slack * 2.0**-23) | (
+            abs(reference) > FLOAT.largest
+        )
+    doubtful = np.flatnonzero(doubtful | _may_be_unconstrained(term, arithmetic))
+    if not len(doubtful):
+        return Verdict(_NONE, str)
+    bound = stored_bound(term, format, arithmetic, doubtful, ulps)
+
+    def explain(index: int) -> str:
+        at = int(np.searchsorted(doubtful, index))
+        low, high, _ = (np.broadcast_to(end, doubtful.shape)[at] for end in bound)
+        allowed = number(low) if low == high or np.isnan(low) else f"{number(low)} to {number(high)}"
+        off = abs(values[index] - reference[index]) / intervals.ulp(reference[index], format)
+        distance = f" ({off:.{2 * (off < 100)}f} ULP off)" if off < 1e9 else ""
+        return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}"
+
+    wrong = doubtful[~bound.holds(values[doubtful])]
+    return Verdict(wrong, explain, int(np.count_nonzero(bound.unconstrained)))
+
+
+def stored_bound(
+    term: Term, format: Format, arithmetic: Arithmetic, elements: Array | None = None, ulps: float = 0
+) -> Interval:
+    bound = arithmetic.stored(enclose(term, arithmetic, elements), format)
+    if ulps:
+        bound = intervals.hull(bound, arithmetic.stored(intervals.widened(bound, np.floor(ulps), format), format))
+    return bound
+
+
+def number(value: object) -> str:
+    return str(int(value)) if isinstance(value, int | np.integer | np.bool_) else f"{float(value):.9g}"  # type: ignore[arg-type]
+
+
+def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
+    """Such elements get their interval even if they match, so that the report can count them."""
+    risky: Any = False
+    for part in {id(part): part for part in term.aligned_parts()}.values():
+        if isinstance(part, Enclosed):
+            risky = risky | part.interval.unconstrained
+        elif part.operator is MULTIPLY and not _peak(part.value) <= arithmetic.narrowest.largest:
+            risky = risky | (abs(part.value) > arithmetic.narrowest.largest)
+    return np.broadcast_to(risky, term.shape).reshape(-1) if np.count_nonzero(risky) else np.array(False)
+
+
+def _peak(values: Array) -> float:
+    return np.maximum(np.maximum.reduce(values, None, initial=0), -np.minimum.reduce(values, None, initial=0))
+
+
+def _operands_at(term: Term, index: int) -> str:
+    values = {
+        part.name: number(np.broadcast_to(part.value, term.shape).flat[index])
+        for part in term.aligned_parts()
+        if isinstance(part, Leaf) and part.name
+    }
+    return " with " + ", ".join(f"{name} = {value}" for name, value in values.items()) if values else ""
