@@ -170,7 +170,7 @@ def test_classes_are_found_however_they_are_declared(cli, write):
 
 
 def test_builds_are_cached_by_content_headers_included(run, write, monkeypatch, tmp_path):
-    spy = write("spy", '#!/bin/sh\necho run >> "$0.log"\nexec g++ "$@"\n')
+    spy = write("spy", '#!/bin/sh\ncase "$*" in *" -c "*) echo run >> "$0.log";; esac\nexec g++ "$@"\n')
     spy.chmod(0o755)
     monkeypatch.setenv("CXX", str(spy))
     text = codelet(SOUND.replace("+=", "UPDATE"), head="\n#include <update.hpp>")
@@ -193,3 +193,25 @@ def test_parallel_runs_share_one_build(examples, tmp_path):
     environment = {**os.environ, "VERTEX_TESTS_CACHE": str(tmp_path)}
     runs = [subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) for _ in range(3)]
     assert [run.wait() for run in runs] == [0, 0, 0] and len(list(tmp_path.glob("*.so"))) == 1
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize(
+    ("folder", "before", "after"),
+    [
+        ("plain", 'extern "C++" {', "}"),
+        ("plain", 'const char *text = R"(" { )";', ""),
+        ("plain", '#line 70 "generated.in"', ""),
+        ("plain", "namespace a::b { inline namespace v1 {", "} }"),
+        (os.fsdecode(b"caf\xe9"), "", ""),
+    ],
+)
+def test_the_compiler_finds_the_class(cli, write, examples, monkeypatch, compiler, folder, before, after):
+    monkeypatch.setenv("CXX", compiler)
+    head, body = (
+        (examples / "scaled_add.cpp").read_text().replace("i < size; ++i", "i < size + 2; ++i").split("using n")
+    )
+    other = "struct Other : poplar::Vertex { bool compute() { return true; } };"
+    result = cli("--size 4 --codelets", write(f"{folder}/k.cpp", f"{head}{other}\n{before}\nusing n{body}{after}\n"))
+    assert "overrun" in result.kinds and "classes that are not in the table: Other" in result.out
+    assert result.findings[0]["source"].startswith("generated.in:" if "#line" in before else "k.cpp:")

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import vertices
-from vertices.backends.python.kernels import Vertex, collecting
+from vertices.backends.python.declaration import collecting
+from vertices.backends.python.kernels import Vertex
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import DEVICES
 from vertices.machine.placement import STYLES, Placement, place
@@ -34,7 +35,10 @@ def test_loads(v, index, expected):
 
 def test_indices_are_neither_clipped_nor_wrapped(v, tile):
     assert np.isnan(v.A[-1]) and np.isnan(v.A[6:10]).tolist() == [False, False, True, True]
-    assert [(access.low - v.A.address, access.high - v.A.address) for access in tile.log] == [(-2, 0), (12, 20)]
+    assert [(tile.log[i].low - v.A.address, tile.log[i].high - v.A.address) for i in range(len(tile.log))] == [
+        (-2, 0),
+        (12, 20),
+    ]
 
 
 def test_a_load_is_a_copy_and_a_view_is_not(v):

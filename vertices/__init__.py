@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vertices import ops
-    from vertices.backends.python.kernels import device_round, kernel
+    from vertices.backends.python.declaration import device_round, kernel
     from vertices.families.execute import run
 
 __all__ = ["device_round", "kernel", "ops", "run"]
 
 _HOMES = {
-    "device_round": "vertices.backends.python.kernels",
-    "kernel": "vertices.backends.python.kernels",
+    "device_round": "vertices.backends.python.declaration",
+    "kernel": "vertices.backends.python.declaration",
     "run": "vertices.families.execute",
 }
 

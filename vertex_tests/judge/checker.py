@@ -2,8 +2,8 @@
 
 import traceback
 from bdb import BdbQuit
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,11 +18,11 @@ from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
-from vertices.backends.python.kernels import Crash, Kernel
+from vertices.backends.protocol import Crash, Kernel, Watch
 from vertices.machine.devices import Device
 from vertices.machine.log import Endless, LeftTheTile
 from vertices.machine.padding import poison
-from vertices.machine.tile import Tile
+from vertices.machine.tile import Tile, Trap
 from vertices.model.fields import Out
 from vertices.model.formats import Array
 
@@ -35,7 +35,7 @@ class Checker:
     kernel: Kernel
     device: Device
     settings: Settings
-    watch: Callable[[str], AbstractContextManager[object]]  # times each launch
+    watch: Watch  # times each launch
 
     outputs: dict[str, Array] = field(init=False, default_factory=dict)
     error: BaseException | None = field(init=False, default=None)
@@ -55,6 +55,16 @@ class Checker:
         elif not isinstance(self.error, LeftTheTile):
             outcome.findings.append(crash_finding(self.error, self.tile.worker))
         return outcome
+
+    def debug(self) -> None:
+        """`--debug`: run the failed trial once more, and stop at its first offending access."""
+        print(f"\n{self.trial.variant.name}", *self.evidence.findings, sep="\n", flush=True)
+        tile, culprit = self.fresh_tile(), self.evidence.culprit
+        tile.trap = Trap(*culprit) if culprit else None
+        raised = None if isinstance(self.error, Crash | Endless | LeftTheTile) else self.error
+        with suppress(Exception, Endless, LeftTheTile):  # it fails as before, or the user quits
+            if not self.kernel.debug(tile, self.trial.order, raised):
+                print("No single access is at fault, so there is nowhere to stop; set a breakpoint in the kernel.")
 
     def fresh_tile(self) -> Tile:
         return Tile(self.trial.call, self.trial.addresses, self.device, self.settings.over_read)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vertex_tests.judge.footprint import Footprint
 from vertex_tests.spec.findings import Finding
-from vertices.backends.python.kernels import Kernel
+from vertices.backends.protocol import Kernel
 from vertices.machine.log import Region
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
@@ -36,7 +36,7 @@ class Evidence:
         headline, *more = text.split("\n")
         if record is not None:
             access = self.tile.log[record]
-            worker, source = access.worker, self.kernel.locate(access.site)
+            worker, source = access.worker, self.kernel.locate(self.tile, access.site)
             headline += f"   ({source})"
             self.culprit = min(self.culprit or (record, address), (record, address))
         message = "\n".join([headline, *more, *picture.splitlines()])

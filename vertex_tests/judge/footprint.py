@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vertices.machine.log import Region
+from vertices.machine.log import SCATTERED, Region
 from vertices.machine.tile import Tile, cut
 from vertices.model.formats import UNSIGNED_OF_WIDTH, Array
 from vertices.model.hardware import TILE_BYTES
@@ -23,15 +23,14 @@ class Footprint:
         return self._fold(store=False)
 
     def loads_are_all_stored_back(self) -> bool:
-        """A quick yes for an update in place, where a worker stores to just the slices that it loaded."""
-        loads: set[tuple[int, ...]] = set()
-        stores: set[tuple[int, ...]] = set()
-        for worker, store, region, _, low, high, cells, _ in self.tile.log:
-            if region.operand.writes and type(cells) is slice:
-                (stores if store else loads).add((worker, low, high, cells.start, cells.step))
-            elif region.operand.writes and not store:
+        """A quick yes for an update in place, where a worker stores to just the runs that it loaded."""
+        runs: tuple[set[tuple[int, ...]], ...] = (set(), set())
+        for worker, store, _, width, low, high, stride, _, _ in self._on_outputs:
+            if stride != SCATTERED:
+                runs[store].add((worker, width, low, high, stride))
+            elif not store:
                 return False
-        return loads <= stores
+        return runs[False] <= runs[True]
 
     def stored_elements(self, name: str) -> Array:
         format = self.tile.call.signature.operands[name].format
@@ -40,16 +39,12 @@ class Footprint:
 
     def last_record(self, address: int, *, store: bool, worker: int | None = None) -> int | None:
         """The index in the log of the last such access to a byte."""
-        for record in reversed(range(len(self.tile.log))):
-            access = self.tile.log[record]
-            if access.store != store or not access.low <= address < access.high:
-                continue
+        log = self.tile.log.columns
+        candidates = (log.store == store) & (log.low <= address) & (address < log.high)
+        for record, access in reversed(list(self.tile.log.where(candidates))):
             if worker in (None, access.worker) and len(access.addresses(address, address + 1)):
                 return record
         return None
-
-    def region_near(self, name: str, address: int) -> Region:
-        return min(self.tile.regions[name], key=lambda region: max(region.start - address, address - region.end + 1))
 
     def element(self, name: str, index: int) -> tuple[Region, int]:
         """The row that holds an element of an operand, and the element's index in it."""
@@ -59,18 +54,27 @@ class Footprint:
             index -= length
         raise IndexError(index)
 
+    @cached_property
+    def _records_on_outputs(self) -> Array:
+        return self.tile.bounds[2][self.tile.log.columns.region].nonzero()[0]
+
+    @cached_property
+    def _on_outputs(self) -> list[list[int]]:
+        return self.tile.log.table[self._records_on_outputs].tolist()
+
     def _fold(self, store: bool) -> Array:
         workers = np.empty(TILE_BYTES, np.uint8)
         for _, (low, high) in self.tile.output_extents():  # the rest is never read
             workers[low:high] = 0
         views: dict[tuple[int, int], tuple[Array, int]] = {}
-        for worker, is_store, region, width, low, _, cells, _ in self.tile.log:
-            if is_store is store and region.operand.writes:
+        for record, row in zip(self._records_on_outputs.tolist(), self._on_outputs, strict=True):
+            worker, is_store, _, width, low, high, stride, _, _ = row
+            if is_store == store and low >= 0 and high <= TILE_BYTES:
                 key = (width, low % width)
                 if key not in views:
                     views[key] = _as_cells(workers, *key)
                 view, every_byte = views[key]
-                view[cells] |= every_byte << worker
+                view[self.tile.log.cells(record, width, low, high, stride)] |= every_byte << worker
         return workers
 
 

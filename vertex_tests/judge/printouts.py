@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from vertex_tests.numerics.verdict import number
 from vertices.families.execute import in_rows
 from vertices.machine.tile import Tile
@@ -26,11 +28,10 @@ def listed(tensors: Mapping[str, Array]) -> str:
 
 def traffic(tile: Tile) -> dict[str, int]:
     """Counts that the report adds up over a variant's cases."""
-    measures = dict.fromkeys(["loads", "stores", "bytes_loaded", "bytes_stored"], 0)
-    for access in tile.log:
-        measures["stores" if access.store else "loads"] += access.count
-        measures["bytes_stored" if access.store else "bytes_loaded"] += access.count * access.width
-    return measures
+    log = tile.log.columns
+    loads, stores = np.bincount(log.store, log.accesses, 2).astype(int).tolist()
+    loaded, stored = np.bincount(log.store, log.accesses * log.width, 2).astype(int).tolist()
+    return {"loads": loads, "stores": stores, "bytes_loaded": loaded, "bytes_stored": stored}
 
 
 def _braced(elements: Array) -> str:

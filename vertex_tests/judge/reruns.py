@@ -52,11 +52,10 @@ class Reruns:
     def check_exceptions(self) -> None:
         """An honest ∞ − ∞ is invalid too, so compare with a run whose padding is quiet."""
         tile = self.evidence.tile
-        outside = {
-            access.region.field: record
-            for record, access in reversed(list(enumerate(tile.log)))
-            if not access.store and (access.low < access.region.start or access.high > access.region.end)
-        }
+        log = tile.log.columns
+        start, end, _ = tile.bounds[:, log.region]
+        loads = tile.log.where((log.store == 0) & ((log.low < start) | (log.high > end)))
+        outside = {access.region.field: record for record, access in reversed(list(loads))}
         floats = [
             name
             for name in tile.extents
@@ -72,7 +71,7 @@ class Reruns:
     def check_uninitialised(self, name: str, unwritten: Array) -> Array:
         """Returns those of the elements thought `unwritten` that really are."""
         tile = self.evidence.tile
-        if name not in tile.viewed and not any(not a.store and a.region.field == name for a in tile.log):
+        if name not in tile.viewed and not tile.was_loaded(name):
             return unwritten
         format = tile.call.signature.operands[name].format
         for pattern in refills(format):
@@ -156,7 +155,7 @@ class Reruns:
         address = int(candidates[np.argmin(abs(candidates - affected))])
         readers = footprint.loaded[address] & ~footprint.stored[address]
         reader = workers_in(readers & footprint.stored[affected] or readers)[0]
-        region = footprint.region_near(name, address)
+        region = self.evidence.tile.region_at(address)
         text = (
             f"{region}: worker {reader} loads byte {address - region.start}, which worker "
             f"{workers_in(footprint.stored[address])[0]} stores, and {self._element(change)} depends on such a load"

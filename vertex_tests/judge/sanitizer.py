@@ -14,8 +14,10 @@ from vertices.model.hardware import WORD_BYTES
 def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
     """Judge each logged access. Returns the records of the accesses that touch padding within the rules."""
     tile = evidence.tile
-    tolerated = []
-    for record, access in enumerate(tile.log):
+    log, tolerated = tile.log.columns, []
+    start, end, is_output = tile.bounds[:, log.region]
+    remarkable = (log.low % log.width != 0) | (log.store > is_output) | (log.low < start) | (log.high > end)
+    for record, access in tile.log.where(remarkable):
         _, store, region, width, low, high, _, _ = access
         if low % width:
             _misaligned(evidence, record, access)
@@ -54,10 +56,8 @@ def check_memory(evidence: Evidence, untouched: Tile) -> None:
     for name in tile.call.signature.outputs:
         untouched.write(name, tile.read(name))
     changed = tile.differences(untouched)
-    regions = [region for rows in tile.regions.values() for region in rows]
     while len(changed):
-        # Padding belongs to the output before it rather than to the input after it.
-        region = min(regions, key=lambda region: _distance(region, int(changed[0])))
+        region = tile.region_at(int(changed[0]))
         inside = region.start <= changed[0] < region.end
         run = changed[changed < (region.end if inside else changed[0] + 48)]
         what = f"{region}: {_bytes(region, run[0], run[-1])} changed"
@@ -141,7 +141,7 @@ def _input_written(evidence: Evidence, record: int, access: Access) -> None:
 
 def _store_race(evidence: Evidence, name: str, address: int, unit: int, workers: list[int]) -> None:
     footprint = evidence.footprint
-    region = footprint.region_near(name, address)
+    region = evidence.tile.region_at(address)
     records = [footprint.last_record(byte, store=True) for byte in range(address, address + unit)]
     record = max(record for record in records if record is not None)
     what = f"byte {address - region.start}" if unit == 1 else f"the word at byte {address - region.start}"
@@ -149,12 +149,6 @@ def _store_race(evidence: Evidence, name: str, address: int, unit: int, workers:
     if unit > 1 and evidence.tile.log[record].width < unit:
         text += "\na store narrower than 32 bits rewrites its whole word"
     evidence.add("race", region, address, record, text)
-
-
-def _distance(region: Region, address: int) -> int:
-    if address < region.start:
-        return 3 * (region.start - address)
-    return max(address - region.end + 1, 0)
 
 
 def _bytes(region: Region, first: int, last: int) -> str:

@@ -2,10 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NoReturn
 
 from vertex_tests.judge import cycles, printouts
@@ -16,17 +15,15 @@ from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial, poisoned
 from vertex_tests.spec.variant import Variant
-from vertices.backends.python.kernels import Kernel, PythonKernel
+from vertices.backends.protocol import Kernel, Watch
+from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
-from vertices.families.catalogue import built_in
 from vertices.machine.devices import Device, device_named
 from vertices.machine.log import Endless
 from vertices.machine.placement import Placement, place
 from vertices.model.call import Call
 from vertices.model.formats import Array
 from vertices.model.signature import Signature
-
-Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code
 
 
 @contextmanager
@@ -56,15 +53,13 @@ class Bench:
     def __init__(
         self,
         settings: Settings,
-        signatures: Iterable[Signature] = (),
+        signatures: Sequence[Signature] = (),
         functions: Mapping[str, Kernel] | None = None,
         watch: Watch = nullcontext,
     ) -> None:
         self.settings = settings
         self.watch = watch
         self.kernels, self.inventory = codelets.load(settings, signatures, watch)
-        own = [*signatures, *(variant.signature for variant in self.inventory.variants.values())]
-        self._signatures = {signature.name: signature for signature in own}
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
@@ -101,15 +96,6 @@ class Bench:
             return PythonKernel(variant.signature.emulator)
         raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
 
-    def fastest_kernel_for(self, variant: Variant) -> Kernel:
-        """For a sweep: C++ is built once more, optimised and without tracing."""
-        kernel = self.kernel_for(variant)
-        return kernel if isinstance(kernel, PythonKernel) else self._untraced[variant.name]
-
-    @cached_property
-    def _untraced(self) -> Mapping[str, Kernel]:
-        return codelets.load_cpp(self.settings, built_in() | self._signatures, traced=False).kernels
-
     def device_for(self, kernel: Kernel) -> Device:
         """C++ that assembly replaces on a device only ever runs under the IpuModel's rules."""
         device = device_named(self.settings.device_type, self.settings.stochastic_rounding)
@@ -138,8 +124,6 @@ class Bench:
         if self.settings.report:
             outcome.measures |= printouts.traffic(checker.tile)
         if self.settings.debug and outcome.findings and not self.has_debugged:
-            from vertices.backends.python.debugger import debug
-
             self.has_debugged = True
-            debug(checker)
+            checker.debug()
         return outcome, checker.outputs

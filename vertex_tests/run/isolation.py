@@ -17,8 +17,8 @@ import cloudpickle
 
 from vertex_tests.run import pulse
 from vertex_tests.run.child import captured
-from vertex_tests.run.codelets import Inventory
 from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertices.errors import UsageError
 from vertices.model.signature import Signature

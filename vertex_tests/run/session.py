@@ -9,13 +9,13 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import NamedTuple
 
-from vertex_tests.run.bench import Bench, Watch, alarm
-from vertex_tests.run.codelets import make_importable
+from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.isolation import POLL_SECONDS, Child
 from vertex_tests.spec.cases import Case, Job
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.settings import Settings
-from vertices.backends.python.kernels import Kernel
+from vertices.backends.protocol import Kernel, Watch
+from vertices.backends.python.loading import make_importable
 from vertices.machine.devices import device_named
 from vertices.model.signature import Signature
 

@@ -10,10 +10,10 @@ from vertex_tests.generate import matrix, patterns
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
 from vertex_tests.report.expected_failures import Rule, Rules
-from vertex_tests.run.codelets import Inventory
 from vertex_tests.spec.cases import Job
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
+from vertices.backends.protocol import Traits
 from vertices.errors import UsageError, unknown
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
@@ -27,6 +27,16 @@ MOST_CASES = 5_000_000
 _FIXING = ("size", "set", "pattern", "placement", "worker_order", "align_start", "scale_a", "scale_b", "tolerance")
 
 Named = TypeVar("Named", bound=Any)
+
+
+@dataclass
+class Inventory:
+    """What the user's files hold, in a form that can leave the process that loaded them."""
+
+    defined: dict[str, Traits] | None = None  # None: the built-in emulators are under test
+    variants: dict[str, Variant] = field(default_factory=dict)  # of the user's own families
+    notes: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
 
 
 @dataclass

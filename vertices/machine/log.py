@@ -1,5 +1,6 @@
-"""The record of what a kernel loaded and stored."""
+"""The record of what a kernel loaded and stored, as columns of numbers. `log.hpp` fills it from native code."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from vertices.model.fields import Operand
 from vertices.model.formats import Array
 
-MOST_RECORDS = 2_000_000  # many times what any call needs, and still a few hundred megabytes
+MOST_RECORDS = 2_000_000  # many times what any call needs, and still only a few hundred megabytes
+SCATTERED = -1  # the stride of a record whose addresses are listed one by one
 
 
 class Region(NamedTuple):
@@ -18,28 +20,37 @@ class Region(NamedTuple):
     start: int
     end: int
     operand: Operand
+    number: int  # its place among the tile's regions
 
     def __str__(self) -> str:
         return self.field if self.row is None else f"{self.field} row {self.row}"
 
 
+class Columns(NamedTuple):
+    """A record stands for loads or stores of one width, which one worker made at one place in the source."""
+
+    worker: Array
+    store: Array
+    region: Array  # the number of the one that the accesses are blamed on
+    width: Array
+    low: Array  # the first byte touched
+    high: Array  # one past the last
+    stride: Array  # in bytes
+    accesses: Array
+    site: Array  # only the kernel that made it can turn this into a source line
+
+
 class Access(NamedTuple):
-    """Loads or stores of one width, made by one worker at one place in the source."""
+    """One record, taken out of the columns."""
 
     worker: int
     store: bool
-    region: Region  # the one that the pointer came from
+    region: Region
     width: int
-    low: int  # the first byte touched
-    high: int  # one past the last
-    cells: Any  # an index, a slice or an index array, into memory cut into `width`-byte cells at `low`
-    site: Any  # only the kernel that made it can turn this into a source line
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        if isinstance(self.cells, slice):
-            return len(range(self.cells.start, self.cells.stop, self.cells.step))
-        return int(np.size(self.cells))
+    low: int
+    high: int
+    cells: Any  # a slice or an index array, into memory cut into `width`-byte cells at `low`
+    site: int
 
     def addresses(self, low: int, high: int) -> Array:
         """The addresses of those of the accesses that touch a byte from `low` up to `high`."""
@@ -53,6 +64,61 @@ class Access(NamedTuple):
             cells = np.ravel(self.cells)
             cells = cells[(cells >= first) & (cells < stop)]
         return cells * self.width + shift
+
+
+class Log:
+    def __init__(self, regions: Sequence[Region]) -> None:
+        self._regions = regions
+        self.clear()
+
+    def clear(self) -> None:
+        self.pending: list[int] = []  # records end to end, as a Python kernel adds them
+        self.scattered: dict[int, Array] = {}  # by record, its cells
+        self.sites: list[Any] = []  # for a back end whose sites are not numbers: what each number stands for
+        self._table = _NO_RECORDS
+        self._columns: Columns | None = None
+
+    def fill(self, table: Array, scattered: dict[int, Array]) -> None:
+        """With a row for each record, as native code leaves them."""
+        self._table, self.scattered, self._columns = table, scattered, None
+
+    @property
+    def table(self) -> Array:
+        if len(self.pending) > self._table.size:
+            self.fill(np.array(self.pending, np.int64).reshape(-1, len(Columns._fields)), self.scattered)
+        return self._table
+
+    @property
+    def columns(self) -> Columns:
+        table = self.table
+        if self._columns is None:
+            self._columns = Columns(*table.T)
+        return self._columns
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, record: int) -> Access:
+        return self._access(record, *self.table[record].tolist())
+
+    def where(self, chosen: Array) -> Iterator[tuple[int, Access]]:
+        """The records for which a mask is true, each with its number."""
+        (records,) = chosen.nonzero()
+        for record, row in zip(records.tolist(), self.table[records].tolist(), strict=True):
+            yield record, self._access(record, *row)
+
+    def cells(self, record: int, width: int, low: int, high: int, stride: int) -> Any:
+        if stride == SCATTERED:
+            return self.scattered[record]
+        return slice(low // width, high // width, stride // width or 1)
+
+    def _access(self, record: int, worker: int, store: int, region: int, *numbers: int) -> Access:
+        width, low, high, stride, _, site = numbers
+        cells = self.cells(record, width, low, high, stride)
+        return Access(worker, bool(store), self._regions[region], width, low, high, cells, site)
+
+
+_NO_RECORDS: Array = np.empty((0, len(Columns._fields)), np.int64)
 
 
 class LeftTheTile(BaseException):

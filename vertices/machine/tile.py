@@ -1,16 +1,18 @@
 """One tile's memory, filled for one call."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FrameType
+from functools import cached_property
+from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vertices.machine import padding
 from vertices.machine.devices import Device
-from vertices.machine.log import Access, Region
+from vertices.machine.log import Log, Region
 from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Addresses
 from vertices.machine.rounding import narrow_quickly, narrow_stochastically
 from vertices.model.call import Call
@@ -29,7 +31,6 @@ class Trap(NamedTuple):
 
     record: int
     address: int
-    stop: Callable[[FrameType], None]
 
 
 class Tile:
@@ -39,7 +40,6 @@ class Tile:
         self.with_margins: Array = np.empty(TILE_BYTES + 2 * MARGIN, np.uint8)
         self._has_background = False
         self.memory = self.with_margins[MARGIN:-MARGIN]
-        self.log: list[Access] = []
         self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
         self.worker = 0
         self.invalid_operations = 0
@@ -49,18 +49,48 @@ class Tile:
         self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
         self._cells: dict[tuple[np.dtype[Any], int], Array] = {}
         self._generators: dict[int, np.random.Generator] = {}
+        numbered: list[Region] = []
+        self._numbered, self.log = numbered, Log(numbered)
 
         for name, operand in call.signature.operands.items():
             size = operand.format.size
             self.regions[name] = [
-                Region(name, row if operand.rows else None, start, start + length * size, operand)
+                Region(name, row if operand.rows else None, start, start + length * size, operand, len(numbered) + row)
                 for row, (start, length) in enumerate(zip(addresses[name], call.lengths[name], strict=True))
             ]
             if regions := self.regions[name]:
+                numbered += regions
                 low = min(addresses[name]) - PADDING_BEFORE
                 high = max([region.end for region in regions]) + max(PADDING_AFTER, over_read)
                 self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
                 self.pad(name, self.guard(name))
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Three rows, by the regions' numbers: their starts, their ends, and whether they are outputs."""
+        return np.array([(each.start, each.end, each.operand.writes) for each in self._numbered]).reshape(-1, 3).T
+
+    @cached_property
+    def borders(self) -> tuple[Array, Array]:
+        """The addresses at which the blame for an access passes from one region to the next, and those regions.
+
+        A native pointer does not say which operand it came from. A gap belongs to the operand before it, because
+        most stray accesses go past an end. Only its last quarter belongs to the operand after it.
+        """
+        regions = sorted(self._numbered, key=attrgetter("start"))
+        between = [
+            after.start - max(PADDING_BEFORE, (after.start - before.end) // 4) for before, after in pairwise(regions)
+        ]
+        return np.array([-(2**62), *between, 2**62]), np.array([region.number for region in regions])
+
+    def region_at(self, address: int) -> Region:
+        borders, owners = self.borders
+        return self._numbered[owners[np.searchsorted(borders, address, "right") - 1]]
+
+    def was_loaded(self, name: str) -> bool:
+        log, regions = self.log.columns, self.regions[name]
+        loaded = log.region[log.store == 0]
+        return bool(regions and np.count_nonzero((loaded >= regions[0].number) & (loaded <= regions[-1].number)))
 
     def lay_background(self) -> None:
         """Fill the memory beyond all padding. Few launches go there, so it is left until one may."""

@@ -1,18 +1,19 @@
-"""Built libraries, kept by the content of all that went into them."""
+"""Built files, kept by the content of all that went into them."""
 
 import fcntl
 import hashlib
 import json
 import os
 import tempfile
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from vertices.errors import UsageError
+from vertices.toolchain.compiler import OUR_SOURCES
 
-Facts = dict[str, Any]  # about a build; "files" lists what it read
+Facts = dict[str, Any]  # what a build has found out
 
 
 def directory() -> Path:
@@ -20,41 +21,35 @@ def directory() -> Path:
     return Path(os.environ.get("VERTEX_TESTS_CACHE") or usual).absolute()
 
 
-def built(recipe: object, build: Callable[[Path], Facts]) -> tuple[Path, Facts]:
-    """The library for a recipe. `build` makes `library.so` in the directory that it is given.
+def built(recipe: object, build: Callable[[Path], Facts], suffix: str = ".so") -> tuple[Path, Facts]:
+    """The product of a recipe, which `build` makes at the path that it is given, in a directory of its own.
 
-    Which headers a file reads is known only after a build, so the recipe's entry lists those of the last.
+    The recipe's `repr` must hold all that the build reads. For a user's file that is its text after preprocessing.
     """
-    ours = sorted(path for path in Path(__file__).parent.parent.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    key = _digest(repr(recipe), ours)
-    cache = directory()
+    key = hashlib.sha256(_our_digest() + os.fsencode(repr(recipe))).hexdigest()[:32]
+    folder = directory()
     try:
-        cache.mkdir(parents=True, exist_ok=True)
-        entry = (cache / f"{key}.json").open("a+")
+        folder.mkdir(parents=True, exist_ok=True)
+        entry = (folder / f"{key}.json").open("a+")
     except OSError as error:
         raise UsageError(
-            f"cannot write to {cache}: {error.strerror}; set VERTEX_TESTS_CACHE to another directory"
+            f"cannot write to {folder}: {error.strerror}; set VERTEX_TESTS_CACHE to another directory"
         ) from None
+    product = folder / f"{key}{suffix}"
     with entry:
         fcntl.flock(entry, fcntl.LOCK_EX)  # parallel runs wait for one build
         entry.seek(0)
-        facts = json.loads(entry.read() or '{"files": []}')
-        library = cache / f"{_digest(key + json.dumps(facts), map(Path, facts['files']))}.so"
-        while not library.exists():
-            with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                started = time.time()
-                facts = build(Path(scratch))
-                files = [Path(file) for file in facts["files"]]
-                name = _digest(key + json.dumps(facts), files)
-                if not any(started < file.stat().st_mtime < time.time() for file in files):  # else saved meanwhile
-                    library = (Path(scratch) / "library.so").replace(cache / f"{name}.so")
-                    entry.truncate(0)
-                    json.dump(facts, entry)
-    return library, facts
+        if product.exists() and (text := entry.read()):
+            return product, json.loads(text)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            facts = build(Path(scratch, product.name))
+            Path(scratch, product.name).replace(product)
+        entry.truncate(0)
+        json.dump(facts, entry)
+    return product, facts
 
 
-def _digest(text: str, files: Iterable[Path]) -> str:
-    digest = hashlib.sha256(text.encode())
-    for file in files:
-        digest.update(hashlib.sha256(file.read_bytes() if file.is_file() else b"missing").digest())
-    return digest.hexdigest()[:32]
+@cache
+def _our_digest() -> bytes:
+    files = sorted(path for path in OUR_SOURCES.rglob("*") if path.suffix != ".pyc" and path.is_file())
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()

@@ -6,15 +6,21 @@ import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from vertices.errors import UsageError
 
 ERRORS_SHOWN = 8
+OUR_SOURCES = Path(__file__).parent.parent
 
+_ENTERING = re.compile(r'^# \d+ "((?:[^"\\]|\\.)*)" 1( 3)?', re.MULTILINE)
 _INTRINSIC = re.compile(r"__builtin_(?:ipu|colossus)\w+|\bipu::\w+|(?:member of|namespace) .ipu.|CSR_\w+")
 _ASSEMBLY = re.compile(r"Assembler messages|unknown register name|invalid instruction|in .asm.|inline asm")
+
+
+class CompileError(UsageError):
+    diagnostics = ""
 
 
 @dataclass(frozen=True)
@@ -55,21 +61,36 @@ class Compiler:
                 [*self.command, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                encoding="utf-8",
-                errors="replace",
                 env={**os.environ, "LC_ALL": "C"},
             )
         except OSError as error:
             raise UsageError(f"cannot run the C++ compiler {self.command[0]}: {error.strerror}") from None
         if result.returncode:
-            raise UsageError(_explained(failure, result.stderr))
-        return result.stdout
+            refusal = CompileError(_explained(failure, result.stderr.decode(errors="replace")))
+            refusal.diagnostics = os.fsdecode(result.stderr)
+            raise refusal
+        return os.fsdecode(result.stdout)
 
-    @cached_property
+    @property
     def _macros(self) -> str:
-        return self.run(
-            "-dM", "-E", "-x", "c++", os.devnull, failure=f"the C++ compiler {self.command[0]} does not work"
-        )
+        return _predefined(self, self.identity)
+
+
+@cache
+def _predefined(compiler: Compiler, identity: str) -> str:
+    failure = f"the C++ compiler {compiler.command[0]} does not work"
+    return compiler.run("-dM", "-E", "-x", "c++", os.devnull, failure=failure)
+
+
+def files_read(preprocessed: str) -> dict[str, bool]:
+    """The files that the preprocessor says it included, each with whether it is a system header."""
+    files = {unescaped(name): bool(is_system) for name, is_system in _ENTERING.findall(preprocessed)}
+    return {file: is_system for file, is_system in files.items() if not file.startswith("<")}
+
+
+def unescaped(name: str) -> str:
+    """A file's name, from a line marker."""
+    return os.fsdecode(os.fsencode(name).decode("unicode_escape").encode("latin-1"))
 
 
 def _explained(failure: str, diagnostics: str) -> str:

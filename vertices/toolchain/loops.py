@@ -1,26 +1,35 @@
-"""Our own inner loops, compiled on first use."""
+"""Our own native code, compiled on first use."""
 
 import ctypes
 from pathlib import Path
 
 from vertices.errors import UsageError
 from vertices.toolchain import cache
-from vertices.toolchain.compiler import Compiler
+from vertices.toolchain.compiler import OUR_SOURCES, Compiler
 
 
 def compiled_loop(path: Path) -> ctypes.CDLL | None:
     """None where there is no compiler, and NumPy has to do."""
-
-    def build(scratch: Path) -> cache.Facts:
-        flags = ["-O2", "-shared", "-fPIC", "-ffp-contract=off", *half_conversion_flags()]
-        compiler.run(*flags, path, "-o", scratch / "library.so", failure=f"{path} does not compile")
-        return {"files": [str(path)]}
-
     try:
-        compiler = Compiler.find()
-        return ctypes.CDLL(str(cache.built((path, compiler.identity, half_conversion_flags()), build)[0]))
+        return ctypes.CDLL(str(_compiled(path, ["-O2", "-shared", *half_conversion_flags()], ".so")))
     except UsageError:
         return None
+
+
+def compiled_object(path: Path, *flags: str) -> Path:
+    """To be linked with a user's code."""
+    return _compiled(path, ["-c", *flags], ".o")
+
+
+def _compiled(path: Path, flags: list[str], suffix: str) -> Path:
+    compiler = Compiler.find()
+
+    def build(product: Path) -> cache.Facts:
+        language = [*compiler.language, f"-I{OUR_SOURCES}"]
+        compiler.run(*language, *flags, path, "-o", product, failure=f"{path} does not compile")
+        return {}
+
+    return cache.built((path, flags, compiler.identity), build, suffix)[0]
 
 
 def half_conversion_flags() -> list[str]:

@@ -25,7 +25,7 @@ class KernelFailed(Exception):
 @contextmanager
 def launcher(score: Score) -> Iterator[Launch]:
     bench, variant = score.bench, score.variant
-    signature, kernel = variant.signature, bench.fastest_kernel_for(variant)
+    signature, kernel = variant.signature, bench.kernel_for(variant).untraced()
     size = (1024,) * (BLOCK // 1024) if signature.has_rows else sizes.holding(signature, BLOCK)
     case = VertexCase(variant, size, score.scalars, order=tuple(range(signature.workers)))
     trial = bench.stage(variant, case.call(), case.placement, case.order)

@@ -1,114 +1,136 @@
-"""Compiles a user's files, unmodified, into one traced library."""
+"""Compiles a user's files, unmodified, into one library."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from vertices.backends.cpp import source
-from vertices.backends.cpp.source import HEADERS, Found, Source
+from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
+from vertices.backends.cpp.source import HEADERS, Source, our_types_in
 from vertices.errors import UsageError
 from vertices.toolchain import cache
-from vertices.toolchain.compiler import Compiler
-from vertices.toolchain.loops import half_conversion_flags
+from vertices.toolchain.compiler import CompileError, Compiler
+from vertices.toolchain.loops import compiled_object, half_conversion_flags
 
 _RUNTIME = [Path(__file__).with_name(name) for name in ("runtime.cpp", "conversions.cpp")]
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
 _TRACED = ["-O0", "-fsanitize=thread", "-fno-omit-frame-pointer", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
-_LINE_TABLES = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
+_UNTRACED = ["-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-U_FORTIFY_SOURCE"]
+_DEBUG_INFORMATION = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
 _AS_ON_THE_DEVICE = ["-fwrapv", "-fno-strict-aliasing", "-fno-access-control"]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    paths: Sequence[Path]
-    fields: Mapping[str, Sequence[str]]  # for each vertex or variant, the fields to look for
+    sources: Sequence[Source]
+    vertices: Collection[str]  # the names of the classes to describe
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
-    include_dirs: Sequence[str]
-    defines: Sequence[str]
-    mode: str  # traced; or for a sweep optimised, or fastest: with the processor's half conversions too
+    mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
+
+
+def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Source]:
+    compiler = Compiler.find()
+    flags = [*compiler.language, f"-I{HEADERS}", *(f"-I{folder}" for folder in include_dirs)]
+    flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
+    flags += ["-include", f"{HEADERS}/vertex_tests/reflection.hpp", "-E", "-x", "c++"]
+    return [Source.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
 def library_for(recipe: Recipe) -> tuple[Path, cache.Facts]:
+    """The library, and under "classes" the vertex classes that are no other's base."""
     compiler = Compiler.find()
-    return cache.built(
-        (recipe, compiler.identity, half_conversion_flags()), lambda scratch: _build(recipe, compiler, scratch)
-    )
+    return cache.built((recipe, compiler.identity, half_conversion_flags()), _Build(recipe, compiler).make)
 
 
-def _build(recipe: Recipe, compiler: Compiler, scratch: Path) -> cache.Facts:
-    language = [*compiler.language, f"-I{HEADERS}"]
-    options = [*(f"-I{folder}" for folder in recipe.include_dirs), *(f"-D{define}" for define in recipe.defines)]
+@dataclass(frozen=True)
+class _Build:
+    recipe: Recipe
+    compiler: Compiler
 
-    def preprocessed(path: Path) -> Source:
-        prelude = ["-D__POPC__", "-U_FORTIFY_SOURCE", "-include", f"{HEADERS}/vertex_tests/reflection.hpp"]
-        return source.read(
-            compiler.run(*language, *prelude, *options, "-E", "-x", "c++", path, failure=f"{path} does not compile")
-        )
+    def make(self, product: Path) -> cache.Facts:
+        scratch, mode = product.parent, self.recipe.mode
+        traced = [*_TRACED, *(["-mllvm", "-tsan-instrument-read-before-write"] * self.compiler.is_clang)]
+        flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            ours = [pool.submit(compiled_object, path, *_UNTRACED, f"-I{HEADERS}") for path in _RUNTIME]
+            stems = [scratch / str(index) for index in range(len(self.recipe.sources))]
+            surveyed = list(pool.map(self._survey, stems, self.recipe.sources, self._bound_in_each(scratch)))
+            theirs = [
+                pool.submit(self._compile, stem, source, self._descriptions(classes, bound), flags)
+                for stem, (source, classes, bound) in zip(stems, surveyed, strict=True)
+            ]
+            objects = [made.result() for made in (*theirs, *ours)]
+        linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
+        self.compiler.run("-shared", *objects, *linking, "-o", product, failure="the codelets do not link")
+        return {"classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base]}
 
-    def compiled(path: Path, flags: Sequence[str], origin: Path) -> Path:
-        output = scratch / f"{path.name}.o"
-        compiler.run(*language, *flags, "-c", path, "-o", output, failure=f"{origin} does not compile")
+    def _compile(self, stem: Path, source: Source, more: str, flags: Sequence[str]) -> Path:
+        text, output = stem.with_suffix(".ii"), stem.with_suffix(".o")
+        text.write_bytes(os.fsencode(source.text + more))
+        flags = [*self.compiler.language, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *flags]
+        self.compiler.run(*flags, "-c", text, "-o", output, failure=f"{source.path} does not compile")
         return output
 
-    traced = [*_TRACED, *(["-mllvm", "-tsan-instrument-read-before-write"] * compiler.is_clang)]
-    flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[recipe.mode]
-    flags += [*_LINE_TABLES, *_AS_ON_THE_DEVICE]
-    with ThreadPoolExecutor() as pool:
-        plain = ["-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-U_FORTIFY_SOURCE"]
-        objects = [pool.submit(compiled, path, plain, path) for path in _RUNTIME]
-        sources = list(pool.map(preprocessed, recipe.paths))
-        for index, (path, text) in enumerate(zip(recipe.paths, _with_descriptions(recipe, sources), strict=True)):
-            (scratch / f"{index}.ii").write_text(text, encoding="utf-8")
-            objects.insert(index, pool.submit(compiled, scratch / f"{index}.ii", flags, path))
-        linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
-        inputs = [made.result() for made in objects]
-    compiler.run("-shared", *inputs, *linking, "-o", scratch / "library.so", failure="the codelets do not link")
-    return {
-        "files": list(dict.fromkeys(file for each in sources for file in each.files)),
-        "classes": sorted({name for each in sources for name in each.defined}),
-    }
+    def _bound_in_each(self, scratch: Path) -> list[list[tuple[str, str]]]:
+        """Each binding goes to the first file that defines its class."""
+        sources = self.recipe.sources
+        bound: list[list[tuple[str, str]]] = [[] for _ in sources]
+        for spelling, variant in self.recipe.bindings:
+            name = re.compile(rf"\b{re.escape(vertex_of(spelling))}\b")
+            homes = [index for index, source in enumerate(sources) if name.search(source.text)]
+            if not homes:
+                raise UsageError(f"--bind: the files define no class {vertex_of(spelling)}")
+            home = next((index for index in homes[:-1] if self._defines(scratch, sources[index], spelling)), homes[-1])
+            bound[home].append((spelling, variant))
+        return bound
 
+    def _defines(self, scratch: Path, source: Source, spelling: str) -> bool:
+        try:
+            self._compile(scratch / "probe", source, f"\nstatic_assert(sizeof({spelling}));\n", ["-fsyntax-only"])
+        except CompileError:
+            return False
+        return True
 
-def _with_descriptions(recipe: Recipe, sources: Sequence[Source]) -> list[str]:
-    """Each file's text, followed by code that describes its classes."""
-    wanted = [
-        [(found, "") for found in dict.fromkeys(each.classes) if found.vertex in recipe.fields] for each in sources
-    ]
-    for spelling, variant in recipe.bindings:
-        homes = [
-            index
-            for index, each in enumerate(sources)
-            if source.vertex_of(spelling) in each.defined | each.global_types
-        ]
-        if not homes:
-            classes = ", ".join(sorted({name for each in sources for name in each.defined})) or "none"
-            raise UsageError(f"--bind: the files define no class {source.vertex_of(spelling)}; they define: {classes}")
-        wanted[homes[0]].append((Found(spelling, ()), variant))
-    return [
-        each.for_the_host()
-        + "".join(
-            _description(index, found, variant, recipe.fields[variant or found.vertex])
-            for index, (found, variant) in enumerate(classes)
+    def _survey(
+        self, stem: Path, source: Source, bound: list[tuple[str, str]]
+    ) -> tuple[Source, list[Found], list[tuple[Found, str]]]:
+        """Compiles a file once just to ask what it holds. A bound class is the member of a probe."""
+        probes = "".join(
+            f"\n# 1 {json.dumps(f'--bind {spelling}')}\nstruct {PROBE}{index} {{ {spelling} bound; }};\n"
+            for index, (spelling, _) in enumerate(bound)
         )
-        for each, classes in zip(sources, wanted, strict=True)
-    ]
+        flags = ["-fno-eliminate-unused-debug-types", *["-fstandalone-debug"] * self.compiler.is_clang]
+        try:
+            classes, probed = classes_in(self._compile(stem, source, probes, flags))
+        except CompileError as error:
+            if (amended := source.without_our_types(our_types_in(error.diagnostics))) == source:
+                raise
+            return self._survey(stem, amended, bound)
+        found = [(Found(spelling, (), probed[index]), variant) for index, (spelling, variant) in enumerate(bound)]
+        return source, classes, found
+
+    def _descriptions(self, classes: Sequence[Found], bound: Sequence[tuple[Found, str]]) -> str:
+        wanted = [*((found, "") for found in classes if found.vertex in self.recipe.vertices), *bound]
+        return "".join(_description(index, *each) for index, each in enumerate(wanted))
 
 
-def _description(index: int, found: Found, variant: str, fields: Sequence[str]) -> str:
+def _description(index: int, found: Found, variant: str) -> str:
+    """Code that tells the runtime of a class, and of each member's type and place."""
     name = f"VertexUnderTest{index}"
     members = "".join(
-        f', ::vertex_tests::field<{name}>("{field}", [](auto *v) -> decltype(&v->{field}) {{ return &v->{field}; }})'
-        for field in fields
+        f', ::vertex_tests::field<{name}>("{member}", [](auto *v) -> decltype(&v->{member}) {{ return &v->{member}; }})'
+        for member in found.members
     )
     origin = f"--bind {found.spelling}" if variant else f"class {found.spelling}"
     return (
         f"\n# 1 {json.dumps(origin)}\n"
-        + "".join(f"{namespace} {{ " for namespace in found.namespaces)
+        + "".join(f"namespace {scope} {{ " for scope in found.scopes)
         + f"using {name} = {found.spelling}; "
         + f'static const bool described{index} = ::vertex_tests::describe<{name}>("{variant}"{members});'
-        + " }" * len(found.namespaces)
+        + " }" * len(found.scopes)
         + "\n"
     )

@@ -11,8 +11,6 @@ from vertices.model.fields import Count, Field, InOut, Operand, Out
 from vertices.model.formats import SPELLINGS, Format
 from vertices.model.signature import Signature
 
-POINTER_FIELD_BYTES = 16
-
 
 class _FieldInfo(ctypes.Structure):
     _fields_ = (
@@ -61,25 +59,20 @@ def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
             "derive it from Vertex, or give the family workers=6"
         )
     try:
-        found = {name: _member(declared[name], field, info.size) for name, field in signature.fields.items()}
+        found = {name: _member(declared[name], field) for name, field in signature.fields.items()}
     except UsageError as error:
         raise UsageError(f"{judged} {error}") from None
     return found
 
 
-def has_other_fields(info: ClassInfo, known: dict[str, Member]) -> bool:
-    """Whether the class has room for a pointer that the variant does not connect."""
-    edges = sorted(edge for member in known.values() for edge in (member.offset, member.offset + member.size))
-    return any(
-        end - start >= POINTER_FIELD_BYTES
-        for start, end in zip([0, *edges[1::2]], [*edges[::2], info.size], strict=True)
-    )
+def unconnected(info: ClassInfo, known: dict[str, Member]) -> list[str]:
+    """The class's edges that the variant does not have."""
+    edges = [field.name.decode() for field in info.fields[: info.field_count] if field.shape not in (None, b"value")]
+    return [name for name in edges if name not in known]
 
 
-def _member(info: Any, field: Field, object_size: int) -> Member:
+def _member(info: Any, field: Field) -> Member:
     name, shape, direction = info.name.decode(), info.shape.decode(), info.direction.decode()
-    if not 0 <= info.offset < object_size:
-        raise UsageError(f"declares {name} static, and a field cannot be")
     element = type_name(info.element)
     format = SPELLINGS.get(names.split(names.canonical(f"X<{element}>"))[1][0].lower())
     if format is None or not _holds(format, field, shape):

@@ -1,5 +1,5 @@
 // Linked with every codelet in place of ThreadSanitizer's runtime. The compiler calls a hook before each load
-// and store; those that touch the tile are logged. `tracing.py` is the other side of this interface.
+// and store; those that touch the tile are logged. `kernels.py` is the other side of this interface.
 #include <algorithm>
 #include <csetjmp>
 #include <csignal>
@@ -10,6 +10,7 @@
 #include <iterator>
 #include <unistd.h>
 
+#include <machine/log.hpp>
 #include <vertex_tests/reflection.hpp>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -21,34 +22,21 @@ namespace {
 
 constexpr int depth = 12; // frames kept for a site: enough to get out of the standard library
 
-// Accesses of one width and direction, by one worker to one region, from one site.
-struct Record {
-  long worker, store, region, width, low, high, count, site;
-};
-
-struct Entry {
-  uint32_t record;
-  int32_t address;
-};
-
 struct Launch {
   char *tile;
   long tileBytes, reach; // up to `reach` bytes from the tile, no other memory is mapped
-  const long *borders;   // region r owns the addresses from borders[r] up to borders[r + 1]
-  long regions;
   char *state;
-  long stateBytes, saturate, roundingSeed, trapRecord, trapAddress;
-  Record *records;
-  Entry *entries;
-  long mostRecords, mostEntries;
-  long recordCount, entryCount, invalidOperations, sharedStateSite, signalNumber, signalSite;
+  long stateBytes, saturate, roundingSeed, mostAccesses;
+  tile::Log *log;
+  long accesses, invalidOperations, sharedStateSite, signalNumber, lastSite;
 };
 
 enum Status { finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted };
 
 struct Site {
   uintptr_t hash, frames[depth];
-  long lastRecord;
+  long launch;
+  tile::Cursor cursor;
 };
 
 struct StateStore {
@@ -108,23 +96,6 @@ void noteStateStore(const char *address, void **frame) {
   last = {address, worker, launchCount};
 }
 
-Record &recordFor(long site, long address, long width, bool store) {
-  long &index = sites[site].lastRecord;
-  if (index < launch->recordCount) {
-    Record &last = launch->records[index];
-    if (last.site == site && last.worker == worker && last.store == store && last.width == width &&
-        ((address - last.low) & (width - 1)) == 0 && address >= launch->borders[last.region] &&
-        address < launch->borders[last.region + 1])
-      return last;
-  }
-  if (launch->recordCount == launch->mostRecords)
-    siglongjmp(escape, endless);
-  const long *borders = launch->borders;
-  const long region = std::upper_bound(borders, borders + launch->regions, address) - borders - 1;
-  index = launch->recordCount++;
-  return launch->records[index] = {worker, store, region, width, address, address + width, 0, site};
-}
-
 // `count` accesses of `width` bytes, one after another.
 void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
   if (!running || count == 0)
@@ -135,20 +106,16 @@ void log(const void *pointer, long width, std::size_t count, bool store, void *f
       noteStateStore(static_cast<const char *>(pointer), static_cast<void **>(frame));
     return;
   }
-  Record &record = recordFor(siteAbove(static_cast<void **>(frame)), first, width, store);
-  const long index = &record - launch->records;
   const long end = first + width * std::min<std::size_t>(count, launch->reach);
-  record.low = std::min(record.low, first);
-  record.high = std::max(record.high, end);
-  if (index == launch->trapRecord && first <= launch->trapAddress && launch->trapAddress < end) {
-    launch->trapRecord = -1;
+  Site &site = sites[launch->lastSite = siteAbove(static_cast<void **>(frame))];
+  if (site.launch != launchCount || first < 0 || end > launch->tileBytes)
+    site.launch = launchCount, site.cursor = {};
+  if (!launch->log->add(site.cursor, worker, launch->lastSite, store, width, first, (end - first) / width) ||
+      ++launch->accesses > launch->mostAccesses)
+    siglongjmp(escape, endless);
+  if (launch->log->isTrap(site.cursor, first, end - first)) {
+    launch->log->trapRecord = -1;
     raise(SIGTRAP);
-  }
-  for (long address = std::max(first, 0L); address < std::min(end, launch->tileBytes); address += width) {
-    if (launch->entryCount == launch->mostEntries)
-      siglongjmp(escape, endless);
-    launch->entries[launch->entryCount++] = {uint32_t(index), int32_t(address)};
-    ++record.count;
   }
   // A host would fault on a misaligned access this wide.
   if (first < 0 || end > launch->tileBytes || (width == 16 && first % 16))
@@ -169,7 +136,7 @@ void onSignal(int number, siginfo_t *info, void *) {
     if (stack[i] >= __ehdr_start && stack[i] < _end)
       frames[kept++] = reinterpret_cast<uintptr_t>(stack[i]) - (i > 2); // the faulting address is exact
   launch->signalNumber = number;
-  launch->signalSite = siteOf(frames);
+  launch->lastSite = siteOf(frames);
   siglongjmp(escape, number == SIGABRT && info->si_pid != getpid() ? interrupted : signalled);
 }
 
@@ -208,7 +175,7 @@ EXPORT void vertex_begin(Launch *next) {
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   for (std::size_t i = 0; i < std::size(signals); ++i)
     sigaction(signals[i], &action, &usualActions[i]);
-  if (launch->trapRecord >= 0)
+  if (launch->log->trapRecord >= 0)
     signal(SIGTRAP, SIG_IGN); // a debugger still sees it
 }
 
@@ -227,16 +194,12 @@ EXPORT long vertex_run(const vertex_tests::Class *vertex, long nextWorker) {
   return status;
 }
 
-// Sorts the logged addresses by record, each record's in the order made.
-EXPORT void vertex_end(long *addresses, long *cursors) {
+EXPORT void vertex_end(tile::Log *log, long *cells, long *cursors) {
   for (std::size_t i = 0; i < std::size(signals); ++i)
     sigaction(signals[i], &usualActions[i], nullptr);
   fesetround(FE_TONEAREST);
   fflush(nullptr);
-  for (long record = 0, start = 0; record < launch->recordCount; start += launch->records[record++].count)
-    cursors[record] = start;
-  for (const Entry *entry = launch->entries; entry != launch->entries + launch->entryCount; ++entry)
-    addresses[cursors[entry->record]++] = entry->address / launch->records[entry->record].width;
+  log->finish(cells, cursors);
 }
 
 #define HERE __builtin_frame_address(0)

@@ -3,18 +3,17 @@
 import operator
 import sys
 from functools import cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
-from vertices.machine.log import MOST_RECORDS, Access, Endless, LeftTheTile, Region
+from vertices.backends.python import debugger
+from vertices.machine.log import MOST_RECORDS, SCATTERED, Endless, LeftTheTile, Region
 from vertices.machine.placement import PADDING_AFTER
+from vertices.machine.tile import Tile
 from vertices.model.formats import SPELLINGS, Array, Format
 from vertices.model.hardware import TILE_BYTES
 from vertices.model.narrowing import narrow
-
-if TYPE_CHECKING:
-    from vertices.machine.tile import Tile
 
 
 class Pointer:
@@ -22,7 +21,7 @@ class Pointer:
 
     __slots__ = ("_address", "_cells", "_region", "_tile", "_width")
 
-    def __init__(self, tile: "Tile", region: Region, address: int, dtype: np.dtype[Any]) -> None:
+    def __init__(self, tile: Tile, region: Region, address: int, dtype: np.dtype[Any]) -> None:
         self._tile = tile
         self._region = region
         self._address = address
@@ -80,40 +79,46 @@ class Pointer:
         """Log an access, and return its index into the tile's cells."""
         width = self._width
         origin = self._address // width
-        cells: Any
         reached: Any
         if type(index) is slice:
             span = self._span(index)
             if not span:
                 return slice(0, 0)
-            first, last = origin + span.start, origin + span[-1]
+            first, last, stride = origin + span.start, origin + span[-1], abs(span.step) * width
+            count = (last - first) // span.step + 1
             if span.step > 0:
-                reached = cells = slice(first, last + 1, span.step)
+                reached = slice(first, last + 1, span.step)
             else:
                 reached = slice(first, last - 1 if last else None, span.step)
                 first, last = last, first
-                cells = slice(first, last + 1, -span.step)
         elif type(index) is int or isinstance(index, np.integer):
-            reached = cells = first = last = origin + int(index)
+            reached = first = last = origin + int(index)
+            stride, count = width, 1
         else:
-            reached = cells = _index_array(index) + origin
-            if not cells.size:
-                return cells
-            first, last = int(np.minimum.reduce(cells, None)), int(np.maximum.reduce(cells, None))
+            reached = _index_array(index) + origin
+            stride, count = SCATTERED, reached.size
+            if not count:
+                return reached
+            first, last = int(np.minimum.reduce(reached, None)), int(np.maximum.reduce(reached, None))
 
         tile, region, caller = self._tile, self._region, sys._getframe(2)
+        log = tile.log
+        record = len(log.sites)
         low = self._address + (first - origin) * width
         high = low + (last + 1 - first) * width
-        # Made as a tuple, because the named tuple's own constructor would double the cost of this line.
-        access = (tile.worker, store, region, width, low, high, cells, (caller.f_code, caller.f_lasti))
-        tile.log.append(tuple.__new__(Access, access))
-        if tile.trap and tile.trap.record == len(tile.log) - 1:
-            tile.trap.stop(caller)
-        if low < region.start or high > region.end + PADDING_AFTER:
+        numbers = (tile.worker, store, region.number, width, low, high, stride, count, record)
+        is_outside = low < region.start or high > region.end + PADDING_AFTER
+        log.pending += map(_within_64_bits, numbers) if is_outside or stride > TILE_BYTES else numbers
+        log.sites.append((caller.f_code, caller.f_lasti))
+        if stride == SCATTERED:
+            log.scattered[record] = reached
+        if tile.trap and tile.trap.record == record:
+            debugger.stop_in(caller)
+        if is_outside:
             if low < 0 or high > TILE_BYTES:
                 raise LeftTheTile
             tile.lay_background()
-        if len(tile.log) > MOST_RECORDS:
+        if record >= MOST_RECORDS:
             raise Endless(f"made {MOST_RECORDS:,} accesses without finishing")
         return reached
 
@@ -136,6 +141,11 @@ class Pointer:
 
     def __repr__(self) -> str:
         return f"<{self.dtype} pointer to byte {self._address - self._region.start} of {self._region}>"
+
+
+def _within_64_bits(number: int) -> int:
+    """A wild index may be any Python integer. The low bits stay, so that its alignment does."""
+    return number if abs(number) < 2**61 else number % 2**32 + (2**61 if number > 0 else -(2**61))
 
 
 @cache

@@ -1,0 +1,89 @@
+"""Finds a file's vertex classes in the debug information that the compiler wrote for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PROBE = "VertexTestsProbe"
+
+_CLASSES = ("DW_TAG_class_type", "DW_TAG_structure_type")
+_LIBRARIES = ("std", "__gnu_cxx", "__gnu_debug", "poplar", "vertex_tests")
+_BASES = ("Vertex", "MultiVertex", "SupervisorVertex")
+_ANONYMOUS = ("(anonymous namespace)::", "{anonymous}::")
+
+
+@dataclass(frozen=True)
+class Found:
+    """A class that the file completes: an instantiation, a specialisation, or no template."""
+
+    spelling: str
+    scopes: tuple[str, ...] = ()  # the namespaces in which the spelling is meant; "" is an anonymous one
+    members: tuple[str, ...] = ()  # that take room, in order, those of its bases first
+    is_a_base: bool = False  # of another vertex class
+
+    @property
+    def vertex(self) -> str:
+        return vertex_of(self.spelling)
+
+
+def vertex_of(spelling: str) -> str:
+    return spelling.partition("<")[0].rpartition("::")[2].strip()
+
+
+def classes_in(object_file: Path) -> tuple[list[Found], dict[int, tuple[str, ...]]]:
+    """The vertex classes; and for each numbered probe, the members of the class that it holds."""
+    from elftools.elf.elffile import ELFFile  # only a build needs it
+
+    with object_file.open("rb") as file:
+        top = next(ELFFile(file).get_dwarf_info().iter_CUs()).get_top_DIE()
+        entries = list(_vertex_classes(top, (), ""))
+        bases = {base.offset for entry, _, _ in entries for base in _bases(entry)}
+        probed = {
+            int(_name(probe).removeprefix(PROBE)): tuple(_members(_type_of(next(probe.iter_children()))))
+            for probe in top.iter_children()
+            if _name(probe).startswith(PROBE)
+        }
+        return [
+            Found(name, scopes, tuple(_members(each)), each.offset in bases) for each, scopes, name in entries
+        ], probed
+
+
+def _vertex_classes(scope: Any, namespaces: tuple[str, ...], outer: str) -> Iterator[tuple[Any, tuple[str, ...], str]]:
+    for entry in scope.iter_children():
+        name = _name(entry)
+        if entry.tag == "DW_TAG_namespace" and name not in _LIBRARIES:
+            yield from _vertex_classes(entry, (*namespaces, name), "")
+        elif entry.tag in _CLASSES and name and "DW_AT_declaration" not in entry.attributes:
+            if _is_a_vertex(entry):
+                yield entry, namespaces, outer + name
+            yield from _vertex_classes(entry, namespaces, f"{outer}{name}::")
+
+
+def _is_a_vertex(entry: Any) -> bool:
+    return any(_name(base) in _BASES or _is_a_vertex(base) for base in _bases(entry))
+
+
+def _bases(entry: Any) -> Iterator[Any]:
+    return (_type_of(child) for child in entry.iter_children() if child.tag == "DW_TAG_inheritance")
+
+
+def _type_of(entry: Any) -> Any:
+    target = entry.get_DIE_from_attribute("DW_AT_type")
+    return _type_of(target) if target.tag == "DW_TAG_typedef" else target
+
+
+def _members(entry: Any) -> Iterator[str]:
+    for base in _bases(entry):
+        yield from _members(base)
+    for child in entry.iter_children():
+        takes_room = "DW_AT_data_member_location" in child.attributes and "DW_AT_bit_size" not in child.attributes
+        if child.tag == "DW_TAG_member" and takes_room and _name(child).isidentifier():
+            yield _name(child)
+
+
+def _name(entry: Any) -> str:
+    name = entry.attributes["DW_AT_name"].value.decode() if "DW_AT_name" in entry.attributes else ""
+    for qualifier in _ANONYMOUS:
+        name = name.replace(qualifier, "")
+    return name

@@ -1,0 +1,77 @@
+"""What a back end must offer. It loads files of its own suffixes, and gives kernels that run on a tile."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from vertices.machine.devices import Device
+from vertices.machine.tile import Tile
+from vertices.model.signature import Signature
+
+Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code, to time it
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a kernel's own declaration changes about the way it is tested."""
+
+    alignments: Mapping[str, int] = field(default_factory=dict)  # in place of the table's
+    external: bool = False  # assembly takes its place on a device
+    unlogged_stores: bool = False  # may call library code that stores behind the log's back
+
+
+class Kernel(Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
+    def launch(self, tile: Tile, workers: Iterable[int]) -> None:
+        """Run the workers in this order, and fill the tile's log."""
+
+    def holding(self, tile: Tile) -> AbstractContextManager[object]:
+        """Within this, launches on the tile may be cheaper."""
+
+    def locate(self, tile: Tile, site: int) -> str:
+        """The `file:line` of a site in the tile's log."""
+
+    def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
+        """Show a failed launch, on a fresh tile whose trap is its first offending access. False if it cannot."""
+
+    def untraced(self) -> "Kernel":
+        """The fastest form of this kernel, which need not fill the log."""
+
+
+class Crash(Exception):
+    """A kernel's failure that has no Python traceback to show."""
+
+    def __init__(self, message: str, source: str | None) -> None:
+        super().__init__(message)
+        self.source = source
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the files are loaded for."""
+
+    known: Mapping[str, Signature]  # the variants that a kernel may be for
+    device: Device
+    watch: Watch
+    bind: Sequence[str] = ()
+    include_dirs: Sequence[str] = ()
+    defines: Sequence[str] = ()
+
+
+@dataclass
+class Loaded:
+    kernels: list[tuple[str, Kernel]] = field(default_factory=list)  # each with its variant, as the file spells it
+    declarations: list[object] = field(default_factory=list)  # all else that the files hold, families included
+    notes: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Backend:
+    suffixes: tuple[str, ...]  # in lower case
+    load: Callable[[Sequence[Path], Wanted], Loaded]
+    is_built: bool = False  # takes --bind, -I and -D

@@ -1,0 +1,69 @@
+"""Where a tile lies while native code runs on it, and the buffers in which that code keeps the log."""
+
+import ctypes
+import mmap
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from vertices.machine.log import MOST_RECORDS, SCATTERED, Columns
+from vertices.machine.padding import BACKGROUND
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
+from vertices.model.hardware import TILE_BYTES
+
+MOST_ENTRIES = 2**24
+REACH = 2**35  # further than a wrapped 32-bit index can take a pointer
+
+
+def numbers(names: str) -> tuple[tuple[str, type], ...]:
+    """The fields of a native structure that has nothing but `long`s and pointers."""
+    return tuple((name, ctypes.c_long) for name in names.split())
+
+
+class NativeLog(ctypes.Structure):
+    """`tile::Log` in `log.hpp`."""
+
+    _fields_ = numbers(
+        "borders owners regions records entries most_records most_entries trap_record trap_address "
+        "record_count entry_count"
+    )
+
+
+class Arena:
+    def __init__(self) -> None:
+        libc = ctypes.CDLL(None, use_errno=True)
+        libc.mmap.restype = ctypes.c_void_p
+        libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long)
+        reserved = libc.mmap(None, 2 * REACH + 2**32, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
+        self.address = -(-(reserved + REACH) // 2**32) * 2**32  # the low 32 bits of a pointer are its tile address
+        if libc.mprotect(ctypes.c_void_p(self.address), ctypes.c_size_t(TILE_BYTES), mmap.PROT_READ | mmap.PROT_WRITE):
+            raise MemoryError("cannot reserve address space around the tile; raise `ulimit -v`")
+        self.memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(self.address))
+        self.memory[:] = BACKGROUND
+        self.records: Array = np.empty((MOST_RECORDS, len(Columns._fields)), np.int64)
+        self._entries = np.empty(MOST_ENTRIES, np.int64)
+        self._buffers = (self.records.ctypes.data, self._entries.ctypes.data, MOST_RECORDS, MOST_ENTRIES)
+
+    def open_log(self, tile: Tile) -> NativeLog:
+        borders, owners = tile.borders
+        return NativeLog(borders.ctypes.data, owners.ctypes.data, len(owners), *self._buffers, *tile.trap or (-1, -1))
+
+    def close_log(self, tile: Tile, log: NativeLog, finish: Callable[..., object]) -> None:
+        """`finish` calls `Log::finish`."""
+        room = np.empty(log.entry_count + log.record_count, np.int64)
+        address = room.ctypes.data
+        finish(ctypes.byref(log), ctypes.c_void_p(address), ctypes.c_void_p(address + 8 * log.entry_count))
+        tile.log.fill(self.records[: log.record_count].copy(), {})
+        if log.entry_count:
+            columns = tile.log.columns
+            records = np.flatnonzero(columns.stride == SCATTERED)
+            cells = np.split(room, np.cumsum(columns.accesses[records]))
+            tile.log.scattered.update(zip(records.tolist(), cells, strict=False))
+
+
+@cache
+def arena() -> Arena:
+    """The process has one."""
+    return Arena()
