@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from vertex_tests.fronts.registry import resolved
+from vertex_tests.generate.inputs import call_of
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps.parts import Part
 from vertex_tests.spec.cases import VertexCase
@@ -70,7 +71,7 @@ def one_case() -> None:
                 "by hand": partial(by_hand, n),
                 "built-in, fully checked": partial(checked, built_in, n),
                 "built-in, emulation alone": partial(
-                    emulate, case(n).call(), built_in.device_for(built_in.kernel_for(HALVES))
+                    emulate, call_of(case(n)), built_in.device_for(built_in.kernel_for(HALVES))
                 ),
                 "C++, fully checked": partial(checked, cpp, n),
             }

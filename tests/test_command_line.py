@@ -199,3 +199,7 @@ def test_cases_of_every_family_replay(cli, line):
     last_of_each_vertex = {case["vertex"].partition("<")[0]: case for case in cli(line).report["cases"]}
     for case in last_of_each_vertex.values():
         assert cli(case["replay"]).report["cases"] == [case]
+
+
+def test_a_newer_flag_leaves_an_abbreviation_to_the_older(cli):
+    assert "anything but the layout" in cli("norm --dims 8x256 --comp").out

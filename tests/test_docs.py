@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from vertex_tests.fronts import commands as options
+from vertex_tests.fronts import commands
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,6 +64,6 @@ def test_the_links_lead_somewhere(page):
 
 def test_every_option_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    commands = [*options.FAMILIES.values(), *options.TOOLS.values()]
-    flags = {flag for command in commands for option in command.options for flag in option.flags.split()}
+    taken = [option for command in (*commands.FAMILIES, *commands.TOOLS) for option in commands.options_for(command)]
+    flags = {flag for option in taken for flag in (option.flag, *option.aliases)}
     assert {flag for flag in flags if not re.search(rf"`(.* )?{flag}[` ]", manual)} == set()

@@ -166,7 +166,9 @@ def test_a_family_file_runs_from_the_command_line_and_replays(cli, write):
         "my family.py",
         """
         import vertices
-        from vertex_tests import Family, In, Out
+        from vertex_tests import Family
+        from vertex_tests import In
+        from vertex_tests import Out
         fields = {"in": In("T"), "out": Out("T")}
         twice = Family("Twice<T>", T=["int"], fields=fields, formula=lambda in_: {"out": 2 * in_})
         @vertices.kernel("Twice<int>")
@@ -180,3 +182,29 @@ def test_a_family_file_runs_from_the_command_line_and_replays(cli, write):
     again = cli(result.failed[0]["replay"])
     assert again.report["cases"] == result.failed[:1]
     assert "size=8 " in cli("fuzz 'my family.py' --random-seed 1").failed[0]["id"]
+
+
+def test_a_factory_in_another_module_makes_families_that_run_and_replay(cli, write):
+    write(
+        "factory.py",
+        """
+        from vertex_tests import Family, InOut
+        def family(name, formula):
+            return Family(name, fields={"x": InOut("int")}, formula=formula)
+        """,
+    )
+    path = write(
+        "mine.py",
+        """
+        import vertices
+        from factory import family
+        def twice(x):
+            return {"x": 2 * x}
+        families = [family(name, twice) for name in ("Good", "Bad")]
+        vertices.kernel("Good")(lambda v, worker: v.x.__setitem__(slice(None), v.x[:] * 2))
+        vertices.kernel("Bad")(lambda v, worker: None)
+        """,
+    )
+    for line in ("", "--codelets"):
+        (failed,) = cli(line, path, "--size", 3).failed
+        assert failed["vertex"] == "Bad" and cli(failed["replay"]).failed == [failed]

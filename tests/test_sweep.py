@@ -24,15 +24,15 @@ HALVES = "ScaledAddSupervisor<half,half,half,false>"
 def test_the_screen_passes_nothing_outside_the_bound_with_or_without_a_compiler(variant, scalars):
     score, rng = Score(Bench(Settings()), resolved(variant), scalars), np.random.default_rng(0)
     with np.errstate(all="ignore"):
-        x, y = pairs._terms(score)
+        x, y = pairs.tabulated(score)
         for block in (0, 1, 0x3C00, 0xB555, 0x7BFF, 0x7C00, 0xFE00):
-            term = score.term({"A": screen.ALL_HALVES, "B": screen.ALL_HALVES[[block] * 2**16]})
+            term = score.expected({"A": screen.ALL_HALVES, "B": screen.ALL_HALVES[[block] * 2**16]})["A"]
             actual = (term.value.astype(np.float16).view(np.int16) + rng.integers(-2, 3, 2**16, np.int16)).view(
                 np.float16
             )
             compiled, plain = screen.screen(actual, x, y[block]), screen.in_numpy(actual, x, y[block])
             assert compiled[1:] == plain[1:] and np.array_equal(compiled.doubtful, plain.doubtful)
-            outside = ~stored_bound(term, HALF, score.arithmetic).holds(actual.astype(float))
+            outside = ~stored_bound(term, HALF, score.arithmetic(HALF)).holds(actual.astype(float))
             assert set(np.flatnonzero(outside)) <= set(compiled.doubtful)
 
 
@@ -95,3 +95,31 @@ def test_a_plot_is_drawn(cli, tmp_path, line):
     assert cli(f"{line} --plot errors.png").status == 0
     assert (tmp_path / "errors.png").read_bytes().startswith(b"\x89PNG")
     assert cli(f"{line} --plot errors.doc").is_refused_with(".png")
+
+
+OWN = """
+import numpy as np
+import vertices
+from vertex_tests import HALF, Count, Family, In, Out
+def family(name, formula, **inputs):
+    return Family(name, fields={{**inputs, "y": Out(HALF), "n": Count()}}, formula=formula)
+root = family("Root", lambda x, s: {{"y": s * np.sqrt(x)}}, x=In(HALF, domain=(0, 9)), s=In(HALF, scalar=True))
+product = family("Product", lambda p, q: {{"y": p * q}}, p=In(HALF), q=In("uchar"))
+flipped = family("Flipped", lambda x: {{"y": x[::-1]}}, x=In(HALF))
+@vertices.kernel("Root")
+def root_kernel(v, worker):
+    assert (v.x[:] >= 0).all()
+    v.y[:] = v.s[0] * np.sqrt(v.x[:]) + {fault} * (v.x[:] == 7.25)
+@vertices.kernel("Product", "Flipped")
+def product_kernel(v, worker):
+    v.y[:] = v.p[:] * v.q[:] + {fault} * ((v.p[:] == 3) & (v.q[:] == 0))
+"""
+
+
+@pytest.mark.parametrize("fault", [0, 1])
+def test_a_users_elementwise_families_are_swept_within_their_domains(cli, write, fault):
+    result = cli("sweep", write("own.py", OWN.format(fault=fault)), "--set", "s=2", "--fraction", 0.02)
+    sweeps = {each["vertex"]: (each["inputs"], each["failing_inputs"]) for each in result.report["sweeps"]}
+    assert sweeps == {"Root": (np.float16(9).view(np.uint16) + 2, fault), "Product": (6 * 2**16, fault)}
+    for case in result.failed:
+        assert cli(case["replay"]).status == 1

@@ -18,17 +18,19 @@ from vertex_tests.families.scaled_add.faults import (
     wide,
 )
 from vertex_tests.fronts.cli.faults import catalogue
+from vertex_tests.poplibs.procedure import found_by_the_original
+from vertex_tests.run.faults import found_here
 
 
 @pytest.mark.parametrize("fault", catalogue(), ids=lambda fault: fault.name)
 def test_the_fault_is_caught_under_its_kind(fault):
-    assert fault.found_here()
+    assert found_here(fault)
 
 
 def test_the_original_procedure_passes_a_sound_kernel_and_catches_a_gross_fault():
     dropped_tail = catalogue("scaled-add")[0]
-    assert dropped_tail.found_by_the_original()
-    assert not replace(dropped_tail, kernel=lambda v, worker: add(v, mine(v.size, worker))).found_by_the_original()
+    assert found_by_the_original(dropped_tail)
+    assert not found_by_the_original(replace(dropped_tail, kernel=lambda v, worker: add(v, mine(v.size, worker))))
 
 
 def blocks(v, worker):

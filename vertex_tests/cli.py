@@ -5,7 +5,7 @@ import os
 import sys
 from bdb import BdbQuit
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 
 from vertex_tests.fronts.cli import arguments
 from vertex_tests.fronts.commands import TOOLS
@@ -16,9 +16,9 @@ def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # formulas and paths are not all ASCII
     try:
-        options = arguments.parse(sys.argv[1:] if words is None else words)
-        tool = TOOLS.get(options.command)
-        status = import_module(tool.module if tool else "vertex_tests.fronts.cli.run").main(options)
+        given = arguments.parse(sys.argv[1:] if words is None else words)
+        tool = TOOLS.get(given.command or "")
+        status: int = resolve_name(tool.home if tool else "vertex_tests.fronts.cli.run:main")(given)
         sys.stdout.flush()
         return status
     except UsageError as error:

@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from vertex_tests.fronts import registry
 from vertex_tests.generate import matrix
-from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
 from vertex_tests.spec import values
-from vertex_tests.spec.cases import Case, Job, VertexCase
-from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.cases import GivenCase, VertexCase
+from vertex_tests.spec.findings import Finding
+from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.backends.python.kernels import PythonKernel
-from vertices.errors import UsageError, unknown
+from vertices.errors import UsageError
 from vertices.machine.placement import Placement
-from vertices.model.call import Call, bind
+from vertices.model.call import bind
 
 File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
@@ -46,13 +46,9 @@ def check(
     The kernel is a function, codelet files, or None for the built-in emulator. It is tried on the arrays
     given as `fields`, on a case drawn from `strategies.cases`, or else on the whole default matrix.
     """
-    if oracle not in ("bound", "exact", "poplibs"):
-        raise unknown("oracle", oracle, ("bound", "exact", "poplibs"))
-    if not (0 <= over_read <= 4096 and timeout > 0 and ulps >= 0):
-        raise UsageError("over_read is from 0 to 4096, timeout above 0, and ulps at least 0")
-    settings = Settings(
+    settings = Settings.checked(
         bind=_many(bind),
-        include_dir=tuple(map(values.path, _many(include_dirs))),
+        include_dir=_many(include_dirs),
         define=_many(defines),
         device_type=device,
         oracle=oracle,
@@ -95,28 +91,8 @@ def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], setting
         signature,
         {name if name in signature.fields else name.removesuffix("_"): value for name, value in fields.items()},
     )
-    return [_GivenCase(variant, call, placement, range(signature.workers)[::step]) for placement, step in _LAYOUTS]
+    return [GivenCase(variant, call, placement, range(signature.workers)[::step]) for placement, step in _LAYOUTS]
 
 
 def _many(items: File | Sequence[File]) -> tuple[str, ...]:
     return tuple(str(item) for item in ([items] if isinstance(items, str | os.PathLike) else items))
-
-
-@dataclass(frozen=True)
-class _GivenCase:
-    variant: Variant
-    call: Call
-    placement: Placement
-    order: Sequence[int]
-    description = "the caller's arrays"
-    weight = 0
-
-    @property
-    def vertex(self) -> str:
-        return self.variant.name
-
-    def replay(self) -> list[str]:
-        return []
-
-    def run(self, bench: Bench) -> Outcome:
-        return bench.check(bench.stage(self.variant, self.call, self.placement, self.order))[0]

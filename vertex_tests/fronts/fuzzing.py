@@ -9,13 +9,15 @@ from random import Random
 import hypothesis
 from hypothesis.errors import Flaky
 
-from vertex_tests import strategies
+from vertex_tests.fronts import strategies
+from vertex_tests.generate.patterns import ORIGINAL
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run.session import Session
-from vertex_tests.spec.cases import Case, VertexCase
+from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.jobs import Case, Operation
 from vertex_tests.spec.settings import Settings
-from vertex_tests.spec.variant import Operation, Variant
+from vertex_tests.spec.variant import Variant
 
 SECONDS_TO_SHRINK = 20
 
@@ -34,7 +36,7 @@ def _cases_of(subject: Variant | Operation, settings: Settings) -> hypothesis.st
     if isinstance(subject, Operation):
         return subject.strategy()
     alone = strategies.cases(subject, settings.over_read)
-    if settings.oracle == "poplibs" and subject.original:
+    if settings.reenacts and subject.original:
         alone = alone.map(_with_the_originals_data)
     return alone | subject.operation.strategy() if subject.operation else alone
 
@@ -44,7 +46,7 @@ def _with_the_originals_data(case: VertexCase) -> VertexCase:
     signature, original = case.variant.signature, case.variant.original
     assert original
     values = {name: value for name, value in case.values.items() if name in signature.scalars}
-    return replace(case, pattern="poplibs", values={**values, **original.scalars(signature, Random(case.seed))})
+    return replace(case, pattern=ORIGINAL, values={**values, **original.scalars(signature, Random(case.seed))})
 
 
 def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:

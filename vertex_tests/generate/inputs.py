@@ -10,16 +10,19 @@ import numpy as np
 from vertex_tests.generate import patterns
 from vertex_tests.numerics.terms import Term
 from vertex_tests.spec import expectation
+from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
-from vertices.model.call import Call, Scope, Size
+from vertices.model.call import Call, Scope
 from vertices.model.fields import Field, Operand
 from vertices.model.formats import Array
 from vertices.model.narrowing import narrow
 
 
-def generated_call(variant: Variant, size: Size, given: Mapping[str, Any], pattern: str, key: str) -> Call:
+def call_of(case: VertexCase) -> Call:
     """`pattern:FIELD` applies the pattern to that field alone."""
-    pattern, _, only = pattern.partition(":")
+    variant, size, given = case.variant, case.size, case.values
+    key = f"{case.vertex} {case.data_words} {case.seed}"
+    pattern, _, only = case.pattern.partition(":")
 
     def supply(name: str, scope: Scope) -> Any:
         field = variant.signature.fields[name]
@@ -31,13 +34,13 @@ def generated_call(variant: Variant, size: Size, given: Mapping[str, Any], patte
         length, field_key = sum(scope.lengths(name)), f"{key} {name}"
         own_pattern = pattern if only in ("", name) else "plain"
         custom = field.generate
-        if pattern == "poplibs":
+        if pattern == patterns.ORIGINAL:
             own_pattern = "plain"
             if variant.original and not custom:
                 custom = variant.original.data
         if custom:
             return scope.ask(custom, rng=_generator(field_key), length=length)
-        elements = patterns.generate(own_pattern, field.format, length, field_key)
+        elements = patterns.generate(own_pattern, field.format, length, field_key, variant.ramp_starts.get(name, 100))
         if field.domain is not None:
             elements = patterns.within(elements, *domain_of(field, scope), field.format, field_key)
         if name in variant.tailor:

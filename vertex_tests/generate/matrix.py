@@ -8,7 +8,8 @@ from random import Random
 from typing import Any
 
 from vertex_tests.generate import patterns, scalars, sizes
-from vertex_tests.spec.cases import Case, VertexCase, spelled
+from vertex_tests.spec.cases import VertexCase, spelled
+from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
@@ -39,7 +40,7 @@ class Fixed:
 
     @staticmethod
     def under(settings: Settings, **choices: Any) -> "Fixed":
-        original, stochastic = settings.oracle == "poplibs", settings.stochastic_rounding is not None
+        original, stochastic = settings.reenacts, settings.stochastic_rounding is not None
         return Fixed(over_read=settings.over_read, original=original, stochastic=stochastic, **choices)
 
     def axes(self) -> list[Sequence[Any]]:
@@ -173,7 +174,7 @@ def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[An
     if align_start is not None or fixed.offset is not None:
         placement = replace(placement, align_start=align_start, offset=fixed.offset)
     drawn_order = tuple(rng.sample(range(signature.workers), signature.workers))
-    default_pattern = "ramp" if fixed.seed == 0 else "poplibs" if fixed.original else sketch.pattern
+    default_pattern = "ramp" if fixed.seed == 0 else patterns.ORIGINAL if fixed.original else sketch.pattern
     return VertexCase(
         variant,
         sketch.size,

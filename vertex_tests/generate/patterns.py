@@ -19,13 +19,14 @@ _EXPONENTS = {
     "wide": (-_ALL, _ALL),
     "cancel": (-10, 15),  # before one operand is solved for
 }
+ORIGINAL = "poplibs"  # stands for the data of the variant's `original`
 PATTERNS = (*_EXPONENTS, "tiny", "huge", "ties", "normal", "special", "mixed", "every", "ramp")
 
 
-def generate(pattern: str, format: Format, length: int, key: str) -> Array:
+def generate(pattern: str, format: Format, length: int, key: str, ramp_start: int = 100) -> Array:
     """The same key gives the same data with any version of NumPy."""
     if pattern == "ramp":
-        start = 100 * (1 + key.endswith("B")) if format.largest > 300 else 0
+        start = ramp_start if format.largest > 300 else 0
         return narrow((start + np.arange(length)) % (min(format.largest, 300) + 1), format)
     if not format.is_float:
         return _integers(pattern, format, length, key)

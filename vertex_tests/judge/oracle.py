@@ -30,7 +30,7 @@ def judge(
             name: exactly(emulated[name], outputs[name], operand.format, f"the {device.name} emulator gives")
             for name, operand in operands.items()
         }
-    if settings.oracle == "poplibs" and variant.original:
+    if settings.reenacts and variant.original:
         return {name: _as_the_original(variant, call, name, outputs[name], device) for name in operands}
     verdicts = {}
     for name, result in expectation.expected(variant, call, stochastic=device.rounding_seed is not None).items():

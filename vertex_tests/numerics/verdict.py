@@ -53,7 +53,7 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
     reference = np.ravel(term.value)
     # The float64 evaluation is itself legitimate, and most elements equal it: they need no interval.
     doubtful = intervals.nearest(reference, format) != values
-    if arithmetic.slack and format is FLOAT:  # and the last operation's slack lies around it
+    if arithmetic.slack and format is FLOAT:  # and the last operator's slack lies around it
         doubtful &= ~(abs(values - reference) <= abs(reference) * arithmetic.slack * 2.0**-23) | (
             abs(reference) > FLOAT.largest
         )

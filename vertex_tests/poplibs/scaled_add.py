@@ -1,14 +1,18 @@
 """The data, host arithmetic and tolerances of PopLibs' ScaledAddCodeletsTest."""
 
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from vertex_tests.spec.variant import Original
+from vertex_tests.generate import matrix
+from vertex_tests.spec.jobs import Case
+from vertex_tests.spec.variant import Original, Variant
 from vertices.families.scaled_add.forms import Form
 from vertices.families.scaled_add.table import ROW_OF
 from vertices.machine.devices import Device
+from vertices.machine.placement import Placement
 from vertices.model.call import Call
 from vertices.model.formats import HALF, INT, UNSIGNED, Array
 from vertices.model.signature import Signature
@@ -59,3 +63,13 @@ def _compare(call: Call, name: str, actual: Array, device: Device) -> tuple[Arra
         clipped = abs(got) >= (HALF.largest if device.simulator else np.inf)
         close = np.where(clipped, wanted * np.sign(got) >= CLIPPED_FROM, close)
     return expected, close
+
+
+def poplibs_call(variant: Variant) -> Iterable[Case]:
+    sizes = [
+        *((n,) for n in (1, 2, 3, 4, *range(8, 17), 23, 24, 25)),
+        (47, 48, 49) if variant.signature.has_rows else (47,),
+    ]
+    return matrix.cases(
+        variant, matrix.Fixed(sizes, {"tolerance": (1e-5, 1e-3)}, placements=[Placement()], original=True)
+    )

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from vertex_tests.spec.findings import KINDS, Finding, Outcome
+from vertex_tests.spec.options import Given
+from vertex_tests.spec.settings import Reporting
 from vertices.errors import UsageError
 from vertices.model import names
 
@@ -34,6 +36,10 @@ class Rule:
 @dataclass(frozen=True)
 class Rules:
     rules: Sequence[Rule] = ()
+
+    @staticmethod
+    def of(given: Given) -> "Rules":
+        return Rules([Rule.parse(text) for text in given.of(Reporting).xfail])
 
     def expecting(self, variant: str, finding: Finding) -> list[str]:
         """The rules that expect a finding, of the case's variant or of a vertex that the case ran."""

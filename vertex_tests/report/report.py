@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +49,6 @@ class Report:
         self.undefined = list(undefined)  # variants of the table for which the user's files have no kernel
         self.met_rules: set[str] = set()
         self.unmet_rules: list[str] = []
-        self.extras: dict[str, Any] = {}
         self._separator = ""
         self._entries = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
 
@@ -92,7 +91,7 @@ class Report:
             )
         return [*(f"not checked: {line}" for line in lines), *(f"FAILED {rule}" for rule in self.unmet_rules)]
 
-    def write_json(self, path: str) -> None:
+    def write_json(self, path: str, extras: Mapping[str, Any]) -> None:
         counts = {status: self.statuses[status] for status in ("failed", "skipped", "xfailed")}
         head = {
             "schema": SCHEMA,
@@ -105,7 +104,7 @@ class Report:
                 "notes": list(self.unchecked),
             },
             "unmet_xfail": self.unmet_rules,
-            **self.extras,
+            **extras,
         }
         self._entries.seek(0)
         with files.replacing(path) as file:

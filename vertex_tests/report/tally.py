@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vertex_tests.report.expected_failures import Rules
-from vertex_tests.spec.cases import Case
 from vertex_tests.spec.findings import Finding, Outcome
-from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.jobs import Case
+from vertex_tests.spec.request import Request
+from vertex_tests.spec.settings import Reporting
 
 SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
 
@@ -27,7 +28,7 @@ class Failure:
 
 
 class Tally:
-    def __init__(self, name: str, settings: Settings, rules: Rules, *, keep_entries: bool) -> None:
+    def __init__(self, name: str, request: Request) -> None:
         self.name = name
         self.statuses: Counter[str] = Counter()
         self.measures: Counter[str] = Counter()
@@ -35,9 +36,9 @@ class Tally:
         self.unchecked: dict[str, None] = {}
         self._failures: dict[frozenset[str], Failure] = {}
         self.met_rules: dict[str, None] = {}
-        self._settings = settings
-        self._rules = rules
-        self._keep_entries = keep_entries
+        self._settings = request.settings
+        self._rules = Rules.of(request.given)
+        self._keep_entries = bool(request.given.of(Reporting).json)
         self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
         self._printed = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
 

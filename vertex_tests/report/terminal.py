@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from vertex_tests.report.report import Report, counted
 from vertex_tests.report.tally import Tally
-from vertex_tests.spec.request import Request
+from vertex_tests.spec.settings import Settings
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -17,20 +17,18 @@ SECONDS_BETWEEN_LINES = 10  # of progress, in a pipe
 
 
 class Terminal:
-    def __init__(self, request: Request, names: Sequence[str], cases: int | None) -> None:
+    def __init__(self, settings: Settings, notes: Sequence[str], names: Sequence[str], cases: int | None) -> None:
         """Progress is measured in cases if their number is known, and otherwise in variants."""
-        self._request = request
+        self._settings, self._notes = settings, notes
         self._width = max(map(len, names), default=0)
         self._started = time.monotonic()
         self._cases, self._all_cases = 0, cases
         self._last_line = self._started
         self._failures: list[str] = []
-        self._progress = (
-            progress_bar(cases or len(names)) if sys.stdout.isatty() and not request.settings.debug else None
-        )
+        self._progress = progress_bar(cases or len(names)) if sys.stdout.isatty() and not settings.debug else None
 
     def __enter__(self) -> "Terminal":
-        for note in (*self._request.inventory.notes, *self._request.notes):
+        for note in self._notes:
             print(f"note: {note}")
         if self._progress:
             self._progress.start()
@@ -55,7 +53,7 @@ class Terminal:
         verdict = "FAIL" if statuses["failed"] else "xfail" if statuses["xfailed"] else "ok"
         counts = [counted(statuses.total(), "case")]
         counts += [f"{statuses[status]} {status}" for status in ("failed", "skipped", "xfailed") if statuses[status]]
-        if self._request.settings.report:
+        if self._settings.report:
             counts += [f"{count} {measure.replace('_', ' ')}" for measure, count in tally.measures.items()]
         print(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}", flush=True)
         self._failures += tally.failure_reports()
@@ -68,7 +66,7 @@ class Terminal:
         print()
         for line in (*(f"saved {path}" for path in saved), *report.closing_lines()):
             print(line)
-        settings, seconds = self._request.settings, time.monotonic() - self._started
+        settings, seconds = self._settings, time.monotonic() - self._started
         print(f"{report.summary()} ({settings.device_type}, oracle {settings.oracle}, {seconds:.1f} s)")
 
 

@@ -2,18 +2,21 @@
 
 import signal
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import singledispatch
 from typing import Any, NoReturn
 
+from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
 from vertex_tests.run import codelets
-from vertex_tests.spec.cases import Case
+from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
-from vertex_tests.spec.trial import Trial, poisoned
+from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Kernel, Watch
 from vertices.backends.python.kernels import PythonKernel
@@ -45,10 +48,6 @@ def alarm(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, handler)
 
 
-class Intercepted(Exception):
-    """Carries the trial that was about to run, and the settings for it."""
-
-
 class Bench:
     def __init__(
         self,
@@ -56,15 +55,15 @@ class Bench:
         signatures: Sequence[Signature] = (),
         functions: Mapping[str, Kernel] | None = None,
         watch: Watch = nullcontext,
+        publish: Callable[[Snapshot], object] = lambda snapshot: None,
     ) -> None:
         self.settings = settings
         self.watch = watch
+        self._publish = publish  # is told of each trial before its launch, which may end the process
         self.kernels, self.inventory = codelets.load(settings, signatures, watch)
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
-        self.launches = 0  # vertex calls made so far by the running case
-        self.intercept_launch = 0
         self.has_debugged = False
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
@@ -78,8 +77,7 @@ class Bench:
                 return
 
     def outcome_of(self, case: Case) -> Outcome:
-        self.launches = 0
-        return case.run(self)
+        return run_case(case, self)
 
     @contextmanager
     def adjusted(self, **changes: Any) -> Iterator[None]:
@@ -111,12 +109,11 @@ class Bench:
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished."""
         kernel = self.kernel_for(trial.variant)
-        self.launches += 1
-        if self.launches == self.intercept_launch:
-            raise Intercepted(trial, self.settings)
+        if snapshot := Snapshot.of(trial, self.settings) if self.settings.save_failures else None:
+            self._publish(snapshot)
         checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
         outcome = checker.check()
-        outcome.launch = self.launches
+        outcome.snapshot = snapshot if outcome.findings else None
         if self.settings.print_buffers:
             outcome.printed += printouts.buffers(trial.call, checker.outputs)
         if self.settings.cycles or self.settings.compare_cycles:
@@ -127,3 +124,19 @@ class Bench:
             self.has_debugged = True
             checker.debug()
         return outcome, checker.outputs
+
+
+@singledispatch
+def run_case(case: Case, bench: Bench) -> Outcome:
+    """Each kind of case registers the way to run it, in the module that defines it or here."""
+    raise NotImplementedError(type(case))
+
+
+@run_case.register
+def _generated(case: VertexCase, bench: Bench) -> Outcome:
+    return bench.check(bench.stage(case.variant, call_of(case), case.placement, case.order))[0]
+
+
+@run_case.register
+def _given(case: GivenCase, bench: Bench) -> Outcome:
+    return bench.check(bench.stage(case.variant, case.call, case.placement, case.order))[0]

@@ -11,9 +11,8 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
-import cloudpickle
-
 from vertex_tests.run.bench import Bench
+from vertex_tests.run.parcels import packed
 from vertex_tests.run.pulse import Pulse
 from vertex_tests.spec.findings import Outcome
 from vertices.errors import UsageError
@@ -35,18 +34,17 @@ def main(requests: int, lifeline: int, page: int) -> None:
     def receive() -> Any:
         return pickle.loads(connection.recv_bytes())
 
-    bench: Bench | None = None
     try:
         sys.path[:] = receive()
         settings, signatures = receive()
-        bench = Bench(settings, signatures, watch=lambda what: pulse.start(what, bench.launches if bench else 0))
+        bench = Bench(settings, signatures, watch=pulse.start, publish=pulse.publish)
         _take_output()
-        connection.send_bytes(cloudpickle.dumps(bench.inventory))
+        connection.send_bytes(packed(bench.inventory))
         while True:
             for outcome in bench.run(receive()):
-                connection.send_bytes(cloudpickle.dumps(_with_output(outcome)))
+                connection.send_bytes(packed(_with_output(outcome)))
     except UsageError as error:
-        connection.send(error)
+        connection.send(UsageError(str(error)))
 
 
 def captured(descriptor: int) -> str:

@@ -13,10 +13,9 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from vertex_tests.run import pulse
 from vertex_tests.run.child import captured
+from vertex_tests.run.parcels import packed
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
@@ -61,7 +60,7 @@ class Child:
 
     def send(self, request: Any) -> None:
         with suppress(ConnectionError):  # `poll` reports the death
-            self.connection.send_bytes(cloudpickle.dumps(request))
+            self.connection.send_bytes(packed(request))
 
     def wait_until_loaded(self) -> Inventory:
         while self.inventory is None:
@@ -119,7 +118,8 @@ class Child:
         return self._last_outcome("crash", f"ended its process with {how}")
 
     def _last_outcome(self, kind: str, what_happened: str) -> Outcome:
-        beat, output = self._pulse.read(), captured(self._output.fileno())
+        beat, snapshot = self._pulse.read(), self._pulse.last_snapshot()
+        output = captured(self._output.fileno())
         self.close()
         output, _, stack = output.partition("Fatal Python error")
         output = output.rstrip().removesuffix("its output:").rstrip()
@@ -132,4 +132,4 @@ class Child:
         ]
         source = f"{Path(frames[0]['file']).name}:{frames[0]['line']}" if frames else None
         message = f"the kernel {what_happened}" + (f"   ({source})" if source else "") + output
-        return Outcome([Finding(kind, None, message, source=source)], launch=beat.launch)
+        return Outcome([Finding(kind, None, message, source=source)], snapshot=snapshot)

@@ -1,6 +1,6 @@
 """Runs an operation with every vertex call checked, and a user's kernels in the built-ins' place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from random import Random
 from typing import Any, TypeVar
@@ -27,12 +27,12 @@ class _Stopped(Exception):
 
 
 class CheckedRun:
-    def __init__(self, bench: Bench, variants: Mapping[str, Variant]) -> None:
+    def __init__(self, bench: Bench, variants: Iterable[Variant]) -> None:
         self.bench = bench
         self.outcome = Outcome()
         self.machine = Machine(self._execute)
         self.is_stochastic = bench.settings.stochastic_rounding is not None
-        self._variants = variants
+        self._variants = {variant.name: variant for variant in variants}
         self._rng = Random(0)
         self._ran: set[str] = set()
 
@@ -41,7 +41,7 @@ class CheckedRun:
         settings = self.bench.settings
         try:
             # PopLibs looks only at the end result.
-            with self.bench.adjusted(ignore_data=settings.ignore_data or settings.oracle == "poplibs"):
+            with self.bench.adjusted(ignore_data=settings.ignore_data or settings.reenacts):
                 result = operation(self.machine)
         except _Stopped:
             return None
@@ -81,6 +81,6 @@ class CheckedRun:
             step, tile = self.machine.current
             where = f"\nin {name}, on tile {tile}, in the step '{step}'"
             total.findings = [replace(each, message=each.message + where, vertex=name) for each in outcome.findings]
-            total.launch = outcome.launch
+            total.snapshot = outcome.snapshot
             raise _Stopped
         return in_rows(call, outputs)

@@ -13,9 +13,7 @@ import numpy as np
 
 from vertex_tests.report import files
 from vertex_tests.report.tally import Failure
-from vertex_tests.run.bench import Bench, Intercepted
-from vertex_tests.run.session import Session
-from vertex_tests.spec.cases import Case
+from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial, poisoned
@@ -27,24 +25,15 @@ from vertices.model.hardware import TILE_BYTES
 
 FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"
-_SETTINGS = (
-    "device_type",
-    "oracle",
-    "ulps",
-    "over_read",
-    "disable_fp_exceptions",
-    "stochastic_rounding",
-    "compare_cycles",
-    "cycle_threshold",
-)
 
 
-def save(session: Session, failures: Iterable[Failure], directory: str) -> list[Path]:
+def save(failures: Iterable[Failure], directory: str) -> list[Path]:
     paths = []
     for failure in failures:
-        document = session.outcome_of(_Capture(failure.smallest, failure.outcome.launch)).details.get("document")
-        if document is None:  # an operation's result is wrong, though none of its vertex calls is
+        if not (snapshot := failure.outcome.snapshot):  # an operation's result is wrong, and none of its calls
             continue
+        document: dict[str, Any] = {"format": FORMAT, "version": VERSION, **vars(snapshot)}
+        document["fields"] = {name: data.hex() for name, data in snapshot.fields.items()}
         document["findings"] = [str(finding) for finding in failure.outcome.findings]
         document["crc32"] = _checksum(document)
         kinds = sorted({finding.kind for finding in failure.outcome.findings})
@@ -107,57 +96,14 @@ class SavedCase:
     def replay(self) -> list[str]:
         return ["replay", "--saved", str(self.path)]
 
-    def run(self, bench: Bench) -> Outcome:
-        with bench.adjusted(**self.settings):
-            trial = self.trial
-            if not _suits(trial, bench):  # the kernel now declares more alignment, or may read further
-                trial = bench.stage(trial.variant, trial.call, Placement(), trial.order)
-            return bench.check(trial)[0]
 
-
-@dataclass(frozen=True)
-class _Capture:
-    """Runs a case up to one of its launches, and hands back that launch's trial unrun."""
-
-    case: Case
-    launch: int
-    weight = 0
-    description = ""
-
-    @property
-    def vertex(self) -> str:
-        return self.case.vertex
-
-    def replay(self) -> list[str]:
-        return self.case.replay()
-
-    def run(self, bench: Bench) -> Outcome:
-        bench.intercept_launch = self.launch
-        try:
-            if self.launch:
-                self.case.run(bench)
-        except Intercepted as intercepted:
-            return Outcome(details={"document": _document(*intercepted.args)})
-        finally:
-            bench.intercept_launch = 0
-        return Outcome()
-
-
-def _document(trial: Trial, settings: Settings) -> dict[str, Any]:
-    call = trial.call
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "vertex": trial.variant.name,
-        "settings": {name: getattr(settings, name) for name in _SETTINGS},
-        "size": list(call.size),
-        "worker_order": list(trial.order),
-        "addresses": {name: list(starts) for name, starts in trial.addresses.items()},
-        "fields": {
-            name: np.asarray(call.values[name], field.format.dtype).tobytes().hex()
-            for name, field in call.signature.fields.items()
-        },
-    }
+@run_case.register
+def _run(case: SavedCase, bench: Bench) -> Outcome:
+    with bench.adjusted(**case.settings):
+        trial = case.trial
+        if not _suits(trial, bench):  # the kernel now declares more alignment, or may read further
+            trial = bench.stage(trial.variant, trial.call, Placement(), trial.order)
+        return bench.check(trial)[0]
 
 
 def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:

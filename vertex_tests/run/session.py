@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.isolation import POLL_SECONDS, Child
-from vertex_tests.spec.cases import Case, Job
 from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Kernel, Watch
 from vertices.backends.python.loading import make_importable
@@ -71,7 +71,7 @@ class Session:
     def outcome_of(self, case: Case) -> Outcome:
         if self._bench:
             return self._bench.outcome_of(case)
-        first, _ = self.run([Job(case.vertex, lambda: [case])])
+        first, _ = self.run([Job.of(case)])
         assert first.outcome
         return first.outcome
 

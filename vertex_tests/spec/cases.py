@@ -1,44 +1,13 @@
-"""A case is plain data that can run itself, name itself and say how to replay itself."""
+"""Cases of one vertex call, as plain data."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
-from vertex_tests.generate.inputs import generated_call
-from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.variant import Variant
 from vertices.machine.placement import Placement
 from vertices.model.call import Call, Size
-
-if TYPE_CHECKING:
-    from vertex_tests.run.bench import Bench
-
-
-class Case(Protocol):
-    @property
-    def vertex(self) -> str: ...
-
-    @property
-    def description(self) -> str:
-        """What tells this case from the others of its vertex."""
-
-    @property
-    def weight(self) -> int:
-        """Of several cases that fail alike, the lightest is shown."""
-
-    def replay(self) -> list[str]:
-        """The arguments of `vertex-test` that run just this case."""
-
-    def run(self, bench: "Bench") -> Outcome: ...
-
-
-@dataclass(frozen=True)
-class Job:
-    """The cases of one variant: the unit of parallel work, of sharding and of skipping."""
-
-    name: str
-    cases: Callable[[], Iterable[Case]]
 
 
 @dataclass(frozen=True)
@@ -63,7 +32,7 @@ class VertexCase:
 
     @cached_property
     def description(self) -> str:
-        words = [self._data_words, f"placement={self.placement}"]
+        words = [self.data_words, f"placement={self.placement}"]
         if self.placement.align_start is not None:
             words.append(f"align-start={self.placement.align_start}")
         if len(self.order) > 1:
@@ -73,8 +42,7 @@ class VertexCase:
     def replay(self) -> list[str]:
         words = [self.variant.command, "--vertex", self.vertex, "--size", self._size]
         for name, value in self.values.items():
-            flag = self.variant.flags.get(name)
-            words += [flag, spelled(value)] if flag else ["--set", f"{name}={spelled(value)}"]
+            words += fixing(self.variant, name, value)
         words += ["--pattern", self.pattern, "--placement", str(self.placement)]
         optional = {
             "--align-start": self.placement.align_start,
@@ -84,15 +52,9 @@ class VertexCase:
         }
         return words + [word for flag, value in optional.items() if value is not None for word in (flag, str(value))]
 
-    def call(self) -> Call:
-        key = f"{self.vertex} {self._data_words} {self.seed}"
-        return generated_call(self.variant, self.size, self.values, self.pattern, key)
-
-    def run(self, bench: "Bench") -> Outcome:
-        return bench.check(bench.stage(self.variant, self.call(), self.placement, self.order))[0]
-
     @cached_property
-    def _data_words(self) -> str:
+    def data_words(self) -> str:
+        """All that the inputs depend on, the seed apart."""
         values = [f"{name}={spelled(value)}" for name, value in sorted(self.values.items())]
         return " ".join([f"size={self._size}", *values, f"pattern={self.pattern}"])
 
@@ -107,6 +69,31 @@ class VertexCase:
     @property
     def _order(self) -> str:
         return "".join(map(str, self.order))
+
+
+@dataclass(frozen=True)
+class GivenCase:
+    """A call that a user's own arrays make."""
+
+    variant: Variant
+    call: Call
+    placement: Placement
+    order: Sequence[int]
+    description = "the caller's arrays"
+    weight = 0
+
+    @property
+    def vertex(self) -> str:
+        return self.variant.name
+
+    def replay(self) -> list[str]:
+        return []
+
+
+def fixing(variant: Variant, name: str, value: Any) -> list[str]:
+    """The arguments that fix a field."""
+    flag = variant.flags.get(name)
+    return [flag, spelled(value)] if flag else ["--set", f"{name}={spelled(value)}"]
 
 
 def spelled(value: Any) -> str:

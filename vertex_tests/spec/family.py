@@ -1,12 +1,14 @@
-"""A user's own family of vertices, declared as data."""
+"""A family of vertices, declared as data. A built-in is one as a user's is."""
 
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import cloudpickle
-
 from vertex_tests.numerics.intervals import Arithmetic
+from vertex_tests.spec.faults import Fault
+from vertex_tests.spec.options import Command
+from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.families.catalogue import built_in
@@ -18,6 +20,11 @@ from vertices.model.signature import declare, every, look_up
 
 class Family(Mapping[str, Variant]):
     """The variants of one vertex template, by name. `docs/families.md` describes the arguments."""
+
+    command: Command  # what follows `vertex-test` to run it, and its options
+    operation_names: Sequence[str] = ()  # of the operations over many tiles that it runs
+    faults: Sequence[Fault] = ()
+    _choose: Callable[[Request], Choice] | None = None
 
     def __init__(
         self,
@@ -47,12 +54,7 @@ class Family(Mapping[str, Variant]):
         if formula and ulps is not None:
             raise UsageError(f"{pattern}: a formula's bound is derived, so it takes no `ulps`")
 
-        # The child process that runs the cases may be unable to import the declaring module.
-        caller = sys._getframe(1).f_globals
-        if module := sys.modules.get(caller.get("__name__", "")):
-            cloudpickle.register_pickle_by_value(module)
-
-        self.pattern = pattern
+        self.pattern, self.command = pattern, Command(_declaring_file(), pattern)
         self._variants = {}
         for signature in declare(pattern, fields, workers=workers, combinations=combinations):
             if not signature.outputs:
@@ -61,12 +63,31 @@ class Family(Mapping[str, Variant]):
                 raise UsageError(f"{signature.name} is built in; give your family another name")
             self._variants[signature.name] = Variant(
                 signature,
-                command=caller.get("__file__", "FAMILY.py"),
+                command=self.command.name,
                 formula=formula,
                 reference=reference,
                 ulps=0.5 if ulps is None else ulps,
                 arithmetic=Arithmetic(format_of(intermediates)) if intermediates else None,
             )
+
+    @classmethod
+    def of(
+        cls,
+        command: Command,
+        variants: Iterable[Variant],
+        *,
+        choose: Callable[[Request], Choice] | None = None,
+        operation_names: Sequence[str] = (),
+        faults: Sequence[Fault] = (),
+    ) -> "Family":
+        """From variants that are already made, of any number of templates."""
+        family = cls.__new__(cls)
+        family.pattern, family.command, family._variants = command.name, command, {each.name: each for each in variants}
+        family._choose, family.operation_names, family.faults = choose, operation_names, faults
+        return family
+
+    def choose(self, request: Request) -> Choice:
+        return self._choose(request) if self._choose else Choice(list(self.values()))
 
     def __getitem__(self, name: str) -> Variant:
         return look_up(name, self._variants)
@@ -82,3 +103,12 @@ class Family(Mapping[str, Variant]):
 
     def __repr__(self) -> str:
         return f"Family({self.pattern!r})"
+
+
+def _declaring_file() -> str:
+    """The file whose top level is making a family, itself or through a factory."""
+    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
+    imported = (
+        each for each in frames if each.f_code.co_name == "<module>" and each.f_globals.get("__name__") != "__main__"
+    )
+    return next(imported, frames[0]).f_globals.get("__file__", "FAMILY.py")

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from vertex_tests.spec.jobs import Case
+from vertex_tests.spec.trial import Snapshot
+
 KINDS = (
     "mismatch",
     "overrun",
@@ -46,8 +49,8 @@ class Outcome:
     printed: str = ""
     measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases
     details: dict[str, Any] = field(default_factory=dict)
-    follow_ups: list[tuple[Any, "Outcome"]] = field(default_factory=list)  # further cases that it led to
-    launch: int = 0  # which of the case's vertex calls made the first finding
+    follow_ups: list[tuple[Case, "Outcome"]] = field(default_factory=list)  # further cases that it led to
+    snapshot: Snapshot | None = None  # with --save-failures, the trial that failed
 
     @property
     def is_fatal(self) -> bool:

@@ -1,48 +1,130 @@
-"""The choices that hold for a whole run."""
+"""The options that all families share. Like every module that declares options, this imports nothing heavy."""
 
+import re
+from argparse import ArgumentTypeError
 from dataclasses import dataclass, fields
 from typing import Any
 
+from vertex_tests.spec import values
+from vertex_tests.spec.options import option, options_of, switch
+from vertex_tests.spec.values import integer, number_from, one_of, path
+from vertices.errors import UsageError
+
+Texts = tuple[str, ...]
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Names:
+    vertex: Texts = option("NAME…", str, "vertices, or single variants, as `vertex-test list` names them")
+    vertexRE: re.Pattern[str] | None = option(
+        "REGEX", values.regex, "searched for in the vertex's name and in the variant's")
+
 
 @dataclass(frozen=True)
-class Settings:
-    """Each is named after its command-line option."""
+class Files:
+    codelets: Texts = option("FILE…", path, "test these .py or .cpp kernels; only the variants they define are run")
+    family: str | None = option("FILE", path, "a .py file that declares families of your own", replayed=False)
+    bind: Texts = option("CLASS=VARIANT…", str, "judge a C++ class as that variant")
+    include_dir: Texts = option("DIR+", path, "passed to the C++ compiler", aliases=("-I",))
+    define: Texts = option("NAME[=VALUE]+", str, "passed to the C++ compiler", aliases=("-D",))
 
-    codelets: tuple[str, ...] = ()
-    family: str | None = None
-    bind: tuple[str, ...] = ()
-    include_dir: tuple[str, ...] = ()
-    define: tuple[str, ...] = ()
-    device_type: str = "Sim2"
-    oracle: str = "bound"
-    ulps: float = 0.0
-    over_read: int = 48
-    timeout: float = 10.0
-    disable_fp_exceptions: bool = False
-    stochastic_rounding: int | None = None  # its seed
-    compare_cycles: str | None = None
-    cycle_threshold: float = 10.0
-    cycles: bool = False
-    ignore_data: bool = False
-    print_buffers: bool = False
-    report: bool = False
-    debug: bool = False
+
+@dataclass(frozen=True)
+class Settings(Files):
+    """All that a bench needs to know."""
+
+    device_type: str = option("DEVICE", str, "Sim2 (default), Sim21, Cpu, IpuModel2 or IpuModel21", "Sim2", saved=True)
+    oracle: str = option(
+        "ORACLE", one_of("bound", "exact", "poplibs"), "bound (default), exact or poplibs", "bound", saved=True)
+    ulps: float = option(
+        "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel", 0.0, saved=True)
+    over_read: int = option(
+        "BYTES", integer(0, 4096), "how far past an operand a simulator may load (48)", 48, saved=True)
+    timeout: float = option("SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)", 10.0)
+    disable_fp_exceptions: bool = switch("allow arithmetic on padding", saved=True)
+    stochastic_rounding: int | None = option(
+        "SEED", integer(0), "round stochastically, and test for bias", implicit=1, saved=True)
+    compare_cycles: str | None = option(
+        "DEVICE", str, "with the estimate, or with another device", implicit="estimated", saved=True, yields=True)
+    cycle_threshold: float = option(
+        "PERCENT", number_from(0), "the difference at which a comparison fails (10)", 10.0, saved=True, yields=True)
+    cycles: bool = switch("print each case's cycles", replayed=False, yields=True)
+    ignore_data: bool = switch("do not judge the results' values")
+    print_buffers: bool = switch("print every case's inputs and outputs", replayed=False)
+    report: bool = switch("print each variant's loads and stores", replayed=False)
+    debug: bool = switch("one process, no timeout, and a stop at the first offending access", replayed=False)
+    save_failures: str | None = option(
+        "DIR", path, "keep the smallest case of each failure, to run again with pytest", replayed=False)
 
     @classmethod
-    def from_options(cls, options: Any) -> "Settings":
-        given = {field.name: getattr(options, field.name, None) for field in fields(cls)}
-        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        chosen |= {name: tuple(value) for name, value in chosen.items() if isinstance(value, list)}
+    def checked(cls, **chosen: Any) -> "Settings":
+        """From values that no command line has parsed."""
+        declared = {each.name: each for each in options_of(Settings)}
+        for name, value in chosen.items():
+            try:
+                if isinstance(value, tuple):
+                    chosen[name] = tuple(declared[name].parse(str(item)) for item in value)
+                elif value != getattr(cls, name):
+                    chosen[name] = declared[name].parse(str(value))
+            except ArgumentTypeError as error:
+                raise UsageError(f"{name}: {error}") from None
         return cls(**chosen)
+
+    @property
+    def reenacts(self) -> bool:
+        """Whether PopLibs' own data and tolerances take the place of ours."""
+        return self.oracle == "poplibs"
 
     def flags(self) -> list[str]:
         """The options that a replay needs for the same verdict."""
         words = []
-        for field in fields(self):
+        for field, declared in zip(fields(self), options_of(Settings), strict=True):
             value = getattr(self, field.name)
-            if value == field.default or field.name in ("family", "cycles", "print_buffers", "report", "debug"):
-                continue
-            flag = "--" + field.name.replace("_", "-")
-            for item in value if isinstance(value, tuple) else [value]:
-                words += [flag] if item is True else [flag, str(item)]
+            if value != field.default and declared.replayed:
+                for item in value if isinstance(value, tuple) else [value]:
+                    words += [declared.flag] if item is True else [declared.flag, str(item)]
         return words
+
+    def saved(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in options_of(Settings) if each.saved}
+
+
+@dataclass(frozen=True)
+class Seeding:
+    random_seed: int = option("SEED", integer(0), "seeds the cases and their data (1); 0 gives a ramp", 1, implicit=1)
+
+
+@dataclass(frozen=True)
+class Reporting:
+    json: str | None = option("FILE", path, "write the report")
+    xfail: Texts = option("REGEX:KIND…", str, "expect findings of that kind in those variants, strictly")
+    shard: tuple[int, int] | None = option("I/N", values.shard, "run the I-th of N equal shares of the variants")
+
+
+@dataclass(frozen=True)
+class Cases:
+    size: tuple[Any, ...] = option(
+        "SIZE…", values.size, "N, [a,b,c] or RxC: run just the product of the flags, not the matrix")
+    set: tuple[tuple[str, Any], ...] = option(
+        "FIELD=VALUE…", values.assignment, "fix a field, to a number or to [a,b,c]")
+    pattern: Texts = option("NAME…", str, "the kind of data, such as plain, cancel or special")
+    placement: Texts = option("STYLE…", str, "near, next, far, ends, high or straddle, then [-reversed][:N]")
+    worker_order: tuple[tuple[int, ...], ...] = option(
+        "DIGITS…", values.worker_order, "the order in which the workers run, such as 543210")
+    align_start: tuple[int, ...] = option(
+        "N…", integer(0, 7), "start vectors N bytes past an 8-byte boundary, where they may")
+    offset_operands: int | None = option(
+        "BYTES", values.offset, "from the first vector's start to the second's; 0: back to back", implicit=0)
+
+
+@dataclass(frozen=True)
+class DataType:
+    data_type: Texts = option("TYPE…", str, "the element type, such as half or float")
+
+
+@dataclass(frozen=True)
+class ManyTiles:
+    tiles_per_ipu: int | None = option("N", integer(1, 1472), "the most tiles that an operation may use")
+    compile_only: bool = switch("plan, and stop")
+# fmt: on

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from vertex_tests.spec import expectation
+from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.machine.padding import poison
 from vertices.machine.placement import Addresses
@@ -33,3 +35,25 @@ def poisoned(call: Call) -> Call:
         bits[masks.get(name, slice(None))] = poison(format)
         values[name] = bits.view(format.dtype)
     return replace(call, values=values)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A trial and its settings, in a form that can leave the process and be saved."""
+
+    vertex: str
+    settings: dict[str, Any]
+    size: list[int]
+    worker_order: list[int]
+    addresses: dict[str, list[int]]
+    fields: dict[str, bytes]
+
+    @staticmethod
+    def of(trial: Trial, settings: Settings) -> "Snapshot":
+        call = trial.call
+        addresses = {name: list(starts) for name, starts in trial.addresses.items()}
+        fields = {
+            name: np.asarray(call.values[name], field.format.dtype).tobytes()
+            for name, field in call.signature.fields.items()
+        }
+        return Snapshot(trial.variant.name, settings.saved(), list(call.size), list(trial.order), addresses, fields)

@@ -1,38 +1,27 @@
 """A variant as the host sees it: its signature, and what it should compute."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vertex_tests.numerics.intervals import Arithmetic
+from vertex_tests.spec.jobs import Operation
 from vertices.machine.devices import Device
 from vertices.model.call import Call, Size
 from vertices.model.formats import Array
 from vertices.model.signature import Signature
-
-if TYPE_CHECKING:
-    from vertex_tests.spec.cases import Case
 
 Scalars = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Original:
-    """How PopLibs' own test treats the variant, for `--oracle poplibs`."""
+    """How PopLibs' own test treats the variant: the one seam to the `poplibs` folder, where these are made."""
 
     data: Callable[..., Array]  # for an operand; may take `rng` and `length`
     compare: Callable[[Call, str, Array, Device], tuple[Array, Array]]  # to (expected, is close enough)
     scalars: Callable[[Signature, Random], Scalars] = lambda signature, rng: {}
-
-
-@dataclass(frozen=True)
-class Operation:
-    """Cases that run many vertices on many tiles."""
-
-    name: str
-    matrix: Callable[[int], Iterable["Case"]]  # from the seed
-    strategy: Callable[[], Any]  # makes a Hypothesis strategy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +35,8 @@ class Variant:
     paths: Sequence[Scalars] = ({},)  # scalars that pick a code path; each meets every tail
     corners: Sequence[Scalars] = ()  # scalars that must be tried together, under cancellation
     flags: Mapping[str, str] = field(default_factory=dict)  # the command's own flags for scalars
+    swept_at: Scalars = field(default_factory=dict)  # fields that a sweep holds still, and at what
+    ramp_starts: Mapping[str, int] = field(default_factory=dict)  # of the `ramp` pattern, where not 100
     original: Original | None = None
     estimate: Callable[[Call, Device], int] | None = None  # of the cycles
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`

@@ -1,11 +1,20 @@
 """The two ways in which the emulators share an elementwise loop among workers."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 from vertices.backends.python.pointer import Pointer
+from vertices.machine.tile import Tile
 from vertices.model.formats import UNSIGNED_OF_WIDTH, Array
 
 Compute = Callable[..., Array]  # from elements of each input to elements of the output
+
+
+@runtime_checkable
+class Elementwise(Protocol):
+    """An emulator whose arithmetic is a function of its own, which a sweep can call with no operands in a tile."""
+
+    def arithmetic(self, v: Any, tile: Tile) -> Compute: ...
 
 
 def by_element(out: Pointer, inputs: Sequence[Pointer], size: int, compute: Compute, worker: int, workers: int) -> None:

@@ -11,7 +11,9 @@ from vertices.toolchain.compiler import OUR_SOURCES, Compiler
 def compiled_loop(path: Path) -> ctypes.CDLL | None:
     """None where there is no compiler, and NumPy has to do."""
     try:
-        return ctypes.CDLL(str(_compiled(path, ["-O2", "-shared", *half_conversion_flags()], ".so")))
+        return ctypes.CDLL(
+            str(_compiled(path, ["-O2", "-shared", "-fvisibility=default", *half_conversion_flags()], ".so"))
+        )
     except UsageError:
         return None
 

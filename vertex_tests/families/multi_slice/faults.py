@@ -7,8 +7,9 @@ import numpy as np
 
 from vertex_tests.families.multi_slice.plans import case_for
 from vertex_tests.families.multi_slice.variants import VARIANTS
-from vertex_tests.poplibs.procedure import Catalogue
-from vertex_tests.spec.cases import Case
+from vertex_tests.poplibs.multi_slice import ROWS_AND_LOOKUPS
+from vertex_tests.spec.faults import Catalogue
+from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.variant import Variant
 from vertices.model.formats import Array
 
@@ -16,7 +17,7 @@ from vertices.model.formats import Array
 def poplibs_calls(variant: Variant) -> Iterable[Case]:
     """Its usual shapes: 16 columns, and for ADD also one."""
     columns = 1 if variant.signature.arguments.get("subwordWrites") else 8 if "half,false" in variant.name else 16
-    for rows, lookups in ((16, 1024), (16, 2), (1024, 1024), (1024, 2)):
+    for rows, lookups in ROWS_AND_LOOKUPS:
         yield case_for(variant.name, (1, rows, columns, lookups), (1, 1, 1, 4, 1), "random", 1, 1, False)
 
 

@@ -10,19 +10,20 @@ from zlib import crc32
 import numpy as np
 
 from vertex_tests.families.multi_slice import data, reference
-from vertex_tests.fronts import registry
+from vertex_tests.families.multi_slice.variants import VARIANTS
+from vertex_tests.families.scaled_add.variants import VARIANTS as SCALED_ADD
 from vertex_tests.generate import patterns
 from vertex_tests.generate.inputs import as_stored
 from vertex_tests.numerics.terms import Leaf, Term
 from vertex_tests.numerics.verdict import Verdict, exactly
-from vertex_tests.poplibs.comparison import as_poplibs_judges
+from vertex_tests.poplibs import multi_slice as poplibs
 from vertex_tests.report import files
-from vertex_tests.run.bench import Bench
+from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.operations import CheckedRun
 from vertex_tests.spec.cases import spelled
 from vertex_tests.spec.findings import Outcome
 from vertices.model.fields import In
-from vertices.model.formats import HALF, QUARTER, Array, Format
+from vertices.model.formats import QUARTER, Array, Format
 from vertices.ops.machine import Machine, parts
 from vertices.ops.planner import Plan, Problem, make_plan
 from vertices.ops.quarter import Quarter
@@ -101,114 +102,113 @@ class PlannedCase:
         lookups = ["--indices", *map(str, self.indices)] if self.indices else ["--index-pattern", self.pattern]
         return ["multi-slice", *(word for flag, value in flags.items() for word in (f"--{flag}", str(value))), *lookups]
 
-    def run(self, bench: Bench) -> Outcome:
-        run = CheckedRun(bench, registry.built_in_variants())
-        run.outcome.printed = f"{self.plan}\n" * self.show_plan
-        if self.compile_only:
-            run.outcome.unchecked = ("anything but the plan (--compile-only)",)
-        else:
-            with np.errstate(all="ignore"):
-                self._run_and_judge(run, original=bench.settings.oracle == "poplibs")
-        if self.profile_dir:
-            self._write_profile(run.machine, files.make_directory(self.profile_dir) / "profile.json")
-        return run.outcome
 
-    def _run_and_judge(self, run: CheckedRun, original: bool) -> None:
-        problem, format = self.problem, self.problem.format
-        base, slices, given = self._operands(original)
-        indices = checked_indices(given, problem.rows, remap=self.remap, padding_index=self.padding_index)
-        scale = as_stored(self.scale, In(self.scale_type or format))[()]
+@run_case.register
+def _run(case: PlannedCase, bench: Bench) -> Outcome:
+    run = CheckedRun(bench, (*VARIANTS, *SCALED_ADD))
+    run.outcome.printed = f"{case.plan}\n" * case.show_plan
+    if case.compile_only:
+        run.outcome.unchecked = ("anything but the plan (--compile-only)",)
+    else:
+        with np.errstate(all="ignore"):
+            _run_and_judge(case, run, original=bench.settings.reenacts)
+    if case.profile_dir:
+        _write_profile(case, run.machine, files.make_directory(case.profile_dir) / "profile.json")
+    return run.outcome
 
-        def operation(machine: Machine) -> Any:
-            slicer = Slicer(machine, problem, self.plan)
-            tensors = [Quarter(each, *self.metadata) if format is QUARTER else each for each in (base, slices)]
-            if problem.action == "slice":
-                return slicer.multi_slice(tensors[0], indices)
-            return slicer.multi_update(tensors[0], tensors[1], indices, scale)
 
-        if (result := run.of(operation)) is None:
-            return
+def _run_and_judge(case: PlannedCase, run: CheckedRun, original: bool) -> None:
+    problem, format = case.problem, case.problem.format
+    base, slices, given = _operands(case, original)
+    indices = checked_indices(given, problem.rows, remap=case.remap, padding_index=case.padding_index)
+    scale = as_stored(case.scale, In(case.scale_type or format))[()]
+
+    def operation(machine: Machine) -> Any:
+        slicer = Slicer(machine, problem, case.plan)
+        tensors = [Quarter(each, *case.metadata) if format is QUARTER else each for each in (base, slices)]
+        if problem.action == "slice":
+            return slicer.multi_slice(tensors[0], indices)
+        return slicer.multi_update(tensors[0], tensors[1], indices, scale)
+
+    if (result := run.of(operation)) is None:
+        return
+    if format is QUARTER:
+        if (result.format, result.scale) != case.metadata:
+            run.fail("metadata", f"the metadata is {result.format}, {result.scale}; expected {case.metadata}")
+        result = result.codes
+    # All groups as one problem, in which each has rows of its own. The padding index is no row at all.
+    rows = np.where(given < problem.rows, given, -1 if case.padding_index else 0)
+    rows = np.where((given < 0) | (given > problem.rows), 0, rows)
+    rows = np.where(rows < 0, -1, rows + problem.rows * np.arange(problem.groups)[:, None]).ravel()
+    expected = _expected(
+        case, base.reshape(-1, problem.columns), slices.reshape(-1, problem.columns), rows, scale, run.is_stochastic
+    )
+    run.judge("result", result, _verdict(case, expected, result.ravel(), run, original))
+
+
+def _operands(case: PlannedCase, original: bool) -> tuple[Array, Array, Array]:
+    problem, format = case.problem, case.problem.format
+    key = f"{problem.groups} {problem.rows} {problem.columns} {problem.lookups} {case.pattern} {case.seed}"
+    rng = np.random.default_rng(crc32(key.encode()))
+    indices = np.array([_indices(case, rng) for _ in range(problem.groups)]).reshape(problem.groups, -1)
+
+    def tensor(name: str, rows: int, ramp_start: int) -> Array:
+        length = problem.groups * rows * problem.columns
         if format is QUARTER:
-            if (result.format, result.scale) != self.metadata:
-                run.fail("metadata", f"the metadata is {result.format}, {result.scale}; expected {self.metadata}")
-            result = result.codes
-        # All groups as one problem, in which each has rows of its own. The padding index is no row at all.
-        rows = np.where(given < problem.rows, given, -1 if self.padding_index else 0)
-        rows = np.where((given < 0) | (given > problem.rows), 0, rows)
-        rows = np.where(rows < 0, -1, rows + problem.rows * np.arange(problem.groups)[:, None]).ravel()
-        expected = self._expected(
-            base.reshape(-1, problem.columns), slices.reshape(-1, problem.columns), rows, scale, run.is_stochastic
-        )
-        run.judge("result", result, self._verdict(expected, result.ravel(), run, original))
-
-    def _operands(self, original: bool) -> tuple[Array, Array, Array]:
-        problem, format = self.problem, self.problem.format
-        key = f"{problem.groups} {problem.rows} {problem.columns} {problem.lookups} {self.pattern} {self.seed}"
-        rng = np.random.default_rng(crc32(key.encode()))
-        indices = np.array([self._indices(rng) for _ in range(problem.groups)]).reshape(problem.groups, -1)
-
-        def tensor(name: str, rows: int) -> Array:
-            length = problem.groups * rows * problem.columns
-            if format is QUARTER:
-                elements = rng.permutation(length).astype(np.uint8)  # every code, given room
-            elif original:
-                elements = _small_whole_numbers(rng, length, format, problem.action)
-            else:
-                pattern = "plain" if problem.action.isupper() else "wide"
-                elements = patterns.generate("ramp" if self.seed == 0 else pattern, format, length, key + name)
-            return elements.reshape(problem.groups, rows, problem.columns)
-
-        base, slices = tensor("A", problem.rows), tensor("B", problem.lookups * (problem.action != "slice"))
-        if problem.action != "slice":
-            slices = np.stack(
-                [data.tamed(rng, *each, format, problem.action) for each in zip(slices, indices, strict=True)]
-            )
-        return base, slices, indices
-
-    def _indices(self, rng: np.random.Generator) -> Array:
-        problem = self.problem
-        if self.indices:
-            indices = np.array(self.indices)
+            elements = rng.permutation(length).astype(np.uint8)  # every code, given room
+        elif original:
+            elements = poplibs.data(rng, length, format, problem.action)
         else:
-            indices = data.indices(rng, self.pattern, problem.lookups, 0, problem.rows + self.padding_index)
-        if self.remap and not (self.indices or problem.is_sorted):
-            indices[::5] += problem.rows + 1
-        return np.sort(indices) if problem.is_sorted else indices
+            pattern = "plain" if problem.action.isupper() else "wide"
+            elements = patterns.generate("ramp" if case.seed == 0 else pattern, format, length, key + name, ramp_start)
+        return elements.reshape(problem.groups, rows, problem.columns)
 
-    def _expected(self, base: Array, slices: Array, rows: Array, scale: Any, stochastic: bool) -> Term | Array:
-        operation, format = self.problem.action, self.problem.format
-        if operation == "slice":
-            return np.where(rows[:, None] < 0, np.zeros(1, base.dtype), base[rows])
-        if operation == "update":
-            return reference.updated(base, slices, rows)
-        if not format.is_float:
-            return reference.combined(
-                base.astype(np.int64), slices.astype(np.int64), rows, operation, int(scale)
-            ).astype(base.dtype)
-        leaves = Leaf(base, "base", format), Leaf(slices, "slice", format)
-        return reference.combined(
-            *leaves, rows, operation, Leaf(np.asarray(scale), "scale", self.scale_type or format), stochastic
+    base, slices = tensor("A", problem.rows, 100), tensor("B", problem.lookups * (problem.action != "slice"), 200)
+    if problem.action != "slice":
+        slices = np.stack(
+            [data.tamed(rng, *each, format, problem.action) for each in zip(slices, indices, strict=True)]
         )
-
-    def _verdict(self, expected: Term | Array, actual: Array, run: CheckedRun, original: bool) -> Verdict:
-        format = self.problem.format
-        if not isinstance(expected, Term):
-            return exactly(expected.ravel(), actual, format)
-        if not original:
-            return run.within_bound(expected, actual, format)
-        return as_poplibs_judges(actual, expected.value, *((0.1, 1e-5) if format is HALF else (1e-5, 1e-8)))
-
-    def _write_profile(self, machine: Machine, path: Path) -> None:
-        tiles = [{"tile": tile, **asdict(usage)} for tile, usage in sorted(machine.totals(by=1).items())]
-        steps = {step: asdict(usage) for step, usage in machine.totals(by=0).items()}
-        with files.replacing(path) as file:
-            json.dump({"schema": 1, "plan": asdict(self.plan), "steps": steps, "tiles": tiles}, file, indent=1)
+    return base, slices, indices
 
 
-def _small_whole_numbers(rng: np.random.Generator, length: int, format: Format, operation: str) -> Array:
-    """The original's data; for a product, halves of them and never 0."""
-    if operation == "MUL":
-        return rng.choice([-1.5, -1, -0.5, 0.5, 1, 1.5] if format.is_float else [1, 2, 3, 5, 7], length).astype(
-            format.dtype
+def _indices(case: PlannedCase, rng: np.random.Generator) -> Array:
+    problem = case.problem
+    if case.indices:
+        indices = np.array(case.indices)
+    else:
+        indices = data.indices(rng, case.pattern, problem.lookups, 0, problem.rows + case.padding_index)
+    if case.remap and not (case.indices or problem.is_sorted):
+        indices[::5] += problem.rows + 1
+    return np.sort(indices) if problem.is_sorted else indices
+
+
+def _expected(case: PlannedCase, base: Array, slices: Array, rows: Array, scale: Any, stochastic: bool) -> Term | Array:
+    action, format = case.problem.action, case.problem.format
+    if action == "slice":
+        return np.where(rows[:, None] < 0, np.zeros(1, base.dtype), base[rows])
+    if action == "update":
+        return reference.updated(base, slices, rows)
+    if not format.is_float:
+        return reference.combined(base.astype(np.int64), slices.astype(np.int64), rows, action, int(scale)).astype(
+            base.dtype
         )
-    return rng.integers(-15 if format.lowest else 0, 16, length).astype(format.dtype)
+    leaves = Leaf(base, "base", format), Leaf(slices, "slice", format)
+    return reference.combined(
+        *leaves, rows, action, Leaf(np.asarray(scale), "scale", case.scale_type or format), stochastic
+    )
+
+
+def _verdict(case: PlannedCase, expected: Term | Array, actual: Array, run: CheckedRun, original: bool) -> Verdict:
+    format = case.problem.format
+    if not isinstance(expected, Term):
+        return exactly(expected.ravel(), actual, format)
+    if not original:
+        return run.within_bound(expected, actual, format)
+    return poplibs.verdict(actual, expected.value, format)
+
+
+def _write_profile(case: PlannedCase, machine: Machine, path: Path) -> None:
+    tiles = [{"tile": tile, **asdict(usage)} for tile, usage in sorted(machine.totals(by=1).items())]
+    steps = {step: asdict(usage) for step, usage in machine.totals(by=0).items()}
+    with files.replacing(path) as file:
+        json.dump({"schema": 1, "plan": asdict(case.plan), "steps": steps, "tiles": tiles}, file, indent=1)

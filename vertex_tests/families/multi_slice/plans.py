@@ -1,10 +1,12 @@
 """For each variant, planned operations in which it does the work: a fixed set, and a strategy."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from vertex_tests.families.multi_slice.data import INDEX_PATTERNS
 from vertex_tests.families.multi_slice.planned import PlannedCase
+from vertex_tests.spec.jobs import Operation
 from vertices.families.catalogue import built_in
 from vertices.model.formats import FLOAT, HALF
 from vertices.ops.constraints import SPLITS
@@ -17,6 +19,10 @@ _SHAPES = (
     ((1, 11, 5, 300), (1, 4, 2, 2, 1)),
     ((2, 50, 1, 1), (1, 1, 1, 3, 1)),
 )
+
+
+def operation_for(name: str) -> Operation:
+    return Operation(name, partial(default_cases, name), partial(drawn_cases, name))
 
 
 def default_cases(name: str, seed: int) -> Iterator[PlannedCase]:

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from vertex_tests.families.multi_slice.options import Actions, Planned
 from vertex_tests.families.multi_slice.planned import PlannedCase
 from vertex_tests.report import files
-from vertex_tests.spec.request import Request
+from vertex_tests.spec.options import Given
 from vertices.errors import UsageError, unknown
 from vertices.model.formats import FLOAT, HALF, format_of
 from vertices.ops.constraints import json_object, parse_constraints, switch
@@ -23,33 +24,33 @@ _CHOICES = {"operationForUpdate": ("none", "add", "max", "mul"), "indicesDistrib
 _KEYS = (*_SWITCHES, *_CHOICES, "planConstraints", "partialType", "availableMemoryProportion")
 
 
-def applied(request: Request, case: PlannedCase) -> PlannedCase:
+def applied(options: Given, case: PlannedCase, notes: list[str]) -> PlannedCase:
     """As in the original, --slice-options wins over a flag."""
-    flags, problem = request.options, case.problem
+    flags, problem = options.of(Planned), case.problem
     given = _parsed(flags.slice_options or "{}")
-    operation = problem.action
+    action = problem.action
     for_update = given.get("operationForUpdate", "add").upper().replace("NONE", "update")
-    if not given.get("usedForSlice" if operation == "slice" else "usedForUpdate", True):
-        raise UsageError(f"--slice-options says that the plan is not used for this {operation}")
-    if operation != "slice" and "operationForUpdate" in given:
-        if flags.operation and for_update != operation:
+    if not given.get("usedForSlice" if action == "slice" else "usedForUpdate", True):
+        raise UsageError(f"--slice-options says that the plan is not used for this {action}")
+    if action != "slice" and "operationForUpdate" in given:
+        if options.of(Actions).operation and for_update != action:
             raise UsageError("--operation and operationForUpdate disagree")
-        operation = for_update
+        action = for_update
     if given.get("validateIndices") is False:
-        request.note("validateIndices=false has no effect: indices are always validated")
+        notes.append("validateIndices=false has no effect: indices are always validated")
 
     partial_name = given.get("partialType", flags.partial_type)
     partial_type = format_of(str(partial_name)) if partial_name else None
-    if partial_type not in (None, problem.format) and (problem.format, partial_type, operation) != (HALF, FLOAT, "ADD"):
-        request.note("the partial type has no effect here: only an ADD on half data can have wider partials")
+    if partial_type not in (None, problem.format) and (problem.format, partial_type, action) != (HALF, FLOAT, "ADD"):
+        notes.append("the partial type has no effect here: only an ADD on half data can have wider partials")
         partial_type = None
     proportion = given.get("availableMemoryProportion", flags.available_memory_proportion)
     problem = replace(
         problem,
-        action=operation,
+        action=action,
         constraints=_constraints(flags, given),
         partial_type=partial_type,
-        memory_proportion=problem.memory_proportion if proportion is None else proportion,
+        memory_proportion=proportion,
         is_sorted=bool(given.get("indicesAreSorted", flags.indices_are_sorted)),
         is_one_point=given.get("indicesDistribution") == "onepoint",
         serves_plain_update=bool(given.get("usedForUpdate")) and for_update == "update",
@@ -82,7 +83,7 @@ def _parsed(text: str) -> dict[str, Any]:
     return given
 
 
-def _constraints(flags: Any, given: dict[str, Any]) -> dict[str, int]:
+def _constraints(flags: Planned, given: dict[str, Any]) -> dict[str, int]:
     file = flags.plan_constraints_file
     sources = {
         "--grain-size": flags.grain_size and {"unslicedGrainSize": flags.grain_size},

@@ -1,11 +1,11 @@
-"""The table's variants, each with its reference, its data and its planned operations."""
+"""The table's variants, each with its reference and its data."""
 
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from vertex_tests.families.multi_slice import data, plans, reference
-from vertex_tests.spec.variant import Operation, Scalars, Variant
+from vertex_tests.families.multi_slice import data, reference
+from vertex_tests.spec.variant import Scalars, Variant
 from vertices.families.multi_slice.table import SIGNATURES
 from vertices.model.call import Size
 from vertices.model.signature import Signature
@@ -39,9 +39,6 @@ VARIANTS = [
             **({"subT": data.vertex_slices} if "op" in signature.arguments else {}),
         },
         extra_cases=list(_extremes(signature)),
-        operation=Operation(
-            signature.name, partial(plans.default_cases, signature.name), partial(plans.drawn_cases, signature.name)
-        ),
     )
     for signature in SIGNATURES
 ]

@@ -1,27 +1,17 @@
 """Faulty non-linearity kernels. All but the last run on worker 0 alone."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from vertex_tests.families.nonlinearity.command import VARIANTS
-from vertex_tests.generate import matrix
-from vertex_tests.poplibs.nonlinearity import host_gelu_derivative
-from vertex_tests.poplibs.procedure import Catalogue
-from vertex_tests.spec.cases import Case
-from vertex_tests.spec.variant import Variant
-from vertices.machine.placement import Placement
-from vertices.model.formats import HALF, Array
+from vertex_tests.families.nonlinearity.variants import VARIANTS
+from vertex_tests.poplibs.nonlinearity import host_gelu_derivative, offset_and_length_sweep
+from vertex_tests.spec.faults import Catalogue
+from vertices.model.formats import Array
 
 GELU, FLOAT_GELU = "NonLinearity1DInPlace<half,GELU>", "NonLinearity1DInPlace<float,GELU>"
 SWISH = "NonLinearity1D<half,SWISH>"
-
-
-def offset_and_length_sweep(variant: Variant) -> Iterable[Case]:
-    lengths = [(n,) for n in range(1, 74 if variant.signature.arguments["T"] is HALF else 37)]
-    return matrix.cases(variant, matrix.Fixed(lengths, placements=[Placement()], align_starts=(0, 4), original=True))
 
 
 CATALOGUE = Catalogue(VARIANTS, offset_and_length_sweep)

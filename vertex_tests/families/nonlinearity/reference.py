@@ -13,7 +13,7 @@ from vertices.model.formats import FLOAT, Format
 
 ALPHA, BETA = 0.7978845608, 0.044715
 
-# An ULP more for each operation covers other algebra, such as x·σ(2u) for ½x(1 + tanh u). The floor covers
+# An ULP more for each operator covers other algebra, such as x·σ(2u) for ½x(1 + tanh u). The floor covers
 # a product that is flushed to zero before a factor of up to 2⁸ would have brought it back into range.
 IN_FLOAT = Arithmetic(FLOAT, slack=1, floor=2.0**-118)
 

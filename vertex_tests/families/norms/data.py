@@ -6,6 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from vertex_tests.families.norms.reference import Inputs, statistic_of_each_element
+from vertex_tests.poplibs import norms as poplibs
 from vertices.errors import UsageError
 from vertices.model.formats import HALF, Array
 from vertices.ops.norms import Norm
@@ -29,8 +30,7 @@ def generated(norm: Norm, pattern: str, seed: int) -> Inputs:
     elif pattern == "constant":
         x = rng.uniform(-5, 5, norm.statistics)[statistic_of_each_element(norm)]
     else:
-        x, y_grad = rng.uniform(-1, 5, shape), rng.uniform(0, 4, shape)
-        gamma, beta = rng.uniform(0, 6, channels), rng.uniform(-1, 5, channels)
+        x, y_grad, gamma, beta = poplibs.data(rng, shape)
     if seed == 0:
         x = (np.arange(x.size).reshape(shape) % 301).astype(np.float64)
     return Inputs(*(each.astype(norm.format.dtype) for each in (x, y_grad, gamma, beta)))

@@ -8,14 +8,13 @@ import numpy as np
 
 from vertex_tests.families.norms.case import NormCase
 from vertex_tests.families.norms.matrix import Norms
-from vertex_tests.families.norms.reference import Inputs
 from vertex_tests.families.norms.variants import VARIANTS
-from vertex_tests.poplibs.procedure import Catalogue
-from vertex_tests.spec.cases import Case
+from vertex_tests.poplibs.norms import GROUP_NORM_CALLS
+from vertex_tests.spec.faults import Catalogue
+from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.variant import Variant
 from vertices.families.norms import emulator
 from vertices.model.formats import FLOAT, HALF, Array
-from vertices.ops.machine import Machine
 
 INVERSE = "InverseStdDeviation<half,float,half,false>"
 GROUP_NORMS = Norms("GN", HALF, FLOAT)
@@ -26,10 +25,7 @@ def default_norms(variant: Variant) -> Iterable[NormCase]:
 
 
 def poplibs_calls(variant: Variant) -> Iterable[NormCase]:
-    """Three of its group norms."""
-    yield GROUP_NORMS.case((2, 32, 28, 28), 2, eps=1e-5, unbiased=True, strided=True, tiles=16)
-    yield GROUP_NORMS.case((16, 8, 7, 7), 4, eps=1e-3, unbiased=True, tiles=16)
-    yield GROUP_NORMS.case((8, 256), 16, eps=1e-2, tiles=16)
+    return (GROUP_NORMS.case(**call) for call in GROUP_NORM_CALLS)
 
 
 CATALOGUE = Catalogue(VARIANTS, poplibs_calls, default_norms)
@@ -73,13 +69,8 @@ def gradient_term_left_out(v: Any, worker: int) -> None:
         v.out[:] = (v.g[:] - v.meanG[:].repeat(v.columns)) * v.iStdDev[:].repeat(v.columns)
 
 
-class _OtherGrouping(NormCase):
-    def execute(self, machine: Machine, inputs: Inputs) -> dict[str, Array]:
-        return NormCase(self.kind, replace(self.norm, strided=not self.norm.strided)).execute(machine, inputs)
-
-
 def _regrouped(cases: Iterable[NormCase]) -> Iterable[Case]:
-    return (_OtherGrouping(case.kind, case.norm, case.pattern) for case in cases)
+    return (replace(case, executed=replace(case.norm, strided=not case.norm.strided)) for case in cases)
 
 
 @fault(

@@ -1,16 +1,12 @@
 """Faulty ScaledAdd kernels, each the smallest form of one kind of bug. A hash names a fix in PopLibs."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from vertex_tests.families.scaled_add.variants import VARIANTS
-from vertex_tests.generate import matrix
-from vertex_tests.poplibs.procedure import Catalogue
-from vertex_tests.spec.cases import Case
-from vertex_tests.spec.variant import Variant
-from vertices.machine.placement import Placement
+from vertex_tests.poplibs.scaled_add import poplibs_call
+from vertex_tests.spec.faults import Catalogue
 from vertices.model.formats import Array
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"
@@ -19,16 +15,6 @@ INTS = "ScaledAddSupervisor<int,int,int,false>"
 SWITCHED = "ScaledAddSupervisor<half,half,float,false>"
 TWO_SWITCHED = "aXPlusbYSupervisor<half,float,false>"
 ROWS = "ScaledAdd2D<half,half,half,false>"
-
-
-def poplibs_call(variant: Variant) -> Iterable[Case]:
-    sizes = [
-        *((n,) for n in (1, 2, 3, 4, *range(8, 17), 23, 24, 25)),
-        (47, 48, 49) if variant.signature.has_rows else (47,),
-    ]
-    return matrix.cases(
-        variant, matrix.Fixed(sizes, {"tolerance": (1e-5, 1e-3)}, placements=[Placement()], original=True)
-    )
 
 
 CATALOGUE = Catalogue(VARIANTS, poplibs_call)

@@ -48,6 +48,8 @@ def _variant(signature: Signature) -> Variant:
         paths=[{"tolerance": 1e-3}, {"tolerance": 1e-6}] if switches else [{}],
         corners=[*(_pairs() if two else ()), *(_around_the_tolerance(form.scales) if switches else ())],
         flags=FLAGS,
+        swept_at={"scaleA": 0.9, "scaleB": 0.3, "tolerance": 1e-3},
+        ramp_starts={"B": 200},
         estimate=estimated_cycles,
         original=original(signature),
     )

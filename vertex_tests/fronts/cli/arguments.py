@@ -5,9 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from vertex_tests.fronts import commands as table
+from vertex_tests.families import FAMILIES
+from vertex_tests.fronts.commands import TOOLS, options_for
 from vertex_tests.report.files import read_text
 from vertex_tests.spec import values
+from vertex_tests.spec.options import Given, Option
 from vertices.errors import UsageError, unknown
 
 DEEPEST_OPTIONS_FILE = 8
@@ -16,31 +18,36 @@ _TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults")
 
 
 class _Parser(argparse.ArgumentParser):
+    yielding: Sequence[str] = ()
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
 
+    def _get_option_tuples(self, text: str) -> list[Any]:
+        """A new flag must not make an abbreviation ambiguous that used to work."""
+        matches = super()._get_option_tuples(text)
+        return [match for match in matches if match[0].dest not in self.yielding] or matches
 
-def parse(words: Sequence[str]) -> argparse.Namespace:
-    """`command` is a family's or a tool's name, or None. A tool's `only` is the family that it is limited to."""
-    words, commands = list(words), table.FAMILIES | table.TOOLS
+
+def parse(words: Sequence[str]) -> Given:
+    words, commands = list(words), FAMILIES | TOOLS
     command = words.pop(0) if words and words[0] in commands else None
-    only = words.pop(0) if command in _TOOLS_WITH_A_FAMILY and words and words[0] in table.FAMILIES else None
+    only = command if command in FAMILIES else None
+    if command in _TOOLS_WITH_A_FAMILY and words and words[0] in FAMILIES:
+        only = words.pop(0)
     if command == "replay" and words and not words[0].startswith(("-", "@")):
         words.insert(0, "--saved")
     if words and not words[0].startswith(("-", "@")):
-        if command in table.FAMILIES or not words[0].lower().endswith(".py"):
+        if command in FAMILIES or not words[0].lower().endswith(".py"):
             if "." in words[0]:
                 raise UsageError(f"to test the kernels in {words[0]}, give it with --codelets")
-            raise unknown("command", words[0], table.FAMILIES if command else commands)
+            raise unknown("command", words[0], FAMILIES if command else commands)
         words.insert(0, "--family")
-    known = commands[command].options if command else table.WITHOUT_COMMAND
-    parser = _parser(command, known)
-    given = _parse_with_files(parser, words, depth=0)
-    return argparse.Namespace(**dict.fromkeys(option.name for option in known) | given, command=command, only=only)
+    return Given(_parse_with_files(_parser(command, options_for(command)), words, depth=0), command, only)
 
 
-def _parser(command: str | None, known: Sequence[table.Option]) -> _Parser:
-    commands = table.FAMILIES | table.TOOLS
+def _parser(command: str | None, known: Sequence[Option]) -> _Parser:
+    commands = FAMILIES | TOOLS
     overview = "\n".join(f"  {name:<14}{entry.help}" for name, entry in commands.items())
     parser = _Parser(
         prog="vertex-test" + f" {command}" * bool(command),
@@ -54,8 +61,9 @@ def _parser(command: str | None, known: Sequence[table.Option]) -> _Parser:
         argument_default=argparse.SUPPRESS,
     )
     parser._negative_number_matcher = values.NEGATIVE_NUMBER
+    parser.yielding = [option.name for option in known if option.yields]
     for option in known:
-        parser.add_argument(*option.flags.split(), dest=option.name, **option.keywords())
+        parser.add_argument(*option.aliases, option.flag, dest=option.name, **option.keywords())
     return parser
 
 

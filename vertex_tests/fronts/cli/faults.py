@@ -1,29 +1,29 @@
 """`vertex-test faults`: which of the catalogue's faults each procedure catches, measured now."""
 
 import json
-from argparse import Namespace
-from importlib import import_module
 
-from vertex_tests.fronts.commands import FAMILIES
-from vertex_tests.poplibs.procedure import Fault
+from vertex_tests.fronts import registry
+from vertex_tests.fronts.commands import Tabling
+from vertex_tests.poplibs.procedure import found_by_the_original
 from vertex_tests.report import files
 from vertex_tests.report.report import SCHEMA
+from vertex_tests.run.faults import found_here
+from vertex_tests.spec.faults import Fault
+from vertex_tests.spec.options import Given
 
 
 def catalogue(only: str | None = None) -> list[Fault]:
-    """Each family's folder has a `faults.py`."""
-    folders = [command.module.rpartition(".")[0] for name, command in FAMILIES.items() if only in (None, name)]
-    return [fault for folder in dict.fromkeys(folders) for fault in import_module(f"{folder}.faults").CATALOGUE.faults]
+    return list({fault.name: fault for family in registry.built_in(only) for fault in family.faults}.values())
 
 
-def main(options: Namespace) -> int:
-    if options.json:
-        files.check_writable(options.json)
-    faults, rows = catalogue(options.only), []
+def main(given: Given) -> int:
+    if path := given.of(Tabling).json:
+        files.check_writable(path)
+    faults, rows = catalogue(given.only), []
     width = max(len(fault.name) for fault in faults)
     print(f"{'fault':<{width}}  {'kind':<13}  PopLibs  here    what is wrong")
     for fault in faults:
-        theirs, ours = bool(fault.found_by_the_original()), bool(fault.found_here())
+        theirs, ours = bool(found_by_the_original(fault)), bool(found_here(fault))
         columns = f"{'caught' if theirs else 'missed':<7}  {'caught' if ours else 'MISSED'}"
         print(f"{fault.name:<{width}}  {fault.kind:<13}  {columns}  {fault.summary}", flush=True)
         rows.append(
@@ -31,7 +31,7 @@ def main(options: Namespace) -> int:
         )
     caught, by_poplibs = (sum(row["caught"] is True for row in rows), sum(row["poplibs"] is True for row in rows))
     print(f"\nOf {len(rows)} faults, vertex-tests catches {caught} and PopLibs' procedure catches {by_poplibs}.")
-    if options.json:
-        with files.replacing(options.json) as file:
+    if path:
+        with files.replacing(path) as file:
             json.dump({"schema": SCHEMA, "faults": rows}, file, indent=1)
     return int(caught < len(rows))

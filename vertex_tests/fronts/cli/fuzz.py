@@ -1,36 +1,39 @@
 """`vertex-test fuzz`: random cases for each selected variant."""
 
 import secrets
-from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, open_session
+from vertex_tests.fronts.cli.run import conclude, opened, this_shard
+from vertex_tests.fronts.commands import Fuzzing, Running
 from vertex_tests.fronts.fuzzing import fuzz
+from vertex_tests.report.expected_failures import Rules
+from vertex_tests.run import selection
 from vertex_tests.run.session import Event
-from vertex_tests.spec.request import Request
+from vertex_tests.spec.options import Given
+from vertex_tests.spec.settings import Seeding
 
 EXAMPLES_IN_ALL = 2000  # by default, shared among the variants
 FEWEST_EXAMPLES, MOST_EXAMPLES = 15, 500
 
 
-def main(options: Namespace) -> int:
-    with open_session(options) as session:
-        request = Request(options, session.settings, session.inventory)
-        variants = request.share(registry.all_subjects(request, options.only))
-        share = EXAMPLES_IN_ALL // max(len(variants), 1)
-        examples = options.max_examples or min(max(share, FEWEST_EXAMPLES), MOST_EXAMPLES)
-        seed = secrets.randbelow(10**6) + 1 if options.random_seed is None else options.random_seed
-        if options.jobs:
-            request.note("-j has no effect: Hypothesis draws each case after the last; to use more cores, see --shard")
-        request.note(f"fuzzing with --max-examples {examples} --random-seed {seed}")
+def main(given: Given) -> int:
+    with opened(given) as (request, session):
+        subjects = this_shard(request, selection.subjects(request, registry.willing(request, given.only)))
+        share = EXAMPLES_IN_ALL // max(len(subjects.items), 1)
+        examples = given.of(Fuzzing).max_examples or min(max(share, FEWEST_EXAMPLES), MOST_EXAMPLES)
+        seed = request.seed if given.among(Seeding) else secrets.randbelow(10**6) + 1
+        notes = [*subjects.notes, f"fuzzing with --max-examples {examples} --random-seed {seed}"]
+        if given.of(Running).jobs:
+            notes.append("-j has no effect: Hypothesis draws each case after the last; to use more cores, see --shard")
 
         def events() -> Iterator[Event]:
-            for index, variant in enumerate(variants):
-                for case, outcome in fuzz(variant, session, request.rules, examples, seed):
+            for index, subject in enumerate(subjects.items):
+                for case, outcome in fuzz(subject, session, Rules.of(given), examples, seed):
                     yield Event(index, case, outcome)
                 yield Event(index, None, None)
                 if session.has_stopped:
                     return
 
-        return conclude(request, session, [variant.name for variant in variants], events())
+        return conclude(request, session, replace(subjects, notes=notes), events())

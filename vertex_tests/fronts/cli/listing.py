@@ -1,28 +1,23 @@
 """`vertex-test list`: the variants, with their workers and fields."""
 
-from argparse import Namespace
-
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import open_session
+from vertex_tests.fronts.cli.run import opened
 from vertex_tests.report.report import counted
-from vertex_tests.spec.request import Request
+from vertex_tests.run import selection
+from vertex_tests.spec.options import Given
 from vertices.model.fields import Field, Operand
 
 
-def main(options: Namespace) -> int:
-    with open_session(options) as session:
-        request = Request(options, session.settings, session.inventory)
-    request.check_names(registry.names(request, options.only))
-    variants = registry.variants(request, options.only)
-    variants = (
-        request.select(variants) if options.codelets else [each for each in variants if request.is_named(each.name)]
-    )
-    modules = {} if options.codelets or options.family else registry.modules(options.only)
+def main(given: Given) -> int:
+    with opened(given) as (request, _):
+        families, has_kernels = registry.families(request, given.only), bool(request.settings.codelets)
+    variants = [variant for family in families for variant in family.values() if request.is_named(variant.name)]
+    variants = request.select(variants) if has_kernels else variants
     operations = [
-        name for module in modules.values() for name in getattr(module, "OPERATIONS", ()) if request.is_named(name)
+        name for each in families for name in each.operation_names if request.is_named(name) and not has_kernels
     ]
     if not (variants or operations):
-        raise registry.nothing_selected(request)
+        raise selection.nothing_selected(request)
     width = max(map(len, [*(variant.name for variant in variants), *operations]))
     for variant in variants:
         signature = variant.signature

@@ -1,29 +1,25 @@
 """`vertex-test replay`: saved cases, without pytest."""
 
-from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, open_session, processes
+from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
+from vertex_tests.fronts.commands import Replaying
 from vertex_tests.run.saved import SUFFIX
-from vertex_tests.spec.cases import Job
-from vertex_tests.spec.request import Request
+from vertex_tests.run.selection import Selection
+from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.options import Given
 from vertices.errors import UsageError
 
 
-def main(options: Namespace) -> int:
-    if not options.saved:
+def main(given: Given) -> int:
+    if not (saved := given.of(Replaying).saved):
         raise UsageError("name the saved cases, or their directory, with --saved")
-    places = map(Path, options.saved)
+    places = map(Path, saved)
     paths = [path for place in places for path in (sorted(place.rglob(f"*{SUFFIX}")) if place.is_dir() else [place])]
     if not paths:
-        raise UsageError(f"there is no *{SUFFIX} file in {', '.join(options.saved)}")
-    with open_session(options) as session:
-        request = Request(options, session.settings, session.inventory)
-        request.check_names(registry.names(request))
+        raise UsageError(f"there is no *{SUFFIX} file in {', '.join(saved)}")
+    with opened(given) as (request, session):
         cases = [case for path in paths if (case := registry.saved_case(request, path))]
-        if not cases:
-            raise registry.nothing_selected(request)
-        jobs = request.share([Job(case.vertex, partial(list, [case])) for case in cases])
-        return conclude(request, session, [job.name for job in jobs], session.run(jobs, processes(options)))
+        jobs = this_shard(request, Selection(list(map(Job.of, cases)), request.notes(), request.unchecked()))
+        return conclude(request, session, jobs, session.run(jobs.items, processes(given)))

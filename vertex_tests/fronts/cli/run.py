@@ -1,65 +1,88 @@
 """Running families from the command line."""
 
 import os
-from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli import plot as plots
+from vertex_tests.fronts.cli import plot
+from vertex_tests.fronts.commands import Plotting, Running
 from vertex_tests.report import files
+from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
 from vertex_tests.report.tally import Failure, Tally
 from vertex_tests.report.terminal import Terminal
-from vertex_tests.run import saved
+from vertex_tests.run import saved, selection
+from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Event, Session
+from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.settings import Names, Reporting, Settings
 
 MOST_PROCESSES_BY_DEFAULT = 8
 
 
-def main(options: Namespace) -> int:
-    with open_session(options) as session:
-        is_bare = not (options.command or options.family or options.codelets or options.vertex or options.vertexRE)
-        request = Request(options, session.settings, session.inventory, brief=is_bare)
-        jobs = request.share(registry.jobs(request, options.command))
-        return conclude(request, session, [job.name for job in jobs], session.run(jobs, processes(options)))
+def main(given: Given) -> int:
+    with opened(given) as (request, session):
+        jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
+        return conclude(request, session, jobs, session.run(jobs.items, processes(given)))
 
 
-def open_session(options: Namespace) -> Session:
-    if getattr(options, "json", None):
-        files.check_writable(options.json)
-    if getattr(options, "plot", None):
-        plots.check_can_draw(options.plot)
-    if getattr(options, "save_failures", None):
-        files.make_directory(options.save_failures)
-    return Session(Settings.from_options(options))
+@contextmanager
+def opened(given: Given) -> Iterator[tuple[Request, Session]]:
+    """Loads the user's files, once all that the run will write is known to be writable."""
+    settings = given.of(Settings)
+    if path := given.of(Reporting).json:
+        files.check_writable(path)
+    if path := given.of(Plotting).plot:
+        plot.check_can_draw(path)
+    if settings.save_failures:
+        files.make_directory(settings.save_failures)
+    with Session(settings) as session:
+        is_bare = not (given.command or settings.family or settings.codelets or given.among(Names))
+        request = Request(given, settings, session.inventory, brief=is_bare)
+        selection.check_names(request, [*registry.families(request, given.only), *registry.built_in(given.only)])
+        yield request, session
 
 
-def processes(options: Namespace) -> int:
+def this_shard(request: Request, whole: Selection[selection.Item]) -> Selection[selection.Item]:
+    if not whole.items:
+        raise selection.nothing_selected(request)
+    return whole.share(request.given.of(Reporting).shard)
+
+
+def processes(given: Given) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return options.jobs or min(cores, MOST_PROCESSES_BY_DEFAULT)
+    return given.of(Running).jobs or min(cores, MOST_PROCESSES_BY_DEFAULT)
 
 
 def conclude(
-    request: Request, session: Session, names: Sequence[str], events: Iterable[Event], cases: int | None = None
+    request: Request,
+    session: Session,
+    selected: Selection[Any],
+    events: Iterable[Event],
+    cases: int | None = None,
+    extras: Mapping[str, Any] | None = None,
 ) -> int:
-    """Show and write the results. Returns the exit status. `cases` is their number, if that is known."""
+    """Show and write the results, and return the exit status.
+
+    `cases` is their number, if that is known. `extras` are more keys for the JSON report.
+    """
     failures: list[Failure] = []
-    with Report(request.unchecked(), request.undefined) as report:
-        with Terminal(request, names, cases) as terminal:
+    settings, rules, names = request.settings, Rules.of(request.given), [item.name for item in selected.items]
+    with Report(selected.unchecked, selected.undefined) as report:
+        with Terminal(settings, selected.notes, names, cases) as terminal:
             for tally in _tallies(request, names, events, terminal):
                 report.add(Digest.of(tally), tally.entries())
                 failures += tally.failures()
                 terminal.show_job(tally)
-        report.unmet_rules = request.rules.unmet(report.variants, report.met_rules, request.elsewhere)
-        directory = request.option("save_failures")
-        terminal.show_verdict(report, saved.save(session, failures, directory) if directory else [])
-        if request.option("plot") and names:
-            print(plots.draw(request, session, failures[0].smallest.vertex if failures else names[0]))
-        if request.option("json"):
-            report.extras = request.extras
-            report.write_json(request.options.json)
+        report.unmet_rules = rules.unmet(report.variants, report.met_rules, selected.elsewhere)
+        terminal.show_verdict(report, saved.save(failures, settings.save_failures) if settings.save_failures else [])
+        if (path := request.given.of(Plotting).plot) and names:
+            print(plot.draw(request, session, failures[0].smallest.vertex if failures else names[0], path))
+        if path := request.given.of(Reporting).json:
+            report.write_json(path, extras or {})
         return int(report.failed)
 
 
@@ -70,7 +93,7 @@ def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], te
     due = 0
     for job, case, outcome in events:
         if job not in tallies:
-            tallies[job] = Tally(names[job], request.settings, request.rules, keep_entries=bool(request.option("json")))
+            tallies[job] = Tally(names[job], request)
         if case:
             tallies[job].add(case, outcome)
             terminal.count_case()

@@ -1,45 +1,46 @@
 """`vertex-test sweep`: run the parts, and sum each sweep up."""
 
-from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, open_session, processes
+from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
+from vertex_tests.fronts.commands import Sweeping
 from vertex_tests.run.session import Event
 from vertex_tests.run.sweeps.parts import Part, sweep_parts
-from vertex_tests.spec.cases import Job
 from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.request import Request
+from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.options import Given
 from vertices.errors import UsageError
 
 
-def main(options: Namespace) -> int:
-    with open_session(options) as session:
-        request = Request(options, session.settings, session.inventory)
-        request.check_names(registry.names(request))
-        fraction = options.fraction or 1.0
-        if not (parts := sweep_parts(request, fraction, options.only)):
+def main(given: Given) -> int:
+    with opened(given) as (request, session):
+        flags = given.of(Sweeping)
+        whole = sweep_parts(request, registry.willing(request, given.only), flags.fraction)
+        whole = replace(whole, items=[part for part in whole.items if not flags.part or part.index in flags.part])
+        if not whole.items:
             raise UsageError(
-                "nothing is selected: a sweep takes the ScaledAdd variants whose A and B are half, "
-                "the half non-linearities, and the forward float ones"
+                "nothing is selected: a sweep takes elementwise variants whose inputs come to 32 bits at most"
             )
-        parts = list(request.share(parts))
-        if fraction < 1:
-            request.inventory.unchecked.append(
-                f"all but {fraction:g} of the pairs of halves and of the floats (--fraction)"
-            )
-        crashed: set[str] = set()
+        parts, crashed, extras = this_shard(request, whole), set[str](), dict[str, Any]()
 
         def unless_crashed(part: Part) -> list[Part]:
             return [] if part.vertex in crashed else [part]
 
-        events = session.run([Job(part.vertex, partial(unless_crashed, part)) for part in parts], processes(options))
-        sweeps = [list(same) for _, same in groupby(parts, key=lambda part: (part.vertex, part.sweep))]
-        merged = _by_sweep(request, sweeps, _in_order(events, crashed))
-        return conclude(request, session, [sweep[0].vertex for sweep in sweeps], merged, len(parts))
+        events = session.run(
+            [Job(part.vertex, partial(unless_crashed, part)) for part in parts.items], processes(given)
+        )
+        sweeps = [list(same) for _, same in groupby(parts.items, key=lambda part: (part.vertex, part.sweep))]
+        left_out = [f"all but {flags.fraction:g} of the pairs of halves and of the floats (--fraction)"]
+        shown = replace(
+            parts, items=[sweep[0] for sweep in sweeps], unchecked=[*left_out * (flags.fraction < 1), *parts.unchecked]
+        )
+        merged = _by_sweep(sweeps, _in_order(events, crashed), extras)
+        return conclude(request, session, shown, merged, len(parts.items), extras)
 
 
 def _in_order(events: Iterable[Event], crashed: set[str]) -> Iterator[Outcome | None]:
@@ -57,7 +58,7 @@ def _in_order(events: Iterable[Event], crashed: set[str]) -> Iterator[Outcome | 
 
 
 def _by_sweep(
-    request: Request, sweeps: Sequence[Sequence[Part]], outcomes: Iterator[Outcome | None]
+    sweeps: Sequence[Sequence[Part]], outcomes: Iterator[Outcome | None], extras: dict[str, Any]
 ) -> Iterator[Event]:
     for index, parts in enumerate(sweeps):
         swept = []
@@ -65,7 +66,7 @@ def _by_sweep(
             swept += [outcome] if outcome and outcome.elements and outcome.measures else []
             if part is parts[-1] and outcome and swept:
                 summary = _summary(part, swept)
-                request.extras.setdefault("sweeps", []).append(summary)
+                extras.setdefault("sweeps", []).append(summary)
                 outcome.printed += _described(summary)
             yield Event(index, part, outcome)
         yield Event(index, None, None)

@@ -1,1 +1,1 @@
-"""The pytest plugin's work, imported only once a vertex test turns up."""
+"""The pytest plugin."""

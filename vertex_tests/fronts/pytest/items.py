@@ -10,9 +10,9 @@ import pytest
 from vertex_tests.report.report import Digest
 from vertex_tests.report.tally import Tally
 from vertex_tests.run import saved
-from vertex_tests.run.session import Session
-from vertex_tests.spec.cases import Case
+from vertex_tests.run.selection import Selection
 from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
 from vertices.errors import UsageError
 
@@ -23,26 +23,26 @@ RESULT = pytest.StashKey[dict[str, Any]]()
 class Work:
     name: str
     request: Request
-    session: Session
+    selection: Selection[Any]  # that it is part of
     results: Callable[[], Iterable[tuple[Case, Outcome | None]]]
 
     def run(self, item: pytest.Item) -> None:
         request = self.request
-        tally = Tally(self.name, request.settings, request.rules, keep_entries=bool(request.option("json")))
+        tally = Tally(self.name, request)
         try:
             with _terminal_lent(item.config, request.settings.debug):
                 for case, outcome in self.results():
                     tally.add(case, outcome)
-            directory = request.option("save_failures")
-            paths = saved.save(self.session, tally.failures(), directory) if directory else []
+            directory = request.settings.save_failures
+            paths = saved.save(tally.failures(), directory) if directory else []
         except UsageError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         item.stash[RESULT] = {
             "digest": asdict(Digest.of(tally)),
             "entries": list(tally.entries()),
-            "notes": [*request.inventory.notes, *request.notes],
-            "unchecked": request.unchecked(),
-            "undefined": list(request.undefined),
+            "notes": list(self.selection.notes),
+            "unchecked": list(self.selection.unchecked),
+            "undefined": list(self.selection.undefined),
         }
         print(*tally.printed(), sep="", end="")
         if request.settings.report:

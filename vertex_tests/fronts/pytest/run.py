@@ -1,6 +1,6 @@
 """The plugin's hooks, for a pytest run that has vertex tests or `--vertex-*` options."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,23 +10,27 @@ from typing import Any
 
 import pytest
 
+from vertex_tests.families import FAMILIES
 from vertex_tests.fronts import registry
 from vertex_tests.fronts.api import session_for
-from vertex_tests.fronts.commands import FAMILIES, IN_PYTEST
+from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest
 from vertex_tests.fronts.fuzzing import fuzz
+from vertex_tests.fronts.pytest.flags import flag_of, given_words
 from vertex_tests.fronts.pytest.items import RESULT, SavedFile, SavedItem, Unrunnable, Work
 from vertex_tests.fronts.suites import Suite
-from vertex_tests.plugin import flag_of, given_words
 from vertex_tests.report import files
+from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
+from vertex_tests.run import selection
+from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
-from vertex_tests.run.sweeps.parts import sweep_jobs
-from vertex_tests.spec.cases import Case, Job
+from vertex_tests.run.sweeps.parts import sweep_parts
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.request import Request, rules_of
-from vertex_tests.spec.settings import Settings
-from vertex_tests.spec.variant import Variant
+from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.options import Given
+from vertex_tests.spec.request import Request
+from vertex_tests.spec.settings import Reporting, Settings
 from vertices.errors import UsageError, unknown
 from vertices.machine.devices import device_named
 
@@ -37,12 +41,11 @@ class Run:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.sessions: dict[Any, Session] = {}
-        self.own_variants: dict[str, Variant] = {}
+        self.own_families: list[Family] = []
         self.positions: dict[str, int] = {}
         self.results: dict[int, dict[str, Any]] = {}
         self.verdict: list[str] = []
         self.refusal: UsageError | None = None
-        self.options = Namespace(**dict.fromkeys(option.name for option in IN_PYTEST))
         try:
             self._parse_options()
         except UsageError as error:
@@ -56,7 +59,7 @@ class Run:
         def saved_work() -> Iterator[Work]:
             request, session = self._open(None, None)
             if case := registry.saved_case(request, path):
-                yield Work(case.vertex, request, session, partial(_results, session, Job(case.vertex, lambda: [case])))
+                yield from _work(request, session, Selection([Job.of(case)], request.notes(), request.unchecked()))
 
         file = SavedFile.from_parent(parent, path=path)
         file.work = lambda: next(iter(self._or_unrunnable(saved_work, blames_options=False)), None)
@@ -73,10 +76,10 @@ class Run:
         ours = [item for item in items if work[item]]
         dropped = {item for item in items if work[item] is None}
         if self.sessions:
-            request = Request(self.options, self.settings, next(iter(self.sessions.values())).inventory)
-            dropped |= set(ours) - set(request.share(ours))
+            request = Request(self.given, self.settings, next(iter(self.sessions.values())).inventory)
+            dropped |= set(ours) - set(Selection(ours).share(self.reporting.shard).items)
             try:
-                request.check_names([*registry.names(request), *self.own_variants])
+                selection.check_names(request, [*registry.built_in(), *self.own_families])
             except UsageError as error:
                 self.refusal = self.refusal or error
         if self.refusal and not hasattr(self.config, "workerinput"):
@@ -114,12 +117,12 @@ class Run:
         with Report(gathered("unchecked"), gathered("undefined")) as report:
             for result in results:
                 report.add(Digest(**result["digest"]), result["entries"])
-            if not self.options.shard:
+            if not self.reporting.shard:
                 report.unmet_rules = self.rules.unmet(report.variants, report.met_rules)
             if report.unmet_rules and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
-            if self.options.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
-                report.write_json(self.options.json)
+            if self.reporting.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
+                report.write_json(self.reporting.json, {})
             self.verdict = [*(f"note: {note}" for note in gathered("notes")), *report.closing_lines(), report.summary()]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -132,17 +135,19 @@ class Run:
             session.close()
 
     def _parse_options(self) -> None:
+        values = {}
         for option, words in given_words(self.config).items():
             try:
                 value = list(map(option.parse, words)) if isinstance(words, list) else option.parse(words)
             except ArgumentTypeError as error:
                 raise UsageError(f"{flag_of(option)}: {error}") from None
-            setattr(self.options, option.name, value)
-        self.settings = Settings.from_options(self.options)
-        self.rules = rules_of(self.options)
+            values[option.name] = value
+        self.given = Given(values)
+        self.settings, self.reporting = self.given.of(Settings), self.given.of(Reporting)
+        self.rules = Rules.of(self.given)
         device_named(self.settings.device_type)
-        if self.options.json:
-            files.check_writable(self.options.json)
+        if self.reporting.json:
+            files.check_writable(self.reporting.json)
 
     def _or_unrunnable(self, work: Callable[[], Iterator[Work]], blames_options: bool) -> Sequence[Work | Unrunnable]:
         try:
@@ -160,8 +165,9 @@ class Run:
             settings = replace(self.settings, family=None) if family else self.settings
             self.sessions[key] = session_for(kernel, list(family.values()) if family else [], settings)
         session = self.sessions[key]
-        self.own_variants |= {**(family or {}), **session.inventory.variants}
-        return Request(self.options, session.settings, session.inventory), session
+        request = Request(self.given, session.settings, session.inventory)
+        self.own_families += [registry.own(request), *([family] if family else [])]
+        return request, session
 
     def _work_of(self, suite: Suite) -> Iterator[Work]:
         family = suite.family
@@ -178,23 +184,22 @@ class Run:
         ):
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {family.pattern}")
         if suite.kind == "sweep":
-            parts = sweep_jobs(request, self.options.sweep) if self.options.sweep else []
-            yield from (Work(job.name, request, session, partial(_results, session, job)) for job in parts)
+            if share := self.given.of(SweepingInPytest).sweep:
+                parts = sweep_parts(request, registry.willing(request, None), share)
+                yield from _work(request, session, replace(parts, items=list(map(Job.of, parts.items))))  # type: ignore[arg-type]
             return
-        if isinstance(family, str):
-            if not (module := registry.chosen_modules(request, family).get(family)):
-                return
-            subjects: Any = partial(registry.subjects, request, module)
-            jobs = partial(module.jobs, request)
-        else:
-            own = list((session.inventory.variants if family is None else family).values())
-            subjects, jobs = partial(request.select, own), partial(request.jobs, own)
+        families = registry.willing(request, family) if isinstance(family, str) else [family or registry.own(request)]
         if suite.kind == "matrix":
-            yield from (Work(job.name, request, session, partial(_results, session, job)) for job in jobs())
+            yield from _work(request, session, selection.jobs(request, families))
         elif not request.fixes_cases:
-            examples, seed = self.options.max_examples or EXAMPLES, self.options.random_seed or 1
-            for subject in subjects():
-                yield Work(subject.name, request, session, partial(fuzz, subject, session, self.rules, examples, seed))
+            examples, subjects = self.given.of(Fuzzing).max_examples or EXAMPLES, selection.subjects(request, families)
+            for subject in subjects.items:
+                results = partial(fuzz, subject, session, self.rules, examples, request.seed or 1)
+                yield Work(subject.name, request, subjects, results)
+
+
+def _work(request: Request, session: Session, jobs: Selection[Job]) -> Iterator[Work]:
+    return (Work(job.name, request, jobs, partial(_results, session, job)) for job in jobs.items)
 
 
 def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:

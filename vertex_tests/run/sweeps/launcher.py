@@ -4,18 +4,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from vertex_tests.generate import sizes
+from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.checker import crash_finding
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertices.machine.log import LeftTheTile
+from vertices.machine.placement import Placement
 from vertices.machine.tile import Tile
+from vertices.model.call import Size
 from vertices.model.formats import Array
 
 BLOCK = 2**15  # elements; 2¹⁶ is one more than a size field holds
 
-Launch = Callable[[dict[str, Array]], Array]
+Launch = Callable[[dict[str, Array]], dict[str, Array]]
 
 
 class KernelFailed(Exception):
@@ -26,13 +31,20 @@ class KernelFailed(Exception):
 def launcher(score: Score) -> Iterator[Launch]:
     bench, variant = score.bench, score.variant
     signature, kernel = variant.signature, bench.kernel_for(variant).untraced()
-    size = (1024,) * (BLOCK // 1024) if signature.has_rows else sizes.holding(signature, BLOCK)
+    size = _largest_size(score)
     case = VertexCase(variant, size, score.scalars, order=tuple(range(signature.workers)))
-    trial = bench.stage(variant, case.call(), case.placement, case.order)
+    trial = bench.stage(variant, call_of(case), case.placement, case.order)
     tile = Tile(trial.call, trial.addresses, bench.device_for(kernel), bench.settings.over_read)
 
-    def launch(operands: dict[str, Array]) -> Array:
-        for name, elements in {score.output: trial.call.values[score.output], **operands}.items():
+    unwritten = {name: trial.call.values[name] for name in signature.outputs}
+
+    def launch(operands: dict[str, Array]) -> dict[str, Array]:
+        starts = range(0, len(next(iter(operands.values()))), sum(size))
+        parts = [launch_once({name: each[at : at + sum(size)] for name, each in operands.items()}) for at in starts]
+        return {name: np.concatenate([part[name] for part in parts]) for name in signature.outputs}
+
+    def launch_once(operands: dict[str, Array]) -> dict[str, Array]:
+        for name, elements in {**unwritten, **operands}.items():
             tile.write(name, elements)
         tile.log.clear()
         try:
@@ -42,10 +54,18 @@ def launcher(score: Score) -> Iterator[Launch]:
             raise
         except LeftTheTile:  # the sanitizer can say where
             call = replace(trial.call, values={**trial.call.values, **operands})
-            raise KernelFailed(replace(bench.check(replace(trial, call=call))[0], launch=0)) from None
+            raise KernelFailed(bench.check(replace(trial, call=call))[0]) from None
         except BaseException as error:
             raise KernelFailed(Outcome([crash_finding(error, tile.worker)])) from None
-        return tile.read(score.output)
+        return tile.outputs()
 
     with kernel.holding(tile):
         yield launch
+
+
+def _largest_size(score: Score) -> Size:
+    """A power of two of elements, so that whole launches make up a block."""
+    signature = score.variant.signature
+    wanted = (1024,) * (BLOCK // 1024) if signature.has_rows else (BLOCK,)
+    size = sizes.fitted(signature, wanted, score.scalars, Placement(), score.bench.settings.over_read) or (1,)
+    return size[: 1 << len(size).bit_length() - 1] if signature.has_rows else (1 << size[0].bit_length() - 1,)

@@ -1,33 +1,44 @@
-"""Sweeps of ScaledAdd over pairs of halves. A block is one B with every A."""
+"""The fast sweep of a sum of two terms, over pairs of halves. A block is one second operand with every first."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
+from vertex_tests.generate.inputs import call_of
 from vertex_tests.numerics.expression import Node, enclose
 from vertex_tests.numerics.intervals import negated
-from vertex_tests.numerics.operators import EITHER, SUBTRACT
-from vertex_tests.run.sweeps.launcher import BLOCK, launcher
+from vertex_tests.numerics.operators import EITHER, SUBTRACT, is_sum
+from vertex_tests.numerics.terms import Leaf, Term
+from vertex_tests.run.sweeps.launcher import launcher
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.run.sweeps.screen import ALL_HALVES, screen
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.variant import Variant
 from vertices.backends.python.kernels import Vertex
-from vertices.families.scaled_add.emulator import Emulator
+from vertices.families.walks import Elementwise
 from vertices.machine.rounding import use_compiled_conversions
 from vertices.machine.tile import Tile
-from vertices.model.formats import Array
+from vertices.model.formats import HALF, Array
 
 DOUBTS_FOR_THE_ORACLE = 2**14  # are gathered before it is called
 
 
-def blocks_in(variant: Variant) -> int:
-    return len(ALL_HALVES)
+def suits(score: Score) -> bool:
+    """Two halves give a half, and every form of the formula is a term in one, plus or minus a term in the other."""
+    signature, swept = score.variant.signature, score.space.swept
+    formats = [operand.format for operand in (*swept.values(), *signature.outputs.values())]
+    if formats != [HALF] * 3 or len(swept) != 2 or score.space.domains or not score.variant.formula:
+        return False
+    term = _term(score, *[ALL_HALVES[:1]] * 2)
+    return isinstance(term, Term) and all(
+        is_sum(form) and [_inputs_of(operand) & swept.keys() for operand in form.operands] == [{name} for name in swept]
+        for form in _forms(term)
+    )
 
 
 def sweep(score: Score, blocks: Iterable[int]) -> None:
-    x, y = _terms(score)
+    x, y = tabulated(score)
     doubts: list[tuple[Array, Array, Array]] = []
     waiting = 0
     with _kernel(score) as results_for:
@@ -38,7 +49,7 @@ def sweep(score: Score, blocks: Iterable[int]) -> None:
             score.inputs += len(actual)
             score.correctly_rounded += screened.correctly_rounded
             score.unconstrained += screened.unconstrained
-            score.note_error(screened.worst, A=float(ALL_HALVES[screened.worst_at]), B=float(b[0]))
+            score.note_error(screened.worst, _named(score, float(ALL_HALVES[screened.worst_at]), float(b[0])))
             if len(doubtful := screened.doubtful):
                 doubts.append((ALL_HALVES[doubtful], b.repeat(len(doubtful)), actual[doubtful]))
                 waiting += len(doubtful)
@@ -49,48 +60,56 @@ def sweep(score: Score, blocks: Iterable[int]) -> None:
         _settle(score, doubts)
 
 
-def _settle(score: Score, doubts: list[tuple[Array, Array, Array]]) -> None:
-    a, b, actual = map(np.concatenate, zip(*doubts, strict=True))
-    score.judge({"A": a, "B": b}, score.term({"A": a, "B": b}), actual)
-
-
-def _terms(score: Score) -> tuple[Array, Array]:
-    """Every form of the formula is a term in A, plus or minus a term in B. Tabulates both, for the screen."""
-    forms = list(_forms(score.term({"A": ALL_HALVES, "B": ALL_HALVES})))
+def tabulated(score: Score) -> tuple[Array, Array]:
+    """Both terms for every half, as the screen takes them."""
+    forms = list(_forms(_term(score, ALL_HALVES, ALL_HALVES)))
     first, second = forms[0].operands
     x, y = [first.value], [-second.value if forms[0].operator is SUBTRACT else second.value]
     for form in forms:
-        in_a, in_b = (enclose(operand, score.arithmetic) for operand in form.operands)
+        in_a, in_b = (enclose(operand, score.arithmetic(HALF)) for operand in form.operands)
         x += in_a[:2]
         y += (negated(in_b) if form.operator is SUBTRACT else in_b)[:2]
     return np.array(x), np.column_stack(y)
 
 
-def _forms(term: Node) -> Iterator[Node]:
-    if term.operator is not EITHER:
-        yield term
-    for form in term.operands if term.operator is EITHER else ():
+def _named(score: Score, *pair: Any) -> dict[str, Any]:
+    return dict(zip(score.space.swept, pair, strict=True))
+
+
+def _term(score: Score, a: Array, b: Array) -> Any:
+    (term,) = score.expected(_named(score, a, b)).values()
+    return term
+
+
+def _settle(score: Score, doubts: list[tuple[Array, Array, Array]]) -> None:
+    a, b, actual = map(np.concatenate, zip(*doubts, strict=True))
+    operands = _named(score, a, b)
+    score.judge(operands, score.expected(operands), dict.fromkeys(score.variant.signature.outputs, actual))
+
+
+def _forms(node: Node) -> Iterator[Node]:
+    if node.operator is not EITHER:
+        yield node
+    for form in node.operands if node.operator is EITHER else ():
         yield from _forms(form)
+
+
+def _inputs_of(node: Node) -> set[str]:
+    return {node.name} if isinstance(node, Leaf) else set().union(*map(_inputs_of, node.operands))
 
 
 @contextmanager
 def _kernel(score: Score) -> Iterator[Callable[[Array], Array]]:
-    """From one B to the results for every A."""
+    """From one second operand to the results for every first one."""
     bench, variant = score.bench, score.variant
-    if variant.name in bench.kernels:
+    emulator, (output,) = variant.signature.emulator, variant.signature.outputs
+    if variant.name in bench.kernels or not isinstance(emulator, Elementwise):
         with launcher(score) as launch:
-            yield lambda b: np.concatenate(
-                [
-                    launch({"A": a, "B": b.view(np.uint16).repeat(BLOCK).view(np.float16)})
-                    for a in ALL_HALVES.reshape(-1, BLOCK)
-                ]
-            )
+            yield lambda b: launch(_named(score, ALL_HALVES, b.view(np.uint16).repeat(2**16).view(np.float16)))[output]
         return
-    # An emulator's arithmetic is a function of its own, which needs no tile for its operands.
     use_compiled_conversions()
-    emulator, case = variant.signature.emulator, VertexCase(variant, (1,), score.scalars)
-    assert isinstance(emulator, Emulator)
-    trial = bench.stage(variant, case.call(), case.placement, case.order)
+    case = VertexCase(variant, (1,), score.scalars)
+    trial = bench.stage(variant, call_of(case), case.placement, case.order)
     tile = Tile(trial.call, trial.addresses, bench.device_for(bench.kernel_for(variant)))
-    compute, every_a = emulator.arithmetic(Vertex(tile), tile), ALL_HALVES.astype(np.float32)
-    yield lambda b: compute(every_a, b)
+    compute, every_first = emulator.arithmetic(Vertex(tile), tile), ALL_HALVES.astype(np.float32)
+    yield lambda b: compute(every_first, b)

@@ -1,4 +1,4 @@
-"""Each operation that a formula may use, at the edges of its bound."""
+"""Each operator that a formula may use, at the edges of its bound."""
 
 import itertools
 import math

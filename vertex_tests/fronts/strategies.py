@@ -1,0 +1,106 @@
+"""Hypothesis strategies over variants, sizes, placements, scalars and data. All derive from the fields."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from hypothesis import assume
+from hypothesis import strategies as st
+
+from vertex_tests.fronts import registry
+from vertex_tests.generate import patterns
+from vertex_tests.generate import sizes as matrix_sizes
+from vertex_tests.generate.inputs import domain_of
+from vertex_tests.generate.scalars import interesting, scope_of_scalars
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.variant import Variant
+from vertices.errors import UsageError
+from vertices.machine.placement import STYLES, Placement
+from vertices.model import names
+from vertices.model.call import Size
+from vertices.model.formats import HALF, Format, format_of
+
+_MOST_SPELLED_OUT = 12  # up to this many elements are drawn one by one, and shrink one by one
+
+
+def variants(regex: str = "", among: Iterable[Variant] | None = None) -> st.SearchStrategy[Variant]:
+    """The built-in type combinations whose names match, or those `among` a family's `.values()`."""
+    candidates = registry.built_in_variants().values() if among is None else among
+    matching = [variant for variant in candidates if names.selects(re.compile(regex), variant.name)]
+    if not matching:
+        raise UsageError(f"no variant matches {regex!r}")
+    return st.sampled_from(matching)
+
+
+def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
+    """`(n,)`, or the lengths of the rows. Mostly short, but up to the field's limit."""
+    signature = registry.resolved(variant).signature
+    limit = signature.size_limit
+    near_power_of_two = st.builds(lambda power, step: 2**power + step, st.integers(2, 16), st.integers(-3, 3))
+    length = st.one_of(
+        st.integers(0, 8), st.integers(0, 100), st.integers(0, 100), near_power_of_two, st.integers(0, limit)
+    )
+    length = length.map(lambda n: min(n, limit))
+    return st.lists(length, min_size=1, max_size=8).map(tuple) if signature.has_rows else st.tuples(length)
+
+
+def placements() -> st.SearchStrategy[Placement]:
+    return st.builds(Placement, st.sampled_from(list(STYLES)), st.booleans(), st.integers(0, 99))
+
+
+def elements(type: Any, low: float | None = None, high: float | None = None) -> st.SearchStrategy[float]:
+    """Any value of an element type; without limits, infinities and NaN too."""
+    format = format_of(type)
+    unlimited = low is None and high is None
+    low = format.lowest if low is None else max(low, format.lowest)
+    high = format.largest if high is None else min(high, format.largest)
+    if not format.is_float:
+        return st.integers(int(low), int(max(low, high)))
+    if unlimited and format.has_infinity:
+        return st.floats(width=16 if format is HALF else 32)
+    return st.floats(patterns.inside(low, high, format), patterns.inside(high, low, format))
+
+
+@st.composite
+def scalars(draw: st.DrawFn, variant: Variant | str, size: Size = (1,)) -> dict[str, Any]:
+    """A value for each scale and other single number of the variant."""
+    variant = registry.resolved(variant)
+    at_a_corner = variant.corners and draw(st.integers(0, 3)) == 3
+    chosen = dict(draw(st.sampled_from(variant.corners))) if at_a_corner else {}
+    for name, field in variant.signature.scalars.items():
+        scope = scope_of_scalars(variant.signature, size, chosen)
+        if name in chosen:
+            continue
+        if field.values is not None:
+            chosen[name] = draw(st.sampled_from(scope.ask(field.values)))
+        elif field.domain is not None:
+            chosen[name] = draw(elements(field.format, *domain_of(field, scope)))
+        else:
+            chosen[name] = draw(_scale(field.format) | st.sampled_from(interesting(field)))
+    return chosen
+
+
+@st.composite
+def cases(draw: st.DrawFn, variant: Variant | str | st.SearchStrategy[Variant], over_read: int = 48) -> VertexCase:
+    """Whole cases, for `vertex_tests.check(case, kernel)`."""
+    chosen = draw(variant) if isinstance(variant, st.SearchStrategy) else registry.resolved(variant)
+    signature = chosen.signature
+    wanted = draw(sizes(chosen))
+    values, placement = draw(scalars(chosen, wanted)), draw(placements())
+    size = matrix_sizes.fitted(signature, wanted, values, placement, over_read)
+    assume(size is not None)
+    assert size is not None
+    pattern = draw(st.sampled_from([pattern for pattern in patterns.PATTERNS if pattern not in ("every", "ramp")]))
+    if sum(size) <= _MOST_SPELLED_OUT and draw(st.booleans()):
+        scope = scope_of_scalars(signature, size, values)
+        for name, operand in signature.operands.items():
+            length = sum(scope.lengths(name))
+            is_free = operand.domain is None and not (operand.generate or operand.derive or operand.scalar)
+            if operand.reads and is_free and name not in chosen.tailor and length <= 4 * _MOST_SPELLED_OUT:
+                values[name] = tuple(draw(st.lists(elements(operand.format), min_size=length, max_size=length)))
+    order = tuple(draw(st.permutations(range(signature.workers))))
+    return VertexCase(chosen, size, values, pattern, placement, order, draw(st.integers(1, 1000)))
+
+
+def _scale(format: Format) -> st.SearchStrategy[float]:
+    return elements(format, -16, 16) | elements(format, format.lowest, format.largest)

@@ -1,0 +1,123 @@
+"""From the flags that choose cases to jobs. What would stop a run half way is refused here."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from vertex_tests.generate import matrix, patterns
+from vertex_tests.generate.matrix import Fixed
+from vertex_tests.generate.scalars import scope_of_scalars
+from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.request import Choice, Request
+from vertex_tests.spec.settings import Cases
+from vertex_tests.spec.variant import Variant
+from vertices.errors import UsageError, unknown
+from vertices.machine.placement import STYLES, Placement, place
+from vertices.model.call import Size, check_size
+from vertices.model.fields import Count
+from vertices.model.signature import MOST_ROWS
+
+MOST_CASES = 5_000_000
+
+
+def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]:
+    """A job for each selected variant, and notes on the flags."""
+    selected = request.select(choice.variants)
+    check_settable(request, selected)
+    plans = [(variant, _fixed(request, variant, fixed_values(request, choice, variant))) for variant in selected]
+    if (count := sum(fixed.count() for _, fixed in plans)) > MOST_CASES:
+        raise UsageError(f"these options make about {count:,} cases, and a run is limited to {MOST_CASES:,}")
+    notes = [note for variant, fixed in plans for note in _vetted(request, variant, fixed)]
+    return [Job(variant.name, partial(matrix.cases, variant, fixed)) for variant, fixed in plans], notes
+
+
+def fixed_values(request: Request, choice: Choice, variant: Variant) -> dict[str, Sequence[Any]]:
+    """By the family's own flags, and by --set."""
+    assigned: dict[str, list[Any]] = {}
+    for name, value in request.given.of(Cases).set:
+        if name in variant.signature.fields:
+            assigned.setdefault(name, []).append(value)
+    return {**choice.scalars(variant), **assigned}
+
+
+def check_settable(request: Request, variants: Sequence[Variant]) -> None:
+    fields = (each for variant in variants for each in variant.signature.fields.items())
+    settable = {name for name, field in fields if not (field.derive or isinstance(field, Count))}
+    for name, _ in request.given.of(Cases).set if variants else ():
+        if name not in settable:
+            raise unknown("field for --set:", name, sorted(settable))
+
+
+def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any]]) -> Fixed:
+    flags = request.given.of(Cases)
+    return Fixed.under(
+        request.settings,
+        sizes=[_size_for(variant, size) for size in flags.size],
+        values=values,
+        patterns=[_pattern(variant, text) for text in flags.pattern],
+        placements=[_placement(text) for text in flags.placement],
+        orders=flags.worker_order,
+        align_starts=flags.align_start,
+        offset=flags.offset_operands,
+        seed=request.seed,
+        brief=request.brief,
+    )
+
+
+def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
+    """Notes on what the flags will not do as given."""
+    signature = variant.signature
+    if request.settings.oracle != "bound" and signature.emulator is None:
+        raise UsageError(f"--oracle {request.settings.oracle} is for built-in families, and {variant.name} is not")
+    if request.settings.reenacts and not variant.original:
+        yield ("PopLibs tests only whole operations here; calls of a single vertex are judged by the bound")
+    declared = (request.inventory.defined or {}).get(variant.name)
+    alignments = declared.alignments if declared else {}
+    for start in fixed.align_starts:
+        for name, operand in signature.operands.items():
+            if not operand.scalar and start % (alignment := alignments.get(name, operand.alignment)):
+                yield (f"--align-start {start} is rounded down for operands that declare {alignment}-byte alignment")
+    for name in fixed.values.keys() & signature.scalars.keys():
+        format = signature.fields[name].format
+        for value in fixed.values[name]:
+            if isinstance(value, tuple) or not (format.is_float or abs(value) < 2**63):
+                raise UsageError(f"{variant.name}: {name} is one {format.name}, and cannot be {value}")
+            if format.is_float and format.largest < abs(value) < float("inf"):
+                yield (f"{name} = {value:g} saturates at ±{format.largest:g} where it is {format}")
+    for size in dict.fromkeys(fixed.sizes):
+        check_size(signature, size)
+    for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes}:
+        case = next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])))
+        scope = scope_of_scalars(signature, size, case.values)
+        lengths = {name: scope.lengths(name) for name in signature.operands}
+        place(signature, lengths, case.placement, alignments=alignments, over_read=fixed.over_read)
+
+
+def _size_for(variant: Variant, size: Any) -> Size:
+    """A vertex without rows takes the first of a list, or all of a rectangle."""
+    if isinstance(size, list):
+        return tuple(size if variant.signature.has_rows else size[:1] or [0])
+    rows, columns = size
+    if not variant.signature.has_rows:
+        return (rows * columns,)
+    if rows > MOST_ROWS:
+        raise UsageError(f"{variant.name}: {rows:,} rows do not fit a tile")
+    return (columns,) * rows
+
+
+def _pattern(variant: Variant, text: str) -> str:
+    pattern, _, only = text.partition(":")
+    if pattern not in (*patterns.PATTERNS, patterns.ORIGINAL):
+        raise unknown("pattern", pattern, patterns.PATTERNS)
+    if only and only not in variant.signature.operands:
+        raise unknown(f"operand of {variant.name}:", only, variant.signature.operands)
+    return text
+
+
+def _placement(text: str) -> Placement:
+    parts = re.fullmatch(r"([a-z]+)(-reversed)?(?::(\d+))?", text.lower())
+    if not parts or parts[1] not in STYLES:
+        raise UsageError(f"a placement is STYLE[-reversed][:N], with STYLE one of {', '.join(STYLES)}; not {text!r}")
+    return Placement(parts[1], bool(parts[2]), int(parts[3] or 0))

@@ -1,0 +1,43 @@
+"""A family's catalogue of faulty kernels, which shows that each check fires."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from vertex_tests.spec.jobs import Case
+from vertex_tests.spec.variant import Variant
+from vertices.model.signature import look_up
+
+Function = TypeVar("Function", bound=Callable[[Any, int], object])
+Cases = Callable[[Variant], Iterable[Case]]
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    kind: str  # under which it must be found
+    summary: str
+    variant: Variant
+    kernel: Callable[[Any, int], object]
+    our_cases: Cases | None  # if not the default matrix
+    original_cases: Cases
+
+
+@dataclass
+class Catalogue:
+    variants: Iterable[Variant]
+    original_cases: Cases
+    our_cases: Cases | None = None
+    faults: list[Fault] = field(default_factory=list)
+
+    def fault(self, kind: str, variant: str, **cases: Cases) -> Callable[[Function], Function]:
+        """Enter a kernel. Its docstring says what is wrong with it."""
+
+        def enter(kernel: Function) -> Function:
+            chosen = look_up(variant, {each.name: each for each in self.variants})
+            ours, original = (cases.get("our_cases", self.our_cases), cases.get("original_cases", self.original_cases))
+            name = kernel.__name__.replace("_", "-")
+            self.faults.append(Fault(name, kind, kernel.__doc__ or "", chosen, kernel, ours, original))
+            return kernel
+
+        return enter

@@ -1,0 +1,44 @@
+"""What every kind of case says of itself, and the jobs in which cases are run."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+class Case(Protocol):
+    """Data, which a bench knows how to run."""
+
+    @property
+    def vertex(self) -> str: ...
+
+    @property
+    def description(self) -> str:
+        """What tells this case from the others of its vertex."""
+
+    @property
+    def weight(self) -> int:
+        """Of several cases that fail alike, the lightest is shown."""
+
+    def replay(self) -> list[str]:
+        """The arguments of `vertex-test` that run just this case."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """The cases of one variant: the unit of parallel work, of sharding and of skipping."""
+
+    name: str
+    cases: Callable[[], Iterable[Case]]
+
+    @staticmethod
+    def of(*cases: Case) -> "Job":
+        return Job(cases[0].vertex, lambda: cases)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """Cases that run many vertices on many tiles."""
+
+    name: str
+    matrix: Callable[[int], Iterable[Case]]  # from the seed
+    strategy: Callable[[], Any]  # makes a Hypothesis strategy
