@@ -15,7 +15,7 @@ def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
     """Judge each logged access. Returns the records of the accesses that touch padding within the rules."""
     tile = evidence.tile
     log, tolerated = tile.log.columns, []
-    start, end, is_output = tile.bounds[:, log.region]
+    start, end, is_output = tile.bounds.take(log.region, axis=1)
     remarkable = (log.low % log.width != 0) | (log.store > is_output) | (log.low < start) | (log.high > end)
     for record, access in tile.log.where(remarkable):
         _, store, region, width, low, high, _, _ = access

@@ -99,7 +99,8 @@ def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
 
 
 def _peak(values: Array) -> float:
-    return np.maximum(np.maximum.reduce(values, None, initial=0), -np.minimum.reduce(values, None, initial=0))
+    """NaN if any is."""
+    return np.maximum.reduce(abs(values), None, initial=0)
 
 
 def _operands_at(term: Term, index: int) -> str:

@@ -37,6 +37,7 @@ class Tally:
         self._failures: dict[frozenset[str], Failure] = {}
         self.met_rules: dict[str, None] = {}
         self._settings = request.settings
+        self._flags = request.settings.flags()
         self._rules = Rules.of(request.given)
         self._keep_entries = bool(request.given.of(Reporting).json)
         self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
@@ -116,9 +117,7 @@ class Tally:
         family = self._settings.family if self._settings.family != command else None
         if family and command.endswith(".py"):  # the file that the user named may only import the family
             command, family = family, None
-        return shlex.join(
-            ["vertex-test", command, *(["--family", family] if family else []), *self._settings.flags(), *rest]
-        )
+        return shlex.join(["vertex-test", command, *(["--family", family] if family else []), *self._flags, *rest])
 
     def _described(self, failure: Failure) -> str:
         case = failure.smallest

@@ -1,6 +1,7 @@
 """The process in which users' kernels run, so that the run outlives whatever they do."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import resource
@@ -38,11 +39,13 @@ def main(requests: int, lifeline: int, page: int) -> None:
         sys.path[:] = receive()
         settings, signatures = receive()
         bench = Bench(settings, signatures, watch=pulse.start, publish=pulse.publish)
+        gc.freeze()
         _take_output()
         connection.send_bytes(packed(bench.inventory))
         while True:
             for outcome in bench.run(receive()):
-                connection.send_bytes(packed(_with_output(outcome)))
+                pack = packed if outcome.follow_ups else pickle.dumps  # only cases need the slower pickler
+                connection.send_bytes(pack(_with_output(outcome)))
     except UsageError as error:
         connection.send(UsageError(str(error)))
 

@@ -27,6 +27,8 @@ LEAST_SECONDS_TO_LOAD = 20.0  # a file may import a large library, whatever --ti
 
 # Floating-point flags belong to one thread, and the run has its own way to use more cores.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONBREAKPOINT": "0"}
+# Each case needs a few arrays the size of a tile. Left to itself, glibc gives them back after each.
+_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 _FAULT_FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d+) in')
 
 

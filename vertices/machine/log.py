@@ -1,5 +1,6 @@
 """The record of what a kernel loaded and stored, as columns of numbers. `log.hpp` fills it from native code."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -85,7 +86,9 @@ class Log:
     @property
     def table(self) -> Array:
         if len(self.pending) > self._table.size:
-            self.fill(np.array(self.pending, np.int64).reshape(-1, len(Columns._fields)), self.scattered)
+            self.fill(
+                np.frombuffer(array("q", self.pending), np.int64).reshape(-1, len(Columns._fields)), self.scattered
+            )
         return self._table
 
     @property

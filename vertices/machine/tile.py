@@ -68,7 +68,8 @@ class Tile:
     @cached_property
     def bounds(self) -> Array:
         """Three rows, by the regions' numbers: their starts, their ends, and whether they are outputs."""
-        return np.array([(each.start, each.end, each.operand.writes) for each in self._numbered]).reshape(-1, 3).T
+        numbers = [number for each in self._numbered for number in (each.start, each.end, each.operand.writes)]
+        return np.fromiter(numbers, np.int64, len(numbers)).reshape(-1, 3).T
 
     @cached_property
     def borders(self) -> tuple[Array, Array]:
