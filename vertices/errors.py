@@ -18,3 +18,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     else:
         hint = "`vertex-test list` shows what exists"
     return UsageError(f"unknown {what} {name!r}; {hint}")
+
+
+class Unrunnable(UsageError):
+    """Found only during a launch: the kernel needs something that cannot be emulated. It is no fault of the kernel."""

@@ -2,19 +2,22 @@
 
 import ctypes
 import mmap
+import os
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
+from vertices.errors import UsageError
 from vertices.machine.log import MOST_RECORDS, SCATTERED, Columns
 from vertices.machine.padding import BACKGROUND
-from vertices.machine.tile import Tile
+from vertices.machine.tile import Tile, Trap
 from vertices.model.formats import Array
-from vertices.model.hardware import TILE_BYTES
+from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 
 MOST_ENTRIES = 2**24
-REACH = 2**35  # further than a wrapped 32-bit index can take a pointer
+REACH = 2**36 + 2**32  # further than a wrapped 32-bit index can take a pointer
+_MAP_FIXED_NOREPLACE = 0x100000
 
 
 def numbers(names: str) -> tuple[tuple[str, type], ...]:
@@ -32,15 +35,22 @@ class NativeLog(ctypes.Structure):
 
 
 class Arena:
+    """The tile lies at its true address, so that a native pointer is a tile address and fits 32 bits.
+
+    It lies there again every 4 GiB, so that an unsigned index wraps as it does on the device.
+    """
+
     def __init__(self) -> None:
         libc = ctypes.CDLL(None, use_errno=True)
         libc.mmap.restype = ctypes.c_void_p
         libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long)
-        reserved = libc.mmap(None, 2 * REACH + 2**32, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
-        self.address = -(-(reserved + REACH) // 2**32) * 2**32  # the low 32 bits of a pointer are its tile address
-        if libc.mprotect(ctypes.c_void_p(self.address), ctypes.c_size_t(TILE_BYTES), mmap.PROT_READ | mmap.PROT_WRITE):
-            raise MemoryError("cannot reserve address space around the tile; raise `ulimit -v`")
-        self.memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(self.address))
+        with open(os.memfd_create("tile"), "wb") as pages:
+            pages.truncate(TILE_BYTES)
+            for address in range(BASE_ADDRESS, REACH, 2**32):
+                access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED_NOREPLACE
+                if libc.mmap(address, TILE_BYTES, access, flags, pages.fileno(), 0) != address:
+                    raise UsageError(f"cannot map the tile at {address:#x}: {os.strerror(ctypes.get_errno())}")
+        self.memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(BASE_ADDRESS))
         self.memory[:] = BACKGROUND
         self.records: Array = np.empty((MOST_RECORDS, len(Columns._fields)), np.int64)
         self._entries = np.empty(MOST_ENTRIES, np.int64)
@@ -48,7 +58,9 @@ class Arena:
 
     def open_log(self, tile: Tile) -> NativeLog:
         borders, owners = tile.borders
-        return NativeLog(borders.ctypes.data, owners.ctypes.data, len(owners), *self._buffers, *tile.trap or (-1, -1))
+        return NativeLog(
+            borders.ctypes.data, owners.ctypes.data, len(owners), *self._buffers, *(tile.trap or Trap())[:2]
+        )
 
     def close_log(self, tile: Tile, log: NativeLog, finish: Callable[..., object]) -> None:
         """`finish` calls `Log::finish`."""

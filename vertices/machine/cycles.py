@@ -1,16 +1,18 @@
-"""A model of a launch's cycles, from its log alone. It has not been compared with hardware."""
+"""A launch's cycles: counted from its bundles, or else modelled from its log. Neither is checked against hardware."""
 
 import numpy as np
 
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
 
-OVERHEAD = 200  # to start the workers and wait for them
+OVERHEAD = 200  # in the model: to start the workers and wait for them
 BYTES_PER_ACCESS = 8
 
 
-def modelled_cycles(tile: Tile) -> int:
-    """A worker gets every sixth cycle, and makes one access of up to 64 bits in each. The slowest decides."""
-    log = tile.log.columns
+def cycles_of(tile: Tile) -> tuple[int, str]:
+    """The cycles, and how they were found. A thread gets every sixth cycle, and the slowest decides."""
+    if tile.bundles:
+        return WORKERS * max(tile.bundles), "counted from the bundles issued"
+    log = tile.log.columns  # in each of its cycles, a worker makes one access of up to 64 bits
     accesses = np.bincount(log.worker, log.accesses * -(-log.width // BYTES_PER_ACCESS), WORKERS)
-    return OVERHEAD + WORKERS * int(accesses.max())
+    return OVERHEAD + WORKERS * int(accesses.max()), "a model, from the log"

@@ -11,6 +11,12 @@ class Device:
     simulator: bool  # runs the assembly, with word stores, saturation and floating-point exceptions
     rounding_seed: int | None = None  # set: results narrower than float are rounded stochastically
 
+    @property
+    def macros(self) -> list[str]:
+        """That its compiler defines."""
+        version = self.name.removeprefix("Sim") if self.simulator else "2"
+        return ["__IPU__", f"__IPU_ARCH_VERSION__={version}", "__IPU_REPEAT_COUNT_SIZE__=16"]
+
 
 DEVICES = {
     device.name: device

@@ -6,6 +6,8 @@
 
 namespace tile {
 
+constexpr long baseAddress = 0x4C000, bytes = 624 * 1024, interleavedAddress = 0x80000;
+
 struct Record {
   long worker, store, region, width, low, high, stride, count, site;
 };
@@ -63,8 +65,8 @@ struct Log {
     return true;
   }
 
-  bool isTrap(const Cursor &cursor, long address, long bytes) const {
-    return cursor.record - records == trapRecord && address <= trapAddress && trapAddress < address + bytes;
+  bool isTrap(const Cursor &cursor, long address, long width) const {
+    return cursor.record - records == trapRecord && address <= trapAddress && trapAddress < address + width;
   }
 
   // Gives each run its ends, and sorts the scattered cells by record. `cursors` is room for one number a record.

@@ -8,6 +8,7 @@ import numpy as np
 
 from vertices.model.fields import Operand
 from vertices.model.formats import Array
+from vertices.model.hardware import WORKERS
 
 MOST_RECORDS = 2_000_000  # many times what any call needs, and still only a few hundred megabytes
 SCATTERED = -1  # the stride of a record whose addresses are listed one by one
@@ -76,6 +77,7 @@ class Log:
         self.pending: list[int] = []  # records end to end, as a Python kernel adds them
         self.scattered: dict[int, Array] = {}  # by record, its cells
         self.sites: list[Any] = []  # for a back end whose sites are not numbers: what each number stands for
+        self.phases: list[int] = []  # the records at which a supervisor has ordered all before them ahead of all after
         self._table = _NO_RECORDS
         self._columns: Columns | None = None
 
@@ -124,9 +126,45 @@ class Log:
 _NO_RECORDS: Array = np.empty((0, len(Columns._fields)), np.int64)
 
 
-class LeftTheTile(BaseException):
-    """Ends a launch at an access that no memory backs. The access is in the log."""
+class Fault(NamedTuple):
+    """A breach of the device's rules that a back end saw for itself, and that the log would not show."""
+
+    kind: str  # of the finding
+    text: str  # what the worker did
+    site: int
+    worker: int
+    address: int | None = None  # in the operand that it concerns
+    cause: int = -1  # at which a `Trap` can stop the launch
+
+
+class UnsetRead(NamedTuple):
+    """A read of something that the kernel had not set. It is a fault only if anything depends on it."""
+
+    what: str
+    bit: int  # in the mask of `Rubbish`
+    site: int
+    worker: int
+    cause: int
+
+
+class Rubbish(NamedTuple):
+    """What unset registers and stacks hold: those in the mask get the pattern, and the rest the usual rubbish."""
+
+    pattern: int = 0
+    mask: int = 0
+
+
+class Stopped(BaseException):
+    """Ends a launch at something that is in the log or among the tile's faults, such as an access outside the tile."""
 
 
 class Endless(BaseException):
     """Ends a launch that will evidently never end by itself."""
+
+    def __init__(self, message: str, source: str | None = None) -> None:
+        super().__init__(message + f"   ({source})" * bool(source))
+        self.source = source
+
+
+def thread_name(worker: int) -> str:
+    return f"worker {worker}" if worker < WORKERS else "the supervisor"

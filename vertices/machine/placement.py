@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 from vertices.errors import UsageError
 from vertices.model.call import Size
-from vertices.model.hardware import MEMORY_ELEMENT_BYTES, TILE_BYTES
+from vertices.model.hardware import BASE_ADDRESS, INTERLEAVED_START, MEMORY_ELEMENT_BYTES, TILE_BYTES
+from vertices.model.layouts import Slot, check_limits, table_bytes
 from vertices.model.signature import Signature
 
 PADDING_BEFORE = 16
 PADDING_AFTER = 48
+_PAIRED_ELEMENT = 2 * MEMORY_ELEMENT_BYTES  # an element of the interleaved region
 
-Addresses = Mapping[str, tuple[int, ...]]  # of each operand's rows
+Addresses = Mapping[str, tuple[int, ...]]  # of each operand's rows, counted from the tile's first byte
 
 STYLES = {
     "near": "back to back, at the bottom of the tile",
@@ -19,7 +21,7 @@ STYLES = {
     "far": "more than two memory elements apart",
     "ends": "at opposite ends of the tile",
     "high": "back to back, at the top of the tile",
-    "straddle": "back to back, across the 64 KiB boundary",
+    "straddle": "back to back, across the start of the interleaved region",
 }
 
 
@@ -38,44 +40,79 @@ class Placement:
         return replace(self, style="near", shuffle=0)
 
 
+@dataclass(frozen=True)
+class Demands:
+    """What a kernel's own declaration asks of a placement."""
+
+    slots: tuple[Slot, ...] = ()  # its vertex state, if not the family's
+    reserved: int = 0  # bytes at the bottom of the tile, for code, stacks and state. Tables of rows follow them.
+
+    def slots_of(self, signature: Signature) -> tuple[Slot, ...]:
+        return self.slots or signature.slots
+
+    def floor(self, signature: Signature, lengths: Mapping[str, Size]) -> int:
+        """Where the operands' part of the tile begins."""
+        tables = (table_bytes(slot, len(lengths.get(slot.name, ()))) for slot in self.slots_of(signature))
+        return self.reserved and self.reserved + sum(tables)
+
+    def are_met_by(self, signature: Signature, lengths: Mapping[str, Size], addresses: Addresses) -> bool:
+        floor = self.floor(signature, lengths) + PADDING_BEFORE
+        return all(
+            start % slot.alignment == 0 and start >= max(floor, INTERLEAVED_START * slot.interleaved)
+            for slot in self.slots_of(signature)
+            for start in addresses.get(slot.name, ())
+        )
+
+
 def place(
     signature: Signature,
     lengths: Mapping[str, Size],
     placement: Placement,
-    *,
-    alignments: Mapping[str, int] | None = None,
+    demands: Demands = Demands(),
     over_read: int = 0,
 ) -> Addresses:
     """Addresses in the requested style, or as near to it as the tile has room for."""
-    padding = max(PADDING_AFTER, -(-over_read // 16) * 16)
-    for attempt in _concessions(placement):
-        addresses, top = _lay_out(signature, lengths, attempt, alignments or {}, padding)
+    padding, slots = max(PADDING_AFTER, -(-over_read // 16) * 16), demands.slots_of(signature)
+    try:
+        check_limits(slots, lengths)
+    except UsageError as error:
+        raise UsageError(f"{signature.name}: {error}") from None
+    by_name, floor = {slot.name: slot for slot in slots}, demands.floor(signature, lengths)
+    for attempt, names in _concessions(placement, list(signature.operands), by_name):
+        addresses, top = _lay_out(signature, lengths, attempt, [by_name[name] for name in names], floor, padding)
         if top <= TILE_BYTES:
             return _raised(signature, addresses, attempt, TILE_BYTES - top)
-    raise UsageError(
-        f"{signature.name}: the operands take {top:,} bytes with their padding, and a tile has {TILE_BYTES:,}"
-    )
+    what = "the operands take" if not floor else "the code, the stacks and the operands take"
+    raise UsageError(f"{signature.name}: {what} {top:,} bytes with their padding, and a tile has {TILE_BYTES:,}")
 
 
-def _concessions(placement: Placement) -> Iterator[Placement]:
-    yield placement
+def _concessions(
+    placement: Placement, names: list[str], slots: Mapping[str, Slot]
+) -> Iterator[tuple[Placement, list[str]]]:
+    """Each with the operands in ascending order."""
+    names = names[:: -1 if placement.reverse else 1]
+    yield placement, names
     if placement.style != "near":
-        yield replace(placement, style="near")
+        yield replace(placement, style="near"), names
     if placement.shuffle:
-        yield placement.tightest()
+        yield placement.tightest(), names
+    if any(slot.interleaved for slot in slots.values()):
+        yield placement.tightest(), sorted(names, key=lambda name: slots[name].interleaved)
 
 
 def _lay_out(
-    signature: Signature, lengths: Mapping[str, Size], placement: Placement, alignments: Mapping[str, int], padding: int
+    signature: Signature, lengths: Mapping[str, Size], placement: Placement, slots: list[Slot], floor: int, padding: int
 ) -> tuple[dict[str, tuple[int, ...]], int]:
     gaps = _noise(placement.shuffle) if placement.shuffle else None
     step = -1 if placement.reverse else 1
-    cursor = 2**16 - 2 * PADDING_BEFORE if placement.style == "straddle" else PADDING_BEFORE
+    cursor = max(floor + PADDING_BEFORE, INTERLEAVED_START - 2 * PADDING_BEFORE if placement.style == "straddle" else 0)
     addresses: dict[str, tuple[int, ...]] = {}
     vectors: list[str] = []
-    for name, operand in list(signature.operands.items())[::step]:
-        alignment = max(alignments.get(name, operand.alignment), operand.format.size)
-        is_vector = not operand.scalar
+    for slot in slots:
+        name, operand = slot.name, signature.operands[slot.name]
+        alignment, is_vector = max(slot.alignment, operand.format.size), not operand.scalar
+        if slot.interleaved or (placement.offset and any(each.interleaved for each in slots)):
+            cursor = max(cursor, INTERLEAVED_START)
         if is_vector and vectors:
             cursor = _after_gap(cursor, placement.style, name in signature.apart)
         starts = []
@@ -111,7 +148,8 @@ def _after_gap(cursor: int, style: str, must_be_apart: bool) -> int:
     if style in ("far", "ends"):
         return cursor + 3 * MEMORY_ELEMENT_BYTES
     if style == "next" or must_be_apart:
-        return _next(cursor, MEMORY_ELEMENT_BYTES, 0)
+        is_interleaved = cursor > INTERLEAVED_START or style == "high"
+        return _next(cursor, _PAIRED_ELEMENT if is_interleaved else MEMORY_ELEMENT_BYTES, 0)
     return cursor
 
 
@@ -134,7 +172,9 @@ def _keep_offset(
             f"of {first} and its padding"
         )
     # Sliding both up until the second starts a memory element puts a boundary between them.
-    slide = -(start + offset) % MEMORY_ELEMENT_BYTES + (start + offset) % 8 if signature.apart else 0
+    slide = (
+        _next(start + offset, _PAIRED_ELEMENT, 0) - (start + offset) + (start + offset) % 8 if signature.apart else 0
+    )
     moved = start + slide + offset - min(addresses[second])
     addresses[first] = tuple(at + slide for at in addresses[first])
     addresses[second] = tuple(at + moved for at in addresses[second])
@@ -145,7 +185,7 @@ def _raised(signature: Signature, addresses: dict[str, tuple[int, ...]], placeme
     """Lift the operands that belong at the top of the tile."""
     if placement.style not in ("high", "ends"):
         return addresses
-    grain = MEMORY_ELEMENT_BYTES if signature.apart else 1024  # keeps alignments and boundaries
+    grain = _PAIRED_ELEMENT if signature.apart else 1024  # keeps alignments and boundaries
     lift = room // grain * grain
     names = list(addresses)
     if placement.style == "ends":
@@ -154,5 +194,6 @@ def _raised(signature: Signature, addresses: dict[str, tuple[int, ...]], placeme
     return addresses | {name: tuple(at + lift for at in addresses[name]) for name in names}
 
 
-def _next(address: int, modulus: int, remainder: int) -> int:
-    return address + (remainder - address) % modulus
+def _next(offset: int, modulus: int, remainder: int) -> int:
+    """The first offset from this one whose address has that remainder."""
+    return offset + (remainder - offset - BASE_ADDRESS) % modulus

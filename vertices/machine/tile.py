@@ -1,6 +1,6 @@
 """One tile's memory, filled for one call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -12,7 +12,7 @@ import numpy as np
 
 from vertices.machine import padding
 from vertices.machine.devices import Device
-from vertices.machine.log import Log, Region
+from vertices.machine.log import Fault, Log, Region, Rubbish, UnsetRead
 from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Addresses
 from vertices.machine.rounding import narrow_quickly, narrow_stochastically
 from vertices.model.call import Call
@@ -27,24 +27,36 @@ RUNNING: ContextVar["Tile"] = ContextVar("the tile whose kernel is running")
 
 
 class Trap(NamedTuple):
-    """The access at which a debugger is to stop."""
+    """Where a debugger is to stop: at an access, or at a fault."""
 
-    record: int
-    address: int
+    record: int = -1
+    address: int = -1
+    cause: int = -1
 
 
 class Tile:
+    # What a launch is asked for.
+    trap: Trap | None = None
+    rubbish = Rubbish()
+    counts_lines = False
+    # What a back end may leave beside the log.
+    first_invalid: Fault | None = None  # of the `invalid_operations`
+    unset_reads: Sequence[UnsetRead] = ()
+    path = 0  # a digest of every branch and address
+    bundles: Sequence[int] = ()  # that each worker issued, and then the supervisor
+    line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued
+
     def __init__(self, call: Call, addresses: Addresses, device: Device, over_read: int = 0) -> None:
         self.call = call
         self.device = device
+        self.over_read = over_read
         self.with_margins: Array = np.empty(TILE_BYTES + 2 * MARGIN, np.uint8)
         self._has_background = False
         self.memory = self.with_margins[MARGIN:-MARGIN]
         self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
         self.worker = 0
         self.invalid_operations = 0
-        self.shared_state: str | None = None  # where two workers stored to one variable outside the tile
-        self.trap: Trap | None = None
+        self.faults: list[Fault] = []
         self.regions: dict[str, list[Region]] = {}
         self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
         self._cells: dict[tuple[np.dtype[Any], int], Array] = {}
@@ -79,9 +91,8 @@ class Tile:
         most stray accesses go past an end. Only its last quarter belongs to the operand after it.
         """
         regions = sorted(self._numbered, key=attrgetter("start"))
-        between = [
-            after.start - max(PADDING_BEFORE, (after.start - before.end) // 4) for before, after in pairwise(regions)
-        ]
+        gaps = [(after.start, after.start - before.end) for before, after in pairwise(regions)]
+        between = [start - max(PADDING_BEFORE, min(gap // 4, gap - self.over_read)) for start, gap in gaps]
         return np.array([-(2**62), *between, 2**62]), np.array([region.number for region in regions])
 
     def region_at(self, address: int) -> Region:

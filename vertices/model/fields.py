@@ -52,6 +52,8 @@ class Operand(Field):
     length: int | Callable[..., int] | None = None
     scalar: bool = False
     rows: bool = False  # one pointer for each row; `length` then applies to every row
+    layout: str | tuple[str, str] | None = None  # in the vertex's state; with rows, of the table and of a row
+    interleaved: bool = False  # must lie in the interleaved region
     generate: Callable[..., Any] | None = None  # makes test data; may take `rng` and `length`
 
     @cached_property

@@ -13,6 +13,7 @@ from vertices.model import names
 from vertices.model.fields import Count, Field, Operand, Value
 from vertices.model.formats import SPELLINGS, Format, format_of
 from vertices.model.hardware import TILE_BYTES, WORKERS
+from vertices.model.layouts import Slot, slot_for
 
 LONGEST_ROW = 2047  # a row's count is packed beside its pointer
 MOST_ROWS = 10_000  # more than fit a tile, with their padding
@@ -27,6 +28,7 @@ class Signature:
     fields: Mapping[str, Field]
     workers: int
     apart: tuple[str, ...] = ()  # operands that must lie in different memory elements
+    state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
     requires: Callable[..., str | None] | None = None  # says what is wrong with a call, if anything
     emulator: Callable[[Any, int], object] | None = field(default=None, repr=False)
 
@@ -51,6 +53,11 @@ class Signature:
             if not (field.derive or isinstance(field, Count))
             and (isinstance(field, Value) or (isinstance(field, Operand) and field.scalar and field.reads))
         }
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        """The vertex's state, where no C++ class declares it."""
+        return tuple(slot_for(name, self.fields[name]) for name in self.state_order or self.fields)
 
     @cached_property
     def has_rows(self) -> bool:
@@ -79,6 +86,10 @@ def declare(
         arguments = dict(zip(parameters, map(_template_argument, combination), strict=True))
         typed = {name: _typed(pattern, name, field, arguments) for name, field in fields.items()}
         signatures.append(Signature(vertex.rpartition("::")[2], arguments, typed, workers, **traits))
+        try:
+            signatures[-1].slots  # noqa: B018 (a bad layout is refused here)
+        except UsageError as error:
+            raise UsageError(f"{pattern}: {error}") from None
     return signatures
 
 

@@ -8,12 +8,14 @@ from vertices.toolchain import cache
 from vertices.toolchain.compiler import OUR_SOURCES, Compiler
 
 
+def compiled_library(path: Path, *flags: str) -> ctypes.CDLL:
+    return ctypes.CDLL(str(_compiled(path, ["-O2", "-shared", *flags, *half_conversion_flags()], ".so")))
+
+
 def compiled_loop(path: Path) -> ctypes.CDLL | None:
     """None where there is no compiler, and NumPy has to do."""
     try:
-        return ctypes.CDLL(
-            str(_compiled(path, ["-O2", "-shared", "-fvisibility=default", *half_conversion_flags()], ".so"))
-        )
+        return compiled_library(path, "-fvisibility=default")
     except UsageError:
         return None
 

@@ -63,8 +63,8 @@ def _fields(base: Field, slices: Field, region_sizes: Any = _region_sizes, **own
 _SPLIT_SINGLE_REGION = Value(BOOL, derive=lambda n, regionSize, T: n == 1 and regionSize * T.size % WORD_BYTES == 0)
 
 _SLICE = _fields(
-    In("T", length=_base_length),
-    Out("T", align=4, length=_slices_length, mask=_held_rows),
+    In("T", length=_base_length, layout="ONE_PTR"),
+    Out("T", align=4, length=_slices_length, layout="ONE_PTR", mask=_held_rows),
     splitSingleRegion=_SPLIT_SINGLE_REGION,
     maxElementsPerWorker=Value(
         UNSIGNED,
@@ -72,8 +72,8 @@ _SLICE = _fields(
     ),
 )
 _UPDATE = _fields(
-    InOut("T", align=4, length=_base_length),
-    In("T", length=_slices_length),
+    InOut("T", align=4, length=_base_length, layout="ONE_PTR"),
+    In("T", length=_slices_length, layout="ONE_PTR"),
     splitSingleRegion=_SPLIT_SINGLE_REGION,
     maxElementsPerWorker=Value(
         UNSIGNED,
@@ -83,10 +83,15 @@ _UPDATE = _fields(
     ),
 )
 _UPDATE_OP = _fields(
-    InOut("T", align=8, length=_base_length),
-    In("T", align=8, length=_slices_length),
+    InOut("T", align=8, length=_base_length, layout="ONE_PTR"),
+    In("T", align=8, length=_slices_length, layout="ONE_PTR"),
     _allowed_region_sizes,
     maxElementsPerWorker=Value(UNSIGNED, derive=lambda numBaseElements, T: _per_worker(numBaseElements, T)),
+)
+
+_UPDATE_OP_STATE = (
+    *("offsets", "subT", "baseT", "regionSize", "indicesAreSorted"),
+    *("baseOffset", "numBaseElements", "maxElementsPerWorker"),
 )
 
 SIGNATURES = [
@@ -97,6 +102,7 @@ SIGNATURES = [
         _UPDATE_OP,
         workers=WORKERS,
         combinations=[(format, subword, op) for op in ("MAX", "MUL") for format, subword in COMBINED],
+        state_order=_UPDATE_OP_STATE,
         requires=_needs_subword_writes,
         emulator=emulator.multi_update_op,
     ),
@@ -105,6 +111,7 @@ SIGNATURES = [
         {**_UPDATE_OP, "scale": In("ScaleT", scalar=True)},
         workers=WORKERS,
         combinations=[(format, scale, subword, "ADD") for format, subword in COMBINED for scale in SCALE_TYPES[format]],
+        state_order=(*_UPDATE_OP_STATE, "scale"),
         requires=_needs_subword_writes,
         emulator=emulator.multi_update_op,
     ),

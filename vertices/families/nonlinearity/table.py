@@ -6,6 +6,7 @@ from vertices.families.nonlinearity.emulator import Emulator
 from vertices.model.fields import Count, Field, In, InOut, Out
 from vertices.model.formats import FLOAT, HALF, Format
 from vertices.model.hardware import WORKERS
+from vertices.model.layouts import LIST
 from vertices.model.signature import Signature
 
 KINDS = ("SIGMOID", "RELU", "TANH", "GELU", "GELU_ERF", "SWISH")
@@ -18,22 +19,27 @@ class Row:
     output: str
     kinds: tuple[str, ...]
     align: int
+    counted: str  # in a 2D vertex, the operand that holds the rows' lengths
 
 
 TABLE = (
-    Row("NonLinearity{}InPlace", ("data",), "data", ("GELU", "SWISH"), align=4),
-    Row("NonLinearity{}", ("data",), "out", ("SWISH",), align=8),
-    Row("NonLinearityGrad{}", ("out", "outGrad"), "inGrad", KINDS, align=8),
+    Row("NonLinearity{}InPlace", ("data",), "data", ("GELU", "SWISH"), align=4, counted="data"),
+    Row("NonLinearity{}", ("data",), "out", ("SWISH",), align=8, counted="data"),
+    Row("NonLinearityGrad{}", ("out", "outGrad"), "inGrad", KINDS, align=8, counted="inGrad"),
 )
 
 
 def _signature(row: Row, rows: bool, format: Format, kind: str) -> Signature:
-    fields: dict[str, Field] = dict.fromkeys(row.inputs, In(format, align=row.align, rows=rows))
-    fields[row.output] = (InOut if row.output in row.inputs else Out)(format, align=row.align, rows=rows)
+    def operand(name: str) -> Field:
+        kind = In if name != row.output else InOut if name in row.inputs else Out
+        return kind(format, align=row.align, rows=rows, layout=LIST if rows and name == row.counted else "ONE_PTR")
+
+    fields = {name: operand(name) for name in (*row.inputs, row.output)}
     return Signature(
         row.vertex.format("2D" if rows else "1D"),
         {"T": format, "kind": kind},
         fields if rows else {**fields, "n": Count()},
+        state_order=("outGrad", "out", "inGrad", *["n"] * (not rows)) if "outGrad" in fields else (),
         workers=1 if rows else WORKERS,
         emulator=Emulator(kind, format, row.output, row.inputs, rows),
     )

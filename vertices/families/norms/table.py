@@ -53,8 +53,8 @@ SIGNATURES = [
         "InverseStdDeviation<MeanT,PowerT,OutT,stable>",
         {
             "mean": In("MeanT", align=8, rows=True),
-            "power": In("PowerT", align=8, rows=True, domain=(0, FLOAT.largest)),
-            "iStdDev": Out("OutT", align=4, rows=True),
+            "power": In("PowerT", align=8, rows=True, layout="ONE_PTR", domain=(0, FLOAT.largest)),
+            "iStdDev": Out("OutT", align=4, rows=True, layout="ONE_PTR"),
             "scaleVar": Value(FLOAT, values=(1, 2, 1.25, 1.001)),
             "eps": Value(FLOAT, values=(1e-5, 0, 1e-3, 0.5)),
         },

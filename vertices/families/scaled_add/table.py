@@ -46,11 +46,26 @@ TABLE = (
 ROW_OF = {row.vertex: row for row in TABLE}
 
 
+def _state_order(row: Row) -> list[str]:
+    """A 16-bit size shares a word with the first scale's pointer."""
+    first, *second = row.form.scales
+    return ["A", "B", first, "size", *second, "tolerance"]
+
+
 def _signature(row: Row, types: Types, constrained: bool) -> Signature:
     a, b, scale = types
-    align = 4 if row.rows and not a.is_float else 8
-    fields: dict[str, Field] = {"A": InOut(a, align=align, rows=row.rows), "B": In(b, align=align, rows=row.rows)}
-    fields |= dict.fromkeys(row.form.scales, In(scale, align=1 if row.rows else 16, scalar=True))
+    fields: dict[str, Field]
+    if row.rows:
+        align, span = (8, "SHORT_SPAN") if a.is_float else (4, "SPAN")
+        fields = {"A": InOut(a, align=align, rows=True, layout=("SPAN", span))}
+        fields["B"] = In(b, align=align, rows=True, layout="ONE_PTR")
+        fields |= dict.fromkeys(row.form.scales, In(scale, scalar=True))
+    else:
+        fields = {
+            "A": InOut(a, align=8, layout="ONE_PTR", interleaved=constrained),
+            "B": In(b, align=8, layout="ONE_PTR"),
+        }
+        fields |= dict.fromkeys(row.form.scales, In(scale, align=16, scalar=True, layout="SCALED_PTR128"))
     if not row.rows:
         fields["size"] = Count()
     if types == HHF:
@@ -61,6 +76,7 @@ def _signature(row: Row, types: Types, constrained: bool) -> Signature:
         {**{name: parameters[name] for name in row.template.split()}, "constrainedAB": constrained},
         fields,
         workers=1 if row.rows else WORKERS,
+        state_order=tuple(sorted(fields, key=_state_order(row).index)),
         apart=("A", "B") if constrained else (),
         emulator=Emulator(row.form, a, b, scale, row.rows),
     )

@@ -1,0 +1,60 @@
+"""Which variant a `__runCodelet_` symbol stands for."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from vertices.model.formats import Format
+from vertices.model.signature import Signature
+
+PREFIX = "__runCodelet_"
+
+_NAMESPACES = r"(?:\w*?[^\W_]__)?"
+_IN_CPP = {
+    "unsigned": ("unsigned_int", "unsigned"),
+    "ushort": ("unsigned_short",),
+    "uchar": ("unsigned_char",),
+    "char": ("char", "signed_char"),
+    "quarter": ("quarter", "unsigned_char"),  # it moves as bytes
+}
+
+
+def variants_among(symbols: Iterable[str], known: Mapping[str, Signature]) -> dict[str, list[str]]:
+    """For each variant that has any, its symbols."""
+    symbols = sorted(symbols)
+    found = {
+        name: [each for each in symbols if signature.vertex in each and re.fullmatch(_pattern(signature), each)]
+        for name, signature in known.items()
+    }
+    return {name: matching for name, matching in found.items() if matching}
+
+
+def symbol_of(class_name: str) -> str:
+    """From a class's name as the compiler spells it, with its namespaces and template arguments."""
+    name, _, arguments = class_name.replace("> >", ">>").partition("<")
+    arguments = re.sub(r"(?<=::)\w+(?=,|>)", lambda enumerator: enumerator[0].replace("_", "___"), arguments)
+    arguments = re.sub(r"(short|long) unsigned int", r"unsigned \1", arguments).replace("short int", "short")
+    spelled = name + "<" * bool(arguments) + arguments
+    return PREFIX + re.sub(r",? |,", "_", spelled.replace("::", "__").replace("<", "___").replace(">", ""))
+
+
+def usual_symbol(signature: Signature) -> str:
+    """With no namespace."""
+    arguments = "_".join(_spellings(each)[0] for each in signature.arguments.values())
+    return PREFIX + signature.vertex + "___" * bool(arguments) + arguments
+
+
+def _pattern(signature: Signature) -> str:
+    arguments = [
+        _NAMESPACES * isinstance(each, str) + f"(?:{'|'.join(map(re.escape, _spellings(each)))})"
+        for each in signature.arguments.values()
+    ]
+    return PREFIX + _NAMESPACES + re.escape(signature.vertex) + "___" * bool(arguments) + "_".join(arguments)
+
+
+def _spellings(argument: Any) -> tuple[str, ...]:
+    if isinstance(argument, Format):
+        return _IN_CPP.get(argument.name, (argument.name.replace(" ", "_"),))
+    if isinstance(argument, str):
+        return argument.replace("_", "___"), argument
+    return (str(argument).lower(), f"{argument}u")
