@@ -1,0 +1,124 @@
+// Instructions on the accumulators, which hold floats. Lane i of a vector is accumulator 2i.
+#pragma once
+
+#include <isa/numbers.hpp>
+
+namespace isa::accumulating {
+
+inline float get(Thread &t, int index) {
+  if (t.unsetAccumulators >> index & 1)
+    noteUnset(t, accumulators, index);
+  return t.accumulator[index];
+}
+
+inline void set(Thread &t, int index, float value) {
+  t.accumulator[index] = value;
+  t.unsetAccumulators &= ~(Word(1) << index);
+}
+
+inline void accumulate(Thread &t, int lane, float value) {
+  const float before = get(t, 2 * lane);
+  set(t, 2 * lane, checked(t, before + value, before, value));
+}
+
+inline float product(Thread &t, float x, float y) { return checked(t, x * y, x, y); }
+
+inline Word tas(Thread &t) {
+  if (t.tasIsUnset)
+    noteUnset(t, axpyScale);
+  return t.tas;
+}
+
+// A result that goes to a zero register is not worked out: a pipeline starts by dropping stale accumulators.
+template <class T, int N> void giveLanes(Thread &t, const Op &op, int first = 0) {
+  if (op.to[0] == sink)
+    return;
+  Lanes<N> lanes;
+  for (int i = 0; i < N; ++i)
+    lanes[i] = get(t, first + 2 * i);
+  t.result = T::pack(t, lanes);
+}
+
+inline void gacc(Thread &t, const Op &op) { giveLanes<Half, 4>(t, op); }
+
+inline float itself(Thread &, float x) { return x; }
+inline float magnitude(Thread &, float x) { return std::fabs(x); }
+inline float square(Thread &t, float x) { return product(t, x, x); }
+
+template <class T, int N, float (*Function)(Thread &, float)> void acc(Thread &t, const Op &op) {
+  constexpr int inAPair = 64 / T::bits;
+  for (int first = 0; first < N; first += inAPair) {
+    const Lanes<inAPair> x = lanesOf<T, inAPair>(t, op, 0, first / inAPair * 2);
+    for (int i = 0; i < inAPair; ++i)
+      accumulate(t, first + i, Function(t, x[i]));
+  }
+}
+
+template <int N> void mac(Thread &t, const Op &op) {
+  const Lanes<N> x = lanesOf<Single, N>(t, op, 0), y = lanesOf<Single, N>(t, op, 1);
+  for (int i = 0; i < N; ++i)
+    accumulate(t, i, product(t, x[i], y[i]));
+}
+
+template <int N> void cmac(Thread &t, const Op &op) {
+  const Lanes<N> x = lanesOf<Half, N>(t, op, 0), y = lanesOf<Half, N>(t, op, 1);
+  for (int i = 0; i < N; i += 2)
+    accumulate(t, i / 2, product(t, x[i], y[i]) + product(t, x[i + 1], y[i + 1]));
+}
+
+inline void aop(Thread &t, const Op &op) {
+  const Lanes<2> x = lanesOf<Single, 2>(t, op, 0), y = lanesOf<Single, 2>(t, op, 1);
+  for (int i = 0; i < 4; ++i)
+    accumulate(t, i, product(t, x[i % 2], y[i / 2]));
+}
+
+// These two give the previous result, and leave the new one in the accumulators.
+inline void mix(Thread &t, const Op &op) {
+  const Lanes<4> x = lanesOf<Half, 4>(t, op, 1), y = lanesOf<Half, 4>(t, op, 2);
+  const auto [a, b] = Half::unpack<2>(tas(t));
+  giveLanes<Half, 4>(t, op);
+  for (int i = 0; i < 4; ++i)
+    set(t, 2 * i, checked(t, a * x[i] + b * y[i], a, x[i], b, y[i]));
+}
+
+inline void axpy(Thread &t, const Op &op) {
+  const Lanes<2> x = lanesOf<Single, 2>(t, op, 1), y = lanesOf<Single, 2>(t, op, 2);
+  const float a = bitsAs<float>(tas(t));
+  giveLanes<Single, 2>(t, op);
+  for (int i = 0; i < 2; ++i)
+    set(t, 2 * i, checked(t, a * x[i] + y[i], a, x[i], y[i]));
+}
+
+// The accumulators are four chains of eight. Two leave at one end of the chosen chain, and two enter at the other.
+template <class T> void gina(Thread &t, const Op &op) {
+  const Lanes<2> x = lanesOf<T, 2>(t, op, 1);
+  const int first = op.value % 2 + op.value / 2 % 2 * 16;
+  giveLanes<T, 2>(t, op, first);
+  for (int i = first; i < first + 12; i += 2) {
+    set(t, i, t.accumulator[i + 4]);
+    t.unsetAccumulators |= (t.unsetAccumulators >> (i + 4) & 1) << i;
+  }
+  set(t, first + 12, x[0]), set(t, first + 14, x[1]);
+}
+
+// These transpose 4 × 4 halves. Two `istacc` take the rows in. The columns come out of two `stacc`, and then of the
+// next two `istacc`. Accumulators 0 to 7 hold the rows here, and 8 to 15 the columns.
+inline void giveColumn(Thread &t, const Op &op, int column) {
+  if (op.to[0] != sink)
+    t.result = Single::pack(t, Lanes<2>{get(t, 8 + 2 * column), get(t, 9 + 2 * column)});
+}
+
+inline void istacc(Thread &t, const Op &op) {
+  giveColumn(t, op, 2 + op.value);
+  for (int i = 0; i < 4; ++i)
+    set(t, 4 * op.value + i, bitsAs<float>(t.r[op.from[1 + i / 2] + i % 2]));
+}
+
+inline void stacc(Thread &t, const Op &op) {
+  const auto element = [&](int row, int column) { return bitsAs<Word>(get(t, 2 * row + column / 2)) >> column % 2 * 16 & 0xFFFF; };
+  for (int i = 0; i < 8 && op.value == 0; ++i)
+    set(t, 8 + i, bitsAs<float>(element(i % 2 * 2, i / 2) | element(i % 2 * 2 + 1, i / 2) << 16));
+  giveColumn(t, op, op.value);
+}
+
+} // namespace isa::accumulating

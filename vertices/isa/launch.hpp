@@ -1,0 +1,86 @@
+// One launch of a program: what it is given, and what it reports. `native.py` is the other side of these layouts.
+#pragma once
+
+#include <isa/worker.hpp>
+
+namespace isa {
+
+// `faults.py` has the words for each.
+enum Cause : long {
+  endless, leftTheTile, externalFailed,
+  notCode, wrongContext, soloInRepeat, trapped, reportedFailure, clobbered, sameDestination, badLaunch, stillRunning,
+  storeToCode, storeToState, storeOutside, loadOutside, pastTheStack, misaligned, sharedWord,
+  oneBank, notInterleaved, executableLoad, signallingNan,
+};
+
+// What each byte below the operands is.
+enum Byte : uint8_t { gap, code, data, state, spare, supervisorStack, firstStack, isUnset = 0x80 };
+
+struct Event {
+  long cause, thread, site, address, detail;
+};
+
+struct Step {
+  Word thread, site, before[32], after[32];
+};
+
+// Calls a C++ function with a thread's registers. Sets a bit for each that it read, and each that holds the result.
+using External = long (*)(long function, long thread, Word *registers, Word *read, Word *written);
+
+struct Launch {
+  const Issue *issues; // one for each word of code
+  long words, cursorCount, entry, isSupervised;
+  uint8_t *bytes; // a `Byte` for each below the floor
+  long floor, stateAddress, stacks, stackBytes, scratchBytes, threadBytes;
+  tile::Log *log; // null if untraced
+  long mostIssues, seed, rubbish, varied;
+  External external;
+  long *counts; // of each issue, if wanted
+  Step *steps;  // a ring of the latest steps, if wanted
+  long mostSteps, stopAtCause;
+
+  long stepCount, invalidOperations, path, lastThread, issued[threads];
+  long faultCount, unsetCount, phaseCount;
+  Event faults[24], unsetReads[40];
+  long phases[256]; // the first record of each
+};
+
+struct Stop {};
+
+constexpr long unsetCauses = 100, firstSite = 1 << 20; // see `native.py` and `execution.py`
+
+inline Launch *launch;
+inline Thread team[threads];
+
+inline long siteOf(const Thread &thread) { return (thread.at - tile::baseAddress) / 4; }
+
+// Only the first event of each cause is kept.
+inline void keep(Event *events, long &count, const Event &event) {
+  if (std::none_of(events, events + count, [&](const Event &kept) { return kept.cause == event.cause; }))
+    events[count++] = event;
+}
+
+[[gnu::cold]] inline void report(const Thread &thread, Cause cause, long address = 0, long detail = 0) {
+  keep(launch->faults, launch->faultCount, {cause, thread.id, siteOf(thread), address, detail});
+  if (cause == launch->stopAtCause)
+    throw Stop{};
+}
+
+[[noreturn, gnu::cold]] inline void stop(const Thread &thread, Cause cause, long address = 0, long detail = 0) {
+  report(thread, cause, address, detail);
+  throw Stop{};
+}
+
+// `what` is a register or an `Unset`.
+[[gnu::cold]] inline void noteUnset(const Thread &thread, long what, long address = 0) {
+  keep(launch->unsetReads, launch->unsetCount, {what, thread.id, siteOf(thread), address, 0});
+  if (unsetCauses + what == launch->stopAtCause)
+    throw Stop{};
+}
+
+// The usual rubbish is finite as a half and as a float, and lies far from the tile as an address.
+inline Word rubbishFor(long what, long salt) {
+  return launch->varied >> what & 1 ? launch->rubbish : 0x4B40'5B40u + ((what * 8 + salt) % 512) * 0x0001'0008u;
+}
+
+} // namespace isa

@@ -1,0 +1,108 @@
+// The one way from an instruction to tile memory. The log judges the operands' part; the rest is judged here.
+#pragma once
+
+#include <isa/launch.hpp>
+
+namespace isa {
+
+inline uint8_t *bytesAt(Word address) { return reinterpret_cast<uint8_t *>(uintptr_t(address)); }
+
+inline Word stackTop(int thread) {
+  return tile::baseAddress + launch->stacks + thread * launch->threadBytes + launch->stackBytes;
+}
+
+inline bool isOwnStack(const Thread &thread, Word address) {
+  return address - (stackTop(thread.id) - launch->stackBytes) < Word(launch->stackBytes + launch->scratchBytes);
+}
+
+inline long phase;
+inline struct { long phase, thread; } lastDataStore[tile::bytes / 4];
+
+// Code, data, vertex state, tables of rows, and stacks.
+inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool store) {
+  const long offset = address - tile::baseAddress;
+  uint8_t *bytes = launch->bytes + offset;
+  const int kind = bytes[0] & ~isUnset;
+  if (address % width)
+    stop(thread, misaligned, address, width);
+  const bool isAnothers = kind >= firstStack && kind != firstStack + thread.id && thread.id != supervisor;
+  if (isAnothers || (kind == gap && offset >= launch->stacks - 64 && address < stackTop(threads) - launch->stackBytes))
+    stop(thread, pastTheStack, address, store);
+  if (store && kind != data && kind < supervisorStack)
+    stop(thread, kind == code ? storeToCode : kind == state ? storeToState : storeOutside, address, width);
+  if (kind == gap)
+    stop(thread, loadOutside, address, width);
+  if (store && kind <= supervisorStack) {
+    auto &last = lastDataStore[offset / 4];
+    if (last.phase == phase && last.thread != thread.id && last.thread != supervisor)
+      report(thread, sharedWord, address, last.thread);
+    last = {phase, thread.id};
+  }
+  for (int i = 0; i < width; ++i)
+    if (store) {
+      bytes[i] &= ~isUnset;
+    } else if (bytes[i] & isUnset) {
+      bytesAt(address)[i] = rubbishFor(memory, offset / 4) >> (address + i) % 4 * 8;
+      noteUnset(thread, memory, address + i);
+    }
+}
+
+[[gnu::noinline]] inline void reachSlowly(Thread &thread, const Op &op, int which, Word address, int width, bool store) {
+  const long offset = long(address) - tile::baseAddress;
+  const bool viaWorkerBase = op.from[1] == workerBase || op.from[2] == workerBase;
+  if (viaWorkerBase && !isOwnStack(thread, address))
+    stop(thread, pastTheStack, address, store);
+  if (offset >= 0 && offset < launch->floor)
+    return reachBelowTheFloor(thread, address, width, store);
+  const bool isInside = offset >= 0 && offset + width <= tile::bytes;
+  if (!isInside && op.from[1] == stackPointer && thread.id == supervisor)
+    stop(thread, pastTheStack, address, store);
+  if (tile::Log *log = launch->log) {
+    tile::Cursor &cursor = thread.cursors[op.second + which];
+    if (!isInside)
+      cursor = {};
+    if (!log->add(cursor, thread.id, firstSite + 2 * siteOf(thread), store, width, offset))
+      stop(thread, endless, 0, 1);
+    if (log->isTrap(cursor, offset, width))
+      launch->mostIssues = -1; // this issue is the last
+  }
+  if (!isInside || address % width)
+    stop(thread, leftTheTile);
+}
+
+// `which` counts the accesses of one instruction.
+template <int Width> uint8_t *reach(Thread &thread, const Op &op, int which, Word address, bool store) {
+  thread.trace(address);
+  const long offset = long(address) - tile::baseAddress;
+  const bool isOrdinary = offset >= launch->floor && offset <= tile::bytes - Width && address % Width == 0;
+  if (!isOrdinary || launch->steps || (launch->log && !tile::Log::extend(thread.cursors[op.second + which], offset)))
+    reachSlowly(thread, op, which, address, Width, store);
+  return bytesAt(address);
+}
+
+template <class T> T load(Thread &thread, const Op &op, Word address, int which = 0) {
+  T value;
+  std::memcpy(&value, reach<sizeof(T)>(thread, op, which, address, false), sizeof value);
+  return value;
+}
+
+template <class T> void store(Thread &thread, const Op &op, Word address, T value, int which = 0) {
+  std::memcpy(reach<sizeof(T)>(thread, op, which, address, true), &value, sizeof value);
+}
+
+// An element of 16 KiB is one bank. In the interleaved region, one of 32 KiB is two, which alternate every 64 bits.
+inline Word bankOf(Word address) {
+  return address < tile::interleavedAddress ? address >> 14 : (address >> 15 << 1) + (address >> 3 & 1);
+}
+
+inline void needTwoBanks(Thread &thread, Word first, Word second) {
+  if (bankOf(first) == bankOf(second))
+    report(thread, oneBank, first, second);
+}
+
+inline void needInterleaved(Thread &thread, Word address, Cause cause = notInterleaved) {
+  if (address < tile::interleavedAddress)
+    report(thread, cause, address);
+}
+
+} // namespace isa
