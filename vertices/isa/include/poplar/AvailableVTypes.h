@@ -1,4 +1,4 @@
-// The compact layouts of a Mk2 IPU. Here they differ only in the alignment that they imply.
+// The compact layouts of a Mk2 IPU.
 #pragma once
 
 #define VECTOR_AVAIL_SHORT_SPAN 1

@@ -1,0 +1,193 @@
+// Branches, loops, control registers, and the starting and ending of threads.
+#pragma once
+
+#include <isa/accumulators.hpp>
+#include <isa/transfers.hpp>
+
+namespace isa::control {
+
+constexpr Word returnAddress = tile::baseAddress - 4; // where the supervisor, or a function that C++ calls, returns to
+constexpr Word calleeSaved = 0b1011'1000'0000 | 0b1100'0000 << firstA; // $m7 to $m9, $sp, $a6 and $a7
+constexpr Word writable = 0xFFF | 0xFF << firstA;
+
+inline Word initialFpControl; // $FP_ICTL
+inline Word order[workers];   // in which `run` takes the idle workers
+
+inline void spoil(Thread &t, Word registers) {
+  for (int i = 0; i < 32; ++i)
+    if (registers >> i & 1)
+      t.r[i] = rubbishFor(i, t.id);
+  t.unset |= registers;
+}
+
+inline void spoilStack(Thread &t, Word top) {
+  for (Word address = stackTop(t.id) - launch->stackBytes; address < top; ++address)
+    launch->bytes[address - tile::baseAddress] |= isUnset;
+}
+
+inline void start(Thread &t, Word entry, Word state) {
+  spoil(t, writable);
+  t.r[workerBase] = stackTop(t.id), t.r[vertexBase] = state;
+  t.pc = entry, t.repeatEnd = 0, t.isActive = true;
+  t.context = t.id == supervisor ? inSupervisor : inWorker;
+  t.fpControl = initialFpControl, t.fpStatus = 0;
+  t.tas = rubbishFor(axpyScale, t.id), t.tasIsUnset = true;
+  std::fill_n(t.accumulator, 32, bitsAs<float>(rubbishFor(accumulators, t.id)));
+  t.unsetAccumulators = ~Word(0);
+}
+
+inline bool anyWorkerIsActive() {
+  return std::any_of(team, team + workers, [](const Thread &each) { return each.isActive; });
+}
+
+// Accesses in different phases are ordered, so they cannot race.
+inline void nextPhase() {
+  ++phase;
+  if (!launch->log)
+    return;
+  std::fill_n(team[0].cursors, threads * launch->cursorCount, tile::Cursor{});
+  long &count = launch->phaseCount;
+  if (count == long(std::size(launch->phases)))
+    return launch->phases[count - 1] = launch->log->recordCount, void();
+  launch->phases[count++] = launch->log->recordCount;
+}
+
+inline void jump(Thread &t, Word target) { t.trace(t.pc = target); }
+
+inline bool isZero(Word x) { return x == 0; }
+inline bool isNotZero(Word x) { return x != 0; }
+inline bool isNegative(Word x) { return int32_t(x) < 0; }
+inline bool isPositive(Word x) { return int32_t(x) >= 0; }
+
+inline void br(Thread &t, const Op &op) { jump(t, t.word(op, 0)); }
+
+template <bool (*Holds)(Word)> void branchIf(Thread &t, const Op &op) { jump(t, Holds(t.word(op, 0)) ? op.value : t.pc); }
+
+inline void brnzdec(Thread &t, const Op &op) {
+  const Word count = t.word(op, 0);
+  t.set(op, 0, count - (count != 0));
+  jump(t, count ? op.value : t.pc);
+}
+
+inline void call(Thread &t, const Op &op) { t.set(op, 0, t.pc), jump(t, op.value); }
+
+inline void rpt(Thread &t, const Op &op) {
+  const Word end = t.pc + 8 * (op.second + 1);
+  t.trace(t.repeatCount = t.word(op, 0) & 0xFFFF);
+  if (t.repeatCount)
+    t.repeatFirst = t.pc, t.repeatEnd = end, t.context |= inRepeat;
+  else
+    t.pc = end;
+}
+
+template <bool (*Succeeds)(Word)> void exitIf(Thread &t, const Op &op) {
+  t.trace(Succeeds(t.word(op, 0)));
+  if (!Succeeds(t.word(op, 0)))
+    stop(t, reportedFailure, 0, t.word(op, 0));
+  t.isActive = false;
+}
+
+inline void trap(Thread &t, const Op &op) { stop(t, trapped, 0, op.value); }
+
+inline void startWorker(Thread &t, Thread &worker, Word entry, Word state) {
+  t.trace(entry), t.trace(state);
+  if (entry % 4 || state % 4 || entry - tile::baseAddress >= 4 * Word(launch->words))
+    stop(t, badLaunch, entry, state);
+  if (!anyWorkerIsActive())
+    nextPhase();
+  start(worker, entry, state);
+  worker.issued = std::max(worker.issued, t.issued);
+}
+
+// An instruction that has to wait is issued again.
+inline void wait(Thread &t) { t.pc = t.at; }
+
+inline void run(Thread &t, const Op &op) {
+  for (Word id : order)
+    if (!team[id].isActive)
+      return startWorker(t, team[id], t.word(op, 0), tile::baseAddress + t.word(op, 1) + 4 * op.value);
+  wait(t);
+}
+
+inline void runall(Thread &t, const Op &op) {
+  if (anyWorkerIsActive())
+    stop(t, stillRunning);
+  for (int id = 0; id < workers; ++id)
+    startWorker(t, team[id], t.word(op, 0), t.word(op, 1) + 4 * id * op.value);
+}
+
+inline void sync(Thread &t, const Op &) {
+  if (anyWorkerIsActive())
+    return wait(t);
+  for (const Thread &worker : team)
+    t.issued = std::max(t.issued, worker.issued);
+  nextPhase();
+}
+
+inline Word lowerControl(const Thread &t, Word index) {
+  const Word own[] = {t.at, t.id, t.r[vertexBase], t.r[workerBase], t.repeatCount, t.repeatFirst, t.repeatEnd};
+  const Pair cycles = workers * t.issued;
+  return index < std::size(own) ? own[index]
+         : index == 32          ? initialFpControl
+         : index == 80          ? transfers::weightsAddress
+         : index == 96          ? Word(cycles)
+         : index == 97          ? Word(cycles >> 32)
+         : index == 112         ? t.otherControl[0]
+                                : 0;
+}
+
+inline void get(Thread &t, const Op &op) { t.set(op, 0, lowerControl(t, op.value)); }
+
+inline void put(Thread &t, const Op &op) {
+  Word ignored;
+  (op.value == 32 ? initialFpControl : op.value == 80 ? transfers::weightsAddress : op.value == 112 ? t.otherControl[0] : ignored) =
+      t.word(op, 1);
+}
+
+enum Upper { fpStatus, fpClear, fpControl, firstRandom, randomSeed = 7, scale };
+
+inline Word &upperControl(Thread &t, Word index) {
+  return index == fpStatus                            ? t.fpStatus
+         : index == fpControl                         ? t.fpControl
+         : index >= firstRandom && index < randomSeed ? t.random[index - firstRandom]
+         : index == scale                             ? t.tas
+                                                      : t.otherControl[index % 16];
+}
+
+inline void uget(Thread &t, const Op &op) {
+  t.result = op.value == scale ? accumulating::tas(t) : upperControl(t, op.value);
+}
+
+inline void uput(Thread &t, const Op &op) {
+  const Word value = t.word(op, 1);
+  if (op.value == randomSeed)
+    return seed(t, value);
+  if (op.value != fpClear)
+    return upperControl(t, op.value) = value, t.tasIsUnset &= op.value != scale, void();
+  t.fpStatus &= ~value;
+  if (value & zeroAccumulators)
+    std::fill_n(t.accumulator, 32, 0.0f), t.unsetAccumulators = 0;
+}
+
+// Stands at the address of a C++ function. That may use the stack below $sp, and any register that it need not keep.
+inline void external(Thread &t, const Op &op) {
+  Word read = 1 << stackPointer | 1 << link, written = 0;
+  const Word top = t.r[stackPointer], back = t.r[link];
+  if (t.unset >> stackPointer & 1)
+    noteUnset(t, stackPointer);
+  t.trace(top);
+  if (!isOwnStack(t, top - 1))
+    stop(t, pastTheStack, top, 1);
+  const long status = launch->external(op.value, t.id, t.r, &read, &written);
+  for (int i = 0; i < 32; ++i)
+    if ((read & t.unset) >> i & 1)
+      noteUnset(t, i);
+  if (status)
+    stop(t, externalFailed, 0, status);
+  spoil(t, writable & ~calleeSaved & ~(1 << link) & ~written);
+  spoilStack(t, top);
+  t.unset &= ~written;
+  jump(t, back);
+}
+
+} // namespace isa::control

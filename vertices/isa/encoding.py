@@ -1,0 +1,91 @@
+"""An instruction as the interpreter takes it: `Op` and `Issue` of `worker.hpp`. No binary encoding is needed."""
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vertices.isa import native
+from vertices.isa.registers import IMMEDIATE, LOWER_CONTROL, MZERO, READ_ONLY, SINK, UPPER_CONTROL
+from vertices.isa.table import FORMS, Form, Pipe, Trait
+
+_OP, _REST = struct.Struct("<Q5B5BBBII4x"), struct.Struct("<IIBB6x")
+ISSUE_BYTES = 2 * _OP.size + _REST.size
+MOST_ACCESSES = 3  # of one instruction
+LACKING = 255  # the number of the trap that stands for an instruction that we cannot run
+
+_IN_WORKER, _IN_SUPERVISOR, _IN_REPEAT = 1, 2, 4
+_IDLE = bytes(_OP.size)
+NOT_CODE = 2 * _IDLE + _REST.pack(0, 0, 0, 255)
+
+
+class Register(NamedTuple):
+    number: int
+    count: int = 1  # type: ignore[assignment]
+    broadcast: int = 0  # 1: its low half, or all of it if that is a float; 2: its high half
+    suffix: str = ""
+
+
+class Decoded(NamedTuple):
+    form: Form
+    operands: Sequence[Register | int]
+
+    def registers(self, *, written: bool) -> list[int]:
+        """Those that it reads, or those that it writes."""
+        numbers: list[int] = []
+        for kind, operand in zip(self.form.operands, self.operands, strict=True):
+            if isinstance(operand, Register):
+                is_updated = kind == "M=" or bool(operand.suffix)
+                if is_updated or kind[0].isupper() == written:
+                    numbers += range(operand.number, operand.number + operand.count)
+        return numbers
+
+
+def is_lacking(form: Form, operands: Sequence[object]) -> bool:
+    if "csr" in form.operands:
+        known = UPPER_CONTROL if form.pipe is Pipe.AUX else LOWER_CONTROL
+        index = operands[form.operands.index("csr")]
+        return isinstance(index, int) and index not in known.values()
+    return bool(form.traits & Trait.LACKING)
+
+
+def accesses_memory(form: Form) -> bool:
+    return form.mnemonic.startswith(("ld", "st"))
+
+
+def encoded(bundle: Sequence[Decoded], first_cursor: int) -> bytes:
+    size = 4 * len(bundle)
+    if any(is_lacking(*each) for each in bundle):
+        return _op(Decoded(FORMS["trap"][0], [LACKING]), 0) + _IDLE + _REST.pack(0, 0, size, 0)
+    ops, traits = {Pipe.MAIN: _IDLE, Pipe.AUX: _IDLE}, Trait.NONE
+    reads = writes = 0
+    for each in bundle:
+        traits |= each.form.traits
+        reads |= sum({1 << number for number in each.registers(written=False)})
+        writes |= sum({1 << number for number in each.registers(written=True)})
+        if each.form.mnemonic != "or" or each.operands[0][0] not in READ_ONLY:  # type: ignore[index]
+            ops[each.form.pipe] = _op(each, first_cursor)
+    forbidden = _IN_REPEAT * (len(bundle) == 1 or bool(traits & Trait.NOT_REPEATED))
+    forbidden |= _IN_SUPERVISOR * bool(traits & Trait.WORKER) | _IN_WORKER * bool(traits & Trait.SUPERVISOR)
+    return ops[Pipe.MAIN] + ops[Pipe.AUX] + _REST.pack(reads, writes, size, forbidden)
+
+
+def external(function: int) -> bytes:
+    """Calls a function of C++, and returns."""
+    op = _OP.pack(native.semantics("external", is_aux=False), *[MZERO] * 5, *[SINK] * 5, 0, 0, function, 0)
+    return op + _IDLE + _REST.pack(0, 0, 4, _IN_REPEAT)
+
+
+def _op(instruction: Decoded, first_cursor: int) -> bytes:
+    form, operands = instruction
+    registers = [each for each in operands if isinstance(each, Register)]
+    sources = [each.number if isinstance(each, Register) else IMMEDIATE for each in operands]
+    sources += [MZERO] * (5 - len(sources))
+    targets = [SINK if number in READ_ONLY or number == IMMEDIATE else number for number in sources]
+    numbers = [each % 2**32 for each in operands if isinstance(each, int)]
+    value, second = numbers[0] if numbers else 0, first_cursor
+    if form.mnemonic == "rpt":  # its count may be a register
+        second = numbers[-1]
+    is_aux = form.pipe is Pipe.AUX
+    results = registers[0].count if is_aux and form.operands[0][0] == "A" else 0
+    broadcast = max((each.broadcast for each in registers), default=0)
+    return _OP.pack(native.semantics(form.mnemonic, is_aux), *sources, *targets, broadcast, results, value, second)

@@ -1,0 +1,141 @@
+"""One launch of an image on a tile: what goes into the interpreter, and what it leaves on the tile."""
+
+import ctypes
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from vertices.errors import Unrunnable
+from vertices.isa import faults, native
+from vertices.isa.encoding import LACKING
+from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Image
+from vertices.isa.native import UNSET_CAUSES, Cause, Event, Launch, Step
+from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
+from vertices.machine.arena import NativeLog, arena
+from vertices.machine.log import Endless, Fault, Stopped, UnsetRead
+from vertices.machine.padding import BACKGROUND
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
+from vertices.model.hardware import BASE_ADDRESS
+
+FIRST_SITE = (
+    2**20
+)  # in the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe
+
+
+class Execution:
+    """The tile must be in the arena. `kinds` has a `Byte` for each byte below its operands."""
+
+    def __init__(self, image: Image, tile: Tile, kinds: Array, most_issues: int, log: NativeLog | None) -> None:
+        self.image, self._tile, self._kinds, self._log = image, tile, kinds, log
+        seed = tile.device.rounding_seed
+        self.launch = Launch(
+            image.issues_address, image.words, image.cursor_count, 0, False, kinds.ctypes.data, len(kinds),
+            BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
+            ctypes.addressof(log) if log else 0, most_issues, -1 if seed is None else seed % 2**59, *tile.rubbish,
+            stop_at_cause=tile.trap.cause if tile.trap else -1,
+        )  # fmt: skip
+        self._counts: Array | None = None
+        if tile.counts_lines:
+            self._counts = np.zeros(image.words, np.int64)
+            self.launch.counts = self._counts.ctypes.data
+        tile.memory[: len(image.content)] = image.content
+
+    def keep_steps(self, most: int) -> None:
+        self._steps = (Step * most)()
+        self.launch.steps, self.launch.most_steps = ctypes.addressof(self._steps), most
+
+    def begin(self) -> None:
+        native.library().isa_begin(ctypes.byref(self.launch))
+
+    def run(self, workers: Iterable[int], *, interleave: bool) -> bool:
+        order = bytes(workers)
+        return native.library().isa_run(order, ctypes.c_long(len(order)), interleave)
+
+    def end(self) -> None:
+        """Leaves on the tile all that the launch found."""
+        tile, launch = self._tile, self.launch
+        if self._log:
+            arena().close_log(tile, self._log, native.library().isa_end)
+        else:
+            native.library().isa_end(None, None, None)
+        tile.memory[: len(self._kinds)] = BACKGROUND
+        tile.worker, tile.path, tile.bundles = launch.last_thread, launch.path, launch.issued[:]
+        tile.invalid_operations += launch.invalid_operations
+        tile.log.phases = launch.phases[: launch.phase_count]
+        tile.unset_reads = [
+            UnsetRead(
+                faults.unset_thing(each, self.image), each.cause, _site(each), each.thread, UNSET_CAUSES + each.cause
+            )
+            for each in launch.unset_reads[: launch.unset_count]
+        ]
+        for event in self.events:
+            if event.cause == Cause.SIGNALLING_NAN:
+                tile.first_invalid = Fault("fp-exception", "", _site(event) + 1, event.thread, cause=event.cause)
+            elif event.cause > Cause.EXTERNAL_FAILED:
+                kind, text = faults.described(event, self.image)
+                address = event.address - BASE_ADDRESS if kind == "bank-conflict" else None
+                tile.faults.append(Fault(kind, text, _site(event), event.thread, address, event.cause))
+        if self._counts is not None:
+            counts, sites = self._counts.tolist(), self.image.sites.items()
+            tile.line_counts = [(site.source, site.text, counts[word]) for word, site in sites if not site.is_padding]
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self.launch.faults[: self.launch.fault_count]
+
+    def error(self) -> BaseException:
+        """Why a launch did not finish."""
+        last = self.events[-1] if self.events else Event(Cause.LEFT_THE_TILE)
+        site = self.image.sites.get(last.site)
+        if last.cause == Cause.TRAPPED and last.detail == LACKING and site:
+            return Unrunnable(f"{site.source}: `{site.text}` cannot be emulated")
+        if last.cause != Cause.ENDLESS:
+            return Stopped()
+        self._tile.log.clear()
+        what = (
+            "filled the log"
+            if last.detail
+            else f"was still running after {self.launch.most_issues:,} bundles (--timeout)"
+        )
+        return Endless(what, site.source if site else None)
+
+    def trace(self, thread: int | None = None, most: int | None = None) -> list[str]:
+        """The steps that were kept, oldest first: those of one thread, or of all."""
+        count, ring = self.launch.step_count, self.launch.most_steps
+        lines: list[tuple[str, str, str]] = []
+        for index in reversed(range(max(count - ring, 0), count)):
+            step = self._steps[index % ring]
+            if len(lines) == most:
+                break
+            if thread in (None, step.thread):
+                site = self.image.sites[step.site]
+                reads, writes = _shown(site.reads, step.before), _shown(site.writes, step.after)
+                who = (
+                    ""
+                    if thread is not None
+                    else "supervisor "
+                    if step.thread == SUPERVISOR
+                    else f"worker {step.thread}   "
+                )
+                lines.append((who + site.source, site.text, reads + f" → {writes}" * bool(writes)))
+        widths = [max((len(line[column]) for line in lines), default=0) for column in (0, 1)]
+        return [
+            f"{where:<{widths[0]}}  {text:<{widths[1]}}  {values.strip()}".rstrip()
+            for where, text, values in lines[::-1]
+        ]
+
+
+def locate(image: Image, site: int) -> str:
+    word, is_aux = divmod(site - FIRST_SITE, 2)
+    found = image.sites.get(word)
+    return "line unknown" if not found else found.aux_source if is_aux else found.source
+
+
+def _site(event: Event) -> int:
+    return FIRST_SITE + 2 * event.site
+
+
+def _shown(registers: Sequence[int], values: Sequence[int]) -> str:
+    shown = [each for each in dict.fromkeys(registers) if each not in READ_ONLY or each in (WORKER_BASE, VERTEX_BASE)]
+    return " ".join(f"{name_of(each)}={values[each]:#x}" for each in shown)

@@ -1,0 +1,84 @@
+"""A linked program, and the part of the tile that it takes: code, data, stacks, and then the vertex's state."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vertices.isa import encoding
+from vertices.isa.encoding import ISSUE_BYTES, Decoded
+from vertices.model.formats import Array
+from vertices.model.hardware import OVER_READ, WORKERS
+
+STACK_BYTES, SCRATCH_BYTES = 2048, 512  # for each thread. The device's are not public.
+SUPERVISOR = WORKERS  # its number among the threads
+_GUARD_BYTES = 64
+
+
+class Byte(IntEnum):
+    """As in `launch.hpp`."""
+
+    GAP, CODE, DATA, STATE, SPARE, SUPERVISOR_STACK, FIRST_STACK = range(7)
+    UNSET = 0x80
+
+
+class Site(NamedTuple):
+    """Where a bundle was written."""
+
+    source: str
+    aux_source: str  # of its second instruction
+    text: str
+    chain: str = ""  # of macros
+    is_padding: bool = False
+    reads: Sequence[int] = ()
+    writes: Sequence[int] = ()
+
+
+class Image:
+    def __init__(self, code_bytes: int, size: int, declared_stack: int) -> None:
+        self.words = -(-code_bytes // 4)
+        self.sites: dict[int, Site] = {}  # by the number of the word
+        self.cursor_count = 0
+        self.content: Array = np.zeros(size, np.uint8)
+        self.stack_bytes = STACK_BYTES + declared_stack + -declared_stack % 16
+        self.thread_bytes = self.stack_bytes + SCRATCH_BYTES + _GUARD_BYTES
+        self.stacks = size + -size % 16 + _GUARD_BYTES
+        self.state = self.stacks + (WORKERS + 1) * self.thread_bytes
+        self._issues = bytearray(encoding.NOT_CODE * self.words)
+
+        self.kinds: Array = np.zeros(self.state, np.uint8)  # a `Byte` for each
+        for thread in range(WORKERS + 1):
+            bottom = self.stacks + thread * self.thread_bytes
+            top = bottom + self.stack_bytes
+            if thread == SUPERVISOR:  # above its stack lie its caller's frames
+                mark(self.kinds, bottom, top, Byte.SUPERVISOR_STACK | Byte.UNSET)
+            else:
+                self.kinds[bottom : top + SCRATCH_BYTES] = Byte.FIRST_STACK + thread | Byte.UNSET
+
+    def add_section(self, start: int, content: bytearray, is_writable: bool) -> None:
+        self.content[start : start + len(content)] = content
+        mark(self.kinds, start, start + len(content), Byte.DATA if is_writable else Byte.CODE)
+
+    def add_issue(self, offset: int, bundle: Sequence[Decoded], site: Site) -> None:
+        reads, writes = ([number for each in bundle for number in each.registers(written=way)] for way in (False, True))
+        self._put(offset, encoding.encoded(bundle, self.cursor_count), site._replace(reads=reads, writes=writes))
+        self.cursor_count += encoding.MOST_ACCESSES * encoding.accesses_memory(bundle[0].form)
+
+    def add_external(self, offset: int, function: int, name: str) -> None:
+        self._put(offset, encoding.external(function), Site(name, name, "(C++)"))
+
+    @cached_property
+    def issues_address(self) -> int:
+        """Once this is asked for, nothing more may be added."""
+        return np.frombuffer(self._issues, np.uint8).ctypes.data
+
+    def _put(self, offset: int, issue: bytes, site: Site) -> None:
+        self._issues[offset // 4 * ISSUE_BYTES : (offset // 4 + 1) * ISSUE_BYTES] = issue
+        self.sites[offset // 4] = site
+
+
+def mark(kinds: Array, start: int, end: int, kind: int) -> None:
+    """An object, and behind it the bytes that may be loaded but hold rubbish."""
+    kinds[start:end], kinds[end : end + OVER_READ] = kind, Byte.SPARE | Byte.UNSET

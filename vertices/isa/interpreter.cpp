@@ -1,0 +1,161 @@
+// Issues instructions: the threads take turns, one bundle each. `native.py` is the other side of this interface.
+#include <vector>
+
+#include <isa/instructions.hpp>
+
+namespace isa {
+namespace {
+
+std::vector<tile::Cursor> cursors;
+Word atEntry[32]; // the supervisor's registers
+long issuedInAll;
+
+void checkKept(Thread &t, const Word *before, Word registers) {
+  for (int i = 0; i < 32; ++i)
+    if (registers >> i & 1 && t.r[i] != before[i])
+      stop(t, clobbered, i, int32_t(t.r[i] - before[i]));
+}
+
+// A thread has left the code. Only the supervisor may, by returning.
+[[gnu::cold]] void leave(Thread &t) {
+  if (t.id != supervisor || t.pc != control::returnAddress)
+    stop(t, notCode, t.pc);
+  checkKept(t, atEntry, control::calleeSaved);
+  control::spoilStack(t, stackTop(supervisor)); // whatever runs next will use it
+  t.isActive = false;
+}
+
+[[gnu::cold]] void examine(Thread &t, const Issue &issue, Word from) {
+  if (!issue.bytes)
+    t.at = from, stop(t, notCode, t.pc);
+  if (const int refused = issue.forbidden & t.context)
+    stop(t, refused == inRepeat ? soloInRepeat : wrongContext);
+  for (int i = 0; i < 32; ++i)
+    if ((issue.reads & t.unset) >> i & 1)
+      noteUnset(t, i);
+}
+
+inline void issue(Thread &t) {
+  const Word index = (t.pc - tile::baseAddress) / 4, from = t.at;
+  if (index >= Word(launch->words) || t.pc % 4)
+    return leave(t);
+  const Issue &issue = launch->issues[index];
+  t.at = t.pc;
+  if ((issue.reads & t.unset) | (issue.forbidden & t.context))
+    examine(t, issue, from);
+  t.pc += issue.bytes;
+  ++t.issued;
+  // Both halves of a bundle read their operands before either writes.
+  if (issue.aux.run) {
+    t.r[immediate] = issue.aux.value;
+    issue.aux.run(t, issue.aux);
+  }
+  t.unset &= ~issue.writes;
+  if (issue.main.run) {
+    t.r[immediate] = issue.main.value;
+    issue.main.run(t, issue.main);
+  }
+  if (issue.aux.results) {
+    t.r[issue.aux.to[0]] = t.result;
+    t.r[issue.aux.results == 2 ? issue.aux.to[0] + 1 : sink] = t.result >> 32;
+  }
+  if (t.pc == t.repeatEnd) {
+    if (--t.repeatCount)
+      t.pc = t.repeatFirst;
+    else
+      t.repeatEnd = 0, t.context &= ~inRepeat;
+  }
+}
+
+// As `issue`, and keeps count or a record of it.
+void issueObserved(Thread &t) {
+  const Word index = (t.pc - tile::baseAddress) / 4;
+  if (index >= Word(launch->words) || !launch->issues[index].bytes)
+    return issue(t);
+  Step ignored, &step = launch->steps ? launch->steps[launch->stepCount++ % launch->mostSteps] : ignored;
+  step.thread = t.id, step.site = index;
+  std::copy_n(t.r, 32, step.before), std::copy_n(t.r, 32, step.after);
+  issue(t);
+  std::copy_n(t.r, 32, step.after);
+  if (t.id == supervisor && t.pc == t.at) // waiting is no step
+    launch->stepCount -= bool(launch->steps);
+  else if (launch->counts)
+    ++launch->counts[index];
+}
+
+// Until every thread has ended. Unless they `interleave`, a worker runs to its end once it has the turn.
+template <void (*Issue)(Thread &)> void takeTurns(const std::vector<Thread *> &turns, bool interleave) {
+  for (bool isBusy = true; isBusy;) {
+    isBusy = false;
+    for (Thread *t : turns)
+      while (t->isActive) {
+        isBusy = true;
+        launch->lastThread = t->id;
+        Issue(*t);
+        if (++issuedInAll > launch->mostIssues)
+          launch->mostIssues < 0 ? throw Stop{} : stop(*t, endless);
+        if (interleave || t->id == supervisor)
+          break;
+      }
+  }
+}
+
+void startSupervisor() {
+  Thread &t = team[supervisor];
+  control::start(t, launch->entry, 0);
+  t.r[0] = launch->stateAddress, t.r[link] = control::returnAddress, t.r[stackPointer] = stackTop(supervisor);
+  t.unset &= ~(1 | 1 << link | 1 << stackPointer);
+  std::copy_n(t.r, 32, atEntry);
+}
+
+} // namespace
+} // namespace isa
+
+using namespace isa;
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+EXPORT Semantics isa_semantics(const char *mnemonic, bool isAux) {
+  static const Table pipes[] = {mainPipe(), auxPipe()};
+  const auto found = pipes[isAux].find(mnemonic);
+  return found == pipes[isAux].end() ? nullptr : found->second;
+}
+
+EXPORT void isa_begin(Launch *next) {
+  launch = next;
+  ++phase, issuedInAll = 0;
+  cursors.assign(threads * launch->cursorCount + 1, {});
+  control::initialFpControl = invalid | divisionByZero | overflow | (launch->seed >= 0 ? stochastic : 0);
+  transfers::weightsAddress = 0;
+  for (int id = 0; id < threads; ++id) {
+    team[id] = {};
+    team[id].id = id;
+    team[id].cursors = &cursors[id * launch->cursorCount];
+    seed(team[id], (launch->seed * threads + id + 1) * 0x9E3779B97F4A7C15u >> 32);
+  }
+}
+
+// Runs the vertex on these workers. Returns whether they finished.
+EXPORT bool isa_run(const uint8_t *order, long count, bool interleave) {
+  std::vector<Thread *> turns;
+  for (long i = 0; i < count; ++i) {
+    turns.push_back(&team[control::order[i] = order[i]]);
+    if (!launch->isSupervised)
+      control::start(*turns.back(), launch->entry, launch->stateAddress);
+  }
+  if (launch->isSupervised)
+    startSupervisor(), turns.push_back(&team[supervisor]);
+  try {
+    (launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>)(turns, interleave);
+    return true;
+  } catch (const Stop &) {
+    return false;
+  }
+}
+
+EXPORT void isa_end(tile::Log *log, long *cells, long *room) {
+  for (const Thread &t : team)
+    launch->issued[t.id] = t.issued, launch->path = launch->path * 31 + t.path;
+  if (log)
+    log->finish(cells, room);
+}

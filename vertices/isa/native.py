@@ -1,0 +1,56 @@
+"""The interpreter's library, and the structures of `launch.hpp`."""
+
+import ctypes
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+
+from vertices.machine.arena import numbers
+from vertices.toolchain.loops import compiled_library
+
+HEADERS = Path(__file__).parent / "include"  # the stand-ins that assembly and C++ share
+
+
+class Cause(IntEnum):
+    ENDLESS, LEFT_THE_TILE, EXTERNAL_FAILED = range(3)
+    NOT_CODE, WRONG_CONTEXT, SOLO_IN_REPEAT, TRAPPED, REPORTED_FAILURE, CLOBBERED, SAME_DESTINATION = range(3, 10)
+    BAD_LAUNCH, STILL_RUNNING, STORE_TO_CODE, STORE_TO_STATE, STORE_OUTSIDE, LOAD_OUTSIDE = range(10, 16)
+    PAST_THE_STACK, MISALIGNED, SHARED_WORD, ONE_BANK, NOT_INTERLEAVED, EXECUTABLE_LOAD, SIGNALLING_NAN = range(16, 23)
+
+
+UNSET_CAUSES = 100  # plus what is unset: the cause at which a launch stops when it reads that
+
+
+class Event(ctypes.Structure):
+    _fields_ = numbers("cause thread site address detail")
+
+
+class Step(ctypes.Structure):
+    _fields_ = (
+        *(("thread", ctypes.c_uint32), ("site", ctypes.c_uint32)),
+        *(("before", ctypes.c_uint32 * 32), ("after", ctypes.c_uint32 * 32)),
+    )
+
+
+class Launch(ctypes.Structure):
+    _fields_ = (
+        *numbers("issues words cursor_count entry is_supervised bytes floor state_address stacks stack_bytes"),
+        *numbers("scratch_bytes thread_bytes log most_issues seed rubbish varied external counts steps most_steps"),
+        *numbers("stop_at_cause step_count invalid_operations path last_thread"),
+        ("issued", ctypes.c_long * 7),
+        *numbers("fault_count unset_count phase_count"),
+        *(("faults", Event * 24), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),
+    )
+
+
+@cache
+def library() -> ctypes.CDLL:
+    loaded = compiled_library(Path(__file__).with_name("interpreter.cpp"), "-fno-strict-aliasing")
+    loaded.isa_semantics.restype, loaded.isa_run.restype = ctypes.c_void_p, ctypes.c_bool
+    return loaded
+
+
+@cache
+def semantics(mnemonic: str, is_aux: bool) -> int:
+    """The address of the function that carries an instruction out."""
+    return library().isa_semantics(mnemonic.encode(), is_aux)
