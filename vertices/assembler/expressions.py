@@ -1,0 +1,186 @@
+"""Integer expressions. What is known is folded at once, and what needs an address waits for the linker."""
+
+import operator
+import re
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Union
+
+from vertices.assembler.places import Refusal
+
+MOST_PARTS = 500  # of one expression, with the symbols that it uses spelled out
+
+
+class Address(NamedTuple):
+    section: Any
+    offset: int
+
+
+@dataclass(frozen=True)
+class Pending:
+    operator: str
+    left: "Expression"
+    right: "Expression"
+    parts: int
+
+
+Expression = Union[int, str, Address, Pending]  # noqa: UP007 (a forward reference). A string is a symbol's name.
+
+
+def _quotient(x: int, y: int) -> int:
+    if not y:
+        raise Refusal("division by zero")
+    return abs(x) // abs(y) * (-1 if (x < 0) != (y < 0) else 1)
+
+
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _quotient,
+    "|": operator.or_,
+    "&": operator.and_,
+    "^": operator.xor,
+    "!": lambda x, y: x | ~y,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "&&": lambda x, y: int(bool(x and y)),
+    "||": lambda x, y: int(bool(x or y)),
+    "%": lambda x, y: x - _quotient(x, y) * y,
+    "<<": lambda x, y: x << y % 64,
+    ">>": lambda x, y: x % 2**64 >> y % 64,
+}
+
+
+class Dialect(NamedTuple):
+    binding: Mapping[str, int]  # how tightly each operator binds
+    truth: int  # the value of a comparison that holds
+
+
+def _dialect(truth: int, *levels: str) -> Dialect:
+    return Dialect({each: level for level, operators in enumerate(levels, 1) for each in operators.split()}, truth)
+
+
+LLVM = _dialect(-1, "||", "&&", "== != <> < <= > >=", "+ -", "| ! ^ &", "* / % << >>")
+C = _dialect(1, "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
+
+_TOKEN = re.compile(
+    r"""(?P<real>(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[fh]?|[0-9]+[eE][-+]?[0-9]+[fh]?)(?!\w)
+      | (?P<label>[0-9]+[fb])(?!\w)
+      | (?P<number>[0-9]\w*)
+      | '(?P<character>\\?.)'
+      | (?P<name>[A-Za-z_.$][\w.$]*)
+      | (?P<symbol><<|>>|<=|>=|<>|==|!=|&&|\|\||\S)""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+def combined(name: str, left: Expression, right: Expression, truth: int = -1) -> Expression:
+    if isinstance(left, int) and isinstance(right, int):
+        result = _OPERATORS[name](left, right)
+        return truth * result if isinstance(result, bool) else (result + 2**63) % 2**64 - 2**63
+    if isinstance(left, Address) and isinstance(right, int) and name in "+-":
+        return Address(left.section, _OPERATORS[name](left.offset, right))
+    if isinstance(left, Address) and isinstance(right, Address) and name == "-" and left.section is right.section:
+        return left.offset - right.offset
+    if (parts := getattr(left, "parts", 1) + getattr(right, "parts", 1)) > MOST_PARTS:
+        raise Refusal(f"an expression is limited to {MOST_PARTS} parts")
+    return Pending(name, left, right, parts)
+
+
+def substituted(expression: Expression, replace: Callable[[Any], Expression]) -> Expression:
+    """With each name and address replaced, and folded again."""
+    if isinstance(expression, Pending):
+        return combined(
+            expression.operator, substituted(expression.left, replace), substituted(expression.right, replace)
+        )
+    return expression if isinstance(expression, int) else replace(expression)
+
+
+def references(expression: Expression) -> Iterator[str | Address]:
+    if isinstance(expression, Pending):
+        yield from references(expression.left)
+        yield from references(expression.right)
+    elif not isinstance(expression, int):
+        yield expression
+
+
+def parse(text: str, look_up: Callable[[str], Expression], dialect: Dialect = LLVM) -> Expression:
+    """`look_up` is given each name, and each reference to a numbered label, such as `1f`."""
+    tokens = [(match.lastgroup, match[match.lastgroup or 0]) for match in _TOKEN.finditer(text)]
+    if len(tokens) > MOST_PARTS:
+        raise Refusal(f"an expression is limited to {MOST_PARTS} parts")
+    tokens.reverse()
+    malformed = Refusal(f"cannot read the expression {text.strip()!r}" if tokens else "an operand is missing")
+
+    def take(symbol: str) -> bool:
+        return tokens[-1:] == [("symbol", symbol)] and bool(tokens.pop())
+
+    def single() -> Expression:
+        if take("("):
+            inner = choice()
+            if not take(")"):
+                raise malformed
+            return inner
+        if take("-"):
+            return _real("-" + tokens.pop()[1]) if tokens and tokens[-1][0] == "real" else combined("-", 0, single())
+        if take("~"):
+            return combined("^", -1, single())
+        if take("!"):
+            return combined("&", combined("==", 0, single()), 1)
+        if take("+"):
+            return single()
+        kind, word = tokens.pop() if tokens else ("symbol", "")
+        if kind == "symbol":
+            raise malformed
+        return look_up(word) if kind in ("name", "label") else _LITERALS[kind or ""](word)
+
+    def chain(least: int) -> Expression:
+        left = single()
+        while tokens and tokens[-1][0] == "symbol" and (level := dialect.binding.get(tokens[-1][1], 0)) >= least:
+            left = combined(tokens.pop()[1], left, chain(level + 1), dialect.truth)
+        return left
+
+    def choice() -> Expression:
+        condition = chain(1)
+        if dialect is not C or not take("?"):
+            return condition
+        if_true, _, if_false = choice(), take(":"), choice()
+        return if_true if condition else if_false
+
+    result = choice()
+    if tokens:
+        raise malformed
+    return result
+
+
+def _integer(word: str) -> int:
+    digits = word.rstrip("uUlL")
+    try:
+        value = int(digits[:80], 8 if re.fullmatch(r"0[0-7]+", digits) else 0)
+    except ValueError:
+        raise Refusal(f"{word} is not a number") from None
+    if value >= 2**64:
+        raise Refusal(f"{word} does not fit 64 bits")
+    return (value + 2**63) % 2**64 - 2**63
+
+
+def _real(word: str) -> int:
+    """Its bits: those of a half if it ends in h, and otherwise those of a float."""
+    try:
+        return int.from_bytes(struct.pack("<e" if word[-1] == "h" else "<f", float(word.rstrip("fh"))), "little")
+    except OverflowError:
+        raise Refusal(f"{word} is too large for its type") from None
+
+
+_LITERALS: dict[str, Callable[[str], int]] = {
+    "number": _integer,
+    "real": _real,
+    "character": lambda word: {"\\n": 10, "\\t": 9, "\\0": 0}.get(word, ord(word[-1])),
+}
