@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
+from vertices.errors import UsageError
 from vertices.machine.devices import Device
+from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 
@@ -17,8 +19,11 @@ Watch = Callable[[str], AbstractContextManager[object]]  # entered around each p
 class Traits:
     """What a kernel's own declaration changes about the way it is tested."""
 
-    alignments: Mapping[str, int] = field(default_factory=dict)  # in place of the table's
+    demands: Demands = field(default_factory=Demands)
+    refusal: str | None = None  # why it cannot be run, which matters only if it is selected
     external: bool = False  # assembly takes its place on a device
+    supervises: bool = False  # starts its workers itself
+    has_history: bool = False  # can show what led up to a finding
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
 
 
@@ -38,8 +43,21 @@ class Kernel(Protocol):
     def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
         """Show a failed launch, on a fresh tile whose trap is its first offending access. False if it cannot."""
 
+    def history(self, tile: Tile, workers: Sequence[int]) -> str:
+        """What led up to a fresh tile's trap, or to the end of a launch that fails."""
+
     def untraced(self) -> "Kernel":
         """The fastest form of this kernel, which need not fill the log."""
+
+
+class Refused:
+    """Stands for a kernel that cannot be run. That is an error only if its variant is selected."""
+
+    def __init__(self, why: str) -> None:
+        self.traits = Traits(refusal=why)
+
+    def __getattr__(self, name: str) -> Any:
+        raise UsageError(self.traits.refusal)
 
 
 class Crash(Exception):
@@ -60,6 +78,8 @@ class Wanted:
     bind: Sequence[str] = ()
     include_dirs: Sequence[str] = ()
     defines: Sequence[str] = ()
+    undefines: Sequence[str] = ()
+    timeout: float = 10.0  # seconds
 
 
 @dataclass
@@ -75,3 +95,4 @@ class Backend:
     suffixes: tuple[str, ...]  # in lower case
     load: Callable[[Sequence[Path], Wanted], Loaded]
     is_built: bool = False  # takes --bind, -I and -D
+    links_with: tuple[str, ...] = ()  # other suffixes, whose files it takes too if it has any of its own

@@ -8,14 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from vertices.backends.cpp import functions
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
 from vertices.backends.cpp.source import HEADERS, Source, our_types_in
 from vertices.errors import UsageError
+from vertices.isa import native
 from vertices.toolchain import cache
 from vertices.toolchain.compiler import CompileError, Compiler
 from vertices.toolchain.loops import compiled_object, half_conversion_flags
 
 _RUNTIME = [Path(__file__).with_name(name) for name in ("runtime.cpp", "conversions.cpp")]
+_OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}"]
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
 _TRACED = ["-O0", "-fsanitize=thread", "-fno-omit-frame-pointer", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
@@ -29,12 +32,13 @@ class Recipe:
     sources: Sequence[Source]
     vertices: Collection[str]  # the names of the classes to describe
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
+    is_called: bool = False  # by assembly
     mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
 
 
 def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Source]:
     compiler = Compiler.find()
-    flags = [*compiler.language, f"-I{HEADERS}", *(f"-I{folder}" for folder in include_dirs)]
+    flags = [*compiler.language, *_OUR_HEADERS, *(f"-I{folder}" for folder in include_dirs)]
     flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
     flags += ["-include", f"{HEADERS}/vertex_tests/reflection.hpp", "-E", "-x", "c++"]
     return [Source.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
@@ -56,7 +60,7 @@ class _Build:
         traced = [*_TRACED, *(["-mllvm", "-tsan-instrument-read-before-write"] * self.compiler.is_clang)]
         flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            ours = [pool.submit(compiled_object, path, *_UNTRACED, f"-I{HEADERS}") for path in _RUNTIME]
+            ours = [pool.submit(compiled_object, path, *_UNTRACED, *_OUR_HEADERS) for path in _RUNTIME]
             stems = [scratch / str(index) for index in range(len(self.recipe.sources))]
             surveyed = list(pool.map(self._survey, stems, self.recipe.sources, self._bound_in_each(scratch)))
             theirs = [
@@ -64,9 +68,21 @@ class _Build:
                 for stem, (source, classes, bound) in zip(stems, surveyed, strict=True)
             ]
             objects = [made.result() for made in (*theirs, *ours)]
+        theirs_made = objects[: len(theirs)]
+        found = [each for made in theirs_made for each in functions.functions_in(made)] if self.recipe.is_called else []
+        called = list({each.symbol: each for each in found}.values())
+        (scratch / "callees.cpp").write_text(functions.table_of(called))
+        objects += [scratch / "callees.cpp"] if called else []
+        # A class whose work is done in assembly may only declare its `compute`.
+        bodiless = filter(functions.is_a_compute, functions.symbols_in(theirs_made)[1])
         linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
-        self.compiler.run("-shared", *objects, *linking, "-o", product, failure="the codelets do not link")
-        return {"classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base]}
+        linking += [f"-Wl,--defsym={symbol}=vertex_no_body" for symbol in bodiless]
+        linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
+        self.compiler.run(*objects, *linking, failure="the codelets do not link")
+        return {
+            "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
+            "functions": [each.on_the_device for each in called],
+        }
 
     def _compile(self, stem: Path, source: Source, more: str, flags: Sequence[str]) -> Path:
         text, output = stem.with_suffix(".ii"), stem.with_suffix(".o")

@@ -8,7 +8,8 @@ from typing import Any
 PROBE = "VertexTestsProbe"
 
 _CLASSES = ("DW_TAG_class_type", "DW_TAG_structure_type")
-_LIBRARIES = ("std", "__gnu_cxx", "__gnu_debug", "poplar", "vertex_tests")
+LIBRARIES = ("std", "__gnu_cxx", "__gnu_debug", "poplar", "vertex_tests")
+_ALIASES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type", "DW_TAG_restrict_type")
 _BASES = ("Vertex", "MultiVertex", "SupervisorVertex")
 _ANONYMOUS = ("(anonymous namespace)::", "{anonymous}::")
 
@@ -40,9 +41,9 @@ def classes_in(object_file: Path) -> tuple[list[Found], dict[int, tuple[str, ...
         entries = list(_vertex_classes(top, (), ""))
         bases = {base.offset for entry, _, _ in entries for base in _bases(entry)}
         probed = {
-            int(_name(probe).removeprefix(PROBE)): tuple(_members(_type_of(next(probe.iter_children()))))
+            int(name_of(probe).removeprefix(PROBE)): tuple(_members(type_of(next(probe.iter_children()))))
             for probe in top.iter_children()
-            if _name(probe).startswith(PROBE)
+            if name_of(probe).startswith(PROBE)
         }
         return [
             Found(name, scopes, tuple(_members(each)), each.offset in bases) for each, scopes, name in entries
@@ -51,8 +52,8 @@ def classes_in(object_file: Path) -> tuple[list[Found], dict[int, tuple[str, ...
 
 def _vertex_classes(scope: Any, namespaces: tuple[str, ...], outer: str) -> Iterator[tuple[Any, tuple[str, ...], str]]:
     for entry in scope.iter_children():
-        name = _name(entry)
-        if entry.tag == "DW_TAG_namespace" and name not in _LIBRARIES:
+        name = name_of(entry)
+        if entry.tag == "DW_TAG_namespace" and name not in LIBRARIES:
             yield from _vertex_classes(entry, (*namespaces, name), "")
         elif entry.tag in _CLASSES and name and "DW_AT_declaration" not in entry.attributes:
             if _is_a_vertex(entry):
@@ -61,16 +62,16 @@ def _vertex_classes(scope: Any, namespaces: tuple[str, ...], outer: str) -> Iter
 
 
 def _is_a_vertex(entry: Any) -> bool:
-    return any(_name(base) in _BASES or _is_a_vertex(base) for base in _bases(entry))
+    return any(name_of(base) in _BASES or _is_a_vertex(base) for base in _bases(entry))
 
 
 def _bases(entry: Any) -> Iterator[Any]:
-    return (_type_of(child) for child in entry.iter_children() if child.tag == "DW_TAG_inheritance")
+    return (type_of(child) for child in entry.iter_children() if child.tag == "DW_TAG_inheritance")
 
 
-def _type_of(entry: Any) -> Any:
+def type_of(entry: Any) -> Any:
     target = entry.get_DIE_from_attribute("DW_AT_type")
-    return _type_of(target) if target.tag == "DW_TAG_typedef" else target
+    return type_of(target) if target.tag in _ALIASES else target
 
 
 def _members(entry: Any) -> Iterator[str]:
@@ -78,11 +79,11 @@ def _members(entry: Any) -> Iterator[str]:
         yield from _members(base)
     for child in entry.iter_children():
         takes_room = "DW_AT_data_member_location" in child.attributes and "DW_AT_bit_size" not in child.attributes
-        if child.tag == "DW_TAG_member" and takes_room and _name(child).isidentifier():
-            yield _name(child)
+        if child.tag == "DW_TAG_member" and takes_room and name_of(child).isidentifier():
+            yield name_of(child)
 
 
-def _name(entry: Any) -> str:
+def name_of(entry: Any) -> str:
     name = entry.attributes["DW_AT_name"].value.decode() if "DW_AT_name" in entry.attributes else ""
     for qualifier in _ANONYMOUS:
         name = name.replace(qualifier, "")

@@ -8,14 +8,18 @@ from typing import Any
 from vertices.errors import UsageError
 from vertices.model import names
 from vertices.model.fields import Count, Field, InOut, Operand, Out
-from vertices.model.formats import SPELLINGS, Format
+from vertices.model.formats import SPELLINGS, UCHAR, UNSIGNED, USHORT, Format
+from vertices.model.layouts import Slot, pointer
 from vertices.model.signature import Signature
+
+_LAYOUTS = ["", "SPAN", "SHORT_SPAN", "ONE_PTR", "SCALED_PTR32", "SCALED_PTR64", "SCALED_PTR128", "COMPACT_PTR"]
+_LAYOUTS += ["DELTAN", "DELTANELEMENTS", "COMPACT_DELTAN"]
 
 
 class _FieldInfo(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_char_p) for name in ("name", "shape", "direction", "element")),
-        *((name, ctypes.c_long) for name in ("alignment", "offset", "size")),
+        *((name, ctypes.c_long) for name in ("alignment", "offset", "size", "layout", "table", "interleaved")),
     )
 
 
@@ -25,7 +29,7 @@ class ClassInfo(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_char_p) for name in ("name", "bound_to")),
         ("fields", ctypes.POINTER(_FieldInfo)),
-        *((name, ctypes.c_long) for name in ("field_count", "size", "workers", "external")),
+        *((name, ctypes.c_long) for name in ("field_count", "size", "workers", "is_supervisor", "external")),
         ("construct", ctypes.CFUNCTYPE(None, ctypes.c_void_p)),
         ("compute", ctypes.c_void_p),
     )
@@ -63,6 +67,23 @@ def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
     except UsageError as error:
         raise UsageError(f"{judged} {error}") from None
     return found
+
+
+def slots(info: ClassInfo, connected: dict[str, Member], *, on_a_tile: bool) -> tuple[Slot, ...]:
+    """The class's state as the device lays it out. Off a tile, a layout only implies an alignment."""
+    found = []
+    for field in info.fields[: info.field_count]:
+        name, member = field.name.decode(), connected.get(field.name.decode())
+        if field.shape == b"value":
+            format = member.format if member else (UCHAR, USHORT, UNSIGNED)[min(field.alignment // 2, 2)]
+            found.append(Slot(name, format, count=field.size // format.size))
+        elif field.shape:
+            layout, table = (
+                _LAYOUTS[each] if on_a_tile or not each else "SPAN" for each in (field.layout, field.table)
+            )
+            format, alignment = (member.format, member.alignment) if member else (UCHAR, field.alignment)
+            found.append(pointer(name, format, layout or "ONE_PTR", table or None, alignment, bool(field.interleaved)))
+    return tuple(found)
 
 
 def unconnected(info: ClassInfo, known: dict[str, Member]) -> list[str]:

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <machine/log.hpp>
+#include <vertex_tests/calls.hpp>
 #include <vertex_tests/reflection.hpp>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -18,20 +19,22 @@
 // The ends of this library's image, and not of the program's.
 extern "C" __attribute__((visibility("hidden"))) char __ehdr_start[], _end[];
 
+extern const vertex_tests::Callee callees[] __attribute__((weak)); // `functions.py` writes this table
+
 namespace {
 
 constexpr int depth = 12; // frames kept for a site: enough to get out of the standard library
 
 struct Launch {
-  char *tile;
-  long tileBytes, reach; // up to `reach` bytes from the tile, no other memory is mapped
+  long floor, reach; // operands lie from `floor` on; any pointer within `reach` of null is meant for the tile
+  long heapStart;    // unless it is in the heap, which lies that low in a program that is not position-independent
   char *state;
   long stateBytes, saturate, roundingSeed, mostAccesses;
   tile::Log *log;
-  long accesses, invalidOperations, sharedStateSite, signalNumber, lastSite;
+  long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite;
 };
 
-enum Status { finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted };
+enum Status { finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody };
 
 struct Site {
   uintptr_t hash, frames[depth];
@@ -50,7 +53,7 @@ constexpr long siteSlots = 1 << 14;
 Launch *launch;
 long launchCount, worker;
 bool running;
-uint64_t randomState;
+uint64_t randomStates[7];
 void **outermostFrame;
 sigjmp_buf escape;
 struct sigaction usualActions[std::size(signals)];
@@ -92,33 +95,35 @@ void noteStateStore(const char *address, void **frame) {
     return;
   StateStore &last = stateStores[reinterpret_cast<uintptr_t>(address) % std::size(stateStores)];
   if (last.address == address && last.launch == launchCount && last.worker != worker)
-    launch->sharedStateSite = siteAbove(frame);
+    launch->sharedStateSite = siteAbove(frame), launch->sharingWorker = worker;
   last = {address, worker, launchCount};
 }
 
 // `count` accesses of `width` bytes, one after another.
 void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
-  if (!running || count == 0)
+  if (!running || count == 0 || !launch->log)
     return;
-  const long first = static_cast<const char *>(pointer) - launch->tile;
-  if (first < -launch->reach || first >= launch->reach) {
+  const long address = reinterpret_cast<long>(pointer), first = long(uint32_t(address)) - tile::baseAddress;
+  if (std::abs(address) >= launch->reach || (address >= launch->heapStart && pointer < sbrk(0))) {
     if (store)
       noteStateStore(static_cast<const char *>(pointer), static_cast<void **>(frame));
     return;
   }
+  if (std::abs(address) < 4096 || (first >= 0 && first < launch->floor))
+    return; // a null pointer is about to crash; below the floor is the stack of the assembly that called
   const long end = first + width * std::min<std::size_t>(count, launch->reach);
   Site &site = sites[launch->lastSite = siteAbove(static_cast<void **>(frame))];
-  if (site.launch != launchCount || first < 0 || end > launch->tileBytes)
+  if (site.launch != launchCount || first < 0 || end > tile::bytes)
     site.launch = launchCount, site.cursor = {};
   if (!launch->log->add(site.cursor, worker, launch->lastSite, store, width, first, (end - first) / width) ||
       ++launch->accesses > launch->mostAccesses)
     siglongjmp(escape, endless);
-  if (launch->log->isTrap(site.cursor, first, end - first)) {
+  if (launch->state && launch->log->isTrap(site.cursor, first, end - first)) {
     launch->log->trapRecord = -1;
     raise(SIGTRAP);
   }
   // A host would fault on a misaligned access this wide.
-  if (first < 0 || end > launch->tileBytes || (width == 16 && first % 16))
+  if (first < 0 || end > tile::bytes || address < 0 || (width == 16 && first % 16))
     siglongjmp(escape, leftTheTile);
 }
 
@@ -140,14 +145,29 @@ void onSignal(int number, siginfo_t *info, void *) {
   siglongjmp(escape, number == SIGABRT && info->si_pid != getpid() ? interrupted : signalled);
 }
 
-Status compute(const vertex_tests::Class &vertex) {
+template <class Body> Status caught(Body body) {
   try {
-    return vertex.compute(launch->state, worker) ? finished : returnedFalse;
+    return body() ? finished : returnedFalse;
   } catch (const std::exception &exception) {
     fprintf(stderr, "%s\n", exception.what());
   } catch (...) {
   }
   return threw;
+}
+
+// Runs some of a user's code as one worker, and comes back whatever it does.
+template <class Body> [[gnu::noinline]] long guarded(long nextWorker, Body body) {
+  worker = nextWorker;
+  outermostFrame = static_cast<void **>(__builtin_frame_address(0));
+  feclearexcept(FE_INVALID);
+  int status = sigsetjmp(escape, 0);
+  if (status == 0) {
+    running = true;
+    status = caught(body);
+  }
+  running = false;
+  launch->invalidOperations += fetestexcept(FE_INVALID) != 0;
+  return status;
 }
 
 } // namespace
@@ -175,32 +195,32 @@ EXPORT void vertex_begin(Launch *next) {
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   for (std::size_t i = 0; i < std::size(signals); ++i)
     sigaction(signals[i], &action, &usualActions[i]);
-  if (launch->log->trapRecord >= 0)
+  for (long each = 0; each < long(std::size(randomStates)); ++each)
+    randomStates[each] = launch->roundingSeed * 8 + each;
+  if (launch->log && launch->log->trapRecord >= 0)
     signal(SIGTRAP, SIG_IGN); // a debugger still sees it
 }
 
-EXPORT long vertex_run(const vertex_tests::Class *vertex, long nextWorker) {
-  worker = nextWorker;
-  randomState = launch->roundingSeed * 8 + worker;
-  outermostFrame = static_cast<void **>(__builtin_frame_address(0));
-  feclearexcept(FE_INVALID);
-  int status = sigsetjmp(escape, 0);
-  if (status == 0) {
-    running = true;
-    status = compute(*vertex);
-  }
-  running = false;
-  launch->invalidOperations += fetestexcept(FE_INVALID) != 0;
-  return status;
+EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
+  return guarded(worker, [&] { return vertex->compute(launch->state, worker); });
 }
 
-EXPORT void vertex_end(tile::Log *log, long *cells, long *cursors) {
+// For assembly: see `External` in `isa/launch.hpp`.
+EXPORT long vertex_call(long function, long worker, uint32_t *registers, uint32_t *read, uint32_t *written) {
+  return guarded(worker, [&] { return callees[function](registers, read, written), true; });
+}
+
+// Takes the place of a `compute` that is only declared.
+extern "C" void vertex_no_body() { siglongjmp(escape, noBody); }
+
+EXPORT void vertex_end() {
   for (std::size_t i = 0; i < std::size(signals); ++i)
     sigaction(signals[i], &usualActions[i], nullptr);
   fesetround(FE_TONEAREST);
   fflush(nullptr);
-  log->finish(cells, cursors);
 }
+
+EXPORT void vertex_finish(tile::Log *log, long *cells, long *cursors) { log->finish(cells, cursors); }
 
 #define HERE __builtin_frame_address(0)
 #define HOOKS(width)                                                                  \
@@ -246,7 +266,7 @@ bool saturatesHalf() { return running && launch->saturate; }
 double roundingNoise() {
   if (!running || launch->roundingSeed < 0)
     return -1;
-  uint64_t bits = randomState += 0x9E3779B97F4A7C15u;
+  uint64_t bits = randomStates[worker] += 0x9E3779B97F4A7C15u;
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9u;
   bits = (bits ^ bits >> 27) * 0x94D049BB133111EBu;
   return ((bits ^ bits >> 31) >> 32) * 0x1p-32;

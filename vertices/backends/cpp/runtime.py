@@ -4,24 +4,32 @@ import ctypes
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
+from functools import cache
 from os.path import normpath
 from pathlib import Path
 
 from vertices.backends.cpp.reflection import ClassInfo
-from vertices.errors import UsageError
-from vertices.machine.arena import numbers
+from vertices.backends.protocol import Crash
+from vertices.errors import Unrunnable, UsageError
+from vertices.machine.arena import REACH, NativeLog, numbers
+from vertices.machine.log import Endless, Fault, Stopped
+from vertices.machine.tile import Tile
 from vertices.toolchain.compiler import OUR_SOURCES
 
-Status = IntEnum("Status", "FINISHED RETURNED_FALSE THREW LEFT_THE_TILE ENDLESS SIGNALLED INTERRUPTED", start=0)
+MOST_ACCESSES = 2**24
+
+Status = IntEnum("Status", "FINISHED RETURNED_FALSE THREW LEFT_THE_TILE ENDLESS SIGNALLED INTERRUPTED NO_BODY", start=0)
 
 
 class Launch(ctypes.Structure):
     _fields_ = numbers(
-        "tile tile_bytes reach state state_bytes saturate rounding_seed most_accesses log "
-        "accesses invalid_operations shared_state_site signal_number last_site"
+        "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log "
+        "accesses invalid_operations shared_state_site sharing_worker signal_number last_site"
     )
 
 
@@ -35,14 +43,44 @@ class Runtime:
         except OSError as error:
             raise UsageError(f"the compiled codelets do not load: {error}") from None
         self._library.vertex_class.restype = ctypes.POINTER(ClassInfo)
-        self.end = self._library.vertex_end
+        self.finish = self._library.vertex_finish
+        self.external = ctypes.cast(self._library.vertex_call, ctypes.c_void_p).value
 
     def classes(self) -> Iterator[ClassInfo]:
         pointers = (self._library.vertex_class(ctypes.c_long(index)) for index in itertools.count())
         return (pointer.contents for pointer in itertools.takewhile(bool, pointers))
 
-    def begin(self, launch: Launch) -> None:
+    @contextmanager
+    def launched(self, tile: Tile, log: NativeLog | None, floor: int) -> Iterator[Launch]:
+        """Within this the library's code may run on the tile, which must be in the arena."""
+        seed = -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**59
+        launch = Launch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
+        launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
         self._library.vertex_begin(ctypes.byref(launch))
+        try:
+            yield launch
+        finally:
+            self._library.vertex_end()
+        tile.invalid_operations += launch.invalid_operations
+        if launch.shared_state_site >= 0:
+            text = "stored to a variable of the vertex or of its file, as another worker does"
+            tile.faults.append(Fault("race", text, launch.shared_state_site, launch.sharing_worker))
+
+    def error(self, status: int, launch: Launch) -> BaseException:
+        """Why the library's code did not finish."""
+        if status == Status.LEFT_THE_TILE:
+            return Stopped()
+        if status == Status.NO_BODY:
+            return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")
+        if status in (Status.RETURNED_FALSE, Status.THREW):
+            return Crash("threw an exception" if status == Status.THREW else "returned false from compute()", None)
+        source = self.source_line(launch.last_site)
+        if status == Status.ENDLESS:
+            return Endless(f"made {launch.accesses:,} accesses without finishing", source)
+        if status == Status.INTERRUPTED:
+            return Endless("did not finish in time (--timeout)", source)
+        number = signal.Signals(launch.signal_number)
+        return Crash(f"ended with signal {number.name} ({signal.strsignal(number)})   ({source})", source)
 
     def run(self, info: ClassInfo, worker: int) -> Status:
         return Status(self._library.vertex_run(ctypes.byref(info), ctypes.c_long(worker)))
@@ -65,3 +103,8 @@ class Runtime:
             if number.isdigit() and not is_foreign:
                 return f"{Path(file).name}:{number}"
         return "line unknown"
+
+
+@cache
+def _heap_start() -> int:
+    return int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[44])

@@ -1,6 +1,6 @@
 """Launches a Python function on a tile."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +63,9 @@ class PythonKernel:
         code, instruction = tile.log.sites[site]
         line = next(line for start, end, line in code.co_lines() if start <= instruction < end)
         return f"{Path(code.co_filename).name}:{line}"
+
+    def history(self, tile: Tile, workers: Sequence[int]) -> str:
+        return ""
 
     def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
         if tile.trap:

@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from vertices.backends.python import debugger
-from vertices.machine.log import MOST_RECORDS, SCATTERED, Endless, LeftTheTile, Region
+from vertices.machine.log import MOST_RECORDS, SCATTERED, Endless, Region, Stopped
 from vertices.machine.placement import PADDING_AFTER
 from vertices.machine.tile import Tile
 from vertices.model.formats import SPELLINGS, Array, Format
-from vertices.model.hardware import TILE_BYTES
+from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 from vertices.model.narrowing import narrow
 
 
@@ -30,7 +30,7 @@ class Pointer:
 
     @property
     def address(self) -> int:
-        return self._address
+        return BASE_ADDRESS + self._address
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -116,7 +116,7 @@ class Pointer:
             debugger.stop_in(caller)
         if is_outside:
             if low < 0 or high > TILE_BYTES:
-                raise LeftTheTile
+                raise Stopped
             tile.lay_background()
         if record >= MOST_RECORDS:
             raise Endless(f"made {MOST_RECORDS:,} accesses without finishing")

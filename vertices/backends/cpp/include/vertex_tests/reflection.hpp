@@ -21,13 +21,14 @@ struct Field {
   const char *direction;
   const char *element;
   long alignment, offset, size;
+  long layout, table, interleaved; // the first two count from 1; a table's is that of a VectorList from 8
 };
 
 struct Class {
   const char *name;
   const char *boundTo;
   const Field *fields;
-  long fieldCount, size, workers, external;
+  long fieldCount, size, workers, isSupervisor, external;
   void (*construct)(void *);
   bool (*compute)(void *, unsigned);
 };
@@ -62,7 +63,9 @@ template <class T> struct Declared<const T> : Declared<T> {};
 template <class T, poplar::VectorLayout Layout, unsigned MinAlign, bool Interleaved>
 struct Declared<poplar::Vector<T, Layout, MinAlign, Interleaved>> {
   static Field field() {
-    const Field inner = Declared<T>::field();
+    Field inner = Declared<T>::field();
+    (std::is_class_v<T> ? inner.table : inner.layout) = 1 + long(Layout);
+    inner.interleaved |= Interleaved && !std::is_class_v<T>;
     if (!std::is_class_v<T>)
       return with(with(inner, "vector", nullptr, MinAlign), nullptr, nullptr, impliedBy(Layout));
     return with(inner, strcmp(inner.shape, "vector") == 0 ? "rows" : "nested", nullptr, 1);
@@ -71,7 +74,11 @@ struct Declared<poplar::Vector<T, Layout, MinAlign, Interleaved>> {
 
 template <class T, poplar::VectorListLayout Layout, unsigned MinAlign, bool Interleaved>
 struct Declared<poplar::VectorList<T, Layout, MinAlign, Interleaved>> {
-  static Field field() { return with(Declared<T>::field(), "rows", nullptr, MinAlign); }
+  static Field field() {
+    Field inner = Declared<T>::field();
+    inner.layout = inner.table = 8 + long(Layout), inner.interleaved = Interleaved;
+    return with(inner, "rows", nullptr, MinAlign);
+  }
 };
 
 template <class T> Field edge(const char *direction, long alignment) {
@@ -96,6 +103,8 @@ template <class C, class Address> Field field(const char *name, Address address)
     result = Declared<std::remove_pointer_t<decltype(member)>>::field();
     result.offset = reinterpret_cast<const char *>(member) - object;
     result.size = sizeof(*member);
+    if (strcmp(result.shape, "value") == 0)
+      result.alignment = alignof(decltype(*member));
   }
   result.name = name;
   return result;
@@ -131,6 +140,7 @@ template <class C> bool compute(void *object, unsigned worker) {
 template <class C, class... Fields> bool describe(const char *boundTo, Fields... found) {
   const long workers = std::is_base_of_v<poplar::MultiVertex, C> ? CTXT_WORKERS : 1;
   add({NameOf<C>::text(), boundTo, new Field[sizeof...(found)]{found...}, sizeof...(found), sizeof(C), workers,
+       std::is_base_of_v<poplar::SupervisorVertex, C>,
        isExternal<C>(0), [](void *object) { construct<C>(object, 0); }, compute<C>});
   return true;
 }

@@ -1,0 +1,98 @@
+"""Launches an assembled vertex on a tile."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
+
+from vertices.backends.asm.state import VertexState
+from vertices.backends.cpp.runtime import Runtime
+from vertices.backends.protocol import Traits
+from vertices.isa import execution
+from vertices.isa.execution import Execution
+from vertices.isa.image import Image
+from vertices.isa.native import Cause
+from vertices.machine.arena import arena
+from vertices.machine.log import Endless, Stopped
+from vertices.machine.tile import Tile
+from vertices.model.hardware import WORKERS
+
+BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
+BUNDLES_SHOWN = 5
+MOST_TRACED = 200_000  # bundles
+
+
+@dataclass(frozen=True, eq=False)
+class AsmKernel:
+    image: Image
+    entry: int
+    state: VertexState
+    workers: int  # that enter at the symbol, unless a supervisor does
+    traits: Traits
+    most_bundles: int
+    runtime: Runtime | None  # of the C++ that it may call
+    is_traced: bool = True
+
+    def launch(self, tile: Tile, workers: Iterable[int]) -> None:
+        """Workers that are given as a sequence take turns by bundle. Otherwise each runs to its end."""
+        self._launch(tile, workers, [], 0)
+
+    def holding(self, tile: Tile) -> AbstractContextManager[object]:
+        return tile.moved_to(arena().memory)
+
+    def locate(self, tile: Tile, site: int) -> str:
+        if site < execution.FIRST_SITE and self.runtime:
+            return self.runtime.source_line(site)
+        return execution.locate(self.image, site)
+
+    def history(self, tile: Tile, workers: Sequence[int]) -> str:
+        done = self._traced(tile, workers, 8 * BUNDLES_SHOWN * (WORKERS + 1))
+        last = self.image.sites.get(done.events[-1].site) if done.events else None
+        lines = done.trace(tile.worker, BUNDLES_SHOWN)
+        return (last.chain if last else "") + "".join(["\nits last bundles:", *(f"\n  {line}" for line in lines)])
+
+    def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
+        end = "the first offending one" if tile.trap else "the end"
+        lines = self._traced(tile, list(workers), MOST_TRACED).trace()
+        print(f"Every bundle up to {end}, with the registers that it read → wrote:", *lines, sep="\n", flush=True)
+        return True
+
+    def untraced(self) -> "AsmKernel":
+        return replace(self, is_traced=False)
+
+    def _traced(self, tile: Tile, workers: Sequence[int], steps: int) -> Execution:
+        started: list[Execution] = []
+        kernel = self if tile.trap else replace(self, most_bundles=MOST_TRACED)
+        with suppress(Exception, Endless, Stopped):
+            kernel._launch(tile, workers, started, steps)
+        return started[0]
+
+    def _launch(self, tile: Tile, workers: Iterable[int], started: list[Execution], steps: int) -> None:
+        with self.holding(tile):
+            kinds, log = self.state.write(tile), arena().open_log(tile) if self.is_traced else None
+            run = Execution(self.image, tile, kinds, self.most_bundles, log)
+            run.launch.entry, run.launch.is_supervised = self.entry, self.traits.supervises
+            started.append(run)
+            if steps:
+                run.keep_steps(steps)
+            with self.runtime.launched(tile, log, len(kinds)) if self.runtime else nullcontext() as calls:
+                if self.runtime:
+                    run.launch.external = self.runtime.external
+                run.begin()
+                try:
+                    is_finished = self._run(run, workers)
+                finally:
+                    run.end()
+        if is_finished:
+            return
+        if self.runtime and calls and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
+            raise self.runtime.error(run.events[-1].detail, calls)
+        raise run.error()
+
+    def _run(self, run: Execution, workers: Iterable[int]) -> bool:
+        is_interleaved = isinstance(workers, Sequence)
+        if self.traits.supervises:
+            order = list(workers)
+            return run.run([*order, *range(len(order), WORKERS)], interleave=is_interleaved)
+        if is_interleaved:
+            return run.run([worker for worker in workers if worker < self.workers], interleave=True)
+        return all(run.run([worker], interleave=False) for worker in workers if worker < self.workers)

@@ -1,0 +1,127 @@
+"""From a user's assembly and C++ files to kernels: for each variant, what the chosen device would run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from vertices.assembler.assembly import assemble
+from vertices.assembler.linker import LIBRARY, Program
+from vertices.assembler.unit import Unit
+from vertices.backends import cpp
+from vertices.backends.asm.kernels import BUNDLES_A_SECOND, AsmKernel
+from vertices.backends.asm.state import VertexState
+from vertices.backends.cpp.kernels import CppKernel
+from vertices.backends.cpp.loading import Library, binding, load_library
+from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
+from vertices.errors import UsageError
+from vertices.isa.table import Trait
+from vertices.model import symbols
+from vertices.model.signature import Signature
+
+
+def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
+    sources = [path for path in paths if path.suffix.lower() in cpp.BACKEND.suffixes]
+    defines = [*wanted.device.macros, *wanted.defines]
+    defines = [define for define in defines if define.partition("=")[0] not in wanted.undefines]
+    units = [assemble(path, wanted.include_dirs, defines) for path in paths if path not in sources]
+    entries, of_classes = _entries(units, wanted, has_classes=bool(sources))
+    library = load_library(sources, replace(wanted, bind=of_classes), is_called=True) if sources else Library()
+    program = Program([*units, assemble(LIBRARY)], library.functions)
+    for name, kernel in library.kernels.items():  # a class that is bound to a variant has a symbol of its own name
+        if (symbol := symbols.symbol_of(kernel.class_name)) in program.symbols:
+            entries.setdefault(name, symbol)
+
+    loaded, kernels = Loaded(notes=library.notes), dict[str, Kernel](library.kernels)
+    for name, symbol in entries.items():
+        if wanted.device.simulator:
+            kernels[name] = _kernel(program, symbol, wanted.known[name], library, wanted, loaded.unchecked)
+        elif name not in kernels:
+            kernels[name] = Refused(f"{name} has only assembly, and {wanted.device.name} runs only C++; use Sim2")
+    strangers = sorted({name for name in program.symbols if name.startswith(symbols.PREFIX)} - {*entries.values()})
+    if not kernels:
+        raise UsageError(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
+    loaded.kernels += kernels.items()
+    in_cpp = {name: kernel for name, kernel in kernels.items() if isinstance(kernel, CppKernel)}
+    loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, strangers))
+    if strangers:
+        some = ", ".join(strangers[:3]) + f" and {len(strangers) - 3} more" * (len(strangers) > 3)
+        loaded.unchecked.append(f"symbols that are not in the table: {some}")
+    if entries and not wanted.device.simulator:
+        loaded.unchecked.append(f"the assembly, which {wanted.device.name} does not run")
+    return loaded
+
+
+def _entries(units: Sequence[Unit], wanted: Wanted, has_classes: bool) -> tuple[dict[str, str], list[str]]:
+    """The symbol of each variant that has one; and the bindings that name no symbol."""
+    exported = {name for unit in units for name in unit.exported if name in unit.symbols}
+    bound, of_classes = dict[str, str](), []
+    for text in dict.fromkeys(wanted.bind):
+        symbol, variant = binding(text, wanted.known)
+        if found := next((each for each in (symbol, symbols.PREFIX + symbol) if each in exported), None):
+            bound[variant] = found
+        elif has_classes and not symbol.startswith(symbols.PREFIX):
+            of_classes.append(text)
+        else:
+            nearest = "".join(f"; the nearest is {each}" for each in get_close_matches(symbol, exported, 1))
+            raise UsageError(f"--bind: the files define no global symbol {symbol}{nearest}")
+    found_by_name = symbols.variants_among(exported - {*bound.values()}, wanted.known)
+    for name, matching in found_by_name.items():
+        if name not in bound and len({each.rpartition("___")[0] for each in matching}) > 1:
+            raise UsageError(
+                f"{name} is defined twice, by {' and '.join(matching[:2])}; test one kernel for it at a time"
+            )
+    return {name: matching[0] for name, matching in found_by_name.items()} | bound, of_classes
+
+
+def _kernel(
+    program: Program, symbol: str, signature: Signature, library: Library, wanted: Wanted, unchecked: list[str]
+) -> Kernel:
+    declared = library.kernels.get(signature.name)
+    try:
+        if declared and declared.traits.refusal:
+            raise UsageError(declared.traits.refusal)
+        if lacking := program.lacking([symbol]):
+            raise lacking.place.refuse(f"{signature.name} can reach `{lacking.text}`, which cannot be emulated")
+        image, (entry,) = program.link([symbol])
+    except UsageError as error:
+        return Refused(str(error))
+    bundles = program.reachable([symbol])
+    instructions = [each for bundle in bundles for each in bundle.instructions]
+    for mnemonic in {each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED}:
+        unchecked.append(f"whether {mnemonic} works as we infer: its public description leaves a part open")
+    starts_workers = any(each.form.traits & Trait.SUPERVISOR for each in instructions)
+    is_supervisor = starts_workers or any(bundle.mode == "supervisor" for bundle in bundles[:1])
+    is_supervisor |= bool(declared and declared.info.is_supervisor)
+    state = VertexState(image, declared.traits.demands.slots if declared else signature.slots)
+    calls_cpp = any(site.text == "(C++)" for site in image.sites.values())
+    return AsmKernel(
+        image,
+        entry,
+        state,
+        declared.info.workers if declared else signature.workers,
+        Traits(state.demands, supervises=is_supervisor, has_history=True),
+        int(min(wanted.timeout * BUNDLES_A_SECOND, 2**62)),
+        library.runtime if calls_cpp else None,
+    )
+
+
+def _missing(kernel: CppKernel, strangers: Sequence[str]) -> str:
+    symbol = symbols.symbol_of(kernel.class_name)
+    nearest = get_close_matches(symbol, strangers, 1, 0)
+    return f"no file defines {symbol}" + "".join(f" (the nearest is {each})" for each in nearest)
+
+
+def _why_none(units: Sequence[Unit], strangers: Sequence[str], wanted: Wanted) -> str:
+    if hidden := [
+        name for unit in units for name in unit.symbols if name.startswith(symbols.PREFIX) and name not in unit.exported
+    ]:
+        return f"{hidden[0]} is not global; add `.globl {hidden[0]}`"
+    if not strangers:
+        return f"no symbol starts with {symbols.PREFIX}; name the entry with --bind 'SYMBOL=VARIANT'"
+    usual = {symbols.usual_symbol(signature): name for name, signature in wanted.known.items()}
+    (nearest,) = get_close_matches(strangers[0], usual, 1, 0)
+    return (
+        f"{strangers[0]} is no known variant's symbol. The nearest is {nearest}, with any namespace, for "
+        f"{usual[nearest]}. Or name the variant with --bind 'SYMBOL=VARIANT'"
+    )
