@@ -18,6 +18,7 @@ from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
 from vertices.machine.placement import Placement
 from vertices.model.call import bind
+from vertices.model.hardware import OVER_READ
 
 File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
@@ -33,12 +34,13 @@ def check(
     device: str = "Sim2",
     oracle: str = "bound",
     ulps: float = 0,
-    over_read: int = 48,
+    over_read: int = OVER_READ,
     timeout: float = 10,
     stochastic_rounding: int | None = None,
     bind: Sequence[str] = (),
     include_dirs: Sequence[File] = (),
     defines: Sequence[str] = (),
+    undefines: Sequence[str] = (),
     **fields: Any,
 ) -> list[Finding]:
     """The kernel's faults, one finding for each kind and field; an empty list if it has none.
@@ -50,6 +52,7 @@ def check(
         bind=_many(bind),
         include_dir=_many(include_dirs),
         define=_many(defines),
+        undefine=_many(undefines),
         device_type=device,
         oracle=oracle,
         ulps=ulps,
@@ -58,12 +61,13 @@ def check(
         timeout=timeout,
     )
     chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
-    cases = _cases(variant if isinstance(variant, VertexCase) else None, chosen, fields, settings)
     found: dict[tuple[str, str | None], Finding] = {}
     with session_for(kernel, [chosen], settings) as session:
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
+        fixed = matrix.Fixed.under(settings, demands=session.inventory.demands_of(chosen))
+        cases = _cases(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
         for event in session.run([Job(chosen.name, lambda: cases)]):
             for finding in event.outcome.findings if event.outcome else ():
                 found.setdefault((finding.kind, finding.field), finding)
@@ -79,13 +83,13 @@ def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Set
     return Session(settings, signatures)
 
 
-def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], settings: Settings) -> Iterable[Case]:
+def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: matrix.Fixed) -> Iterable[Case]:
     if drawn:
         if fields:
             raise UsageError(f"a drawn case has its own values, which leaves no use for {', '.join(fields)}")
-        return [drawn]
+        return [matrix.refitted(drawn, fixed)]
     if not fields:
-        return matrix.cases(variant, matrix.Fixed.under(settings))
+        return matrix.cases(variant, fixed)
     signature = variant.signature
     call = bind(
         signature,

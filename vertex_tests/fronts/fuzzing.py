@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 import hypothesis
 from hypothesis.errors import Flaky
 
 from vertex_tests.fronts import strategies
+from vertex_tests.generate.matrix import Fixed, refitted
 from vertex_tests.generate.patterns import ORIGINAL
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Operation
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 
 SECONDS_TO_SHRINK = 20
@@ -32,10 +33,12 @@ class _Enough(BaseException):
     """Passes through Hypothesis, which would otherwise go on shrinking."""
 
 
-def _cases_of(subject: Variant | Operation, settings: Settings) -> hypothesis.strategies.SearchStrategy[Case]:
+def _cases_of(subject: Variant | Operation, session: Session) -> hypothesis.strategies.SearchStrategy[Case]:
     if isinstance(subject, Operation):
         return subject.strategy()
-    alone = strategies.cases(subject, settings.over_read)
+    settings = session.settings
+    fixed = Fixed.under(settings, demands=session.inventory.demands_of(subject))
+    alone: Any = strategies.cases(subject, settings.over_read).map(lambda case: refitted(case, fixed))
     if settings.reenacts and subject.original:
         alone = alone.map(_with_the_originals_data)
     return alone | subject.operation.strategy() if subject.operation else alone
@@ -64,7 +67,7 @@ def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples:
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(_cases_of(subject, session.settings))
+    @hypothesis.given(_cases_of(subject, session))
     def passes_every_check(case: Case) -> None:
         nonlocal deadline
         outcome = session.outcome_of(case)

@@ -15,10 +15,11 @@ from vertex_tests.generate.scalars import interesting, scope_of_scalars
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
-from vertices.machine.placement import STYLES, Placement
+from vertices.machine.placement import STYLES, Demands, Placement
 from vertices.model import names
 from vertices.model.call import Size
 from vertices.model.formats import HALF, Format, format_of
+from vertices.model.hardware import OVER_READ
 
 _MOST_SPELLED_OUT = 12  # up to this many elements are drawn one by one, and shrink one by one
 
@@ -81,13 +82,15 @@ def scalars(draw: st.DrawFn, variant: Variant | str, size: Size = (1,)) -> dict[
 
 
 @st.composite
-def cases(draw: st.DrawFn, variant: Variant | str | st.SearchStrategy[Variant], over_read: int = 48) -> VertexCase:
+def cases(
+    draw: st.DrawFn, variant: Variant | str | st.SearchStrategy[Variant], over_read: int = OVER_READ
+) -> VertexCase:
     """Whole cases, for `vertex_tests.check(case, kernel)`."""
     chosen = draw(variant) if isinstance(variant, st.SearchStrategy) else registry.resolved(variant)
     signature = chosen.signature
     wanted = draw(sizes(chosen))
     values, placement = draw(scalars(chosen, wanted)), draw(placements())
-    size = matrix_sizes.fitted(signature, wanted, values, placement, over_read)
+    size = matrix_sizes.fitted(signature, wanted, values, placement, over_read, Demands())
     assume(size is not None)
     assert size is not None
     pattern = draw(st.sampled_from([pattern for pattern in patterns.PATTERNS if pattern not in ("every", "ramp")]))

@@ -61,6 +61,7 @@ def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any
         orders=flags.worker_order,
         align_starts=flags.align_start,
         offset=flags.offset_operands,
+        demands=request.inventory.demands_of(variant),
         seed=request.seed,
         brief=request.brief,
     )
@@ -73,11 +74,10 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
         raise UsageError(f"--oracle {request.settings.oracle} is for built-in families, and {variant.name} is not")
     if request.settings.reenacts and not variant.original:
         yield ("PopLibs tests only whole operations here; calls of a single vertex are judged by the bound")
-    declared = (request.inventory.defined or {}).get(variant.name)
-    alignments = declared.alignments if declared else {}
+    alignments = {slot.name: slot.alignment for slot in fixed.demands.slots_of(signature)}
     for start in fixed.align_starts:
         for name, operand in signature.operands.items():
-            if not operand.scalar and start % (alignment := alignments.get(name, operand.alignment)):
+            if not operand.scalar and start % (alignment := alignments[name]):
                 yield (f"--align-start {start} is rounded down for operands that declare {alignment}-byte alignment")
     for name in fixed.values.keys() & signature.scalars.keys():
         format = signature.fields[name].format
@@ -92,7 +92,7 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
         case = next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])))
         scope = scope_of_scalars(signature, size, case.values)
         lengths = {name: scope.lengths(name) for name in signature.operands}
-        place(signature, lengths, case.placement, alignments=alignments, over_read=fixed.over_read)
+        place(signature, lengths, case.placement, fixed.demands, fixed.over_read)
 
 
 def _size_for(variant: Variant, size: Any) -> Size:

@@ -13,8 +13,9 @@ from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
-from vertices.machine.placement import STYLES, Placement
+from vertices.machine.placement import STYLES, Demands, Placement
 from vertices.model.call import Size
+from vertices.model.hardware import OVER_READ
 
 DATA_PATTERNS = ("moderate", "small", "large", "wide", "tiny", "huge", "ties", "normal", "special", "cancel")
 CLOSE, DISTANT = ("near", "high", "straddle", "next"), ("far", "ends")
@@ -33,7 +34,8 @@ class Fixed:
     align_starts: Sequence[int] = ()
     offset: int | None = None
     seed: int = 1
-    over_read: int = 48
+    over_read: int = OVER_READ
+    demands: Demands = field(default_factory=Demands)  # of the kernel
     original: bool = False  # the original's scalars and data
     stochastic: bool = False
     brief: bool = False
@@ -153,7 +155,7 @@ def _fitted(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, 
     certainly_fits = case.weight < 1000 and fixed.offset is None and fixed.over_read <= 64
     if certainly_fits and signature.size_limit >= 1000 and not any(o.length for o in signature.operands.values()):
         return case
-    size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read)
+    size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
     return None if size is None else replace(case, size=size)
 
 
@@ -184,3 +186,11 @@ def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[An
         order if order and signature.workers > 1 else drawn_order,
         fixed.seed,
     )
+
+
+def refitted(case: Case, fixed: Fixed) -> Case:
+    """A case that was drawn with no kernel in mind, cut to what this one has room for."""
+    if not isinstance(case, VertexCase):
+        return case
+    size = sizes.fitted(case.variant.signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
+    return case if size in (None, case.size) else replace(case, size=size or ())

@@ -7,7 +7,7 @@ from typing import Any
 
 from vertex_tests.generate.scalars import scope_of_scalars
 from vertices.errors import UsageError
-from vertices.machine.placement import Placement, place
+from vertices.machine.placement import PADDING_AFTER, Demands, Placement, place
 from vertices.model.call import Size
 from vertices.model.hardware import WORKERS
 from vertices.model.signature import Signature
@@ -61,7 +61,7 @@ def holding(signature: Signature, elements: int) -> Size:
 
 
 def fitted(
-    signature: Signature, size: Size, values: Mapping[str, Any], placement: Placement, over_read: int
+    signature: Signature, size: Size, values: Mapping[str, Any], placement: Placement, over_read: int, demands: Demands
 ) -> Size | None:
     """The size, or else the largest smaller one that fits the tile."""
 
@@ -72,8 +72,8 @@ def fitted(
         scope = scope_of_scalars(signature, cut_to(count), values)
         lengths = {name: scope.lengths(name) for name in signature.operands}
         try:
-            # A C++ class may ask for more alignment than the table, which takes a little more room.
-            place(signature, lengths, placement.tightest(), over_read=max(over_read, 48) + 16)
+            # Another placement may need a little more room than the tightest.
+            place(signature, lengths, placement.tightest(), demands, max(over_read, PADDING_AFTER) + 16)
         except UsageError:
             return True
         return False

@@ -4,13 +4,13 @@ import traceback
 from bdb import BdbQuit
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 import vertices
-from vertex_tests.judge import oracle, sanitizer
+from vertex_tests.judge import oracle, sanitizer, unset
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.reruns import Reruns, Schedule
 from vertex_tests.numerics.verdict import number
@@ -19,10 +19,11 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import Crash, Kernel, Watch
+from vertices.errors import Unrunnable
 from vertices.machine.devices import Device
-from vertices.machine.log import Endless, LeftTheTile
+from vertices.machine.log import Endless, Rubbish, Stopped, thread_name
 from vertices.machine.padding import poison
-from vertices.machine.tile import Tile, Trap
+from vertices.machine.tile import Tile
 from vertices.model.fields import Out
 from vertices.model.formats import Array
 
@@ -46,23 +47,21 @@ class Checker:
 
     def check(self) -> Outcome:
         outcome = Outcome(self.evidence.findings)
+        self.tile.counts_lines = self.settings.report
         self.error = self.launch(self.tile, self.trial.order)
-        tolerated = sanitizer.check_accesses(self.evidence, self.settings.over_read)
-        if self.error is None:
-            self.outputs = self.tile.outputs()
-            with np.errstate(all="ignore"):
-                self._check_finished_launch(tolerated, outcome)
-        elif not isinstance(self.error, LeftTheTile):
-            outcome.findings.append(crash_finding(self.error, self.tile.worker))
+        with np.errstate(all="ignore"):
+            self._check_launch(outcome)
+        if self.kernel.traits.has_history:
+            outcome.findings[:] = [self._with_history(*each) for each in enumerate(outcome.findings)]
         return outcome
 
     def debug(self) -> None:
         """`--debug`: run the failed trial once more, and stop at its first offending access."""
         print(f"\n{self.trial.variant.name}", *self.evidence.findings, sep="\n", flush=True)
-        tile, culprit = self.fresh_tile(), self.evidence.culprit
-        tile.trap = Trap(*culprit) if culprit else None
-        raised = None if isinstance(self.error, Crash | Endless | LeftTheTile) else self.error
-        with suppress(Exception, Endless, LeftTheTile):  # it fails as before, or the user quits
+        tile = self.fresh_tile()
+        tile.trap = min(self.evidence.traps.values(), default=None)
+        raised = None if isinstance(self.error, Crash | Endless | Stopped) else self.error
+        with suppress(Exception, Endless, Stopped):  # it fails as before, or the user quits
             if not self.kernel.debug(tile, self.trial.order, raised):
                 print("No single access is at fault, so there is nowhere to stop; set a breakpoint in the kernel.")
 
@@ -75,6 +74,8 @@ class Checker:
                 self.kernel.launch(tile, workers)
         except (KeyboardInterrupt, BdbQuit):
             raise
+        except Unrunnable as error:
+            raise Unrunnable(f"{self.trial.variant.name}: {error}") from None
         except BaseException as error:  # sys.exit included
             return error
         return None
@@ -83,6 +84,36 @@ class Checker:
         tile = self.fresh_tile()
         return None if self.launch(tile, schedule(tile)) else tile
 
+    def _with_rubbish(self, rubbish: Rubbish) -> Tile:
+        tile = self.fresh_tile()
+        tile.rubbish = rubbish
+        self.launch(tile, self.trial.order)
+        return tile
+
+    def _with_history(self, position: int, finding: Finding) -> Finding:
+        tile = self.fresh_tile()
+        tile.trap = self.evidence.traps.get(position)
+        if not tile.trap and finding.kind != "timeout":
+            return finding
+        with self.watch(self.trial.variant.name):
+            return replace(finding, message=finding.message + self.kernel.history(tile, self.trial.order))
+
+    def _check_launch(self, outcome: Outcome) -> None:
+        tile, evidence = self.tile, self.evidence
+        if tile.unset_reads and (fault := unset.dependence(tile, expectation.masks(tile.call), self._with_rubbish)):
+            evidence.add_fault(fault)  # whatever else went wrong may follow from this
+            return
+        tolerated = sanitizer.check_accesses(evidence, self.settings.over_read)
+        if tolerated or evidence.findings:
+            outcome.reads_past = sanitizer.furthest_loads(tile)
+        for fault in tile.faults:
+            evidence.add_fault(fault)
+        if self.error is None:
+            self.outputs = tile.outputs()
+            self._check_finished_launch(tolerated, outcome)
+        elif not isinstance(self.error, Stopped):
+            outcome.findings.append(crash_finding(self.error, tile.worker))
+
     def _check_finished_launch(self, tolerated: list[int], outcome: Outcome) -> None:
         evidence, tile, call = self.evidence, self.tile, self.trial.call
         reruns = Reruns(evidence, self.outputs, expectation.masks(call), self.trial.order, self._relaunch)
@@ -90,10 +121,11 @@ class Checker:
             sanitizer.check_shared_words(evidence, stores)
         if tile.viewed or self.kernel.traits.unlogged_stores:
             sanitizer.check_memory(evidence, self.fresh_tile())
-        if call.signature.workers > 1:
-            sanitizer.check_store_races(evidence)
+        has_threads = call.signature.workers > 1 or self.kernel.traits.supervises
+        for footprint in evidence.footprint.phases() if has_threads else ():
+            sanitizer.check_store_races(evidence, footprint)
             if not evidence.has("race"):
-                reruns.check_load_races()
+                reruns.check_load_races(footprint)
         unwritten = {
             name: self._check_pure_output(name, reruns)
             for name, operand in call.signature.outputs.items()
@@ -104,7 +136,7 @@ class Checker:
             reruns.check_exceptions()
         if not self.settings.ignore_data:
             self._judge_values(reruns.masks, unwritten, outcome)
-        if call.signature.workers > 1 and {finding.kind for finding in evidence.findings} == {"mismatch"}:
+        if has_threads and {finding.kind for finding in evidence.findings} == {"mismatch"}:
             reruns.check_order()
         outcome.unchecked = reruns.unchecked
         if tile.viewed:
@@ -155,10 +187,8 @@ def crash_finding(error: BaseException, worker: int) -> Finding:
     ]
     source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
     kind = "timeout" if isinstance(error, Endless) else "crash"
-    if isinstance(error, Crash):
-        return Finding(kind, None, f"worker {worker} {error}", worker=worker, source=error.source)
-    if isinstance(error, Endless):
-        return Finding(kind, None, f"worker {worker} {error}", worker=worker)
+    if isinstance(error, Crash | Endless):
+        return Finding(kind, None, f"{thread_name(worker)} {error}", worker=worker, source=error.source)
     summary = traceback.format_exception_only(error)[-1].strip()[:1000]
     lines = "".join(traceback.format_list(frames[-10:])).rstrip()
     return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)

@@ -7,8 +7,8 @@ import numpy as np
 from vertex_tests.judge.footprint import Footprint
 from vertex_tests.spec.findings import Finding
 from vertices.backends.protocol import Kernel
-from vertices.machine.log import Region
-from vertices.machine.tile import Tile
+from vertices.machine.log import Fault, Region, thread_name
+from vertices.machine.tile import Tile, Trap
 from vertices.model.formats import Array
 
 PICTURE_BYTES = 48
@@ -21,7 +21,7 @@ class Evidence:
     tile: Tile
     kernel: Kernel
     findings: list[Finding] = field(default_factory=list)
-    culprit: tuple[int, int] | None = None  # the log record and address of the first offending access
+    traps: dict[int, Trap] = field(default_factory=dict)  # by a finding's position: where a launch shows it
 
     def __post_init__(self) -> None:
         self.footprint = Footprint(self.tile)
@@ -38,9 +38,20 @@ class Evidence:
             access = self.tile.log[record]
             worker, source = access.worker, self.kernel.locate(self.tile, access.site)
             headline += f"   ({source})"
-            self.culprit = min(self.culprit or (record, address), (record, address))
+            self.traps[len(self.findings)] = Trap(record, address)
         message = "\n".join([headline, *more, *picture.splitlines()])
         self.findings.append(Finding(kind, region.field, message, region.row, address - region.start, worker, source))
+
+    def add_fault(self, fault: Fault, region: Region | None = None) -> None:
+        region = region or (None if fault.address is None else self.tile.region_at(fault.address))
+        name, row = (region.field, region.row) if region else (None, None)
+        if not any((found.kind, found.field) == (fault.kind, name) for found in self.findings):
+            source = self.kernel.locate(self.tile, fault.site)
+            message = f"{region}: " * bool(region) + f"{thread_name(fault.worker)} {fault.text}   ({source})"
+            offset = fault.address - region.start if region and fault.address is not None else None
+            if fault.cause >= 0:
+                self.traps[len(self.findings)] = Trap(cause=fault.cause)
+            self.findings.append(Finding(fault.kind, name, message, row, offset, fault.worker, source))
 
     def add_elements(self, kind: str, name: str, indices: Array, text: str, *, store: bool = True) -> None:
         """A finding about the first of some elements of an output, at its last store or load."""
@@ -49,7 +60,9 @@ class Evidence:
         record = self.footprint.last_record(address, store=store)
         lines = (f"{name}[{index}]" if region.row is None else f"{name}[{region.row}][{index}]") + " " + text
         if kind == "mismatch" and name not in self.tile.viewed:
-            stored = "was never stored" if record is None else f"was stored by worker {self.tile.log[record].worker}"
+            stored = (
+                "was never stored" if record is None else f"was stored by {thread_name(self.tile.log[record].worker)}"
+            )
             lines += f"\nit {stored}"
         if len(indices) > 1:
             lines += ("; " if kind == "mismatch" and name not in self.tile.viewed else "\n") + (

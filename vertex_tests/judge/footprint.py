@@ -1,6 +1,7 @@
 """The log folded into bit masks: for each byte of the outputs, which workers loaded and stored it."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,8 +12,15 @@ from vertices.model.hardware import TILE_BYTES
 
 
 class Footprint:
-    def __init__(self, tile: Tile) -> None:
+    def __init__(self, tile: Tile, records: slice = slice(None)) -> None:
         self.tile = tile
+        self._records = records
+
+    def phases(self) -> list["Footprint"]:
+        """One for each stretch of the launch in which threads run at once."""
+        starts = self.tile.log.phases
+        edges = pairwise(sorted({0, *starts, len(self.tile.log)}))
+        return [Footprint(self.tile, slice(*ends)) for ends in edges] if starts else [self]
 
     @cached_property
     def stored(self) -> Array:
@@ -42,7 +50,8 @@ class Footprint:
         log = self.tile.log.columns
         candidates = (log.store == store) & (log.low <= address) & (address < log.high)
         for record, access in reversed(list(self.tile.log.where(candidates))):
-            if worker in (None, access.worker) and len(access.addresses(address, address + 1)):
+            is_ours = record in range(len(self.tile.log))[self._records] and worker in (None, access.worker)
+            if is_ours and len(access.addresses(address, address + 1)):
                 return record
         return None
 
@@ -56,7 +65,8 @@ class Footprint:
 
     @cached_property
     def _records_on_outputs(self) -> Array:
-        return self.tile.bounds[2][self.tile.log.columns.region].nonzero()[0]
+        is_output = self.tile.bounds[2][self.tile.log.columns.region[self._records]]
+        return is_output.nonzero()[0] + (self._records.start or 0)
 
     @cached_property
     def _on_outputs(self) -> list[list[int]]:

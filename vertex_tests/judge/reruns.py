@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from vertex_tests.judge.evidence import Evidence
-from vertex_tests.judge.footprint import workers_in
+from vertex_tests.judge.footprint import Footprint, workers_in
 from vertex_tests.numerics.verdict import differ
 from vertices.machine.padding import bits_of, poison
 from vertices.machine.tile import Tile
@@ -65,8 +65,12 @@ class Reruns:
         if quiet and quiet.invalid_operations < tile.invalid_operations:
             record = outside.get(floats[0])
             region = tile.regions[floats[0]][0] if record is None else tile.log[record].region
-            text = f"{region}: arithmetic on the padding, which holds signalling NaNs, traps on the device"
-            self.evidence.add("fp-exception", region, region.end, record, text)
+            if fault := tile.first_invalid:  # the back end saw the very lane
+                text = "computed on padding, which holds signalling NaNs; that traps on the device"
+                self.evidence.add_fault(fault._replace(text=text, address=region.end), region)
+            else:
+                text = f"{region}: arithmetic on the padding, which holds signalling NaNs, traps on the device"
+                self.evidence.add("fp-exception", region, region.end, record, text)
 
     def check_uninitialised(self, name: str, unwritten: Array) -> Array:
         """Returns those of the elements thought `unwritten` that really are."""
@@ -85,8 +89,8 @@ class Reruns:
                 break
         return unwritten
 
-    def check_load_races(self) -> None:
-        tile, footprint = self.evidence.tile, self.evidence.footprint
+    def check_load_races(self, footprint: Footprint) -> None:
+        tile = self.evidence.tile
         if footprint.loads_are_all_stored_back():
             return
         for name, (low, high) in tile.output_extents():
@@ -94,6 +98,8 @@ class Reruns:
             if loaded.tobytes() == stored.tobytes():
                 continue
             foreign = np.flatnonzero(((loaded & ~stored) != 0) & (stored != 0))
+            if len(foreign) and self.evidence.kernel.traits.supervises:
+                return self.check_order()  # nothing can be hidden between the turns of its workers
             patterns = refills(tile.call.signature.operands[name].format) if len(foreign) else ()
             for pattern in patterns:
                 if change := self._changed(self.relaunch(self._hiding_stores(name, pattern))):
@@ -102,8 +108,8 @@ class Reruns:
 
     def check_order(self) -> None:
         """For a mismatch that nothing else explains: state kept outside the tile may be to blame."""
-        for order in (self.order[::-1], sorted(self.order)):
-            if change := self._changed(self.relaunch(lambda fresh: order)):  # noqa: B023
+        for order in (self.order[::-1], sorted(self.order), self.order):
+            if change := self._changed(self.relaunch(lambda fresh: iter(order))):  # noqa: B023
                 self.evidence.add_elements("race", *change, "depends on the order in which the workers run")
                 return
 

@@ -3,12 +3,11 @@
 import numpy as np
 
 from vertex_tests.judge.evidence import Evidence, picture
-from vertex_tests.judge.footprint import workers_in
-from vertex_tests.spec.findings import Finding
-from vertices.machine.log import Access, Region
+from vertex_tests.judge.footprint import Footprint, workers_in
+from vertices.machine.log import Access, Region, thread_name
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
-from vertices.model.hardware import WORD_BYTES
+from vertices.model.hardware import BASE_ADDRESS, WORD_BYTES
 
 
 def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
@@ -32,6 +31,18 @@ def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
     return tolerated
 
 
+def furthest_loads(tile: Tile) -> dict[str, int]:
+    """For each operand that was read past its end: by how many bytes."""
+    log, furthest = tile.log.columns, dict[str, int]()
+    beyond = (log.high - tile.bounds[1][log.region]) * (log.store == 0)
+    for name, regions in tile.regions.items() if beyond.max(initial=0) else ():
+        if regions and (
+            most := beyond[(log.region >= regions[0].number) & (log.region <= regions[-1].number)].max(initial=0)
+        ):
+            furthest[name] = int(most)
+    return furthest
+
+
 def check_shared_words(evidence: Evidence, stores: list[int]) -> None:
     """The rest of an operand's first or last word may be stored to, but only unchanged."""
     tile = evidence.tile
@@ -42,7 +53,7 @@ def check_shared_words(evidence: Evidence, stores: list[int]) -> None:
         guard = tile.guard(region.field).to_bytes(region.operand.format.size, "little")
         if changed := [address for address in beyond if tile.memory[address] != guard[address % len(guard)]]:
             text = (
-                f"{region}: worker {access.worker} changed {_bytes(region, changed[0], changed[-1])}, "
+                f"{region}: {thread_name(access.worker)} changed {_bytes(region, changed[0], changed[-1])}, "
                 f"in a word that it shares with a neighbour; {_extent(region)}"
             )
             evidence.add("overrun", region, changed[0], record, text, picture(region, np.array(changed), "changed"))
@@ -70,22 +81,19 @@ def check_memory(evidence: Evidence, untouched: Tile) -> None:
         changed = changed[len(run) :]
 
 
-def check_store_races(evidence: Evidence) -> None:
+def check_store_races(evidence: Evidence, footprint: Footprint) -> None:
     tile = evidence.tile
-    if tile.shared_state:
-        text = f"two workers store to one variable of the vertex or of its file   ({tile.shared_state})"
-        evidence.findings.append(Finding("race", None, text, source=tile.shared_state))
     unit = WORD_BYTES if tile.device.simulator else 1
     for name, (low, high) in tile.output_extents():
         low += -low % WORD_BYTES
-        workers = evidence.footprint.stored[low : high - high % WORD_BYTES]
+        workers = footprint.stored[low : high - high % WORD_BYTES]
         if unit == WORD_BYTES:
             workers = workers[0::2] | workers[1::2]
             workers = workers[0::2] | workers[1::2]
         shared = workers & (workers - 1)
         if np.count_nonzero(shared):
             first = int(np.flatnonzero(shared)[0])
-            _store_race(evidence, name, low + first * unit, unit, workers_in(workers[first]))
+            _store_race(evidence, footprint, name, low + first * unit, unit, workers_in(workers[first]))
 
 
 def check_unwritten(evidence: Evidence, name: str, unwritten: Array) -> None:
@@ -116,17 +124,20 @@ def _outside(evidence: Evidence, record: int, access: Access, first: int, last: 
         low, high = int(starts.min()), access.high
     touched = (np.sort(starts)[:64, None] + np.arange(access.width)).ravel()
     touched = touched[(touched < region.start) | (touched >= region.end)]
-    text = f"{region}: worker {access.worker} {verb} {_bytes(region, low, high - 1)}; {_extent(region)}"
+    text = f"{region}: {thread_name(access.worker)} {verb} {_bytes(region, low, high - 1)}; {_extent(region)}"
     if not access.store and not before and evidence.tile.device.simulator:
         text += f", and --over-read allows {over_read} more"
+        if (needed := furthest_loads(evidence.tile)[region.field]) <= 4096:
+            text += f"\nif your program can spare the bytes behind it, allow them with --over-read {needed}"
     evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"))
 
 
 def _misaligned(evidence: Evidence, record: int, access: Access) -> None:
     region = access.region
     text = (
-        f"{region}: worker {access.worker} {'stored' if access.store else 'loaded'} {access.width} bytes at once "
-        f"at byte {access.low - region.start}; the address {access.low} is not a multiple of {access.width}"
+        f"{region}: {thread_name(access.worker)} {'stored' if access.store else 'loaded'} {access.width} bytes at once "
+        f"at byte {access.low - region.start}; "
+        f"the address {BASE_ADDRESS + access.low:#x} is not a multiple of {access.width}"
     )
     evidence.add("misaligned", region, access.low, record, text)
 
@@ -135,12 +146,13 @@ def _input_written(evidence: Evidence, record: int, access: Access) -> None:
     region = access.region
     if not evidence.has("input-written", region.field) and len(inside := access.addresses(region.start, region.end)):
         where = _bytes(region, inside.min(), inside.max() + access.width - 1)
-        text = f"{region}: worker {access.worker} stored {where}, and {region.field} is an input"
+        text = f"{region}: {thread_name(access.worker)} stored {where}, and {region.field} is an input"
         evidence.add("input-written", region, int(inside.min()), record, text)
 
 
-def _store_race(evidence: Evidence, name: str, address: int, unit: int, workers: list[int]) -> None:
-    footprint = evidence.footprint
+def _store_race(
+    evidence: Evidence, footprint: Footprint, name: str, address: int, unit: int, workers: list[int]
+) -> None:
     region = evidence.tile.region_at(address)
     records = [footprint.last_record(byte, store=True) for byte in range(address, address + unit)]
     record = max(record for record in records if record is not None)

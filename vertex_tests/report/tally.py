@@ -32,6 +32,8 @@ class Tally:
         self.name = name
         self.statuses: Counter[str] = Counter()
         self.measures: Counter[str] = Counter()
+        self.reads_past: Counter[str] = Counter()  # the furthest, for each operand
+        self._line_counts: dict[tuple[int, str, str], int] = {}
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
         self._failures: dict[frozenset[str], Failure] = {}
@@ -61,6 +63,14 @@ class Tally:
         with self._printed as lines:
             lines.seek(0)
             yield from lines
+        if self._line_counts:
+            width = max(len(source) for _, source, _ in self._line_counts)
+            yield f"{self.name}: how often each bundle was issued, by all threads in all cases\n"
+            for (_, source, text), count in self._line_counts.items():
+                yield f"{count:>12}  {source:<{width}}  {text}\n"
+
+    def how_far_it_reads(self) -> list[str]:
+        return [f"reads {count} bytes past {name}" for name, count in sorted(self.reads_past.items())]
 
     def failures(self) -> list[Failure]:
         """Smallest first. One fault shows as several mixes of kinds: a mix with no new kind is not shown again."""
@@ -80,6 +90,10 @@ class Tally:
         self.unconstrained += outcome.unconstrained
         if outcome.measures:
             self.measures.update(outcome.measures)
+        if outcome.reads_past:
+            self.reads_past |= Counter(outcome.reads_past)
+        for position, (source, text, count) in enumerate(outcome.line_counts):
+            self._line_counts[position, source, text] = self._line_counts.get((position, source, text), 0) + count
         if outcome.unchecked:
             self.unchecked |= dict.fromkeys(outcome.unchecked)
         if outcome.printed:
@@ -105,6 +119,7 @@ class Tally:
             "replay": self._replay(case),
             "elements": outcome.elements,
             "unconstrained": outcome.unconstrained,
+            **({"reads_past": outcome.reads_past} if outcome.reads_past else {}),
             **outcome.measures,
             **outcome.details,
         }

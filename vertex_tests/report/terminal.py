@@ -53,6 +53,7 @@ class Terminal:
         verdict = "FAIL" if statuses["failed"] else "xfail" if statuses["xfailed"] else "ok"
         counts = [counted(statuses.total(), "case")]
         counts += [f"{statuses[status]} {status}" for status in ("failed", "skipped", "xfailed") if statuses[status]]
+        counts += tally.how_far_it_reads()
         if self._settings.report:
             counts += [f"{count} {measure.replace('_', ' ')}" for measure, count in tally.measures.items()]
         print(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}", flush=True)

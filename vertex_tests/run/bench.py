@@ -100,11 +100,10 @@ class Bench:
         return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
-        alignments = self.kernel_for(variant).traits.alignments
         addresses = place(
-            call.signature, call.lengths, placement, alignments=alignments, over_read=self.settings.over_read
+            call.signature, call.lengths, placement, self.inventory.demands_of(variant), self.settings.over_read
         )
-        return Trial(variant, poisoned(call), addresses, order)
+        return Trial(variant, poisoned(call), addresses, order, placement)
 
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished."""
@@ -120,6 +119,7 @@ class Bench:
             cycles.count_and_compare(checker, outcome)
         if self.settings.report:
             outcome.measures |= printouts.traffic(checker.tile)
+            outcome.line_counts = checker.tile.line_counts
         if self.settings.debug and outcome.findings and not self.has_debugged:
             self.has_debugged = True
             checker.debug()

@@ -8,7 +8,7 @@ from vertex_tests.spec.family import Family
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Kernel, Loaded, Wanted, Watch
-from vertices.backends.registry import BACKENDS, backend_for
+from vertices.backends.registry import backend_for, shared_out
 from vertices.errors import UsageError
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
@@ -19,10 +19,14 @@ def load(settings: Settings, signatures: Iterable[Signature], watch: Watch) -> t
     inventory, kernels = Inventory(), dict[str, Kernel]()
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
-    wanted = Wanted(known, device, watch, settings.bind, settings.include_dir, settings.define)
+    wanted = Wanted(
+        known, device, watch, settings.bind, settings.include_dir, settings.define, settings.undefine, settings.timeout
+    )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
-    if not any(backend_for(path).is_built for path in paths) and (wanted.bind or wanted.include_dirs or wanted.defines):
-        raise UsageError("--bind, -I and -D apply to C++ files, and --codelets names none")
+    if not any(backend_for(path).is_built for path in paths) and (
+        wanted.bind or wanted.include_dirs or wanted.defines or wanted.undefines
+    ):
+        raise UsageError("--bind, -I, -D and -U apply to C++ and assembly files, and --codelets names none")
 
     def take(loaded: Loaded, files: Iterable[Path]) -> None:
         for family in _families_among(loaded.declarations):
@@ -41,9 +45,8 @@ def load(settings: Settings, signatures: Iterable[Signature], watch: Watch) -> t
     if settings.family and (file := _existing(settings.family)) not in paths:
         loaded = backend_for(file).load([file], wanted)
         take(replace(loaded, kernels=[]) if paths else loaded, [file])  # --codelets takes the place of its kernels
-    for backend in BACKENDS:
-        if files := [path for path in paths if backend_for(path) is backend]:
-            take(backend.load(files, wanted), files)
+    for backend, files in shared_out(paths):
+        take(backend.load(files, wanted), files)
     if settings.family and not inventory.variants:
         raise UsageError(f"{settings.family} declares no Family; to test its kernels, give it with --codelets")
     if paths or settings.family:

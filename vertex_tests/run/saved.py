@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Placement
 from vertices.model.call import Scope, check_size
-from vertices.model.hardware import TILE_BYTES
+from vertices.model.hardware import MEMORY_ELEMENT_BYTES, TILE_BYTES
 
 FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"
@@ -100,9 +100,7 @@ class SavedCase:
 @run_case.register
 def _run(case: SavedCase, bench: Bench) -> Outcome:
     with bench.adjusted(**case.settings):
-        trial = case.trial
-        if not _suits(trial, bench):  # the kernel now declares more alignment, or may read further
-            trial = bench.stage(trial.variant, trial.call, Placement(), trial.order)
+        trial = _suited(case.trial, bench)
         return bench.check(trial)[0]
 
 
@@ -128,13 +126,16 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
     return trial
 
 
-def _suits(trial: Trial, bench: Bench) -> bool:
-    declared = bench.kernel_for(trial.variant).traits.alignments
-    return _is_padded(trial, max(PADDING_AFTER, bench.settings.over_read)) and all(
-        start % declared.get(name, operand.alignment) == 0
-        for name, operand in trial.call.signature.operands.items()
-        for start in trial.addresses[name]
-    )
+def _suited(trial: Trial, bench: Bench) -> Trial:
+    """At its own addresses, or as far above them as it must be. Where neither suits the kernel, placed afresh."""
+    call, demands = trial.call, bench.inventory.demands_of(trial.variant)
+    for lift in range(0, TILE_BYTES, 2 * MEMORY_ELEMENT_BYTES):  # which keeps alignments and elements' boundaries
+        addresses = {name: tuple(start + lift for start in starts) for name, starts in trial.addresses.items()}
+        if demands.are_met_by(call.signature, call.lengths, addresses):
+            lifted = replace(trial, addresses=addresses)
+            if _is_padded(lifted, max(PADDING_AFTER, bench.settings.over_read)):
+                return lifted
+    return bench.stage(trial.variant, call, Placement(), trial.order)
 
 
 def _is_padded(trial: Trial, after: int) -> bool:

@@ -1,5 +1,6 @@
 """What a check has to say about a case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ KINDS = (
     "input-written",
     "race",
     "misaligned",
+    "bank-conflict",
     "uninitialised",
     "unwritten",
     "fp-exception",
@@ -48,6 +50,8 @@ class Outcome:
     unchecked: tuple[str, ...] = ()
     printed: str = ""
     measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases
+    reads_past: dict[str, int] = field(default_factory=dict)  # by how many bytes each operand was over-read
+    line_counts: Sequence[tuple[str, str, int]] = ()  # with --report: each bundle, and how often it was issued
     details: dict[str, Any] = field(default_factory=dict)
     follow_ups: list[tuple[Case, "Outcome"]] = field(default_factory=list)  # further cases that it led to
     snapshot: Snapshot | None = None  # with --save-failures, the trial that failed

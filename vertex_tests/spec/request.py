@@ -10,7 +10,9 @@ from vertex_tests.spec.options import Given
 from vertex_tests.spec.settings import Cases, Names, Seeding, Settings
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Traits
+from vertices.errors import UsageError
 from vertices.machine.devices import device_named
+from vertices.machine.placement import Demands
 from vertices.model.names import canonical, selects
 
 
@@ -22,6 +24,13 @@ class Inventory:
     variants: dict[str, Variant] = field(default_factory=dict)  # of the user's own families
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+
+    def demands_of(self, variant: Variant) -> Demands:
+        """Refuses a variant whose kernel cannot run."""
+        traits = (self.defined or {}).get(variant.name, Traits())
+        if traits.refusal:
+            raise UsageError(traits.refusal)
+        return traits.demands
 
 
 @dataclass(frozen=True)

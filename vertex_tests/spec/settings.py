@@ -9,6 +9,7 @@ from vertex_tests.spec import values
 from vertex_tests.spec.options import option, options_of, switch
 from vertex_tests.spec.values import integer, number_from, one_of, path
 from vertices.errors import UsageError
+from vertices.model.hardware import OVER_READ
 
 Texts = tuple[str, ...]
 
@@ -23,11 +24,12 @@ class Names:
 
 @dataclass(frozen=True)
 class Files:
-    codelets: Texts = option("FILE…", path, "test these .py or .cpp kernels; only the variants they define are run")
+    codelets: Texts = option("FILE…", path, "test these .S, .cpp or .py kernels, and only the variants they define")
     family: str | None = option("FILE", path, "a .py file that declares families of your own", replayed=False)
-    bind: Texts = option("CLASS=VARIANT…", str, "judge a C++ class as that variant")
-    include_dir: Texts = option("DIR+", path, "passed to the C++ compiler", aliases=("-I",))
-    define: Texts = option("NAME[=VALUE]+", str, "passed to the C++ compiler", aliases=("-D",))
+    bind: Texts = option("CLASS=VARIANT…", str, "judge a C++ class, or an assembly symbol, as that variant")
+    include_dir: Texts = option("DIR+", path, "passed to the preprocessor", aliases=("-I",))
+    define: Texts = option("NAME[=VALUE]+", str, "passed to the preprocessor", aliases=("-D",))
+    undefine: Texts = option("NAME+", str, "passed to the preprocessor", aliases=("-U",), yields=True)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Settings(Files):
     ulps: float = option(
         "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel", 0.0, saved=True)
     over_read: int = option(
-        "BYTES", integer(0, 4096), "how far past an operand a simulator may load (48)", 48, saved=True)
+        "BYTES", integer(0, 4096), "how far past an operand a simulator may load (24)", OVER_READ, saved=True)
     timeout: float = option("SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)", 10.0)
     disable_fp_exceptions: bool = switch("allow arithmetic on padding", saved=True)
     stochastic_rounding: int | None = option(

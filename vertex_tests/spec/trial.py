@@ -1,7 +1,7 @@
 """A case made concrete: actual inputs, at actual addresses, with the workers in an actual order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from vertex_tests.spec import expectation
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.machine.padding import poison
-from vertices.machine.placement import Addresses
+from vertices.machine.placement import Addresses, Placement
 from vertices.model.call import Call
 from vertices.model.fields import Out
 
@@ -21,6 +21,7 @@ class Trial:
     call: Call
     addresses: Addresses
     order: Sequence[int]
+    placement: Placement = field(default_factory=Placement)  # that gave the addresses
 
 
 def poisoned(call: Call) -> Call:
@@ -53,7 +54,7 @@ class Snapshot:
         call = trial.call
         addresses = {name: list(starts) for name, starts in trial.addresses.items()}
         fields = {
-            name: np.asarray(call.values[name], field.format.dtype).tobytes()
-            for name, field in call.signature.fields.items()
+            name: np.asarray(call.values[name], each.format.dtype).tobytes()
+            for name, each in call.signature.fields.items()
         }
         return Snapshot(trial.variant.name, settings.saved(), list(call.size), list(trial.order), addresses, fields)

@@ -45,7 +45,8 @@ def draw(request: Request, session: Session, name: str, path: str) -> str:
     fixed = fixed_values(request, next(choices, Choice()), variant)
     given = {field: values[0] for field, values in fixed.items() if field in signature.scalars}
     values = scalars.completed(signature, size, given, Random(0))
-    fitted = sizes.fitted(signature, size, values, VertexCase.placement, request.settings.over_read) or size
+    demands = request.inventory.demands_of(variant)
+    fitted = sizes.fitted(signature, size, values, VertexCase.placement, request.settings.over_read, demands) or size
     errors = session.outcome_of(
         _Sample(variant, fitted, values, "normal", order=tuple(range(signature.workers)))
     ).details

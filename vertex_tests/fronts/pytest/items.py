@@ -46,7 +46,11 @@ class Work:
         }
         print(*tally.printed(), sep="", end="")
         if request.settings.report:
-            print(", ".join(f"{count} {measure}" for measure, count in tally.measures.items()))
+            print(
+                *(f"{count} {measure}" for measure, count in tally.measures.items()),
+                *tally.how_far_it_reads(),
+                sep=", ",
+            )
         if tally.statuses["failed"]:
             pytest.fail("\n\n".join([*tally.failure_reports(), *(f"saved {path}" for path in paths)]), pytrace=False)
         if tally.statuses["xfailed"]:

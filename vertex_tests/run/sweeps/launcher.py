@@ -12,7 +12,8 @@ from vertex_tests.judge.checker import crash_finding
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
-from vertices.machine.log import LeftTheTile
+from vertices.errors import Unrunnable
+from vertices.machine.log import Stopped
 from vertices.machine.placement import Placement
 from vertices.machine.tile import Tile
 from vertices.model.call import Size
@@ -47,12 +48,13 @@ def launcher(score: Score) -> Iterator[Launch]:
         for name, elements in {**unwritten, **operands}.items():
             tile.write(name, elements)
         tile.log.clear()
+        tile.faults.clear()
         try:
             with bench.watch(variant.name):
                 kernel.launch(tile, trial.order)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Unrunnable):
             raise
-        except LeftTheTile:  # the sanitizer can say where
+        except Stopped:  # the sanitizer can say where
             call = replace(trial.call, values={**trial.call.values, **operands})
             raise KernelFailed(bench.check(replace(trial, call=call))[0]) from None
         except BaseException as error:
@@ -65,7 +67,8 @@ def launcher(score: Score) -> Iterator[Launch]:
 
 def _largest_size(score: Score) -> Size:
     """A power of two of elements, so that whole launches make up a block."""
-    signature = score.variant.signature
+    bench, signature = score.bench, score.variant.signature
+    demands = bench.inventory.demands_of(score.variant)
     wanted = (1024,) * (BLOCK // 1024) if signature.has_rows else (BLOCK,)
-    size = sizes.fitted(signature, wanted, score.scalars, Placement(), score.bench.settings.over_read) or (1,)
+    size = sizes.fitted(signature, wanted, score.scalars, Placement(), bench.settings.over_read, demands) or (1,)
     return size[: 1 << len(size).bit_length() - 1] if signature.has_rows else (1 << size[0].bit_length() - 1,)
