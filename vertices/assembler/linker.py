@@ -49,6 +49,15 @@ class Program:
                 offset += bundle.size
         return list(found)
 
+    def unreached(self, entries: Iterable[str]) -> list[str]:
+        """The global symbols of code to which no entry leads."""
+        reached = set(self.reachable(entries))
+        return [
+            name
+            for name, at in self.symbols.items()
+            if isinstance(at, Address) and (bundle := at.section.bundles.get(at.offset)) and bundle not in reached
+        ]
+
     def lacking(self, entries: Iterable[Expression]) -> Instruction | None:
         """A reachable instruction that the interpreter cannot run."""
         instructions = (each for bundle in self.reachable(entries) for each in bundle.instructions)

@@ -74,5 +74,5 @@ def unset_thing(event: Event, image: Image) -> str:
     offset = event.address - BASE_ADDRESS
     if offset >= image.state:
         return f"byte {offset - image.state} from the start of the vertex's state, which belongs to no field"
-    is_stack = image.kinds[offset] & ~Byte.UNSET >= Byte.SUPERVISOR_STACK
+    is_stack = int(image.kinds[offset]) & ~Byte.UNSET >= Byte.SUPERVISOR_STACK
     return f"the {'stack or scratch space' if is_stack else 'memory'} at {event.address:#x}"

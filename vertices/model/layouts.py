@@ -31,6 +31,11 @@ class Slot:
     alignment: int = 1
     interleaved: bool = False
     count: int = 1  # of a plain member that is an array
+    unit: int = 0  # the bytes in which a list counts its offsets, if not its alignment
+
+    @property
+    def shift(self) -> int:
+        return (self.unit or self.alignment).bit_length() - 1
 
     @property
     def size(self) -> int:
@@ -68,7 +73,7 @@ def check_limits(slots: Sequence[Slot], lengths: Mapping[str, Sequence[int]]) ->
         rows = lengths.get(slot.name, ())
         if slot.table in _MOST and len(rows) > _MOST[slot.table]:
             raise UsageError(f"{slot.name} is a {slot.table} of rows, and holds at most {_MOST[slot.table]}")
-        most = 2 ** (10 + slot.alignment.bit_length()) - 1 if slot.table == LIST else _MOST.get(slot.layout or "")
+        most = 2 ** (11 + slot.shift) - 1 if slot.table == LIST else _MOST.get(slot.layout or "")
         if most and max(rows, default=0) > most:
             raise UsageError(f"{slot.name} is a {slot.layout}, which counts at most {most} elements")
 
@@ -99,7 +104,7 @@ def packed(slot: Slot, value: Any, starts: Sequence[int], lengths: Sequence[int]
         return _pointers(slot.table, [BASE_ADDRESS + table_at], [len(starts)]), _pointers(
             slot.layout, addresses, lengths
         )
-    base, shift, rows = min(addresses, default=BASE_ADDRESS), slot.alignment.bit_length() - 1, len(starts)
+    base, shift, rows = min(addresses, default=BASE_ADDRESS), slot.shift, len(starts)
     entries = [
         (address - base) >> shift | length << 21 - shift for address, length in zip(addresses, lengths, strict=True)
     ]

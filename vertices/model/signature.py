@@ -29,6 +29,7 @@ class Signature:
     workers: int
     apart: tuple[str, ...] = ()  # operands that must lie in different memory elements
     state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
+    list_unit: int = 0  # if its class declares a list with less alignment than the rows get
     requires: Callable[..., str | None] | None = None  # says what is wrong with a call, if anything
     emulator: Callable[[Any, int], object] | None = field(default=None, repr=False)
 
@@ -57,7 +58,8 @@ class Signature:
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
         """The vertex's state, where no C++ class declares it."""
-        return tuple(slot_for(name, self.fields[name]) for name in self.state_order or self.fields)
+        slots = (slot_for(name, self.fields[name]) for name in self.state_order or self.fields)
+        return tuple(replace(slot, unit=self.list_unit) for slot in slots)
 
     @cached_property
     def has_rows(self) -> bool:

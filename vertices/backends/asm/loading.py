@@ -43,7 +43,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         raise UsageError(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
     loaded.kernels += kernels.items()
     in_cpp = {name: kernel for name, kernel in kernels.items() if isinstance(kernel, CppKernel)}
-    loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, strangers))
+    loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, program.unreached(entries.values())))
     if strangers:
         some = ", ".join(strangers[:3]) + f" and {len(strangers) - 3} more" * (len(strangers) > 3)
         loaded.unchecked.append(f"symbols that are not in the table: {some}")
@@ -106,9 +106,11 @@ def _kernel(
     )
 
 
-def _missing(kernel: CppKernel, strangers: Sequence[str]) -> str:
+def _missing(kernel: CppKernel, unused: Sequence[str]) -> str:
+    """A misspelt macro leaves its own name as the symbol, so letter case and the prefix do not count."""
     symbol = symbols.symbol_of(kernel.class_name)
-    nearest = get_close_matches(symbol, strangers, 1, 0)
+    plain = {name.removeprefix(symbols.PREFIX).lower(): name for name in unused}
+    nearest = [plain[each] for each in get_close_matches(symbol.removeprefix(symbols.PREFIX).lower(), plain, 1, 0.3)]
     return f"no file defines {symbol}" + "".join(f" (the nearest is {each})" for each in nearest)
 
 
