@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from vertex_tests.fronts.registry import resolved
+from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps.parts import Part
@@ -18,9 +19,11 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.settings import Settings
 from vertices.families.execute import emulate
 from vertices.machine.placement import Placement
+from vertices.machine.tile import Tile
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
 CPP = (str(Path(__file__).parent.parent / "examples/scaled_add.cpp"),)
+ASSEMBLY = (str(Path(CPP[0]).with_suffix(".S")),)
 SCALE = 2.713
 seeds = itertools.count(1)
 
@@ -130,3 +133,23 @@ def scaling() -> None:
     for what, (few, many) in pairs.items():
         times = side_by_side({"few": few, "many": many}, rounds=5)
         print(f"ten times the {what}: {times['many'] / times['few']:.1f}x the time")
+
+
+def assembly() -> None:
+    bench = Bench(Settings(codelets=ASSEMBLY))
+    kernel = bench.kernel_for(HALVES)
+    trial = bench.stage(HALVES, call_of(case(65535)), Placement("far"), range(6))
+    tile = Tile(trial.call, trial.addresses, bench.device_for(kernel))
+
+    def launch() -> None:
+        tile.log.clear()
+        kernel.launch(tile, trial.order)
+
+    def default_run(bench: Bench) -> None:
+        cases = matrix.cases(HALVES, matrix.Fixed(demands=bench.inventory.demands_of(HALVES)))
+        assert not any(outcome.findings for outcome in bench.run(cases))
+
+    runs = {"assembly": partial(default_run, bench), "emulator": partial(default_run, Bench(Settings()))}
+    times = side_by_side({"launch": launch, **runs}, rounds=5)
+    print(f"{sum(tile.bundles) / times['launch'] / 1e6:.0f} million bundles a second, with the log on")
+    print(f"a default run: {times['assembly']:.2f} s, {times['assembly'] / times['emulator']:.2f}x the emulator's")

@@ -10,6 +10,7 @@ SECTIONS = {
     "peers": cases.peers,
     "sweep": cases.sweep,
     "scaling": cases.scaling,
+    "assembly": cases.assembly,
     "runs": commands.runs,
     "operations": commands.operations,
     "cpp": commands.cpp,

@@ -35,7 +35,7 @@ def test_a_mismatch_names_its_row_and_the_store_that_made_it():
     ("extra", "words"),
     [
         (lambda v: v.B[-3:1], "B: worker 0 loaded bytes -6 to -1; the operand has 18 bytes   ("),
-        (lambda v: v.B[[0, 40]], "loaded bytes 80 to 81; the operand has 18 bytes, and --over-read allows 48 more"),
+        (lambda v: v.B[[0, 40]], "loaded bytes 80 to 81; the operand has 18 bytes, and --over-read allows 24 more"),
         (lambda v: v.B[10**9], "loaded bytes 2000000000 to 2000000001;"),
         (lambda v: v.B.__setitem__(slice(1, 3), 1), "B: worker 0 stored bytes 2 to 5, and B is an input"),
         (lambda v: v.B.cast(np.uint8).__setitem__(4, 0), "stored byte 4, and"),

@@ -35,7 +35,8 @@ def test_loads(v, index, expected):
 
 def test_indices_are_neither_clipped_nor_wrapped(v, tile):
     assert np.isnan(v.A[-1]) and np.isnan(v.A[6:10]).tolist() == [False, False, True, True]
-    assert [(tile.log[i].low - v.A.address, tile.log[i].high - v.A.address) for i in range(len(tile.log))] == [
+    start = v.A.address - 0x4C000
+    assert [(tile.log[i].low - start, tile.log[i].high - start) for i in range(len(tile.log))] == [
         (-2, 0),
         (12, 20),
     ]

@@ -31,8 +31,8 @@ def store(pointer, index, value=0):
 @pytest.mark.parametrize(
     ("extra", "on_sim", "on_model"),
     [
-        (lambda v: v.B[9 + 23], set(), {"over-read"}),
-        (lambda v: v.B[9 + 24], {"over-read"}, {"over-read"}),
+        (lambda v: v.B[9 + 11], set(), {"over-read"}),
+        (lambda v: v.B[9 + 12], {"over-read"}, {"over-read"}),
         (lambda v: v.B[8], set(), set()),
         (lambda v: v.B[-1], {"over-read"}, {"over-read"}),
         (lambda v: v.B[10**12], {"over-read"}, {"over-read"}),

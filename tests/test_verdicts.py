@@ -69,7 +69,7 @@ def word_wide_tail(v, worker):
 
 def reads_ahead_and_others_words(v, worker):
     i = mine(v.size, worker)
-    a, b = v.A[: v.size + 12].astype(np.float64), v.B[: v.size + 12].astype(np.float64)
+    a, b = v.A[: v.size + 6].astype(np.float64), v.B[: v.size + 6].astype(np.float64)
     v.A[i] = a[i] + v.scaleB[0] * b[i]
 
 

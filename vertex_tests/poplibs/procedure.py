@@ -27,7 +27,7 @@ class _OriginalBench(Bench):
         checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
         tile, before = checker.tile, checker.fresh_tile()
         error = checker.launch(tile, sorted(trial.order))
-        if error or tile.invalid_operations or np.any(tile.log.columns.low % tile.log.columns.width):
+        if error or tile.faults or tile.invalid_operations or np.any(tile.log.columns.low % tile.log.columns.width):
             return Outcome([Finding("crash", None, "the simulator traps or hangs")]), {}
         outputs, findings = tile.outputs(), []
         for name in outputs:

@@ -1,10 +1,12 @@
 """Runs a kernel of the fault catalogue."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from vertex_tests.generate import matrix
 from vertex_tests.run.bench import Bench, alarm
-from vertex_tests.spec.faults import Fault
+from vertex_tests.spec.faults import Built, Fault
 from vertex_tests.spec.findings import Finding
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
@@ -19,6 +21,12 @@ def found_here(fault: Fault) -> Finding | None:
 
 
 def findings_on(fault: Fault, cases: Iterable[Case], bench: type[Bench], settings: Settings) -> Iterator[Finding]:
-    kernels = {fault.variant.name: PythonKernel(fault.kernel)}
-    outcomes = bench(settings, functions=kernels, watch=lambda what: alarm(SECONDS_FOR_A_KERNEL)).run(cases)
+    def watch(what: str) -> AbstractContextManager[object]:
+        return alarm(SECONDS_FOR_A_KERNEL)
+
+    if isinstance(fault.kernel, Built):
+        settings = replace(settings, codelets=(str(fault.kernel.path),), define=(fault.kernel.macro,))
+        outcomes = bench(settings, watch=watch).run(cases)
+    else:
+        outcomes = bench(settings, functions={fault.variant.name: PythonKernel(fault.kernel)}, watch=watch).run(cases)
     return (finding for outcome in outcomes for finding in outcome.findings)

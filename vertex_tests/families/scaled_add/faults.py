@@ -1,5 +1,6 @@
 """Faulty ScaledAdd kernels, each the smallest form of one kind of bug. A hash names a fix in PopLibs."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -349,7 +350,7 @@ def switch_inverted(v: Any, worker: int) -> None:
 
 @fault("mismatch", "ScaledAddSupervisor<half,float,half,false>")
 def b_narrowed(v: Any, worker: int) -> None:
-    """a float B is rounded to half before the product (0f2482b2)"""
+    """a float B is rounded to half before the product"""
     i = mine(v.size, worker)
     v.A[i] = v.A[i] + v.scaleB[0] * v.B[i].astype(np.float16)
 
@@ -432,3 +433,24 @@ def counts_down_past_zero(v: Any, worker: int) -> None:
     while left != 0:
         left -= 2
     add(v, mine(v.size, worker))
+
+
+# Assembly
+
+CATALOGUE.built(
+    Path(__file__).with_suffix(".S"),
+    FLOATS,
+    UNSET_LANE=("uninitialised", "assembly adds in a register that it never set"),
+    UNSET_ACCUMULATOR=("uninitialised", "assembly accumulates without clearing first"),
+    UNSET_TAS=("uninitialised", "assembly never puts the scale into $TAS"),
+    STALE_SCRATCH=("uninitialised", "assembly takes its scratch space to hold zero"),
+    MISSING_SYNC=("uninitialised", "the supervisor gives up its stack while the workers still read it"),
+    ONE_BANK=("bank-conflict", "one instruction loads A and B, which need not lie apart"),
+    SCRATCH_OVERFLOW=("overrun", "assembly stores 4 KiB into its scratch space"),
+    STORE_TO_CODE=("input-written", "assembly keeps a variable among its instructions"),
+    ROUND_AHEAD=("over-read", "assembly loads a whole round of 48 bytes ahead"),
+    PADDING_LANE=("fp-exception", "a lane whose result is dropped holds padding"),
+    FAILING_EXIT=("crash", "the exit tests a register that is not zero"),
+    UNBALANCED_STACK=("crash", "the supervisor returns with $sp moved"),
+    CALLEE_SAVED_REGISTER=("crash", "the supervisor changes $m7, which its caller keeps"),
+)
