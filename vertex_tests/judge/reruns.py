@@ -50,7 +50,7 @@ class Reruns:
             self.evidence.add("over-read", region, region.end, None, "the result depends on the operands' padding")
 
     def check_exceptions(self) -> None:
-        """An honest ∞ − ∞ is invalid too, so compare with a run whose padding is quiet."""
+        """An honest ∞ − ∞ is invalid too, so compare with runs whose padding is a quiet NaN, and a number."""
         tile = self.evidence.tile
         log = tile.log.columns
         start, end, _ = tile.bounds[:, log.region]
@@ -61,8 +61,9 @@ class Reruns:
             for name in tile.extents
             if (name in outside or name in tile.viewed) and tile.call.signature.operands[name].format.is_float
         ]
-        quiet = floats and self.relaunch(self._padded(floats, poison))
-        if quiet and quiet.invalid_operations < tile.invalid_operations:
+        harmless = (poison, lambda format: bits_of(1, format)) if floats else ()
+        reruns = (self.relaunch(self._padded(floats, pattern)) for pattern in harmless)
+        if any(rerun and rerun.invalid_operations < tile.invalid_operations for rerun in reruns):
             record = outside.get(floats[0])
             region = tile.regions[floats[0]][0] if record is None else tile.log[record].region
             if fault := tile.first_invalid:  # the back end saw the very lane

@@ -30,13 +30,16 @@ inline Word tas(Thread &t) {
 }
 
 // A result that goes to a zero register is not worked out: a pipeline starts by dropping stale accumulators.
-template <class T, int N> void giveLanes(Thread &t, const Op &op, int first = 0) {
+template <class T, int N> [[gnu::always_inline]] inline void giveLanes(Thread &t, const Op &op, int first = 0) {
   if (op.to[0] == sink)
     return;
-  Lanes<N> lanes;
-  for (int i = 0; i < N; ++i)
-    lanes[i] = get(t, first + 2 * i);
-  t.result = T::pack(t, lanes);
+  if (const Word unset = t.unsetAccumulators & 0x55 >> (8 - 2 * N) << first)
+    noteUnset(t, accumulators, __builtin_ctz(unset));
+  const float *lanes = t.accumulator + first;
+  if constexpr (N == 2)
+    t.result = T::pack(t, Lanes<2>{lanes[0], lanes[2]});
+  else
+    t.result = T::pack(t, Lanes<4>{lanes[0], lanes[2], lanes[4], lanes[6]});
 }
 
 inline void gacc(Thread &t, const Op &op) { giveLanes<Half, 4>(t, op); }
@@ -77,8 +80,11 @@ inline void mix(Thread &t, const Op &op) {
   const Lanes<4> x = lanesOf<Half, 4>(t, op, 1), y = lanesOf<Half, 4>(t, op, 2);
   const auto [a, b] = Half::unpack<2>(tas(t));
   giveLanes<Half, 4>(t, op);
-  for (int i = 0; i < 4; ++i)
-    set(t, 2 * i, checked(t, a * x[i] + b * y[i], a, x[i], b, y[i]));
+  const Four sums = a * bitsAs<Four>(x) + b * bitsAs<Four>(y);
+  for (int i = 0; i < 4 && !areFinite(sums); ++i)
+    checked(t, sums[i], a, x[i], b, y[i]);
+  t.accumulator[0] = sums[0], t.accumulator[2] = sums[1], t.accumulator[4] = sums[2], t.accumulator[6] = sums[3];
+  t.unsetAccumulators &= ~0x55;
 }
 
 inline void axpy(Thread &t, const Op &op) {

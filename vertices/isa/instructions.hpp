@@ -1,7 +1,6 @@
 // The one table from an instruction's name to what it does. `table.py` has the forms of its operands.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 

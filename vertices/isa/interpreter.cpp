@@ -35,7 +35,7 @@ void checkKept(Thread &t, const Word *before, Word registers) {
       noteUnset(t, i);
 }
 
-inline void issue(Thread &t) {
+[[gnu::always_inline]] inline void issue(Thread &t) {
   const Word index = (t.pc - tile::baseAddress) / 4, from = t.at;
   if (index >= Word(launch->words) || t.pc % 4)
     return leave(t);
@@ -55,10 +55,10 @@ inline void issue(Thread &t) {
     t.r[immediate] = issue.main.value;
     issue.main.run(t, issue.main);
   }
-  if (issue.aux.results) {
-    t.r[issue.aux.to[0]] = t.result;
-    t.r[issue.aux.results == 2 ? issue.aux.to[0] + 1 : sink] = t.result >> 32;
-  }
+  if (issue.aux.results == 2)
+    t.setPair(issue.aux, 0, t.result);
+  else if (issue.aux.results)
+    t.set(issue.aux, 0, t.result);
   if (t.pc == t.repeatEnd) {
     if (--t.repeatCount)
       t.pc = t.repeatFirst;

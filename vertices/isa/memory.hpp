@@ -71,7 +71,8 @@ inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool sto
 }
 
 // `which` counts the accesses of one instruction.
-template <int Width> uint8_t *reach(Thread &thread, const Op &op, int which, Word address, bool store) {
+template <int Width>
+[[gnu::always_inline]] inline uint8_t *reach(Thread &thread, const Op &op, int which, Word address, bool store) {
   thread.trace(address);
   const long offset = long(address) - tile::baseAddress;
   const bool isOrdinary = offset >= launch->floor && offset <= tile::bytes - Width && address % Width == 0;

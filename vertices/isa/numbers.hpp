@@ -12,6 +12,12 @@
 namespace isa {
 
 template <int N> using Lanes = std::array<float, N>;
+using Four = float __attribute__((vector_size(16)));
+
+inline bool areFinite(Four x) {
+  const auto words = bitsAs<std::array<Pair, 2>>((bitsAs<decltype(x < x)>(x) & 0x7F800000) == 0x7F800000);
+  return !(words[0] | words[1]);
+}
 
 // xoroshiro128+. The hardware's generator is of this family, but its bits are not ours.
 inline Pair randomBits(Thread &thread) {
@@ -56,30 +62,38 @@ inline uint16_t narrowed(Thread &thread, double value, bool isStochastic) {
 struct Half {
   static constexpr int bits = 16;
 
-  template <int N> static Lanes<N> unpack(Pair packed) {
-    Lanes<N> lanes;
+  template <int N> [[gnu::always_inline]] static Lanes<N> unpack(Pair packed) {
 #ifdef __F16C__
     if (!(((packed & 0x7C007C007C007C00) + 0x0400040004000400) & 0x8000800080008000)) {
       const __m128 four = _mm_cvtph_ps(_mm_cvtsi64_si128(packed));
+      Lanes<N> lanes;
       return std::memcpy(&lanes, &four, sizeof lanes), lanes;
     }
 #endif
+    return unpackSlowly<N>(packed);
+  }
+
+  template <int N> [[gnu::noinline]] static Lanes<N> unpackSlowly(Pair packed) {
+    Lanes<N> lanes;
     for (int i = 0; i < N; ++i)
       lanes[i] = widened(packed >> 16 * i);
     return lanes;
   }
 
-  template <class Number, size_t N> static Pair pack(Thread &thread, const std::array<Number, N> &lanes) {
-    const bool isStochastic = thread.fpControl & stochastic;
+  template <class Number, size_t N> [[gnu::always_inline]] static Pair pack(Thread &thread, std::array<Number, N> lanes) {
 #ifdef __F16C__
     if constexpr (std::is_same_v<Number, float>) {
-      __m128 four = {};
-      std::memcpy(&four, &lanes, sizeof lanes);
+      const __m128 four = {lanes[0], lanes[1 % N], N > 2 ? lanes[2 % N] : 0, N > 2 ? lanes[3 % N] : 0};
       const __m128 isInRange = _mm_cmplt_ps(_mm_andnot_ps(_mm_set1_ps(-0.0f), four), _mm_set1_ps(65520));
-      if (!isStochastic && _mm_movemask_ps(isInRange) == 15)
-        return _mm_cvtsi128_si64(_mm_cvtps_ph(four, _MM_FROUND_TO_NEAREST_INT));
+      if (!(thread.fpControl & stochastic) && _mm_movemask_ps(isInRange) == 15)
+        return _mm_cvtsi128_si64(_mm_cvtps_ph(four, _MM_FROUND_TO_NEAREST_INT)) & (N > 1 ? ~Pair(0) : 0xFFFF);
     }
 #endif
+    return packSlowly(thread, lanes);
+  }
+
+  template <class Number, size_t N> [[gnu::noinline]] static Pair packSlowly(Thread &thread, std::array<Number, N> lanes) {
+    const bool isStochastic = thread.fpControl & stochastic;
     Pair packed = 0;
     for (size_t i = 0; i < N; ++i) {
       const bool staysSignalling = std::is_same_v<Number, float> && isSignalling(lanes[i]);
@@ -106,7 +120,8 @@ struct Single {
 };
 
 // N elements from an operand's registers. `from` skips the first pair of a quad.
-template <class Type, int N> Lanes<N> lanesOf(const Thread &thread, const Op &op, int operand, int from = 0) {
+template <class Type, int N>
+[[gnu::always_inline]] inline Lanes<N> lanesOf(const Thread &thread, const Op &op, int operand, int from = 0) {
   Pair packed;
   std::memcpy(&packed, &thread.r[op.from[operand] + from], sizeof packed);
   if (op.broadcast && operand == 1)
