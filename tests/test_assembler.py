@@ -5,6 +5,7 @@ import struct
 import pytest
 
 from vertices.assembler.assembly import assemble
+from vertices.assembler.linked import Linked
 from vertices.assembler.linker import Program
 from vertices.errors import UsageError
 from vertices.model.hardware import BASE_ADDRESS
@@ -15,7 +16,8 @@ def link(write):
     def link(*texts):
         texts = (".globl start\n" + texts[0], *texts[1:])
         units = [assemble(write(f"{name}.S", text)) for name, text in zip("kl", texts, strict=False)]
-        return Program(units).link(["start"])
+        linked = Linked(Program(units), ["start"])
+        return linked.image, linked.number("start")
 
     return link
 
@@ -38,7 +40,7 @@ def link(write):
     ],
 )
 def test_the_dialect(text, words, link):
-    image, (start,) = link(f".data\nstart:\n{text}\n")
+    image, start = link(f".data\nstart:\n{text}\n")
     assert list(struct.unpack_from(f"<{len(words)}i", image.content, start - BASE_ADDRESS)) == words
 
 

@@ -22,3 +22,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
 
 class Unrunnable(UsageError):
     """Found only during a launch: the kernel needs something that cannot be emulated. It is no fault of the kernel."""
+
+
+class Lacking(Unrunnable):
+    """A kernel has reached something that the device has and we do not."""

@@ -51,6 +51,7 @@ class Checker:
         self.error = self.launch(self.tile, self.trial.order)
         with np.errstate(all="ignore"):
             self._check_launch(outcome)
+        outcome.unchecked += self.tile.unchecked
         if self.kernel.traits.has_history:
             outcome.findings[:] = [self._with_history(*each) for each in enumerate(outcome.findings)]
         return outcome

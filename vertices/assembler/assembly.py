@@ -29,9 +29,14 @@ def assemble(path: Path, include_dirs: Sequence[str] = (), defines: Iterable[str
     return assemble_lines(Preprocessor([*include_dirs, HEADERS], defines).read(path))
 
 
-def assemble_lines(lines: Iterable[Line]) -> Unit:
-    assembly = _Assembly()
-    Expander(assembly).run(lines)
+def assemble_lines(lines: Iterable[Line], after: Unit | None = None) -> Unit:
+    """Inline assembly comes `after` an earlier statement, and has its macros and constants."""
+    assembly, after = _Assembly(), after or Unit()
+    for name, value in after.constants.items():
+        assembly.unit.symbols[name], assembly.unit.places[name] = value, after.places[name]
+    expander = Expander(assembly, after.macros)
+    expander.run(lines)
+    assembly.unit.macros = expander.macros
     return assembly.finished()
 
 

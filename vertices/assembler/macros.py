@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -43,7 +43,7 @@ class Target(Protocol):
 
 
 @dataclass(frozen=True)
-class _Macro:
+class Macro:
     parameters: list[tuple[str, str | None, str]]  # each with its qualifier and its default
     body: list[Line]
 
@@ -53,9 +53,9 @@ class _Exit(Exception):
 
 
 class Expander:
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._macros: dict[str, _Macro] = {}
+    def __init__(self, target: Target, inherited: Mapping[str, Macro]) -> None:
+        self._target, self._inherited = target, inherited
+        self.macros = dict(inherited)
         self._uses = self._statements = 0
 
     def run(self, lines: Iterable[Line], depth: int = 0) -> None:
@@ -111,8 +111,8 @@ class Expander:
 
     def _obey(self, head: str, rest: str, place: Place, following: Iterator[Line], depth: int) -> None:
         word = head.lower()
-        if head in self._macros:
-            macro = self._macros[head]
+        if head in self.macros:
+            macro = self.macros[head]
             try:
                 self._expand(
                     macro.body, _bound(head, macro, rest), depth, lambda at: at._replace(macro=head, caller=place)
@@ -126,7 +126,7 @@ class Expander:
             for values in self._rounds(word, rest, len(body)):
                 self._expand(body, values, depth, lambda at: at)
         elif word == ".purgem":
-            self._macros.pop(rest, None)
+            self.macros.pop(rest, None)
         elif word == ".exitm" and place.caller:
             raise _Exit
         else:
@@ -137,9 +137,9 @@ class Expander:
         parameters = [_PARAMETER.fullmatch(each) for each in _arguments(rest.removeprefix(",")) if each]
         if not name or None in parameters:
             raise Refusal(f"cannot read the macro's name and parameters in {header!r}")
-        if name in self._macros:
+        if self.macros.get(name) is not self._inherited.get(name) and name in self.macros:
             raise Refusal(f"the macro {name} is already defined")
-        self._macros[name] = _Macro([(each[1], each[2], _unquoted(each[3] or "")) for each in parameters if each], body)
+        self.macros[name] = Macro([(each[1], each[2], _unquoted(each[3] or "")) for each in parameters if each], body)
 
     def _rounds(self, word: str, rest: str, length: int) -> Iterable[dict[str, str]]:
         if word in (".rept", ".rep"):
@@ -221,7 +221,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def _bound(name: str, macro: _Macro, text: str) -> dict[str, str]:
+def _bound(name: str, macro: Macro, text: str) -> dict[str, str]:
     values = {parameter: default for parameter, _, default in macro.parameters}
     for position, (start, end) in enumerate(_spans(text)):
         keyword, equals, value = text[start:end].partition("=")

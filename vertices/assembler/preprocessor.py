@@ -38,6 +38,11 @@ class _Unclosed(Refusal):
     """The arguments of a macro go on in the next line."""
 
 
+def without_comments(text: str, line_end: str) -> str:
+    """`line_end` takes the place of each within a comment."""
+    return _COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + line_end * found[0].count("\n"), text)
+
+
 class Preprocessor:
     def __init__(self, include_dirs: Sequence[str | Path], defines: Iterable[str]) -> None:
         self.files: dict[Path, None] = {}
@@ -85,7 +90,7 @@ class Preprocessor:
             raise UsageError(f"{path}: a file and its headers are limited to {MOST_BYTES:,} bytes")
         if "\0" in text:
             raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8")
-        text = _COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + "\\\n" * found[0].count("\n"), text)
+        text = without_comments(text, "\\\n")
         pieces: list[str] = []
         for number, piece in enumerate([*text.split("\n"), ""], 1):
             if piece.rstrip().endswith("\\"):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from vertices.assembler.expressions import Expression
 from vertices.assembler.instructions import Instruction
+from vertices.assembler.macros import Macro
 from vertices.assembler.places import Place
 
 
@@ -47,3 +48,8 @@ class Unit:
     exported: dict[str, bool] = field(default_factory=dict)  # each with whether it is weak
     places: dict[str, Place] = field(default_factory=dict)  # of the symbols' definitions
     stack_bytes: int = 0  # the most that one of its functions declares
+    macros: dict[str, Macro] = field(default_factory=dict)  # at its end
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return {name: value for name, value in self.symbols.items() if isinstance(value, int)}

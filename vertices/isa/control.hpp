@@ -6,7 +6,6 @@
 
 namespace isa::control {
 
-constexpr Word returnAddress = tile::baseAddress - 4; // where the supervisor, or a function that C++ calls, returns to
 constexpr Word calleeSaved = 0b1011'1000'0000 | 0b1100'0000 << firstA; // $m7 to $m9, $sp, $a6 and $a7
 constexpr Word writable = 0xFFF | 0xFF << firstA;
 
@@ -178,10 +177,15 @@ inline void external(Thread &t, const Op &op) {
   t.trace(top);
   if (!isOwnStack(t, top - 1))
     stop(t, pastTheStack, top, 1);
+  const Thread before = t;
   const long status = launch->external(op.value, t.id, t.r, &read, &written);
-  for (int i = 0; i < 32; ++i)
+  t.at = before.at, t.unset = before.unset; // its inline assembly may have used any register
+  for (int i = 0; i < 32; ++i) {
     if ((read & t.unset) >> i & 1)
       noteUnset(t, i);
+    if ((calleeSaved | 1 << link) >> i & 1)
+      t.r[i] = before.r[i];
+  }
   if (status)
     stop(t, externalFailed, 0, status);
   spoil(t, writable & ~calleeSaved & ~(1 << link) & ~written);

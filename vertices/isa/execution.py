@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from vertices.errors import Unrunnable
+from vertices.errors import Lacking
 from vertices.isa import faults, native
 from vertices.isa.encoding import LACKING
 from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Image
@@ -18,9 +18,13 @@ from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
 
-FIRST_SITE = (
-    2**20
-)  # in the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe
+# In the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe.
+FIRST_SITE = 2**20
+BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
+
+
+def bundles_within(seconds: float) -> int:
+    return int(min(seconds * BUNDLES_A_SECOND, 2**62))
 
 
 class Execution:
@@ -44,6 +48,13 @@ class Execution:
     def keep_steps(self, most: int) -> None:
         self._steps = (Step * most)()
         self.launch.steps, self.launch.most_steps = ctypes.addressof(self._steps), most
+
+    def catch_up(self, start: int) -> None:
+        """With what the image has gained from this offset on."""
+        image = self.image
+        self._tile.memory[start : len(image.content)] = image.content[start:]
+        self._kinds[start : len(image.content)] = image.kinds[start : len(image.content)]
+        self.launch.cursor_count = image.cursor_count
 
     def begin(self) -> None:
         native.library().isa_begin(ctypes.byref(self.launch))
@@ -71,7 +82,9 @@ class Execution:
         ]
         for event in self.events:
             if event.cause == Cause.SIGNALLING_NAN:
-                tile.first_invalid = Fault("fp-exception", "", _site(event) + 1, event.thread, cause=event.cause)
+                tile.first_invalid = Fault(
+                    "fp-exception", "", _site(event, in_aux=True), event.thread, cause=event.cause
+                )
             elif event.cause > Cause.EXTERNAL_FAILED:
                 kind, text = faults.described(event, self.image)
                 address = event.address - BASE_ADDRESS if kind == "bank-conflict" else None
@@ -89,7 +102,7 @@ class Execution:
         last = self.events[-1] if self.events else Event(Cause.LEFT_THE_TILE)
         site = self.image.sites.get(last.site)
         if last.cause == Cause.TRAPPED and last.detail == LACKING and site:
-            return Unrunnable(f"{site.source}: `{site.text}` cannot be emulated")
+            return Lacking(f"{site.source}: `{site.text}` cannot be emulated")
         if last.cause != Cause.ENDLESS:
             return Stopped()
         self._tile.log.clear()
@@ -132,8 +145,8 @@ def locate(image: Image, site: int) -> str:
     return "line unknown" if not found else found.aux_source if is_aux else found.source
 
 
-def _site(event: Event) -> int:
-    return FIRST_SITE + 2 * event.site
+def _site(event: Event, *, in_aux: bool = False) -> int:
+    return ~event.site if event.site < 0 else FIRST_SITE + 2 * event.site + in_aux
 
 
 def _shown(registers: Sequence[int], values: Sequence[int]) -> str:

@@ -37,8 +37,8 @@ class Site(NamedTuple):
 
 
 class Image:
-    def __init__(self, code_bytes: int, size: int, declared_stack: int) -> None:
-        self.words = -(-code_bytes // 4)
+    def __init__(self, size: int, declared_stack: int) -> None:
+        self.words = -(-size // 4)
         self.sites: dict[int, Site] = {}  # by the number of the word
         self.cursor_count = 0
         self.content: Array = np.zeros(size, np.uint8)
@@ -71,7 +71,6 @@ class Image:
 
     @cached_property
     def issues_address(self) -> int:
-        """Once this is asked for, nothing more may be added."""
         return np.frombuffer(self._issues, np.uint8).ctypes.data
 
     def _put(self, offset: int, issue: bytes, site: Site) -> None:

@@ -18,7 +18,7 @@ void checkKept(Thread &t, const Word *before, Word registers) {
 
 // A thread has left the code. Only the supervisor may, by returning.
 [[gnu::cold]] void leave(Thread &t) {
-  if (t.id != supervisor || t.pc != control::returnAddress)
+  if (t.id != supervisor || t.pc != returnAddress)
     stop(t, notCode, t.pc);
   checkKept(t, atEntry, control::calleeSaved);
   control::spoilStack(t, stackTop(supervisor)); // whatever runs next will use it
@@ -103,9 +103,52 @@ template <void (*Issue)(Thread &)> void takeTurns(const std::vector<Thread *> &t
 void startSupervisor() {
   Thread &t = team[supervisor];
   control::start(t, launch->entry, 0);
-  t.r[0] = launch->stateAddress, t.r[link] = control::returnAddress, t.r[stackPointer] = stackTop(supervisor);
+  t.r[0] = launch->stateAddress, t.r[link] = returnAddress, t.r[stackPointer] = stackTop(supervisor);
   t.unset &= ~(1 | 1 << link | 1 << stackPointer);
   std::copy_n(t.r, 32, atEntry);
+}
+
+template <class Body> bool finishes(Body body) {
+  try {
+    return body(), true;
+  } catch (const Stop &) {
+    return false;
+  }
+}
+
+void standAt(Thread &t, long site) { t.at = tile::baseAddress + 4 * ~site, launch->lastThread = t.id; }
+
+void settle(Word address, Word bytes) {
+  for (Word at = address; at < address + bytes; ++at)
+    launch->bytes[at - tile::baseAddress] &= ~isUnset;
+}
+
+bool applyFor(Thread &t, const Op &op, long site) {
+  standAt(t, site);
+  return finishes([&] { op.run(t, op); });
+}
+
+// Inline assembly ends with a branch to the return address, too.
+bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site) {
+  Word before[32];
+  std::copy_n(t.r, 32, before);
+  return finishes([&] {
+    standAt(t, site);
+    for (t.pc = entry; t.pc != returnAddress; issue(t))
+      if (++issuedInAll > launch->mostIssues)
+        launch->mostIssues < 0 ? throw Stop{} : stop(t, endless);
+    checkKept(t, before, isFunction ? control::calleeSaved : 0);
+    standAt(t, site);
+    for (int i = 0; i < 32; ++i)
+      if ((results & t.unset) >> i & 1)
+        noteUnset(t, i);
+  });
+}
+
+void makeRoomForCursors() {
+  cursors.assign(threads * launch->cursorCount + 1, {});
+  for (int id = 0; id < threads; ++id)
+    team[id].cursors = &cursors[id * launch->cursorCount];
 }
 
 } // namespace
@@ -121,18 +164,25 @@ EXPORT Semantics isa_semantics(const char *mnemonic, bool isAux) {
   return found == pipes[isAux].end() ? nullptr : found->second;
 }
 
+EXPORT const Services *isa_services() {
+  static const Services services = {
+      team, windows, isa_semantics, [](Thread &t, Word state) { control::start(t, 0, state), t.r[stackPointer] = t.r[workerBase]; },
+      control::spoil, settle, applyFor, runFor, makeRoomForCursors};
+  return &services;
+}
+
 EXPORT void isa_begin(Launch *next) {
   launch = next;
   ++phase, issuedInAll = 0;
-  cursors.assign(threads * launch->cursorCount + 1, {});
+  std::fill_n(windows, windowCount, 0);
   control::initialFpControl = invalid | divisionByZero | overflow | (launch->seed >= 0 ? stochastic : 0);
   transfers::weightsAddress = 0;
   for (int id = 0; id < threads; ++id) {
     team[id] = {};
     team[id].id = id;
-    team[id].cursors = &cursors[id * launch->cursorCount];
     seed(team[id], (launch->seed * threads + id + 1) * 0x9E3779B97F4A7C15u >> 32);
   }
+  makeRoomForCursors();
 }
 
 // Runs the vertex on these workers. Returns whether they finished.
@@ -145,12 +195,7 @@ EXPORT bool isa_run(const uint8_t *order, long count, bool interleave) {
   }
   if (launch->isSupervised)
     startSupervisor(), turns.push_back(&team[supervisor]);
-  try {
-    (launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>)(turns, interleave);
-    return true;
-  } catch (const Stop &) {
-    return false;
-  }
+  return finishes([&] { (launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>)(turns, interleave); });
 }
 
 EXPORT void isa_end(tile::Log *log, long *cells, long *room) {

@@ -1,7 +1,7 @@
 // One launch of a program: what it is given, and what it reports. `native.py` is the other side of these layouts.
 #pragma once
 
-#include <isa/worker.hpp>
+#include <isa/services.hpp>
 
 namespace isa {
 
@@ -51,8 +51,10 @@ constexpr long unsetCauses = 100, firstSite = 1 << 20; // see `native.py` and `e
 
 inline Launch *launch;
 inline Thread team[threads];
+inline uintptr_t windows[windowCount];
 
-inline long siteOf(const Thread &thread) { return (thread.at - tile::baseAddress) / 4; }
+// The number of a word of code; or below zero, the complement of a site in C++.
+inline long siteOf(const Thread &thread) { return int32_t(thread.at - tile::baseAddress) / 4; }
 
 // Only the first event of each cause is kept.
 inline void keep(Event *events, long &count, const Event &event) {

@@ -47,13 +47,23 @@ inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool sto
     }
 }
 
-[[gnu::noinline]] inline void reachSlowly(Thread &thread, const Op &op, int which, Word address, int width, bool store) {
+// A variable of the C++ that is running this assembly, or null.
+inline uint8_t *compiledVariable(Word address) {
+  if (const Word window = (address - firstWindow) / windowBytes; window < windowCount && windows[window])
+    return reinterpret_cast<uint8_t *>(windows[window] + address % windowBytes);
+  const bool isLive = bytesAt(address) > __builtin_frame_address(0) && address < compiledStack + compiledStackBytes;
+  return isLive ? bytesAt(address) : nullptr;
+}
+
+[[gnu::noinline]] inline uint8_t *reachSlowly(Thread &thread, const Op &op, int which, Word address, int width, bool store) {
   const long offset = long(address) - tile::baseAddress;
+  if (uint8_t *variable = compiledVariable(address))
+    return variable;
   const bool viaWorkerBase = op.from[1] == workerBase || op.from[2] == workerBase;
   if (viaWorkerBase && !isOwnStack(thread, address))
     stop(thread, pastTheStack, address, store);
   if (offset >= 0 && offset < launch->floor)
-    return reachBelowTheFloor(thread, address, width, store);
+    return reachBelowTheFloor(thread, address, width, store), bytesAt(address);
   const bool isInside = offset >= 0 && offset + width <= tile::bytes;
   if (!isInside && op.from[1] == stackPointer && thread.id == supervisor)
     stop(thread, pastTheStack, address, store);
@@ -68,6 +78,7 @@ inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool sto
   }
   if (!isInside || address % width)
     stop(thread, leftTheTile);
+  return bytesAt(address);
 }
 
 // `which` counts the accesses of one instruction.
@@ -77,7 +88,7 @@ template <int Width>
   const long offset = long(address) - tile::baseAddress;
   const bool isOrdinary = offset >= launch->floor && offset <= tile::bytes - Width && address % Width == 0;
   if (!isOrdinary || launch->steps || (launch->log && !tile::Log::extend(thread.cursors[op.second + which], offset)))
-    reachSlowly(thread, op, which, address, Width, store);
+    return reachSlowly(thread, op, which, address, Width, store);
   return bytesAt(address);
 }
 

@@ -17,6 +17,7 @@ from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 
 MOST_ENTRIES = 2**24
 REACH = 2**36 + 2**32  # further than a wrapped 32-bit index can take a pointer
+STACK, STACK_BYTES = 0x1B0000, 260 * 1024  # of compiled code, as in `services.hpp`
 _MAP_FIXED_NOREPLACE = 0x100000
 
 
@@ -50,6 +51,9 @@ class Arena:
                 access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED_NOREPLACE
                 if libc.mmap(address, TILE_BYTES, access, flags, pages.fileno(), 0) != address:
                     raise UsageError(f"cannot map the tile at {address:#x}: {os.strerror(ctypes.get_errno())}")
+        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED_NOREPLACE
+        if libc.mmap(STACK, STACK_BYTES, access, flags, -1, 0) != STACK:
+            raise UsageError(f"cannot map a stack at {STACK:#x}: {os.strerror(ctypes.get_errno())}")
         self.memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(BASE_ADDRESS))
         self.memory[:] = BACKGROUND
         self.records: Array = np.empty((MOST_RECORDS, len(Columns._fields)), np.int64)

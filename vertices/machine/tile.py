@@ -42,6 +42,7 @@ class Tile:
     # What a back end may leave beside the log.
     first_invalid: Fault | None = None  # of the `invalid_operations`
     unset_reads: Sequence[UnsetRead] = ()
+    unchecked: tuple[str, ...] = ()  # what the verdict on this launch leaves open
     path = 0  # a digest of every branch and address
     bundles: Sequence[int] = ()  # that each worker issued, and then the supervisor
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued

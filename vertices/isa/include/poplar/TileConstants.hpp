@@ -8,10 +8,10 @@
 #define TMEM_REGION1_BASE_ADDR 0x80000
 #define TMEM_BYTE_MAX_ADDRESS_WIDTH 21
 #define TMEM_FULL_ADDRESS_MASK 0x1fffff
+#define NUM_STRIDE_BITS 10
 
 #if defined(__IPU__) || defined(__ASSEMBLER__)
 #define NUM_WORKERS CTXT_WORKERS
-#define NUM_STRIDE_BITS 10
 #endif
 
 #define CSR_UPPER_MASK 0xff

@@ -1,0 +1,29 @@
+// What the interpreter offers to compiled C++, whose builtins and inline assembly run on the same threads.
+#pragma once
+
+#include <isa/worker.hpp>
+
+namespace isa {
+
+constexpr Word returnAddress = tile::baseAddress - 4; // where the supervisor, or a function that C++ calls, returns to
+
+// C++ has its stack here: above the tile, and within the 21 bits of a packed address. `arena.py` maps it.
+constexpr Word compiledStack = 0x1B0000, compiledStackBytes = 260 * 1024;
+
+// Its other variables lie too high for a register. Each of these addresses stands for 16 MiB around one of them.
+constexpr Word firstWindow = 0x8000'0000, windowBytes = 1 << 24, windowCount = 8;
+
+// `site` is one of the C++ library's own. A function that returns false has stopped at a fault.
+struct Services {
+  Thread *team;
+  uintptr_t *windows;
+  Semantics (*semantics)(const char *mnemonic, bool isAux);
+  void (*start)(Thread &, Word state);
+  void (*spoil)(Thread &, Word registers);
+  void (*settle)(Word address, Word bytes); // of stack that C++ has set
+  bool (*apply)(Thread &, const Op &, long site);
+  bool (*run)(Thread &, Word entry, bool isFunction, Word results, long site);
+  void (*makeRoom)(); // for the cursors of code that has just been added
+};
+
+} // namespace isa
