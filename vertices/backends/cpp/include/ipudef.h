@@ -1,7 +1,8 @@
 // The IPU's vector types. One declaration a line: the build drops any that a codelet declares for itself.
 #pragma once
 
-#include <poplar/HalfFloat.hpp>
+#include "poplar/HalfFloat.hpp"
+#include "poplar/QuarterFloat.hpp"
 
 typedef half half2 __attribute__((vector_size(4)));
 typedef half half4 __attribute__((vector_size(8)));
@@ -19,8 +20,11 @@ typedef int int2 __attribute__((vector_size(8)));
 typedef int int4 __attribute__((vector_size(16), aligned(8)));
 typedef unsigned uint2 __attribute__((vector_size(8)));
 typedef unsigned uint4 __attribute__((vector_size(16), aligned(8)));
-typedef int long2 __attribute__((vector_size(8)));
-typedef int long4 __attribute__((vector_size(16), aligned(8)));
+// `long` has 32 bits and yet is not `int`, which on a host is true only of this type.
+typedef wchar_t long2 __attribute__((vector_size(8)));
+typedef wchar_t long4 __attribute__((vector_size(16), aligned(8)));
+typedef long long longlong2 __attribute__((vector_size(16), aligned(8)));
+typedef long long longlong4 __attribute__((vector_size(32), aligned(8)));
 typedef half half8 __attribute__((vector_size(16), aligned(8)));
 typedef unsigned short rptsize_t;
 

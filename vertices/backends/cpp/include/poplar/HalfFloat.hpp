@@ -18,6 +18,8 @@ namespace poplar {
 using ::half;
 }
 
+constexpr half operator""_h(long double x) { return half(double(x)); }
+
 // Before C++23 the standard library does not know the type, and every call below would be ambiguous.
 #ifndef __STDCPP_FLOAT16_T__
 namespace std {
@@ -28,7 +30,11 @@ template <> struct is_floating_point<const half> : true_type {};
 template <> struct numeric_limits<half> : numeric_limits<float> {
   static constexpr int digits = 11, digits10 = 3, max_digits10 = 5;
   static constexpr int min_exponent = -13, max_exponent = 16, min_exponent10 = -4, max_exponent10 = 4;
-  static constexpr half min() { return half(0x1p-14f); }
+  static constexpr bool has_infinity = false, has_signaling_NaN = false, is_iec559 = false;
+  static constexpr float_round_style round_style = round_indeterminate;
+  static constexpr half min() { return half(0.0f); } // as the device's header has it
+  static constexpr half round_error() { return half(1.0f); }
+  static constexpr half signaling_NaN() { return half(__builtin_nanf("")); }
   static constexpr half max() { return half(65504.0f); }
   static constexpr half lowest() { return half(-65504.0f); }
   static constexpr half epsilon() { return half(0x1p-10f); }

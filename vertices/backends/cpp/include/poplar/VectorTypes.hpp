@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "QuarterFloat.hpp"
+
 namespace poplar {
 
 enum class VectorLayout { SPAN, SHORT_SPAN, ONE_PTR, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128, COMPACT_PTR };
@@ -11,33 +13,46 @@ enum class VectorListLayout { DELTAN, DELTANELEMENTS, COMPACT_DELTAN };
 
 namespace detail {
 
-template <class T> struct Span {
+struct Field {};
+template <class T> constexpr bool isField = std::is_base_of_v<Field, T>;
+
+constexpr bool hasCount(VectorLayout layout) { return layout <= VectorLayout::SHORT_SPAN; }
+
+template <class T> struct Pointer : Field {
+  T *pointer_;
+  std::size_t count_;
+  MetadataType *metadata_;
+
+  MetadataType *getMetadata() const { return metadata_; }
+};
+
+template <class T, bool HasCount = true> struct Span : Pointer<T> {
+  using Pointer<T>::pointer_;
   using value_type = std::remove_const_t<T>;
   using iterator = T *;
   using const_iterator = const T *;
-
-  T *pointer_;
-  std::size_t count_;
 
   // An address has 32 bits on the device, so an unsigned index that has wrapped lies before the start.
   T &operator[](std::ptrdiff_t index) const { return pointer_[static_cast<int>(index)]; }
   T *data() const { return pointer_; }
   T *begin() const { return pointer_; }
-  T *end() const { return pointer_ + count_; }
+  T *end() const { return pointer_ + size(); }
   T &front() const { return pointer_[0]; }
   T &back() const { return end()[-1]; }
-  unsigned size() const { return count_; }
-  bool empty() const { return count_ == 0; }
+  bool empty() const { return size() == 0; }
+  unsigned size() const {
+    static_assert(HasCount, "this layout stores no count, so it has no size() and no end(); use SPAN or a field");
+    return this->count_;
+  }
 };
 
 // The row pointers lie outside the tile, where no padding guards them. A null row follows the last.
-template <class Row> struct Rows : Span<Row> {
+template <class Row, bool HasCount = true> struct Rows : Span<Row, HasCount> {
   Row &operator[](std::size_t row) const { return this->pointer_[row < this->count_ ? row : this->count_]; }
 };
 
-template <class T> struct Scalar {
-  T *pointer_;
-  std::size_t count_;
+template <class T> struct Scalar : Pointer<T> {
+  using Pointer<T>::pointer_;
 
   T &operator*() const { return *pointer_; }
   T *operator->() const { return pointer_; }
@@ -52,21 +67,24 @@ template <class T> struct Scalar {
 } // namespace detail
 
 template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned MinAlign = 1, bool Interleaved = false>
-struct Vector : std::conditional_t<std::is_class_v<T>, detail::Rows<T>, detail::Span<T>> {};
+struct Vector : std::conditional_t<detail::isField<T>, detail::Rows<T, detail::hasCount(Layout)>,
+                                   detail::Span<T, detail::hasCount(Layout)>> {};
 
 template <class T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS, unsigned MinAlign = 1,
           bool Interleaved = false>
-struct VectorList;
+struct VectorList : detail::Rows<detail::Span<T>> {};
 
 namespace detail {
 
-template <class T, bool IsInput> using Element = std::conditional_t<IsInput, const T, T>;
+// The device's headers let a cast drop the const of an input. The build turns this off for a file that needs that.
+constexpr bool inputsAreConst = true;
+template <class T, bool IsInput> using Element = std::conditional_t<IsInput && inputsAreConst, const T, T>;
 
 template <class T, bool IsInput> struct Edge : Scalar<Element<T, IsInput>> {
   using Scalar<Element<T, IsInput>>::operator=;
 };
 template <class T, VectorLayout Layout, unsigned MinAlign, bool Interleaved, bool IsInput>
-struct Edge<Vector<T, Layout, MinAlign, Interleaved>, IsInput> : Span<Element<T, IsInput>> {};
+struct Edge<Vector<T, Layout, MinAlign, Interleaved>, IsInput> : Span<Element<T, IsInput>, hasCount(Layout)> {};
 template <class T, VectorListLayout Layout, unsigned MinAlign, bool Interleaved, bool IsInput>
 struct Edge<VectorList<T, Layout, MinAlign, Interleaved>, IsInput> : Rows<Span<Element<T, IsInput>>> {};
 

@@ -6,11 +6,16 @@
 #include <cstring>
 #include <utility>
 
-#include <ipudef.h>
 #include <poplar/AvailableVTypes.h>
-#include <poplar/HalfFloat.hpp>
 #include <poplar/TileConstants.hpp>
-#include <poplar/VectorTypes.hpp>
+
+#include "../ipudef.h"
+#include "QuarterFloat.hpp"
+#include "VectorTypes.hpp"
+
+#define WORKER_ALIGN
+
+using std::is_integral_v; // PopLibs names it unqualified
 
 namespace poplar {
 
@@ -18,9 +23,11 @@ class Vertex {};
 
 class SupervisorVertex {};
 
+class ExternalExchangeVertex {};
+
 class MultiVertex {
 public:
-  static constexpr unsigned numWorkers() { return CTXT_WORKERS; }
+  static constexpr unsigned numWorkers() { return 6; }
 };
 
 template <bool IsSupervisor> using SupervisorVertexIf = std::conditional_t<IsSupervisor, SupervisorVertex, Vertex>;

@@ -2,10 +2,6 @@
 // truth: C++ that assembly replaces is judged by the IpuModel's rules.
 #pragma once
 
-#include <type_traits>
-
-using std::is_integral_v; // some predicates name it unqualified
-
 #ifdef POPLIBS_DISABLE_ASM_CODELETS
 #define ASM_CODELETS_ENABLED false
 #else

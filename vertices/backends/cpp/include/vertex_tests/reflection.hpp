@@ -11,7 +11,14 @@
 #define __builtin_assume(condition) static_cast<void>(0)
 #endif
 
-#include <poplar/Vertex.hpp>
+#include "../poplar/Vertex.hpp"
+
+#ifdef __IPU__ // its compiler knows the builtins without any header
+#include "../ipu_builtins.h"
+#endif
+#ifdef VERTEX_TESTS_NARROW
+#include "narrow.hpp"
+#endif
 
 namespace vertex_tests {
 
@@ -64,9 +71,9 @@ template <class T, poplar::VectorLayout Layout, unsigned MinAlign, bool Interlea
 struct Declared<poplar::Vector<T, Layout, MinAlign, Interleaved>> {
   static Field field() {
     Field inner = Declared<T>::field();
-    (std::is_class_v<T> ? inner.table : inner.layout) = 1 + long(Layout);
-    inner.interleaved |= Interleaved && !std::is_class_v<T>;
-    if (!std::is_class_v<T>)
+    (poplar::detail::isField<T> ? inner.table : inner.layout) = 1 + long(Layout);
+    inner.interleaved |= Interleaved && !poplar::detail::isField<T>;
+    if (!poplar::detail::isField<T>)
       return with(with(inner, "vector", nullptr, MinAlign), nullptr, nullptr, impliedBy(Layout));
     return with(inner, strcmp(inner.shape, "vector") == 0 ? "rows" : "nested", nullptr, 1);
   }
@@ -82,7 +89,7 @@ struct Declared<poplar::VectorList<T, Layout, MinAlign, Interleaved>> {
 };
 
 template <class T> Field edge(const char *direction, long alignment) {
-  return with(Declared<T>::field(), std::is_class_v<T> ? nullptr : "scalar", direction, alignment);
+  return with(Declared<T>::field(), poplar::detail::isField<T> ? nullptr : "scalar", direction, alignment);
 }
 template <class T, unsigned MinAlign> struct Declared<poplar::Input<T, MinAlign>> {
   static Field field() { return edge<T>("Input", MinAlign); }
@@ -138,7 +145,7 @@ template <class C> bool compute(void *object, unsigned worker) {
 }
 
 template <class C, class... Fields> bool describe(const char *boundTo, Fields... found) {
-  const long workers = std::is_base_of_v<poplar::MultiVertex, C> ? CTXT_WORKERS : 1;
+  const long workers = std::is_base_of_v<poplar::MultiVertex, C> ? poplar::MultiVertex::numWorkers() : 1;
   add({NameOf<C>::text(), boundTo, new Field[sizeof...(found)]{found...}, sizeof...(found), sizeof(C), workers,
        std::is_base_of_v<poplar::SupervisorVertex, C>,
        isExternal<C>(0), [](void *object) { construct<C>(object, 0); }, compute<C>});

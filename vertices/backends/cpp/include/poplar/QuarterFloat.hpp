@@ -1,0 +1,58 @@
+// The 8-bit float. Its format and its scale, a power of two, are metadata of the whole tensor.
+#pragma once
+
+#include <algorithm>
+
+#include "HalfFloat.hpp"
+
+struct quarter {
+  unsigned char value;
+};
+
+struct quarter_metadata {
+  enum format { f152, f143 } fmt;
+  signed char scale;
+};
+
+namespace poplar {
+
+using ::quarter;
+using ::quarter_metadata;
+using MetadataType = unsigned char; // the format in bit 7, and the scale in bits 0 to 5
+
+inline quarter_metadata unpackMetadata(const MetadataType *packed) {
+  return {quarter_metadata::format(*packed >> 7), static_cast<signed char>((*packed & 31) - (*packed & 32))};
+}
+
+// Neither format has an infinity or a negative zero, and 0x80 is NaN.
+inline float toFloat(quarter x, quarter_metadata metadata) {
+  const int bits = metadata.fmt ? 3 : 2, bias = metadata.fmt ? 8 : 16, exponent = (x.value & 0x7F) >> bits;
+  const int steps = x.value % (1 << bits) + (exponent ? 1 << bits : 0);
+  const float size = std::ldexp(float(steps), std::max(exponent, 1) - bias - bits + metadata.scale);
+  return x.value == 0x80 ? __builtin_nanf("") : x.value & 0x80 ? -size : size;
+}
+
+inline half toHalf(quarter x, quarter_metadata metadata) { return half(toFloat(x, metadata)); }
+
+inline quarter toQuarter(float x, quarter_metadata metadata, bool nanOnOverflow = false) {
+  if (!std::isfinite(x))
+    return {0x80};
+  const int bits = metadata.fmt ? 3 : 2, bias = metadata.fmt ? 8 : 16;
+  const double size = std::ldexp(std::fabs(double(x)), -metadata.scale);
+  const int exponent = size ? std::max(std::ilogb(size), 1 - bias) : 1 - bias;
+  const int code = ((exponent + bias - 1) << bits) + int(std::nearbyint(std::ldexp(size, bits - exponent)));
+  if (code > 0x7F && nanOnOverflow)
+    return {0x80};
+  return {static_cast<unsigned char>(std::min(code, 0x7F) | (code && x < 0) << 7)};
+}
+
+} // namespace poplar
+
+#if __IPU_ARCH_VERSION__ >= 21
+inline void setQuarterConfig(quarter_metadata) {} // only instructions that we lack read it
+inline half quarterToHalf(const quarter *x, quarter_metadata metadata) { return poplar::toHalf(*x, metadata); }
+inline quarter halfToQuarter(const half *x, quarter_metadata metadata) { return poplar::toQuarter(*x, metadata); }
+inline quarter quarterToQuarter(const quarter *x, quarter_metadata from, quarter_metadata to) {
+  return poplar::toQuarter(quarterToHalf(x, from), to);
+}
+#endif
