@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-bool saturatesHalf();
+uint16_t overflowedHalf();
 double roundingNoise();
 
 namespace {
@@ -29,7 +29,7 @@ uint16_t narrowed(double value) {
   if (magnitude >= infinity)
     return sign | (magnitude == infinity ? 0x7C00 : 0x7E00);
   if (std::fabs(value) >= 65520)
-    return sign | (saturatesHalf() ? 0x7BFF : 0x7C00);
+    return sign | overflowedHalf();
   const int exponent = std::fabs(value) < 0x1p-14 ? -14 : int(magnitude >> 52) - 1023;
   const double steps = std::fabs(value) * bitsAs<double>(uint64_t(1023 + 10 - exponent) << 52);
   const double noise = std::fabs(value) < 65504 ? roundingNoise() : -1;

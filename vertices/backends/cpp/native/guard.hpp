@@ -1,0 +1,123 @@
+// Runs a user's code on a stack of the device's kind, and comes back whatever that code does.
+#pragma once
+
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <execinfo.h>
+#include <functional>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "launch.hpp"
+
+namespace runtime {
+
+constexpr int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+
+inline struct sigaction usualActions[std::size(signals)];
+inline bool isDividingByZero;
+inline ucontext_t host, guest;
+inline std::function<bool()> body;
+inline std::function<void()> errand; // for the host's stack
+inline Status outcome;
+
+// Steps over an x86 division that has trapped, and gives the device's result: x / 0 is 0, and INT_MIN / -1 wraps.
+inline bool skipDivision(ucontext_t &context) {
+#ifdef __x86_64__
+  greg_t *registers = context.uc_mcontext.gregs;
+  const uint8_t *code = reinterpret_cast<const uint8_t *>(registers[REG_RIP]);
+  code += *code == 0x66, code += *code >> 4 == 4; // prefixes
+  const bool isByte = *code == 0xF6;
+  const int mode = code[1] >> 6, hasIndex = mode != 3 && code[1] % 8 == 4, base = code[1 + hasIndex] % 8;
+  code += 2 + hasIndex + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+  registers[REG_RIP] = reinterpret_cast<greg_t>(code);
+  if (isByte)
+    registers[REG_RAX] = uint8_t(registers[REG_RAX]) << (isDividingByZero ? 8 : 0);
+  else
+    registers[REG_RDX] = isDividingByZero ? std::exchange(registers[REG_RAX], 0) : 0;
+  isDividingByZero = false;
+  return true;
+#else
+  return false; // no division traps
+#endif
+}
+
+inline void restoreSignals() {
+  for (std::size_t i = 0; i < std::size(signals); ++i)
+    sigaction(signals[i], &usualActions[i], nullptr);
+}
+
+inline void onSignal(int number, siginfo_t *info, void *context) {
+  if (!running)
+    return restoreSignals(), void(raise(number));
+  if (number == SIGFPE && info->si_code == FPE_INTDIV && skipDivision(*static_cast<ucontext_t *>(context)))
+    return;
+  void *stack[64];
+  uintptr_t frames[depth] = {};
+  const int count = backtrace(stack, std::size(stack));
+  for (int i = 1, kept = 0; i < count && kept < depth; ++i)
+    if (stack[i] >= __ehdr_start && stack[i] < _end)
+      frames[kept++] = reinterpret_cast<uintptr_t>(stack[i]) - (i > 2); // the faulting address is exact
+  launch->signalNumber = number;
+  launch->lastSite = siteOf(frames);
+  if (number == SIGSEGV && info->si_addr < stackBottom && info->si_addr >= stackBottom - 65536)
+    siglongjmp(escape, outOfStack);
+  siglongjmp(escape, number == SIGABRT && info->si_pid != getpid() ? interrupted : signalled);
+}
+
+inline void catchSignals() {
+  static char room[1 << 16];
+  const stack_t forSignals = {room, 0, sizeof room};
+  sigaltstack(&forSignals, nullptr);
+  struct sigaction action = {};
+  action.sa_sigaction = onSignal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (std::size_t i = 0; i < std::size(signals); ++i)
+    sigaction(signals[i], &action, &usualActions[i]);
+}
+
+inline void enterBody() {
+  try {
+    outcome = body() ? finished : returnedFalse;
+  } catch (const std::exception &exception) {
+    fprintf(stderr, "%s\n", exception.what());
+  } catch (...) {
+  }
+  siglongjmp(escape, outcome + 256); // never 0
+}
+
+// Python cannot run on the small stack.
+inline void onTheHostsStack(std::function<void()> work) {
+  errand = std::move(work);
+  swapcontext(&guest, &host);
+}
+
+inline long guarded(long nextWorker, std::function<bool()> work) {
+  if (running) // C++ has called assembly, which calls C++
+    return work(), finished;
+  worker = nextWorker, body = std::move(work), outcome = threw;
+  if (fetestexcept(FE_INVALID))
+    feclearexcept(FE_INVALID);
+  getcontext(&guest);
+  guest.uc_stack = {stackBottom, 0, isa::compiledStackBytes};
+  makecontext(&guest, enterBody, 0);
+  const int status = sigsetjmp(escape, 0);
+  while (!status) {
+    running = true;
+    swapcontext(&host, &guest);
+    running = false;
+    errand();
+  }
+  running = false;
+  collectInvalid();
+  return status % 256;
+}
+
+} // namespace runtime
+
+extern "C" void __ubsan_handle_divrem_overflow(void *, void *, void *) {
+  runtime::isDividingByZero = true;
+  if (runtime::running && runtime::launch->divisionSite < 0)
+    runtime::launch->divisionSite = runtime::siteAbove(__builtin_frame_address(0));
+}

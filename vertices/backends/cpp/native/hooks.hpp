@@ -1,0 +1,124 @@
+// In place of the sanitizers' runtimes. The compiler calls a hook before each load and store, and those that touch the
+// tile are logged.
+#pragma once
+
+#include <csignal>
+#include <unistd.h>
+
+#include "launch.hpp"
+
+namespace runtime {
+
+struct StateStore {
+  const void *address;
+  long worker, launch;
+};
+
+inline StateStore stateStores[1 << 12];
+
+// Workers run in turn here but at once on a tile, so a variable that two of them store to is a race.
+inline void noteStateStore(const char *address, void *frame) {
+  const bool inVertex = address >= launch->state && address < launch->state + launch->stateBytes;
+  if (!inVertex && (address < __ehdr_start || address >= _end))
+    return;
+  StateStore &last = stateStores[reinterpret_cast<uintptr_t>(address) % std::size(stateStores)];
+  if (last.address == address && last.launch == launchCount && last.worker != worker)
+    launch->sharedStateSite = siteAbove(frame), launch->sharingWorker = worker;
+  last = {address, worker, launchCount};
+}
+
+// `count` accesses of `width` bytes, one after another.
+inline void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
+  if (!running || count == 0 || !launch->log || (pointer >= frame && pointer < stackTop))
+    return;
+  const long address = reinterpret_cast<long>(pointer), first = long(uint32_t(address)) - tile::baseAddress;
+  if (std::abs(address) >= launch->reach || (address >= launch->heapStart && pointer < sbrk(0))) {
+    if (store)
+      noteStateStore(static_cast<const char *>(pointer), frame);
+    return;
+  }
+  if (std::abs(address) < 4096 || (first >= 0 && first < launch->floor))
+    return; // a null pointer is about to crash; below the floor is the stack of the assembly that called
+  const long end = first + width * std::min<std::size_t>(count, launch->reach);
+  Site &site = sites[launch->lastSite = siteAbove(frame)];
+  if (site.launch != launchCount || first < 0 || end > tile::bytes)
+    site.launch = launchCount, site.cursor = {};
+  if (!launch->log->add(site.cursor, worker, launch->lastSite, store, width, first, (end - first) / width) ||
+      ++launch->accesses > launch->mostAccesses)
+    siglongjmp(escape, endless);
+  if (launch->state && launch->log->isTrap(site.cursor, first, end - first)) {
+    launch->log->trapRecord = -1;
+    raise(SIGTRAP);
+  }
+  if (first < 0 || end > tile::bytes || address < 0)
+    siglongjmp(escape, leftTheTile);
+}
+
+// No access of the device's compiler is wider than 8 bytes.
+inline void logWhole(const void *pointer, long bytes, bool store, void *frame) {
+  log(pointer, std::min(bytes, 8L), (bytes + 7) / 8, store, frame);
+}
+
+struct Misalignment {
+  const char *file;
+  uint32_t line, column;
+  const void *type;
+  uint8_t logAlignment, use; // 0 for a load and 1 for a store
+};
+
+} // namespace runtime
+
+#define HERE __builtin_frame_address(0)
+#define HOOKS(width)                                                                           \
+  void __tsan_read##width(void *p) { runtime::logWhole(p, width, false, HERE); }               \
+  void __tsan_write##width(void *p) { runtime::logWhole(p, width, true, HERE); }               \
+  void __tsan_unaligned_read##width(void *p) { runtime::log(p, 1, width, false, HERE); }       \
+  void __tsan_unaligned_write##width(void *p) { runtime::log(p, 1, width, true, HERE); }
+// These few atomics are plain accesses on the device, and it has no others.
+#define ATOMIC_LOAD(bits)                                                             \
+  uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t *p, int) {           \
+    return runtime::logWhole(p, bits / 8, false, HERE), *p;                           \
+  }
+
+extern "C" {
+
+HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
+ATOMIC_LOAD(8) ATOMIC_LOAD(16) ATOMIC_LOAD(32)
+void __tsan_atomic32_store(uint32_t *p, uint32_t value, int) { runtime::log(p, 4, 1, true, HERE), *p = value; }
+void __tsan_atomic_thread_fence(int) {}
+void __tsan_atomic_signal_fence(int) {}
+
+// Compilers report some vectors as ranges of bytes, which hides their alignment. This check of theirs does not.
+void __ubsan_handle_type_mismatch_v1(const runtime::Misalignment *access, void *p) {
+  const long width = std::min(1 << access->logAlignment, 8);
+  if (access->use <= 1 && reinterpret_cast<uintptr_t>(p) % width)
+    runtime::log(p, width, 1, access->use, HERE);
+}
+
+void vertex_wide(void *p, long bytes, bool store) { runtime::logWhole(p, bytes, store, HERE); } // see `lanes.py`
+void __tsan_read_range(void *p, std::size_t bytes) { runtime::log(p, 1, bytes, false, HERE); }
+void __tsan_write_range(void *p, std::size_t bytes) { runtime::log(p, 1, bytes, true, HERE); }
+void __tsan_init() {}
+void __tsan_func_entry(void *) {}
+void __tsan_func_exit() {}
+void __tsan_vptr_read(void *) {}
+void __tsan_vptr_update(void *, void *) {}
+
+void *__real_memmove(void *, const void *, std::size_t);
+void *__real_memset(void *, int, std::size_t);
+
+void *__wrap_memmove(void *to, const void *from, std::size_t bytes) {
+  runtime::log(from, 1, bytes, false, HERE);
+  runtime::log(to, 1, bytes, true, HERE);
+  return __real_memmove(to, from, bytes);
+}
+void *__wrap_memset(void *to, int byte, std::size_t bytes) {
+  runtime::log(to, 1, bytes, true, HERE);
+  return __real_memset(to, byte, bytes);
+}
+void *__wrap_memcpy(void *, const void *, std::size_t) __attribute__((alias("__wrap_memmove")));
+void *__tsan_memcpy(void *, const void *, std::size_t) __attribute__((alias("__wrap_memmove")));
+void *__tsan_memmove(void *, const void *, std::size_t) __attribute__((alias("__wrap_memmove")));
+void *__tsan_memset(void *, int, std::size_t) __attribute__((alias("__wrap_memset")));
+
+} // extern "C"

@@ -1,0 +1,130 @@
+// Hands builtins, inline assembly and calls of assembly to the interpreter. `guest.py` is the other side.
+#pragma once
+
+#include <unordered_map>
+
+#include "../include/vertex_tests/assembly.hpp"
+#include "guard.hpp"
+
+namespace runtime {
+
+// Where some assembly lies, and in which register each operand. `scope` stands for the macros that are defined.
+struct Placed {
+  long entry, scope;
+  uint8_t registers[32];
+};
+
+struct Request {
+  const char *text;
+  const vertex_tests::Operand *operands;
+  long count; // −1: the text is the symbol of a function
+  Placed placed;
+};
+
+inline long scope;
+
+inline Placed placed(const char *text, const vertex_tests::Operand *operands, long count) {
+  static std::unordered_map<uint64_t, Placed> known;
+  uint64_t key = 0;
+  const auto mix = [&](uint64_t part) { key = (key ^ key >> 29 ^ part) * 0x9E3779B97F4A7C15u; };
+  mix(reinterpret_cast<uintptr_t>(text)), mix(launch->image), mix(scope);
+  for (long i = 0; i < count; ++i)
+    mix(operands[i].file << 8 | operands[i].count), mix(operands[i].file == 'i' ? operands[i].words[0] : 0);
+  if (!known.count(key)) {
+    Request request = {text, operands, count, {0, scope}};
+    bool isPlaced;
+    onTheHostsStack([&] { isPlaced = launch->assemble(&request); });
+    if (!isPlaced)
+      siglongjmp(escape, refused);
+    launch->isa->makeRoom();
+    known[key] = request.placed;
+  }
+  return known[key];
+}
+
+// The interpreter counts its own invalid steps.
+template <class Step> void interpret(Step step) {
+  collectInvalid();
+  if (!step())
+    siglongjmp(escape, inAssembly);
+  if (fetestexcept(FE_INVALID))
+    feclearexcept(FE_INVALID);
+}
+
+} // namespace runtime
+
+namespace vertex_tests {
+using namespace runtime;
+
+uint32_t narrowed(uintptr_t address) {
+  if (std::abs(long(address)) < launch->reach && long(address) < launch->heapStart)
+    return address;
+  uintptr_t *windows = launch->isa->windows;
+  for (unsigned i = 0; i < isa::windowCount; ++i) {
+    if (!windows[i])
+      windows[i] = (address - isa::windowBytes / 2) & ~uintptr_t(4095);
+    if (address - windows[i] - isa::windowBytes / 8 < isa::windowBytes / 4 * 3)
+      return isa::firstWindow + i * isa::windowBytes + (address - windows[i]);
+  }
+  return address;
+}
+
+uintptr_t widened(uint32_t address) {
+  const unsigned window = (address - isa::firstWindow) / isa::windowBytes;
+  const uintptr_t start = window < isa::windowCount ? launch->isa->windows[window] : 0;
+  return start ? start + address % isa::windowBytes : address;
+}
+
+void issue(const char *mnemonic, bool isAux, uint32_t immediate, uint32_t (&words)[8]) {
+  static struct { const char *mnemonic; bool isAux; isa::Semantics run; } recent[64];
+  auto &known = recent[reinterpret_cast<uintptr_t>(mnemonic) % 61];
+  if (known.mnemonic != mnemonic || known.isAux != isAux)
+    known = {mnemonic, isAux, launch->isa->semantics(mnemonic, isAux)};
+  isa::Thread &t = thread();
+  const isa::Op op = {known.run, {40, 42, 44, 46}, {40}, 0, 0, immediate, 0};
+  const long site = siteAbove(__builtin_frame_address(0));
+  std::copy_n(words, 8, t.r + 40);
+  interpret([&] { return launch->isa->apply(t, op, site); });
+  if (isAux)
+    t.setPair(op, 0, t.result);
+  std::copy_n(t.r + 40, 2, words);
+}
+
+void runInline(const char *statement, Operand *operands, long count) {
+  const Placed where = placed(statement, operands, count);
+  isa::Thread &t = thread();
+  uint32_t results = 0;
+  for (long i = 0; i < count; ++i) {
+    const Operand &operand = operands[i];
+    const uint32_t mask = operand.file == 'i' ? 0 : ((1u << operand.count) - 1) << where.registers[i];
+    results |= operand.isWritten ? mask : 0;
+    if (!operand.isRead)
+      launch->isa->spoil(t, mask);
+    else if (mask)
+      std::copy_n(operand.words, operand.count, t.r + where.registers[i]), t.unset &= ~mask;
+  }
+  const long site = siteAbove(__builtin_frame_address(0));
+  scope = where.scope;
+  interpret([&] { return launch->isa->run(t, where.entry, false, results, site); });
+  for (long i = 0; i < count; ++i)
+    if (operands[i].isWritten)
+      std::copy_n(t.r + where.registers[i], operands[i].count, operands[i].words);
+}
+
+uint32_t *beginCall() {
+  isa::Thread &t = thread();
+  launch->isa->spoil(t, 0x7FF | 0xFF << isa::firstA);
+  t.r[isa::link] = isa::returnAddress, t.r[isa::stackPointer] -= argumentBytes;
+  return t.r;
+}
+
+void finishCall(const char *symbol, uint32_t arguments, uint32_t results, uint32_t stackBytes) {
+  isa::Thread &t = thread();
+  const long entry = placed(symbol, nullptr, -1).entry, site = siteAbove(__builtin_frame_address(0));
+  t.unset &= ~(arguments | 1 << isa::link | 1 << isa::stackPointer);
+  launch->isa->settle(t.r[isa::stackPointer], stackBytes);
+  interpret([&] { return launch->isa->run(t, entry, true, results, site); });
+  t.r[isa::stackPointer] += argumentBytes;
+}
+
+} // namespace vertex_tests
