@@ -15,12 +15,24 @@ ERRORS_SHOWN = 8
 OUR_SOURCES = Path(__file__).parent.parent
 
 _ENTERING = re.compile(r'^# \d+ "((?:[^"\\]|\\.)*)" 1( 3)?', re.MULTILINE)
-_INTRINSIC = re.compile(r"__builtin_(?:ipu|colossus)\w+|\bipu::\w+|(?:member of|namespace) .ipu.|CSR_\w+")
-_ASSEMBLY = re.compile(r"Assembler messages|unknown register name|invalid instruction|in .asm.|inline asm")
+_OF_THE_DEVICE = re.compile(
+    r"(?:__builtin_(?:ipu|colossus)\w+|\b(?:CSR|TAMP|TSLIC|TEXCH)_\w+)' (?:was not declared|must be available)"
+    r"|undeclared identifier '(?:__builtin_(?:ipu|colossus)|CSR_|TAMP_|TSLIC_|TEXCH_)|(?:member of|namespace) 'ipu'"
+    r"|[ '](?:ipu_?\w*|ap_int|poplar/\w+|arch/\w+)(?:\.\w+)?(?:: No such file|' file not found)|register name"
+)
+_INTRINSIC = re.compile(
+    r"__builtin_(?:ipu|colossus)|Assembler messages|register name|invalid instruction|in .asm.|inline asm"
+)
 
 
 class CompileError(UsageError):
     diagnostics = ""
+
+    @property
+    def lacking(self) -> str | None:
+        """The first error that names something which the device's tools may have, and we do not."""
+        errors = (line for line in self.diagnostics.splitlines() if "error" in line)
+        return next((line for line in errors if _OF_THE_DEVICE.search(line)), None)
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,15 @@ class Compiler:
             return [*flags, "-fpermissive", "-fno-pretty-templates", "-flax-vector-conversions"]
         native_half = ["-Xclang", "-fnative-half-type", "-Xclang", "-fallow-half-arguments-and-returns"]
         return [*flags, "-Wno-c++11-narrowing", *([] if "__FLT16_MAX__" in self._macros else native_half)]
+
+    @cached_property
+    def for_codelets(self) -> list[str]:
+        """A half rounds at each step, a vector needs at most 8 bytes of alignment, and a pointer casts to 32 bits."""
+        version = re.search(rf"{'__clang_major__' if self.is_clang else '__GNUC__'} (\d+)", self._macros)
+        flags = ["-fexcess-precision=16"] * bool(version and int(version[1]) >= (16 if self.is_clang else 13))
+        if self.is_clang:
+            return [*flags, "-fmax-type-align=8", "-fms-extensions"]
+        return flags + ["-Wa,-muse-unaligned-vector-move"] * ("__x86_64__" in self._macros)
 
     def run(self, *arguments: str | Path, failure: str) -> str:
         try:
@@ -102,11 +123,9 @@ def _explained(failure: str, diagnostics: str) -> str:
     errors = [line for line in diagnostics.splitlines() if re.search(r"\b[Ee]rror\b|multiple definition", line)]
     shown = "\n".join(f"  {line[:400]}" for line in (errors or diagnostics.splitlines())[:ERRORS_SHOWN])
     advice = ""
-    if _INTRINSIC.search("\n".join(errors)) or _ASSEMBLY.search(diagnostics):
-        advice = (
-            "\nIPU-only intrinsics and assembly cannot run on a host. Put them under `#ifdef __IPU__`, with plain "
-            "C++ in the `#else` branch, and do not pass -D__IPU__."
-        )
+    if _INTRINSIC.search("\n".join(errors)):
+        advice = "\nIntrinsics and assembly run only on a simulator, and only those in the manual. "
+        advice += "Put them under `#ifdef __IPU__`."
     elif re.search(r"No such file|file not found", shown):
         advice = "\nName the directory of a missing header with -I."
     return f"{failure}:\n{shown}{advice}".removesuffix(":\n")

@@ -1,11 +1,12 @@
 """Launches an assembled vertex on a tile."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from vertices.backends.asm.state import VertexState
-from vertices.backends.cpp.runtime import Runtime
+from vertices.backends.cpp.guest import Guest
+from vertices.backends.cpp.runtime import Runtime, Status
 from vertices.backends.protocol import Traits
 from vertices.isa import execution
 from vertices.isa.execution import Execution
@@ -16,7 +17,6 @@ from vertices.machine.log import Endless, Stopped
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
 
-BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
 BUNDLES_SHOWN = 5
 MOST_TRACED = 200_000  # bundles
 
@@ -30,6 +30,7 @@ class AsmKernel:
     traits: Traits
     most_bundles: int
     runtime: Runtime | None  # of the C++ that it may call
+    guest: Guest | None  # if that C++ uses builtins or assembly
     is_traced: bool = True
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
@@ -74,9 +75,12 @@ class AsmKernel:
             started.append(run)
             if steps:
                 run.keep_steps(steps)
-            with self.runtime.launched(tile, log, len(kinds)) if self.runtime else nullcontext() as calls:
+            with ExitStack() as stack:
                 if self.runtime:
+                    calls = stack.enter_context(self.runtime.launched(tile, log, len(kinds)))
                     run.launch.external = self.runtime.external
+                if self.guest:
+                    stack.enter_context(self.guest.serving(tile, calls, run))
                 run.begin()
                 try:
                     is_finished = self._run(run, workers)
@@ -84,8 +88,11 @@ class AsmKernel:
                     run.end()
         if is_finished:
             return
-        if self.runtime and calls and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
-            raise self.runtime.error(run.events[-1].detail, calls)
+        if self.runtime and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
+            status = run.events[-1].detail
+            if status == Status.IN_ASSEMBLY:  # the fault before this one
+                run.launch.fault_count -= 1
+            raise (self.guest and self.guest.error(status)) or self.runtime.error(status, calls, tile)
         raise run.error()
 
     def _run(self, run: Execution, workers: Iterable[int]) -> bool:

@@ -6,15 +6,17 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from vertices.assembler.assembly import assemble
+from vertices.assembler.linked import Linked
 from vertices.assembler.linker import LIBRARY, Program
 from vertices.assembler.unit import Unit
 from vertices.backends import cpp
-from vertices.backends.asm.kernels import BUNDLES_A_SECOND, AsmKernel
+from vertices.backends.asm.kernels import AsmKernel
 from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.backends.cpp.loading import Library, binding, load_library
+from vertices.backends.cpp.loading import Library, binding, load_library, macros_for
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import UsageError
+from vertices.isa.execution import bundles_within
 from vertices.isa.table import Trait
 from vertices.model import symbols
 from vertices.model.signature import Signature
@@ -22,33 +24,44 @@ from vertices.model.signature import Signature
 
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     sources = [path for path in paths if path.suffix.lower() in cpp.BACKEND.suffixes]
-    defines = [*wanted.device.macros, *wanted.defines]
-    defines = [define for define in defines if define.partition("=")[0] not in wanted.undefines]
-    units = [assemble(path, wanted.include_dirs, defines) for path in paths if path not in sources]
+    is_portable = "__IPU__" in wanted.undefines and bool(sources)
+    macros = macros_for(
+        replace(
+            wanted,
+            defines=(*wanted.defines, "__IPU__=1"),
+            undefines=[each for each in wanted.undefines if each != "__IPU__"],
+        )
+    )
+    units = [assemble(path, wanted.include_dirs, macros) for path in paths if path not in sources]
     entries, of_classes = _entries(units, wanted, has_classes=bool(sources))
-    library = load_library(sources, replace(wanted, bind=of_classes), is_called=True) if sources else Library()
-    program = Program([*units, assemble(LIBRARY)], library.functions)
+    if sources:
+        library = load_library(sources, replace(wanted, bind=of_classes), units)
+    else:
+        library = Library(program=Program([*units, assemble(LIBRARY)]))
+    program = library.program
     for name, kernel in library.kernels.items():  # a class that is bound to a variant has a symbol of its own name
         if (symbol := symbols.symbol_of(kernel.class_name)) in program.symbols:
             entries.setdefault(name, symbol)
 
     loaded, kernels = Loaded(notes=library.notes), dict[str, Kernel](library.kernels)
     for name, symbol in entries.items():
-        if wanted.device.simulator:
+        if wanted.device.simulator and not (is_portable and name in kernels):
             kernels[name] = _kernel(program, symbol, wanted.known[name], library, wanted, loaded.unchecked)
         elif name not in kernels:
             kernels[name] = Refused(f"{name} has only assembly, and {wanted.device.name} runs only C++; use Sim2")
     strangers = sorted({name for name in program.symbols if name.startswith(symbols.PREFIX)} - {*entries.values()})
     if not kernels:
         raise UsageError(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
-    loaded.kernels += kernels.items()
-    in_cpp = {name: kernel for name, kernel in kernels.items() if isinstance(kernel, CppKernel)}
+    in_cpp = library.without_assembly(name for name, kernel in kernels.items() if isinstance(kernel, CppKernel))
+    loaded.kernels += (kernels | in_cpp).items()
     loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, program.unreached(entries.values())))
     if strangers:
         some = ", ".join(strangers[:3]) + f" and {len(strangers) - 3} more" * (len(strangers) > 3)
         loaded.unchecked.append(f"symbols that are not in the table: {some}")
-    if entries and not wanted.device.simulator:
-        loaded.unchecked.append(f"the assembly, which {wanted.device.name} does not run")
+    if entries.keys() & in_cpp.keys() or (entries and not wanted.device.simulator):
+        loaded.unchecked.append(
+            f"the assembly, which {'-U__IPU__' if is_portable else wanted.device.name} does not run"
+        )
     return loaded
 
 
@@ -83,7 +96,9 @@ def _kernel(
             raise UsageError(declared.traits.refusal)
         if lacking := program.lacking([symbol]):
             raise lacking.place.refuse(f"{signature.name} can reach `{lacking.text}`, which cannot be emulated")
-        image, (entry,) = program.link([symbol])
+        calls_cpp = bool(program.needed([symbol])[1])
+        guest = library.guest_for([symbol]) if calls_cpp and library.guest_for else None
+        linked = guest.linked if guest else Linked(program, [symbol])
     except UsageError as error:
         return Refused(str(error))
     bundles = program.reachable([symbol])
@@ -93,16 +108,16 @@ def _kernel(
     starts_workers = any(each.form.traits & Trait.SUPERVISOR for each in instructions)
     is_supervisor = starts_workers or any(bundle.mode == "supervisor" for bundle in bundles[:1])
     is_supervisor |= bool(declared and declared.info.is_supervisor)
-    state = VertexState(image, declared.traits.demands.slots if declared else signature.slots)
-    calls_cpp = any(site.text == "(C++)" for site in image.sites.values())
+    state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
     return AsmKernel(
-        image,
-        entry,
+        linked.image,
+        linked.number(symbol),
         state,
         declared.info.workers if declared else signature.workers,
         Traits(state.demands, supervises=is_supervisor, has_history=True),
-        int(min(wanted.timeout * BUNDLES_A_SECOND, 2**62)),
+        bundles_within(wanted.timeout),
         library.runtime if calls_cpp else None,
+        guest,
     )
 
 

@@ -19,7 +19,7 @@ class VertexState:
         *offsets, size = layouts.offsets(slots)
         self._members = [(slot, image.state + offset) for slot, offset in zip(slots, offsets, strict=True)]
         self.demands = Demands(tuple(slots), image.state + size + -size % 16 + _GAP)
-        self._kinds = np.concatenate([image.kinds, np.zeros(self.demands.reserved - image.state, np.uint8)])
+        self._image, self._kinds = image, np.zeros(self.demands.reserved, np.uint8)
         mark(self._kinds, image.state, image.state + size, Byte.STATE | Byte.UNSET)  # between members lies rubbish
         for slot, at in self._members:
             self._kinds[at : at + slot.size] = Byte.STATE
@@ -28,7 +28,7 @@ class VertexState:
         """Returns a `Byte` for each byte below the operands."""
         call, memory, table_at = tile.call, tile.memory.data, self.demands.reserved
         kinds = np.zeros(self.demands.floor(call.signature, call.lengths), np.uint8)
-        kinds[:table_at] = self._kinds
+        kinds[:table_at], kinds[: self._image.state] = self._kinds, self._image.kinds
         for slot, at in self._members:
             if slot.name not in call.values:  # a member of the class that the variant does not have
                 memory[at : at + slot.size] = bytes(slot.size)

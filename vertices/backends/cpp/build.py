@@ -10,21 +10,31 @@ from pathlib import Path
 
 from vertices.backends.cpp import functions
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
-from vertices.backends.cpp.source import HEADERS, Source, our_types_in
+from vertices.backends.cpp.rewriting import callers, lanes
+from vertices.backends.cpp.rewriting.inline import Statement
+from vertices.backends.cpp.source import HEADERS, Source
 from vertices.errors import UsageError
 from vertices.isa import native
 from vertices.toolchain import cache
 from vertices.toolchain.compiler import CompileError, Compiler
 from vertices.toolchain.loops import compiled_object, half_conversion_flags
 
-_RUNTIME = [Path(__file__).with_name(name) for name in ("runtime.cpp", "conversions.cpp")]
-_OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}"]
+_RUNTIME = [Path(__file__).parent / "native" / name for name in ("runtime.cpp", "conversions.cpp")]
+_OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
-_TRACED = ["-O0", "-fsanitize=thread", "-fno-omit-frame-pointer", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
-_UNTRACED = ["-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-U_FORTIFY_SOURCE"]
+_TRACED = ["-O0", "-fsanitize=thread,alignment", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
+_UNTRACED = [
+    "-O2",
+    "-fno-omit-frame-pointer",
+    "-fno-optimize-sibling-calls",
+    "-fno-strict-aliasing",
+    "-U_FORTIFY_SOURCE",
+]
 _DEBUG_INFORMATION = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
-_AS_ON_THE_DEVICE = ["-fwrapv", "-fno-strict-aliasing", "-fno-access-control"]
+_AS_ON_THE_DEVICE = ["-fwrapv", "-fno-strict-aliasing", "-fno-access-control", "-fsigned-char"]
+_WATCHED = ["-fsanitize=integer-divide-by-zero", "-fstack-clash-protection", "-fno-omit-frame-pointer"]
+_INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12vertex_tests9beginCall")
 
 
 @dataclass(frozen=True)
@@ -33,19 +43,21 @@ class Recipe:
     vertices: Collection[str]  # the names of the classes to describe
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     is_called: bool = False  # by assembly
+    narrows: bool = False  # `long` and `size_t`, to 32 bits
+    assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
     mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
 
 
 def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Source]:
     compiler = Compiler.find()
-    flags = [*compiler.language, *_OUR_HEADERS, *(f"-I{folder}" for folder in include_dirs)]
+    flags = [*compiler.language, *(f"-I{folder}" for folder in include_dirs), *_OUR_HEADERS]
     flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
     flags += ["-include", f"{HEADERS}/vertex_tests/reflection.hpp", "-E", "-x", "c++"]
     return [Source.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
 def library_for(recipe: Recipe) -> tuple[Path, cache.Facts]:
-    """The library, and under "classes" the vertex classes that are no other's base."""
+    """The library, and what its build has found out."""
     compiler = Compiler.find()
     return cache.built((recipe, compiler.identity, half_conversion_flags()), _Build(recipe, compiler).make)
 
@@ -57,8 +69,7 @@ class _Build:
 
     def make(self, product: Path) -> cache.Facts:
         scratch, mode = product.parent, self.recipe.mode
-        traced = [*_TRACED, *(["-mllvm", "-tsan-instrument-read-before-write"] * self.compiler.is_clang)]
-        flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
+        flags = {"traced": _TRACED, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ours = [pool.submit(compiled_object, path, *_UNTRACED, *_OUR_HEADERS) for path in _RUNTIME]
             stems = [scratch / str(index) for index in range(len(self.recipe.sources))]
@@ -74,22 +85,39 @@ class _Build:
         (scratch / "callees.cpp").write_text(functions.table_of(called))
         objects += [scratch / "callees.cpp"] if called else []
         # A class whose work is done in assembly may only declare its `compute`.
-        bodiless = filter(functions.is_a_compute, functions.symbols_in(theirs_made)[1])
+        defined, undefined = functions.symbols_in(theirs_made)
+        aliases = dict.fromkeys(filter(functions.is_a_compute, undefined), "vertex_no_body")
+        aliases |= callers.aliases(defined, undefined, self.recipe.assembly or ())
         linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
-        linking += [f"-Wl,--defsym={symbol}=vertex_no_body" for symbol in bodiless]
+        linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
         linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
         self.compiler.run(*objects, *linking, failure="the codelets do not link")
         return {
             "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
-            "functions": [each.on_the_device for each in called],
+            "functions": [functions.on_the_device(each.symbol) for each in called],
+            "statements": [each for source, _, _ in surveyed for each in self._rewritten(source)[1]],
+            "is_interpreted": any(symbol.startswith(_INTERPRETED) for symbol in undefined),
         }
 
     def _compile(self, stem: Path, source: Source, more: str, flags: Sequence[str]) -> Path:
         text, output = stem.with_suffix(".ii"), stem.with_suffix(".o")
-        text.write_bytes(os.fsencode(source.text + more))
-        flags = [*self.compiler.language, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *flags]
-        self.compiler.run(*flags, "-c", text, "-o", output, failure=f"{source.path} does not compile")
+        text.write_bytes(os.fsencode(self._rewritten(source)[0] + more))
+        compiler, failure, is_traced = self.compiler, f"{source.path} does not compile", _TRACED[1] in flags
+        flags = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED, *flags]
+        if is_traced and compiler.is_clang:
+            code = compiler.run(
+                *flags, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", text, "-o-", failure=failure
+            )
+            text = stem.with_suffix(".ll")
+            text.write_bytes(os.fsencode(lanes.by_lane(code)))
+            flags += ["-mllvm", "-tsan-instrument-read-before-write"]
+        compiler.run(*flags, "-c", text, "-o", output, failure=failure)
         return output
+
+    def _rewritten(self, source: Source) -> tuple[str, list[Statement]]:
+        return source.rewritten(
+            narrows=self.recipe.narrows, assembly=self.recipe.assembly, by_clang=self.compiler.is_clang
+        )
 
     def _bound_in_each(self, scratch: Path) -> list[list[tuple[str, str]]]:
         """Each binding goes to the first file that defines its class."""
@@ -123,9 +151,12 @@ class _Build:
         try:
             classes, probed = classes_in(self._compile(stem, source, probes, flags))
         except CompileError as error:
-            if (amended := source.without_our_types(our_types_in(error.diagnostics))) == source:
+            if (amended := source.amended(error.diagnostics)) == source:
                 raise
-            return self._survey(stem, amended, bound)
+            try:
+                return self._survey(stem, amended, bound)
+            except CompileError:
+                raise error from None
         found = [(Found(spelling, (), probed[index]), variant) for index, (spelling, variant) in enumerate(bound)]
         return source, classes, found
 

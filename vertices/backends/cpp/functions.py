@@ -13,10 +13,10 @@ class Function(NamedTuple):
     result: str  # each type is spelled so that it needs no declaration, and is passed as the real one is
     parameters: tuple[str, ...]
 
-    @property
-    def on_the_device(self) -> str:
-        """Its symbol there, where half is `__fp16`."""
-        return self.symbol.replace("DF16_", "Dh")
+
+def on_the_device(symbol: str) -> str:
+    """There, half is `__fp16`."""
+    return symbol.replace("DF16_", "Dh")
 
 
 def functions_in(object_file: Path) -> list[Function]:
@@ -79,6 +79,8 @@ def _spelled(entry: Any) -> str:
     if target.tag in ("DW_TAG_pointer_type", "DW_TAG_reference_type"):
         return "void *"
     if target.tag == "DW_TAG_array_type":  # only a vector is passed by value
+        if not target.has_children:
+            return ""
         bounds = next(target.iter_children()).attributes
         count = bounds["DW_AT_count"].value if "DW_AT_count" in bounds else bounds["DW_AT_upper_bound"].value + 1
         return f"VectorOf<{_spelled(target)}, {count}>::type"

@@ -3,18 +3,24 @@
 import ctypes
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from vertices.backends.cpp.guest import Guest
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
 from vertices.backends.cpp.runtime import Runtime, Status
 from vertices.backends.protocol import Traits
+from vertices.errors import Lacking
+from vertices.isa import execution
 from vertices.machine.arena import arena
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
+
+DEFAULT_METADATA = 0x80  # of a quarter: F143, with a scale of 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,30 +30,38 @@ class CppKernel:
     members: Mapping[str, Member]
     traits: Traits
     untraced: Callable[[], "CppKernel"]
+    guest: Guest | None = None  # if it uses builtins or assembly
+    portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side
+    _left_to_the_portable: "WeakKeyDictionary[Tile, CppKernel]" = field(default_factory=WeakKeyDictionary)
 
     @property
     def class_name(self) -> str:
         return type_name(self.info.name)
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
-        state, _row_tables = self._state(tile)
-        log, status = arena().open_log(tile), Status.FINISHED
-        with self.holding(tile), self.runtime.launched(tile, log, 0) as launch:
-            launch.state, launch.state_bytes = ctypes.addressof(state), len(state)
-            for worker in workers:
-                if worker < self.info.workers and status is Status.FINISHED:
-                    tile.worker = worker
-                    status = self.runtime.run(self.info, worker)
-        if status is not Status.ENDLESS:
-            arena().close_log(tile, log, self.runtime.finish)
-        if status is not Status.FINISHED:
-            raise self.runtime.error(status, launch)
+        """A case that reaches an instruction which we lack is run on the portable side."""
+        if not self.guest:
+            return self._launch(tile, workers)
+        before = [(slice(*extent), tile.memory[slice(*extent)].copy()) for extent in tile.extents.values()]
+        try:
+            return self._launch(tile, workers)
+        except Lacking as lacking:
+            if not (portable := self.portable()):
+                raise
+            tile.unchecked = (f"the __IPU__ side of {self.class_name}, for which the portable side ran: {lacking}",)
+        for extent, content in before:
+            tile.memory[extent] = content
+        tile.faults, tile.unset_reads, tile.invalid_operations = [], (), 0
+        self._left_to_the_portable[tile] = portable
+        return portable.launch(tile, workers if isinstance(workers, Sequence) else range(self.info.workers))
 
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return tile.moved_to(arena().memory)
 
     def locate(self, tile: Tile, site: int) -> str:
-        return self.runtime.source_line(site)
+        if self.guest and site >= execution.FIRST_SITE:
+            return execution.locate(self.guest.linked.image, site)
+        return self._left_to_the_portable.get(tile, self).runtime.source_line(site)
 
     def history(self, tile: Tile, workers: Sequence[int]) -> str:
         return ""
@@ -58,22 +72,39 @@ class CppKernel:
             self.launch(tile, workers)
         return bool(tile.trap)
 
+    def _launch(self, tile: Tile, workers: Iterable[int]) -> None:
+        state, _row_tables = self._state(tile)
+        log, status = arena().open_log(tile), Status.FINISHED
+        with self.holding(tile), self.runtime.launched(tile, log, 0) as launch:
+            launch.state, launch.state_bytes = ctypes.addressof(state), len(state)
+            with self.guest.launched(tile, launch, log) if self.guest else nullcontext():
+                for worker in workers:
+                    if worker < self.info.workers and status is Status.FINISHED:
+                        tile.worker = worker
+                        status = self.runtime.run(self.info, worker)
+        if status is Status.ENDLESS:
+            tile.log.clear()
+        elif not self.guest:
+            arena().close_log(tile, log, self.runtime.finish)
+        if status is not Status.FINISHED:
+            raise (self.guest and self.guest.error(status)) or self.runtime.error(status, launch, tile)
+
     def _state(self, tile: Tile) -> tuple["ctypes.Array[ctypes.c_char]", list[Array]]:
         """The vertex object, and the tables of row pointers that must live as long."""
         state = ctypes.create_string_buffer(self.info.size)
         self.info.construct(state)
-        tables = []
-        for name, member in self.members.items():
+        tables: list[Array] = [np.full(len(self.members), DEFAULT_METADATA, np.uint8)]
+        for metadata, (name, member) in enumerate(self.members.items(), tables[0].ctypes.data):
             if member.shape == "value":
                 value = np.asarray(tile.call.values[name]).astype(member.format.dtype)
                 struct.pack_into(f"{member.size}s", state, member.offset, value.tobytes())
                 continue
             spans = [
-                (BASE_ADDRESS + region.start, length)
+                (BASE_ADDRESS + region.start, length, metadata)
                 for region, length in zip(tile.regions[name], tile.call.lengths[name], strict=True)
             ]
             if member.shape == "rows":
-                tables.append(np.array([*spans, (0, 0)], np.uint64))
-                spans = [(tables[-1].ctypes.data, len(spans))]
-            struct.pack_into("QQ", state, member.offset, *spans[0])
+                tables.append(np.array([*spans, (0, 0, 0)], np.uint64))
+                spans = [(tables[-1].ctypes.data, len(spans), metadata)]
+            struct.pack_into("QQQ", state, member.offset, *spans[0])
         return state, tables

@@ -1,33 +1,51 @@
 """From a user's C++ files to kernels: build, load, and match each class with its variant."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
+from vertices.assembler.assembly import assemble, assemble_lines
+from vertices.assembler.linked import Linked
+from vertices.assembler.linker import LIBRARY, Program
+from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection, source
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
 from vertices.backends.cpp.classes import vertex_of
+from vertices.backends.cpp.guest import Guest, lines_of, may_lack
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
 from vertices.backends.protocol import Loaded, Traits, Wanted
 from vertices.errors import UsageError
+from vertices.isa.execution import bundles_within
 from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut
 from vertices.model.signature import Signature, look_up
 from vertices.model.symbols import symbol_of
+from vertices.toolchain.cache import Facts
+from vertices.toolchain.compiler import CompileError
 
 
 @dataclass
 class Library:
     runtime: Runtime | None = None
     kernels: dict[str, CppKernel] = field(default_factory=dict)
-    functions: dict[str, int] = field(default_factory=dict)  # that assembly may call: their numbers, by symbol
     notes: list[str] = field(default_factory=list)
     strangers: list[str] = field(default_factory=list)  # vertex classes that are no known variant
     left_out: list[str] = field(default_factory=list)  # of the files' code
+    program: Program = field(default_factory=lambda: Program([]))  # the assembly that is linked with it
+    guest_for: Callable[[Sequence[str]], Guest] | None = None  # for these entries, if it uses builtins or assembly
+
+    def without_assembly(self, names: Iterable[str]) -> dict[str, CppKernel]:
+        """An external class's C++ only ever runs off the device, so its portable side is the one to test."""
+        kernels = {name: self.kernels[name] for name in names}
+        for name, kernel in kernels.items():
+            if kernel.traits.external and (portable := kernel.portable()):
+                kernels[name] = replace(portable, traits=kernel.traits)
+        return kernels
 
     def unchecked(self, run: Mapping[str, CppKernel], why_no_assembly: Callable[[CppKernel], str]) -> list[str]:
         """If these of its kernels are run."""
@@ -53,15 +71,58 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
             "Instantiate a template with `template class Name<...>;`, or name a class with --bind 'Class<...>=VARIANT'"
         )
     unchecked = library.unchecked(library.kernels, lambda kernel: f"no file defines {symbol_of(kernel.class_name)}")
-    return Loaded([*library.kernels.items()], notes=library.notes, unchecked=unchecked)
+    return Loaded([*library.without_assembly(library.kernels).items()], notes=library.notes, unchecked=unchecked)
 
 
-def load_library(paths: Sequence[Path], wanted: Wanted, *, is_called: bool = False) -> Library:
-    bindings = [binding(text, wanted.known) for text in dict.fromkeys(wanted.bind)]
-    vertices = sorted({signature.vertex for signature in wanted.known.values()})
-    return _load(
-        Recipe(preprocessed(paths, wanted.include_dirs, wanted.defines), vertices, bindings, is_called), wanted
+def macros_for(wanted: Wanted) -> list[str]:
+    """Those of the device, unless its portable side is asked for; and the user's."""
+    defined = {define.partition("=")[0] for define in wanted.defines}
+    on_device = (wanted.device.simulator or "__IPU__" in defined) and "__IPU__" not in wanted.undefines
+    ours = [macro for macro in wanted.device.macros if on_device and macro.partition("=")[0] not in defined]
+    return [macro for macro in (*ours, *wanted.defines) if macro.partition("=")[0] not in wanted.undefines]
+
+
+def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = ()) -> Library:
+    """The side that the device would run; or the portable side, if the other needs something that we lack."""
+
+    @cache
+    def portable() -> Library | None:
+        with suppress(UsageError):
+            return _load(
+                _recipe(paths, replace(wanted, undefines=(*wanted.undefines, "__IPU__")), units), wanted, units, None
+            )
+        return None
+
+    try:
+        recipe = _recipe(paths, wanted, units)
+        has_sides = recipe.assembly is not None and bool(_branches(recipe))
+        return _load(recipe, wanted, units, portable if has_sides else None)
+    except CompileError as error:
+        if not (error.lacking and (library := portable())):
+            raise
+        library.left_out = [
+            f"the __IPU__ side, which needs what we lack; the portable side ran: {error.lacking[-300:]}"
+        ]
+        return library
+
+
+def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
+    macros, narrows = macros_for(wanted), wanted.device.simulator
+    on_device = any(macro.partition("=")[0] == "__IPU__" for macro in macros)
+    return Recipe(
+        preprocessed(paths, wanted.include_dirs, [*macros, *["VERTEX_TESTS_NARROW"] * narrows]),
+        sorted({signature.vertex for signature in wanted.known.values()}),
+        [binding(text, wanted.known) for text in dict.fromkeys(wanted.bind)],
+        is_called=bool(units),
+        narrows=narrows,
+        assembly=sorted({name for unit in units for name in unit.exported if name in unit.symbols})
+        if on_device
+        else None,
     )
+
+
+def _branches(recipe: Recipe) -> list[str]:
+    return source.ipu_branches(dict.fromkeys(file for each in recipe.sources for file in each.files))
 
 
 def binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
@@ -73,7 +134,9 @@ def binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
     return " ".join(spelling.split()), look_up(variant, known).name
 
 
-def _load(recipe: Recipe, wanted: Wanted) -> Library:
+def _load(
+    recipe: Recipe, wanted: Wanted, units: Sequence[Unit], portable: Callable[[], Library | None] | None
+) -> Library:
     path, facts = library_for(recipe)
     with wanted.watch(f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}"):
         runtime = Runtime(path, [header for each in recipe.sources for header in each.system_headers])
@@ -82,9 +145,16 @@ def _load(recipe: Recipe, wanted: Wanted) -> Library:
     def untraced() -> dict[str, CppKernel]:
         # F16C's conversions are far faster than ours, but only round to nearest.
         mode = "fastest" if wanted.device.rounding_seed is None else "optimised"
-        return _load(replace(recipe, mode=mode, is_called=False), wanted).kernels
+        return _load(replace(recipe, mode=mode), wanted, units, portable).kernels
 
-    library = Library(runtime, functions={symbol: number for number, symbol in enumerate(facts["functions"])})
+    def other_side(name: str) -> CppKernel | None:
+        other = portable and portable()
+        return other.kernels.get(name) if other else None
+
+    library = _with_assembly(runtime, facts, units, wanted)
+    guest = library.guest_for([]) if library.guest_for else None
+    if portable and guest and may_lack(facts["statements"], units):
+        portable()  # built now, because a launch is timed
     known, bound = wanted.known, {variant for _, variant in recipe.bindings}
     bound_classes = {info.name for info in runtime.classes() if info.bound_to}
     for info in runtime.classes():
@@ -97,20 +167,32 @@ def _load(recipe: Recipe, wanted: Wanted) -> Library:
             library.strangers.append(name)
         elif name not in library.kernels:
             members, traits = _connected(info, known[name], wanted, library.notes)
-            library.kernels[name] = CppKernel(
-                runtime, info, members, traits, partial(lambda name: untraced()[name], name)
-            )
+            if guest:
+                traits = replace(traits, demands=replace(traits.demands, reserved=guest.linked.image.state))
+            fast = partial(lambda name: untraced()[name], name)
+            library.kernels[name] = CppKernel(runtime, info, members, traits, fast, guest, partial(other_side, name))
         elif "signed char" not in reflection.type_name(info.name):  # C++ tells it from char, and we do not
             raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 
     named = {*recipe.vertices, *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
     others = [names.canonical(each) for each in facts["classes"] if vertex_of(each) not in named]
     library.strangers = list(dict.fromkeys([*library.strangers, *others]))
-    if branches := source.ipu_branches(dict.fromkeys(file for each in recipe.sources for file in each.files)):
-        on_device = any(define.partition("=")[0] == "__IPU__" for define in wanted.defines)
-        which = "the host's side of the __IPU__ branches" if on_device else "the __IPU__ branches (try -D__IPU__)"
-        library.left_out.append(f"{which}, not compiled: {', '.join(branches)}")
+    if branches := _branches(recipe):
+        is_portable = recipe.assembly is None
+        which = "the __IPU__ side (which a simulator runs)" if is_portable else "the portable side (-U__IPU__ runs it)"
+        library.left_out.append(f"{which} of the branches at {', '.join(branches)}")
     return library
+
+
+def _with_assembly(runtime: Runtime, facts: Facts, units: Sequence[Unit], wanted: Wanted) -> Library:
+    outside = assemble_lines(line for each in facts["statements"] if "operands" not in each for line in lines_of(each))
+    functions = {symbol: number for number, symbol in enumerate(facts["functions"])}
+    program = Program([*units, outside, assemble(LIBRARY)], functions)
+
+    def guest_for(entries: Sequence[str]) -> Guest:
+        return Guest(Linked(program, entries, is_open=True), outside, bundles_within(wanted.timeout), runtime.external)
+
+    return Library(runtime, program=program, guest_for=guest_for if facts["is_interpreted"] else None)
 
 
 def _connected(

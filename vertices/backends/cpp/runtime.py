@@ -23,13 +23,16 @@ from vertices.toolchain.compiler import OUR_SOURCES
 
 MOST_ACCESSES = 2**24
 
-Status = IntEnum("Status", "FINISHED RETURNED_FALSE THREW LEFT_THE_TILE ENDLESS SIGNALLED INTERRUPTED NO_BODY", start=0)
+
+class Status(IntEnum):
+    FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
+    OUT_OF_STACK, IN_ASSEMBLY, REFUSED = range(8, 11)
 
 
 class Launch(ctypes.Structure):
     _fields_ = numbers(
-        "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log "
-        "accesses invalid_operations shared_state_site sharing_worker signal_number last_site"
+        "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
+        "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site"
     )
 
 
@@ -56,19 +59,27 @@ class Runtime:
         seed = -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**59
         launch = Launch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
+        launch.division_site = -1
         self._library.vertex_begin(ctypes.byref(launch))
         try:
             yield launch
         finally:
             self._library.vertex_end()
         tile.invalid_operations += launch.invalid_operations
+        if launch.division_site >= 0:
+            where = self.source_line(launch.division_site)
+            tile.unchecked += (
+                f"an integer division by zero at {where}: C++ leaves it undefined, and as on the device it gave 0",
+            )
         if launch.shared_state_site >= 0:
             text = "stored to a variable of the vertex or of its file, as another worker does"
             tile.faults.append(Fault("race", text, launch.shared_state_site, launch.sharing_worker))
 
-    def error(self, status: int, launch: Launch) -> BaseException:
+    def error(self, status: int, launch: Launch, tile: Tile) -> BaseException:
         """Why the library's code did not finish."""
-        if status == Status.LEFT_THE_TILE:
+        if status == Status.OUT_OF_STACK:
+            tile.faults.append(Fault("overrun", "used more than 256 KiB of stack", launch.last_site, tile.worker))
+        if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK):
             return Stopped()
         if status == Status.NO_BODY:
             return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")

@@ -2,15 +2,19 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vertices.backends.cpp.rewriting import callers, inline, narrowing
+from vertices.backends.cpp.rewriting.tokens import joined, tokens_of
 from vertices.toolchain.compiler import OUR_SOURCES, files_read
 
 HEADERS = Path(__file__).parent / "include"
 
 _SUPERVISOR_TARGET = re.compile(r'\b(?:__)?target(?:__)?\s*\(\s*"(?:supervisor|worker)"\s*\)')
+_DROPS_CONST = re.compile(r"casts away|drops? .?const|discards qualifiers|lose const|(?:from|of type) .const [^'’]*\*")
+_DEFINED_TWICE = re.compile(r"redefinition|cannot be (?:overloaded|redeclared)|duplicate explicit|ambiguating")
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Source:
     text: str
     files: list[str]  # the user's own, headers included
     system_headers: list[str]
+    keeps_long_apart: bool = False
 
     @staticmethod
     def of(path: Path, preprocessed: str) -> "Source":
@@ -27,18 +32,34 @@ class Source:
         system = [file for file, is_system in read.items() if is_system]
         return Source(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system)
 
-    def without_our_types(self, names: Collection[str]) -> "Source":
-        """For a file that declares vector types of its own."""
+    def rewritten(
+        self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool
+    ) -> tuple[str, list[inline.Statement]]:
+        """The text to compile, and its inline assembly. On the device's side, `assembly` has the .S files' symbols."""
+        tokens = tokens_of(self.text, self.files, by_clang=by_clang)
+        if narrows:
+            narrowing.narrow(tokens, keeps_long_apart=self.keeps_long_apart)
+        if assembly is None:
+            return joined(tokens), []
+        statements = inline.rewrite(tokens)
+        callers.add(tokens, assembly)
+        return joined(tokens), statements
+
+    def amended(self, diagnostics: str) -> "Source":
+        """For a file that the device's compiler may take, and that ours has refused in these words."""
         text = self.text
-        for name in names:
+        for name in _our_types_in(diagnostics):  # the file declares vector types of its own
             text = re.sub(rf"^typedef [\w ]+ {name}\b(?: __attribute__.*)?;$", "", text, count=1, flags=re.MULTILINE)
-        return replace(self, text=text)
+        if text == self.text and _DROPS_CONST.search(diagnostics):
+            text = text.replace("constexpr bool inputsAreConst = true;", "constexpr bool inputsAreConst = false;")
+        is_twice = text == self.text and _DEFINED_TWICE.search(diagnostics)
+        return replace(self, text=text, keeps_long_apart=self.keeps_long_apart or bool(is_twice))
 
 
-def our_types_in(diagnostics: str) -> set[str]:
+def _our_types_in(diagnostics: str) -> set[str]:
     """The types of `ipudef.h` that the compiler points to as earlier declarations."""
     lines = (HEADERS / "ipudef.h").read_text().splitlines()
-    numbers = re.findall(rf"^{re.escape(str(HEADERS))}/ipudef\.h:(\d+):\d+: note:", diagnostics, re.MULTILINE)
+    numbers = re.findall(rf"^{re.escape(str(HEADERS))}[\w/.]*/ipudef\.h:(\d+):\d+: note:", diagnostics, re.MULTILINE)
     declared = (re.match(r"typedef [\w ]+? (\w+)(?: __attribute__.*)?;", lines[int(number) - 1]) for number in numbers)
     return {match[1] for match in declared if match}
 
