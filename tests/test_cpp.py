@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 
@@ -73,8 +72,6 @@ def test_a_variable_that_workers_share_is_a_race(run, declaration):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_the_example_passes_the_default_matrix(cli, examples, monkeypatch, compiler):
-    if not shutil.which(compiler):
-        pytest.skip(f"{compiler} is not installed")
     monkeypatch.setenv("CXX", compiler)
     assert cli("scaled-add --codelets", examples / "scaled_add.cpp").status == 0
 
@@ -107,16 +104,16 @@ def test_ipu_branches_are_reported_and_can_be_compiled(run):
         f"#ifdef __IPU__\ntypedef half pair __attribute__((vector_size(4))); pair p = {{}}; A[-2] = "
         f"p[0];\n#endif\n{SOUND}"
     )
-    result = run(text)
-    assert result.status == 0 and "__IPU__ branches (try -D__IPU__), not compiled: my codelet.cpp:6" in result.out
-    assert "overrun" in run(text, f"{SIZES} -D__IPU__").kinds
+    result = run(text, f"{SIZES} --device-type Cpu")
+    assert result.status == 0 and "of the branches at my codelet.cpp:6" in result.out
+    assert "overrun" in run(text, f"{SIZES} --device-type Cpu -D__IPU__").kinds
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         (codelet("A[0] = nonsense;"), ["does not compile", "my codelet.cpp:6", "nonsense"]),
-        (codelet("__builtin_ipu_uput(0, 0);"), ["IPU-only intrinsics", "#ifdef __IPU__"]),
+        (codelet("__builtin_ipu_absent(0, 0);"), ["only those in the manual", "#ifdef __IPU__"]),
         (codelet(head='\n#include "absent.hpp"'), ["absent.hpp", "-I"]),
         (codelet("helper();", head="void helper();"), ["undefined symbol helper()"]),
         (codelet("", FIELDS.replace("scaleB", "scale")), ["missing the field scaleB"]),
