@@ -85,6 +85,7 @@ class Wanted:
 @dataclass
 class Loaded:
     kernels: list[tuple[str, Kernel]] = field(default_factory=list)  # each with its variant, as the file spells it
+    portable: dict[str, Callable[[], Kernel | None]] = field(default_factory=dict)  # where that is other code
     declarations: list[object] = field(default_factory=list)  # all else that the files hold, families included
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)

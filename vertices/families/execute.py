@@ -11,7 +11,8 @@ from vertices.families.catalogue import built_in
 from vertices.machine.devices import Device, device_named
 from vertices.machine.placement import Placement, place
 from vertices.machine.tile import Tile
-from vertices.model.call import Call, bind
+from vertices.model.binding import bind
+from vertices.model.call import Call
 from vertices.model.formats import Array
 from vertices.model.signature import look_up
 

@@ -178,6 +178,7 @@ inline void external(Thread &t, const Op &op) {
   if (!isOwnStack(t, top - 1))
     stop(t, pastTheStack, top, 1);
   const Thread before = t;
+  issuedInAll += 500; // a call takes the host about as long as this many bundles
   const long status = launch->external(op.value, t.id, t.r, &read, &written);
   t.at = before.at, t.unset = before.unset; // its inline assembly may have used any register
   for (int i = 0; i < 32; ++i) {

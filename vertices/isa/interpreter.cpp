@@ -8,7 +8,6 @@ namespace {
 
 std::vector<tile::Cursor> cursors;
 Word atEntry[32]; // the supervisor's registers
-long issuedInAll;
 
 void checkKept(Thread &t, const Word *before, Word registers) {
   for (int i = 0; i < 32; ++i)

@@ -51,6 +51,7 @@ constexpr long unsetCauses = 100, firstSite = 1 << 20; // see `native.py` and `e
 
 inline Launch *launch;
 inline Thread team[threads];
+inline long issuedInAll; // towards the timeout
 inline uintptr_t windows[windowCount];
 
 // The number of a word of code; or below zero, the complement of a site in C++.

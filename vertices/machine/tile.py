@@ -55,6 +55,7 @@ class Tile:
         self._has_background = False
         self.memory = self.with_margins[MARGIN:-MARGIN]
         self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
+        self.states = {name: call.values[name] for name in call.signature.states}  # as the launch leaves them
         self.worker = 0
         self.invalid_operations = 0
         self.faults: list[Fault] = []

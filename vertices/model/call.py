@@ -1,21 +1,20 @@
 """One call of a vertex: a size, and a typed value for every field."""
 
-import bisect
-import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from vertices.errors import UsageError, unknown
-from vertices.model.fields import Count, Field, Operand, Out, Value
+from vertices.model import declared, dimensions
+from vertices.model.fields import Count, Field, Operand, Value
 from vertices.model.formats import Array
 from vertices.model.narrowing import narrow
 from vertices.model.signature import MOST_ROWS, Signature
 
-Size = tuple[int, ...]  # (n,), or the length of each row
+Size = tuple[int, ...]  # the value of each dimension, such as (n,); or the length of each row
 
 
 @dataclass(frozen=True)
@@ -33,42 +32,72 @@ class Scope:
         self.signature = signature
         self.size = size
         self._supply = supply
-        given = {"n": len(size) if signature.has_rows else size[0], "rows": size, **signature.arguments}
+        given = {**(dims := signature.named(size)), "rows": size, **signature.arguments}
         self._known = {name: value for name, value in given.items() if name not in signature.fields}
-        self.n: int = given["n"]
+        self.dims, self.n = dims, dims.get(signature.main_dimension, 0)
+        self._being_worked_out: list[str] = []
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._known:
+            if name in (cycle := self._being_worked_out):
+                raise self.signature.mistake(
+                    name, f"depends on itself: {' → '.join([*cycle[cycle.index(name) :], name])}"
+                )
+            cycle.append(name)
             self._known[name] = self._work_out(name)
+            cycle.pop()
         return self._known[name]
 
-    def ask(self, declared: Any, convert: Callable[[str, Any], Any] | None = None, **extra: Any) -> Any:
-        """A declared constant, or what a declared function returns."""
-        if not callable(declared):
-            return declared
-        arguments = {}
-        for parameter in _parameters(declared):
+    def ask(
+        self, function: Any, convert: Callable[[str, Any], Any] | None = None, /, about: str = "", **extra: Any
+    ) -> Any:
+        """A declared constant, or what a declared function returns. `about` names it in an error."""
+        if not callable(function):
+            return function
+        what = f"{self.signature.name}: {about or 'the function'}"
+        return declared.call(function, self.arguments_for(function, convert, what, extra), what)
+
+    def arguments_for(self, function: Any, convert: Any, what: str, extra: Mapping[str, Any]) -> dict[str, Any]:
+        arguments, known = {}, [*self.signature.fields, *self._known, *extra]
+        for parameter in declared.parameters(function):
             name = parameter if parameter in self.signature.fields else parameter.removesuffix("_")
-            value = extra[name] if name in extra else self[name]
+            if name not in known:
+                raise UsageError(f"{what} at {declared.place_of(function)} takes an {unknown('name', name, known)}")
+            value = extra[name] if name in extra else self.shaped(name, self[name])
             arguments[parameter] = convert(name, value) if convert else value
-        try:
-            return declared(**arguments)
-        except UsageError:
-            raise
-        except Exception as error:
-            raise UsageError(
-                f"{self.signature.name}: {_describe(declared)} raised {type(error).__name__}: {error}"
-            ) from error
+        return arguments
+
+    def shaped(self, name: str, value: Any) -> Any:
+        """A field's flat elements, as its declaration sees them."""
+        operand = self.signature.operands.get(name)
+        if operand and operand.struct is not None:
+            value = np.ascontiguousarray(value).view(operand.struct)
+        return value.reshape(self.shape(name)) if operand and operand.extents else value
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return tuple(self._extent(name, extent) for extent in self.signature.operands[name].extents)
 
     def lengths(self, name: str) -> Size:
         operand = self.signature.operands[name]
         if operand.scalar:
             return (1,)
-        if operand.length is None:
-            return self.size if operand.rows else (self.n,)
-        if operand.rows:
-            return tuple(int(self.ask(operand.length, n=row)) for row in self.size)
-        return (int(self.ask(operand.length)),)
+        if operand.extents:
+            lengths: Size = (math.prod(self.shape(name)),)
+        elif operand.length is None:
+            lengths = self.size if operand.rows else (self.n,)
+        elif operand.rows:
+            lengths = tuple(self._extent(name, operand.length, n=row) for row in self.size)
+        else:
+            lengths = (self._extent(name, operand.length),)
+        return lengths if operand.unit == 1 else tuple(length * operand.unit for length in lengths)
+
+    def _extent(self, name: str, extent: Any, **row: int) -> int:
+        if isinstance(extent, str):
+            return (self.dims | row)[extent]
+        length = self.ask(extent, about=f"the length of {name}", **row)
+        if not (isinstance(length, int | float | np.number) and 0 <= length < 2**63):
+            raise self.signature.mistake(name, f"has the length {length!r} at {spelled_dims(self.dims | row)}")
+        return int(length)
 
     def call(self) -> Call:
         signature = self.signature
@@ -82,17 +111,29 @@ class Scope:
         if field is None:
             raise unknown(f"name in {self.signature.name}:", name, [*self.signature.fields, *self._known])
         if isinstance(field, Count):
-            return self.n
+            return self.dims[field.of or self.signature.main_dimension]
         value = self._supply(name, self)
         if value is None and field.derive:
-            value = self.ask(field.derive)
-        elements = typed(name, field, value)
+            value = self.ask(field.derive, about=f"`derive` of {name}")
+        try:
+            elements = typed(name, field, value)
+        except UsageError as error:
+            is_made = field.derive or getattr(field, "generate", None)
+            raise self.signature.mistake(name, f"is made wrongly: {error}") if is_made else error from None
         expected = sum(self.lengths(name)) if isinstance(field, Operand) else 1
         if len(elements) != expected:
-            raise UsageError(f"{self.signature.name}: {name} has {len(elements)} elements, not {expected}")
+            unit = getattr(field, "unit", 1)
+            where = f"   ({field.origin})" * bool(field.origin)
+            raise UsageError(
+                f"{self.signature.name}: {name} has {len(elements) // unit} elements, not {expected // unit}{where}"
+            )
         if isinstance(field, Value):
             return float(elements[0]) if field.format.is_float else elements[0].item()
         return elements
+
+
+def spelled_dims(dims: Mapping[str, int]) -> str:
+    return ",".join(f"{name}={value}" for name, value in dims.items())
 
 
 def scope_of(call: Call) -> Scope:
@@ -101,34 +142,12 @@ def scope_of(call: Call) -> Scope:
     return scope
 
 
-def bind(signature: Signature, given: Mapping[str, Any]) -> Call:
-    """The call that a user's arrays and numbers make. The size follows from their lengths."""
-    for name in given:
-        if name not in signature.fields:
-            raise unknown(f"field of {signature.name}:", name, signature.fields)
-
-    def supply(name: str, scope: Scope) -> Any:
-        field = signature.fields[name]
-        if name in given and isinstance(field, Operand) and field.rows:
-            if _row_lengths(name, given[name]) != scope.lengths(name):
-                raise UsageError(f"{signature.name}: the rows of {name} must be {scope.lengths(name)} long")
-            return np.concatenate([np.empty(0, field.format.dtype), *(typed(name, field, row) for row in given[name])])
-        if name in given or field.derive:
-            return given.get(name)
-        if isinstance(field, Out):
-            return np.zeros(sum(scope.lengths(name)), field.format.dtype)
-        if isinstance(field, Value) and field.default is not None:
-            return field.default
-        raise UsageError(f"{signature.name} needs a value for {name}")
-
-    size = _size_of(signature, given, supply)
-    check_size(signature, size)
-    return Scope(signature, size, supply).call()
-
-
 def check_size(signature: Signature, size: Size) -> None:
     if len(size) > MOST_ROWS:
         raise UsageError(f"{signature.name}: {len(size):,} rows do not fit a tile")
+    for name, value in signature.named(size).items() if signature.is_restricted else ():
+        if value not in (legal := signature.dimensions[name]):
+            raise UsageError(f"{signature.name}: {name} may be {dimensions.described(legal)}, and not {value}")
     if max(size, default=0) > signature.size_limit:
         what = "a row" if signature.has_rows else "the size"
         raise UsageError(f"{signature.name}: {what} is limited to {signature.size_limit} elements, not {max(size)}")
@@ -138,12 +157,16 @@ def typed(name: str, field: Field, value: Any) -> Array:
     """A field's elements, flat and in its own type."""
     format = field.format
     try:
-        elements = np.asarray(value).reshape(-1)
+        if isinstance(field, Operand) and field.struct is not None and getattr(value, "dtype", None) != np.uint8:
+            value = np.array(value, field.struct).reshape(-1).view(np.uint8)
+        elements = np.asarray(
+            value, format.dtype if format.size == 8 and isinstance(value, list | int) else None
+        ).reshape(-1)
         if elements.dtype == format.dtype:
             return elements
         if elements.dtype.kind in "OSUc":
             raise ValueError
-    except ValueError:
+    except (ValueError, TypeError, OverflowError):
         raise UsageError(f"{name} must be made of {format.name} numbers") from None
     if not format.is_float:
         fits = (elements >= format.lowest) & (elements <= format.largest) & (elements == np.floor(elements))
@@ -151,52 +174,3 @@ def typed(name: str, field: Field, value: Any) -> Array:
             raise UsageError(f"{name} is {format.name}, which cannot hold {elements[~fits][0]}")
     with np.errstate(all="ignore"):
         return narrow(elements, format)
-
-
-def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[str, Scope], Any]) -> Size:
-    for name, field in signature.fields.items():
-        if isinstance(field, Count) and name in given and not signature.has_rows:
-            return (int(typed(name, field, given[name])[0]),)
-    sized = {
-        name: operand
-        for name, operand in signature.operands.items()
-        if name in given and operand.rows == signature.has_rows and not operand.scalar
-        if operand.length is None or (callable(operand.length) and "n" in _parameters(operand.length))
-    }
-    if not sized:
-        needed = [name for name, operand in signature.operands.items() if operand.reads and not operand.derive]
-        missing = [name for name in needed if name not in given]
-        if missing:
-            raise UsageError(f"{signature.name} needs a value for {', '.join(missing)}")
-        return (1,)
-    name, operand = min(sized.items(), key=lambda item: item[1].length is not None)
-    lengths = _row_lengths(name, given[name]) if operand.rows else (len(typed(name, operand, given[name])),)
-    if operand.length is None:
-        return lengths
-
-    def length_at(n: int) -> int:
-        return Scope(signature, (n,), supply).lengths(name)[0]
-
-    return tuple(bisect.bisect_left(range(signature.size_limit), length, key=length_at) for length in lengths)
-
-
-def _row_lengths(name: str, rows: Any) -> Size:
-    try:
-        return tuple(len(row) for row in rows)
-    except TypeError:
-        raise UsageError(f"{name} must be a list of rows") from None
-
-
-@lru_cache(maxsize=1024)
-def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
-    parameters = inspect.signature(function).parameters.values()
-    return tuple(
-        parameter.name
-        for parameter in parameters
-        if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
-    )
-
-
-def _describe(function: Callable[..., Any]) -> str:
-    code = getattr(function, "__code__", None)
-    return f"the function at {code.co_filename}:{code.co_firstlineno}" if code else repr(function)

@@ -1,14 +1,15 @@
 """What a vertex declares about each of its fields.
 
-Wherever a declaration takes a function, its parameters are filled by name: `n` (the size), a template
+Wherever a declaration takes a function, its parameters are filled by name: a dimension such as `n`, a template
 parameter, or another field (`in_` for one named `in`).
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
+from vertices.model import declared
 from vertices.model.formats import USHORT, Format, format_of
 
 
@@ -19,6 +20,8 @@ class Field:
     values: Sequence[Any] | Callable[..., Sequence[Any]] | None = None  # a scalar's values worth testing
     domain: Any = None  # (lowest, highest), a range, or a function that returns either
     derive: Callable[..., Any] | None = None  # computed from the others, and never chosen
+    finite: bool = False  # holds no NaN or infinity
+    origin: str = field(default_factory=declared.origin, compare=False, repr=False)
 
     @cached_property
     def format(self) -> Format:
@@ -35,9 +38,16 @@ class Value(Field):
 
 @dataclass(frozen=True)
 class Count(Value):
-    """The size `n`, as the vertex is told it. Its type limits the size."""
+    """A dimension, as the vertex is told it. Its type and its domain limit that dimension."""
 
     type: Any = USHORT
+    _: KW_ONLY
+    of: str | None = None  # if not `n`
+
+
+@dataclass(frozen=True)
+class State(Value):
+    """A member that the vertex may change, and keeps from call to call."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,8 @@ class Operand(Field):
     _: KW_ONLY
     align: int = 1  # bytes; never less than an element
     length: int | Callable[..., int] | None = None
+    shape: Any = None  # a dimension's name, a number or a function; or a tuple of them
+    struct: Any = None  # the structured dtype of its elements, which the tile sees as bytes
     scalar: bool = False
     rows: bool = False  # one pointer for each row; `length` then applies to every row
     layout: str | tuple[str, str] | None = None  # in the vertex's state; with rows, of the table and of a row
@@ -59,6 +71,18 @@ class Operand(Field):
     @cached_property
     def alignment(self) -> int:
         return max(self.align, self.format.size)
+
+    @cached_property
+    def extents(self) -> tuple[Any, ...]:
+        """Its shape, as declared. Empty if it has none."""
+        return (
+            () if self.shape is None else tuple(self.shape) if isinstance(self.shape, tuple | list) else (self.shape,)
+        )
+
+    @cached_property
+    def unit(self) -> int:
+        """How many of the tile's elements make one of its own."""
+        return 1 if self.struct is None else self.struct.itemsize
 
 
 @dataclass(frozen=True)

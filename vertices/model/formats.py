@@ -76,6 +76,8 @@ SHORT = Format("short", "int16", 2, 2**15 - 1)
 USHORT = Format("ushort", "uint16", 2, 2**16 - 1)
 CHAR = Format("char", "int8", 1, 2**7 - 1)
 UCHAR = Format("uchar", "uint8", 1, 2**8 - 1)
+LONGLONG = Format("longlong", "int64", 8, 2**63 - 1)
+ULONGLONG = Format("ulonglong", "uint64", 8, 2**64 - 1)
 BOOL = Format("bool", "bool", 1, 1)
 QUARTER = Format("quarter", "uint8", 1, 2**8 - 1)  # a vertex only moves its codes
 
@@ -94,7 +96,22 @@ FP8 = tuple(
 
 FORMATS = {
     format.name: format
-    for format in (HALF, FLOAT, BFLOAT16, INT, UNSIGNED, SHORT, USHORT, CHAR, UCHAR, BOOL, QUARTER, *FP8)
+    for format in (
+        HALF,
+        FLOAT,
+        BFLOAT16,
+        INT,
+        UNSIGNED,
+        SHORT,
+        USHORT,
+        CHAR,
+        UCHAR,
+        LONGLONG,
+        ULONGLONG,
+        BOOL,
+        QUARTER,
+        *FP8,
+    )
 }
 
 # Every spelling of a type, in lower case and without spaces: ours, NumPy's and a C++ compiler's.
@@ -104,6 +121,8 @@ SPELLINGS = {
     **dict.fromkeys(["_float16", "__fp16"], HALF),
     **dict.fromkeys(["uint", "unsignedint", "unsigned_int"], UNSIGNED),
     **dict.fromkeys(["unsignedshort", "shortunsignedint"], USHORT),
+    **dict.fromkeys(["longlongint"], LONGLONG),
+    **dict.fromkeys(["unsignedlonglong", "longlongunsignedint"], ULONGLONG),
     "shortint": SHORT,
     "signedchar": CHAR,
     "unsignedchar": UCHAR,

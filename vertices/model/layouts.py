@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ class Slot:
     alignment: int = 1
     interleaved: bool = False
     count: int = 1  # of a plain member that is an array
+    counted_in: int = 1  # how many elements of the format make one of those that its count means
     unit: int = 0  # the bytes in which a list counts its offsets, if not its alignment
 
     @property
@@ -51,13 +52,11 @@ def slot_for(name: str, field: Field) -> Slot:
     if not isinstance(field, Operand):
         return Slot(name, field.format)
     declared = field.layout or ("ONE_PTR" if field.scalar else "SPAN")
-    if isinstance(declared, str):
-        return pointer(
-            name, field.format, declared, declared if field.rows else None, field.alignment, field.interleaved
-        )
-    if not field.rows or len(declared) != 2:
+    if not isinstance(declared, str) and (not field.rows or len(declared) != 2):
         raise UsageError(f"the layout of {name} is one name; or, with rows=True, those of the table and of a row")
-    return pointer(name, field.format, declared[1], declared[0], field.alignment, field.interleaved)
+    table, layout = (declared, declared) if isinstance(declared, str) else declared
+    slot = pointer(name, field.format, layout, table if field.rows else None, field.alignment, field.interleaved)
+    return replace(slot, counted_in=field.unit)
 
 
 def pointer(name: str, format: Format, layout: str, table: str | None, alignment: int, interleaved: bool) -> Slot:
@@ -74,7 +73,7 @@ def check_limits(slots: Sequence[Slot], lengths: Mapping[str, Sequence[int]]) ->
         if slot.table in _MOST and len(rows) > _MOST[slot.table]:
             raise UsageError(f"{slot.name} is a {slot.table} of rows, and holds at most {_MOST[slot.table]}")
         most = 2 ** (11 + slot.shift) - 1 if slot.table == LIST else _MOST.get(slot.layout or "")
-        if most and max(rows, default=0) > most:
+        if most and max(rows, default=0) // slot.counted_in > most:
             raise UsageError(f"{slot.name} is a {slot.layout}, which counts at most {most} elements")
 
 
@@ -98,6 +97,7 @@ def packed(slot: Slot, value: Any, starts: Sequence[int], lengths: Sequence[int]
     if not slot.layout:
         return np.asarray(value).astype(slot.format.dtype).tobytes(), b""
     addresses = [BASE_ADDRESS + start for start in starts]
+    lengths = [length // slot.counted_in for length in lengths]
     if not slot.table:
         return _pointers(slot.layout, addresses, lengths), b""
     if slot.table != LIST:

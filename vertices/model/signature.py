@@ -6,13 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
-
 from vertices.errors import UsageError, unknown
-from vertices.model import names
-from vertices.model.fields import Count, Field, Operand, Value
-from vertices.model.formats import SPELLINGS, Format, format_of
-from vertices.model.hardware import TILE_BYTES, WORKERS
+from vertices.model import dimensions, names
+from vertices.model.fields import Count, Field, Operand, State, Value
+from vertices.model.hardware import TILE_BYTES
 from vertices.model.layouts import Slot, slot_for
 
 LONGEST_ROW = 2047  # a row's count is packed beside its pointer
@@ -27,6 +24,8 @@ class Signature:
     arguments: Mapping[str, Any]  # of the template, in order
     fields: Mapping[str, Field]
     workers: int
+    dims: Mapping[str, Sequence[int]] = field(default_factory=dict)  # if declared: legal values, in ascending order
+    origin: str = ""  # of a user's family
     apart: tuple[str, ...] = ()  # operands that must lie in different memory elements
     state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
     list_unit: int = 0  # if its class declares a list with less alignment than the rows get
@@ -44,6 +43,14 @@ class Signature:
     @cached_property
     def outputs(self) -> dict[str, Operand]:
         return {name: operand for name, operand in self.operands.items() if operand.writes}
+
+    @cached_property
+    def states(self) -> dict[str, State]:
+        return {name: field for name, field in self.fields.items() if isinstance(field, State)}
+
+    @cached_property
+    def results(self) -> dict[str, Field]:
+        return {**self.outputs, **self.states}
 
     @cached_property
     def scalars(self) -> dict[str, Field]:
@@ -66,33 +73,40 @@ class Signature:
         return any(operand.rows for operand in self.operands.values())
 
     @cached_property
+    def dimensions(self) -> dict[str, Sequence[int]]:
+        """The legal values of each, as declared and as the counts can express. With rows, `n` is their number."""
+        found = dict(self.dims) or {"n": range(1 + (MOST_ROWS if self.has_rows else TILE_BYTES))}
+        for count in self.fields.values():
+            if isinstance(count, Count):
+                name = count.of or self.main_dimension
+                found[name] = dimensions.common(found[name], range(int(count.format.largest) + 1))
+                if count.domain is not None:
+                    found[name] = dimensions.common(found[name], dimensions.legal(count.domain))
+        return found
+
+    @cached_property
+    def main_dimension(self) -> str:
+        """Of an operand or a count that names none."""
+        return next(iter(self.dims)) if len(self.dims) == 1 else "n"
+
+    @cached_property
+    def is_restricted(self) -> bool:
+        """Whether some sizes below the limit are not legal."""
+        counts = (field for field in self.fields.values() if isinstance(field, Count))
+        return bool(self.dims) or any(count.domain is not None for count in counts)
+
+    @cached_property
     def size_limit(self) -> int:
-        """The largest `n`, or the longest row, that the fields can express."""
-        if self.has_rows:
-            return LONGEST_ROW
-        counts = [int(field.format.largest) for field in self.fields.values() if isinstance(field, Count)]
-        return min([*counts, TILE_BYTES])
+        """The largest value of any dimension, or the longest row."""
+        return LONGEST_ROW if self.has_rows else max(legal[-1] for legal in self.dimensions.values())
 
+    def named(self, size: Sequence[int]) -> dict[str, int]:
+        return {"n": len(size)} if self.has_rows else dict(zip(self.dimensions, size, strict=True))
 
-def declare(
-    pattern: str, fields: Mapping[str, Field], *, workers: int, combinations: Iterable[Sequence[Any]], **traits: Any
-) -> list[Signature]:
-    """The variants of a template such as `Axpy<T,S>`, one for each combination of its arguments."""
-    vertex, parameters = names.split(pattern)
-    if workers not in (1, WORKERS):
-        raise UsageError(f"{pattern}: a vertex has 1 worker or {WORKERS}, not {workers}")
-    signatures = []
-    for combination in combinations:
-        if len(combination) != len(parameters):
-            raise UsageError(f"{pattern} takes {len(parameters)} template arguments, not {combination}")
-        arguments = dict(zip(parameters, map(_template_argument, combination), strict=True))
-        typed = {name: _typed(pattern, name, field, arguments) for name, field in fields.items()}
-        signatures.append(Signature(vertex.rpartition("::")[2], arguments, typed, workers, **traits))
-        try:
-            signatures[-1].slots  # noqa: B018 (a bad layout is refused here)
-        except UsageError as error:
-            raise UsageError(f"{pattern}: {error}") from None
-    return signatures
+    def mistake(self, name: str, what: str) -> UsageError:
+        """In the declaration of a field."""
+        origin = self.fields[name].origin or self.origin
+        return UsageError(f"{self.name}: the field {name}{f' at {origin}' if origin else ''} {what}")
 
 
 def every(*choices: Iterable[Any]) -> list[tuple[Any, ...]]:
@@ -113,17 +127,3 @@ def look_up(name: str, known: Mapping[str, T]) -> T:
         raise unknown("vertex", vertex, dict.fromkeys(names.split(candidate)[0] for candidate in known))
     siblings.sort(key=lambda sibling: -sum(map(str.__eq__, names.split(sibling)[1], arguments)))
     raise UsageError(f"{wanted} is not an implemented combination; the nearest: {', '.join(siblings[:4])}")
-
-
-def _template_argument(argument: Any) -> Any:
-    if isinstance(argument, str):
-        return SPELLINGS.get(argument.lower().replace(" ", ""), argument)
-    return format_of(argument) if isinstance(argument, Format | type | np.dtype) else argument
-
-
-def _typed(pattern: str, name: str, field: Field, arguments: Mapping[str, Any]) -> Field:
-    if not isinstance(field, Operand | Value):
-        raise UsageError(f"{pattern}: field {name} must be an In, Out, InOut, Value or Count")
-    if isinstance(field, Operand) and (field.align < 1 or field.align.bit_count() != 1):
-        raise UsageError(f"{pattern}: the alignment of {name} must be a power of two, not {field.align}")
-    return replace(field, type=format_of(arguments.get(field.type, field.type)))

@@ -13,6 +13,8 @@ _NAMESPACES = r"(?:\w*?[^\W_]__)?"
 _IN_CPP = {
     "unsigned": ("unsigned_int", "unsigned"),
     "ushort": ("unsigned_short",),
+    "longlong": ("long_long",),
+    "ulonglong": ("unsigned_long_long",),
     "uchar": ("unsigned_char",),
     "char": ("char", "signed_char"),
     "quarter": ("quarter", "unsigned_char"),  # it moves as bytes
@@ -33,7 +35,8 @@ def symbol_of(class_name: str) -> str:
     """From a class's name as the compiler spells it, with its namespaces and template arguments."""
     name, _, arguments = class_name.replace("> >", ">>").partition("<")
     arguments = re.sub(r"(?<=::)\w+(?=,|>)", lambda enumerator: enumerator[0].replace("_", "___"), arguments)
-    arguments = re.sub(r"(short|long) unsigned int", r"unsigned \1", arguments).replace("short int", "short")
+    arguments = re.sub(r"(short|long long) unsigned int", r"unsigned \1", arguments)
+    arguments = re.sub(r"(short|long) int", r"\1", arguments)
     spelled = name + "<" * bool(arguments) + arguments
     return PREFIX + re.sub(r",? |,", "_", spelled.replace("::", "__").replace("<", "___").replace(">", ""))
 

@@ -85,6 +85,7 @@ class AsmKernel:
                 try:
                     is_finished = self._run(run, workers)
                 finally:
+                    self.state.read(tile)
                     run.end()
         if is_finished:
             return

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 
 from vertices.assembler.assembly import assemble
@@ -54,6 +55,8 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         raise UsageError(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
     in_cpp = library.without_assembly(name for name, kernel in kernels.items() if isinstance(kernel, CppKernel))
     loaded.kernels += (kernels | in_cpp).items()
+    for name, kernel in library.kernels.items():
+        loaded.portable[name] = in_cpp[name].portable if name in in_cpp else partial(_portable_side, kernel)
     loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, program.unreached(entries.values())))
     if strangers:
         some = ", ".join(strangers[:3]) + f" and {len(strangers) - 3} more" * (len(strangers) > 3)
@@ -119,6 +122,10 @@ def _kernel(
         library.runtime if calls_cpp else None,
         guest,
     )
+
+
+def _portable_side(kernel: CppKernel) -> Kernel:
+    return kernel.portable() or kernel
 
 
 def _missing(kernel: CppKernel, unused: Sequence[str]) -> str:

@@ -38,8 +38,16 @@ class VertexState:
                 slot, call.values[slot.name], starts, call.lengths.get(slot.name, ()), table_at
             )
             memory[at : at + slot.size] = member
+            if slot.name in tile.states:  # a store rewrites the whole word
+                kinds[at // 4 * 4 : at + slot.size + -(at + slot.size) % 4] = Byte.DATA
             if slot.table:
                 memory[table_at : table_at + len(table)] = table
                 mark(kinds, table_at, table_at + len(table), Byte.STATE)
                 table_at += layouts.table_bytes(slot, len(starts))
         return kinds
+
+    def read(self, tile: Tile) -> None:
+        """What the vertex has left in the members that it may change."""
+        for slot, at in self._members if tile.states else ():
+            if slot.name in tile.states:
+                tile.states[slot.name] = tile.memory[at : at + slot.size].view(slot.format.dtype).item()

@@ -40,7 +40,7 @@ _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12
 @dataclass(frozen=True)
 class Recipe:
     sources: Sequence[Source]
-    vertices: Collection[str]  # the names of the classes to describe
+    vertices: Collection[str] | None  # the names of the classes to describe; None for all
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     is_called: bool = False  # by assembly
     narrows: bool = False  # `long` and `size_t`, to 32 bits
@@ -161,7 +161,11 @@ class _Build:
         return source, classes, found
 
     def _descriptions(self, classes: Sequence[Found], bound: Sequence[tuple[Found, str]]) -> str:
-        wanted = [*((found, "") for found in classes if found.vertex in self.recipe.vertices), *bound]
+        names = self.recipe.vertices
+        wanted = [
+            *((each, "") for each in classes if (not each.is_a_base if names is None else each.vertex in names)),
+            *bound,
+        ]
         return "".join(_description(index, *each) for index, each in enumerate(wanted))
 
 

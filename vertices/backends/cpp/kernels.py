@@ -82,6 +82,8 @@ class CppKernel:
                     if worker < self.info.workers and status is Status.FINISHED:
                         tile.worker = worker
                         status = self.runtime.run(self.info, worker)
+        for name, declared in tile.call.signature.states.items():
+            tile.states[name] = np.frombuffer(state.raw, declared.format.dtype, 1, self.members[name].offset).item()
         if status is Status.ENDLESS:
             tile.log.clear()
         elif not self.guest:
@@ -100,7 +102,7 @@ class CppKernel:
                 struct.pack_into(f"{member.size}s", state, member.offset, value.tobytes())
                 continue
             spans = [
-                (BASE_ADDRESS + region.start, length, metadata)
+                (BASE_ADDRESS + region.start, length // member.counted_in, metadata)
                 for region, length in zip(tile.regions[name], tile.call.lengths[name], strict=True)
             ]
             if member.shape == "rows":

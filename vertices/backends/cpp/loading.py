@@ -71,7 +71,13 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
             "Instantiate a template with `template class Name<...>;`, or name a class with --bind 'Class<...>=VARIANT'"
         )
     unchecked = library.unchecked(library.kernels, lambda kernel: f"no file defines {symbol_of(kernel.class_name)}")
-    return Loaded([*library.without_assembly(library.kernels).items()], notes=library.notes, unchecked=unchecked)
+    kernels = library.without_assembly(library.kernels)
+    return Loaded(
+        [*kernels.items()],
+        {name: kernel.portable for name, kernel in kernels.items()},
+        notes=library.notes,
+        unchecked=unchecked,
+    )
 
 
 def macros_for(wanted: Wanted) -> list[str]:
@@ -104,6 +110,13 @@ def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = 
             f"the __IPU__ side, which needs what we lack; the portable side ran: {error.lacking[-300:]}"
         ]
         return library
+
+
+def classes_of(paths: Sequence[Path], wanted: Wanted) -> list[ClassInfo]:
+    """Every vertex class that the files complete."""
+    path, _ = library_for(replace(_recipe(paths, wanted, ()), vertices=None))
+    with wanted.watch("a static initialiser"):
+        return list(Runtime(path, ()).classes())
 
 
 def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
@@ -174,7 +187,7 @@ def _load(
         elif "signed char" not in reflection.type_name(info.name):  # C++ tells it from char, and we do not
             raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 
-    named = {*recipe.vertices, *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
+    named = {*(recipe.vertices or ()), *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
     others = [names.canonical(each) for each in facts["classes"] if vertex_of(each) not in named]
     library.strangers = list(dict.fromkeys([*library.strangers, *others]))
     if branches := _branches(recipe):

@@ -2,12 +2,12 @@
 
 import ctypes
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from vertices.errors import UsageError
 from vertices.model import names
-from vertices.model.fields import Count, Field, InOut, Operand, Out
+from vertices.model.fields import Count, Field, InOut, Operand, Out, State
 from vertices.model.formats import SPELLINGS, UCHAR, UNSIGNED, USHORT, Format
 from vertices.model.layouts import Slot, pointer
 from vertices.model.signature import Signature
@@ -19,7 +19,10 @@ _LAYOUTS += ["DELTAN", "DELTANELEMENTS", "COMPACT_DELTAN"]
 class _FieldInfo(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_char_p) for name in ("name", "shape", "direction", "element")),
-        *((name, ctypes.c_long) for name in ("alignment", "offset", "size", "layout", "table", "interleaved")),
+        *(
+            (name, ctypes.c_long)
+            for name in ("alignment", "offset", "size", "layout", "table", "interleaved", "element_size")
+        ),
     )
 
 
@@ -43,12 +46,18 @@ class Member:
     alignment: int
     offset: int
     size: int
+    counted_in: int = 1  # for a struct, the bytes of the element that the class declares
 
 
 def type_name(pretty_function: bytes) -> str:
     named = re.search(r"NameOf<(.*)>::text", pretty_function.decode())
     assert named
-    return named[1].strip().replace("_Float16", "half").replace("__fp16", "half")
+    wide = re.sub(r"(?<!long )\blong\b(?! long)", "long long", named[1])  # a host's int64_t
+    return wide.strip().replace("_Float16", "half").replace("__fp16", "half")
+
+
+def format_named(element: str) -> Format | None:
+    return SPELLINGS.get(names.split(names.canonical(f"X<{element}>"))[1][0].lower())
 
 
 def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
@@ -82,7 +91,8 @@ def slots(info: ClassInfo, connected: dict[str, Member], *, on_a_tile: bool) -> 
                 _LAYOUTS[each] if on_a_tile or not each else "SPAN" for each in (field.layout, field.table)
             )
             format, alignment = (member.format, member.alignment) if member else (UCHAR, field.alignment)
-            found.append(pointer(name, format, layout or "ONE_PTR", table or None, alignment, bool(field.interleaved)))
+            slot = pointer(name, format, layout or "ONE_PTR", table or None, alignment, bool(field.interleaved))
+            found.append(replace(slot, counted_in=member.counted_in if member else 1))
     return tuple(found)
 
 
@@ -95,7 +105,9 @@ def unconnected(info: ClassInfo, known: dict[str, Member]) -> list[str]:
 def _member(info: Any, field: Field) -> Member:
     name, shape, direction = info.name.decode(), info.shape.decode(), info.direction.decode()
     element = type_name(info.element)
-    format = SPELLINGS.get(names.split(names.canonical(f"X<{element}>"))[1][0].lower())
+    format, counted_in, alignment = format_named(element), 1, info.alignment
+    if isinstance(field, Operand) and field.struct is not None and field.unit % info.element_size == 0:
+        format, counted_in, alignment = field.format, info.element_size, max(alignment, field.alignment)
     if format is None or not _holds(format, field, shape):
         raise UsageError(f"declares {name} with the type {element}, and the variant's is {field.format}")
 
@@ -104,20 +116,20 @@ def _member(info: Any, field: Field) -> Member:
     elif field.scalar:
         shapes = ("scalar", "vector") if field.writes else ("scalar", "vector", "value")
     else:
-        shapes = ("rows",) if field.rows else ("scalar", "vector") if field.length == 1 else ("vector",)
+        shapes = ("rows",) if field.rows else ("scalar", "vector") if 1 in (field.length, field.shape) else ("vector",)
     if shape not in shapes:
         raise UsageError(f"declares {name} as {_SHAPES[shape]}, and the variant's is {_SHAPES[shapes[0]]}")
 
     needed = "InOut" if isinstance(field, InOut) else "Output" if isinstance(field, Out) else "Input"
     if direction not in (needed, "InOut"):
         raise UsageError(f"declares {name} as {direction}, and the variant's is {needed}")
-    return Member(shape, direction, format, max(info.alignment, format.size), info.offset, info.size)
+    return Member(shape, direction, format, max(alignment, format.size), info.offset, info.size, counted_in)
 
 
 def _holds(format: Format, field: Field, shape: str) -> bool:
     """An operand's elements must be the very type. A whole number in the vertex may be held in a wider one."""
     wanted = field.format
-    if shape != "value" or format.is_float or wanted.is_float:
+    if shape != "value" or isinstance(field, State) or format.is_float or wanted.is_float:
         return format.dtype == wanted.dtype
     return format.largest >= wanted.largest and (isinstance(field, Count) or format.lowest <= wanted.lowest)
 

@@ -10,18 +10,23 @@ import numpy as np
 
 from vertices.backends.protocol import Traits
 from vertices.backends.python import debugger
-from vertices.backends.python.pointer import Pointer
+from vertices.backends.python.pointer import Pointer, StructPointer
 from vertices.machine.tile import RUNNING, Tile
+from vertices.model.narrowing import narrow
 
 
 class Vertex:
     """The `v` of a kernel: its fields, by attribute or by name."""
 
     def __init__(self, tile: Tile) -> None:
-        fields = self.__dict__
-        fields.update(tile.call.values)
+        fields, signature = self.__dict__, tile.call.signature
+        fields.update(signature.named(tile.call.size) if signature.dims else (), **tile.call.values)
         for name, operand in tile.call.signature.operands.items():
-            rows = [Pointer(tile, region, region.start, operand.format.dtype) for region in tile.regions[name]]
+            rows: list[Any] = [
+                Pointer(tile, region, region.start, operand.format.dtype) for region in tile.regions[name]
+            ]
+            if operand.struct is not None:
+                rows = [StructPointer(row, operand.struct) for row in rows]
             fields[name] = tuple(rows) if operand.rows else rows[0]
 
     def __getitem__(self, name: str) -> Any:
@@ -30,8 +35,15 @@ class Vertex:
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"this vertex has no field {name}, only {', '.join(self.__dict__)}")
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"a vertex's fields are read-only; to store, index a pointer: v.{name}[i] = ...")
+    def __setattr__(self, name: str, value: Any) -> None:
+        tile = RUNNING.get()
+        if not (state := tile.call.signature.states.get(name)):
+            raise AttributeError(f"a vertex's fields are read-only; to store, index a pointer: v.{name}[i] = ...")
+        format = state.format
+        wide = np.uint64(value % 2**64) if isinstance(value, int) and not format.is_float else value
+        self.__dict__[name] = tile.states[name] = narrow(wide, format, saturate=tile.saturates(format)).item()
+
+    __setitem__ = __setattr__
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("a vertex's fields are read-only")

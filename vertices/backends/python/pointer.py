@@ -143,6 +143,35 @@ class Pointer:
         return f"<{self.dtype} pointer to byte {self._address - self._region.start} of {self._region}>"
 
 
+class StructPointer:
+    """Loads and stores whole structs, by an index or a slice. They are logged as bytes."""
+
+    def __init__(self, first_byte: Pointer, dtype: np.dtype[Any]) -> None:
+        self._bytes, self.dtype, self.address, self.cast = first_byte, dtype, first_byte.address, first_byte.cast
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self.dtype.itemsize
+
+    def __add__(self, elements: int) -> "StructPointer":
+        return StructPointer(self._bytes + elements * self.dtype.itemsize, self.dtype)
+
+    def __getitem__(self, index: Any) -> Any:
+        offsets = self._offsets(index)
+        loaded = self._bytes._cells[self._bytes._reach(offsets.ravel(), False)].view(self.dtype)
+        return loaded if offsets.ndim > 1 else loaded[0]
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        offsets = self._offsets(index)
+        structs = np.zeros(offsets.size // self.dtype.itemsize, self.dtype)
+        structs[:] = values
+        self._bytes._cells[self._bytes._reach(offsets.ravel(), True)] = structs.view(np.uint8)
+
+    def _offsets(self, index: Any) -> Array:
+        if type(index) is slice:
+            index = np.arange(index.start or 0, len(self) if index.stop is None else index.stop, index.step)
+        return np.add.outer(_index_array(index) * self.dtype.itemsize, np.arange(self.dtype.itemsize))
+
+
 def _within_64_bits(number: int) -> int:
     """A wild index may be any Python integer. The low bits stay, so that its alignment does."""
     return number if abs(number) < 2**61 else number % 2**32 + (2**61 if number > 0 else -(2**61))

@@ -6,7 +6,8 @@ from vertices.families.multi_slice import emulator
 from vertices.model.fields import Field, In, InOut, Out, Value
 from vertices.model.formats import BOOL, FLOAT, HALF, INT, QUARTER, UNSIGNED, USHORT, Array, Format
 from vertices.model.hardware import WORD_BYTES, WORKERS
-from vertices.model.signature import declare, every
+from vertices.model.signature import every
+from vertices.model.templates import declare
 
 MOVED = (FLOAT, HALF, INT, UNSIGNED, QUARTER)
 # With subwordWrites, which only half has and an odd regionSize needs.

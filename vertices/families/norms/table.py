@@ -6,7 +6,8 @@ from vertices.families.norms import emulator
 from vertices.model.fields import Count, Field, In, Out, Value
 from vertices.model.formats import FLOAT, HALF, USHORT
 from vertices.model.hardware import WORKERS
-from vertices.model.signature import Signature, declare
+from vertices.model.signature import Signature
+from vertices.model.templates import declare
 
 
 def _block_length(n: int, columns: int) -> int:

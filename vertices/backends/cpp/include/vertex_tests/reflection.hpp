@@ -29,6 +29,7 @@ struct Field {
   const char *element;
   long alignment, offset, size;
   long layout, table, interleaved; // the first two count from 1; a table's is that of a VectorList from 8
+  long elementSize;
 };
 
 struct Class {
@@ -63,7 +64,7 @@ inline Field with(Field field, const char *shape, const char *direction, long al
 
 // What a field's type declares, from the inside out.
 template <class T> struct Declared {
-  static Field field() { return {nullptr, "value", "Input", NameOf<T>::text(), 1, 0, 0}; }
+  static Field field() { return {nullptr, "value", "Input", NameOf<T>::text(), 1, 0, 0, 0, 0, 0, sizeof(T)}; }
 };
 template <class T> struct Declared<const T> : Declared<T> {};
 
