@@ -125,6 +125,11 @@ def _compared(compare: Function, a: Interval, b: Interval) -> Interval:
     return Interval(surely * 1.0, possibly * 1.0, np.array(False))
 
 
+def _equal(a: Interval, b: Interval) -> Interval:
+    surely, possibly = (a.low == b.high) & (a.high == b.low) & ~(a.nan | b.nan), (a.low <= b.high) & (b.low <= a.high)
+    return Interval(surely * 1.0, possibly * 1.0, np.array(False))
+
+
 def _chosen(condition: Interval, a: Interval, b: Interval) -> Interval:
     return hull(_only(a, condition.high != 0), _only(b, condition.low == 0))
 
@@ -133,6 +138,7 @@ MAXIMUM = _elementwise(np.maximum, _of_intervals(_maximum))
 MINIMUM = _elementwise(np.minimum, _of_intervals(lambda a, b: negated(_maximum(negated(a), negated(b)))))
 GREATER = _elementwise(np.greater, _of_intervals(partial(_compared, np.greater)), " > ")
 GREATER_EQUAL = _elementwise(np.greater_equal, _of_intervals(partial(_compared, np.greater_equal)), " ≥ ")
+EQUAL = _elementwise(np.equal, _of_intervals(_equal), " = ")
 WHERE = _elementwise(np.where, _of_intervals(_chosen))
 
 
@@ -204,3 +210,38 @@ def _moved(move: Function, arithmetic: Arithmetic, *parts: Interval) -> Interval
 
 REARRANGED = across("rearranged", lambda move, *values: move(*values), _moved, _as_the_first)
 SUM = across("sum", lambda over, x: x.sum(**over), lambda over, arithmetic, x: orders.sum_along(x, arithmetic, **over))
+CUMSUM = across(
+    "cumsum",
+    lambda axis, x: x.cumsum(axis),
+    lambda axis, arithmetic, x: orders.sum_along(x, arithmetic, np.cumsum, axis=axis),
+)
+
+
+def _extreme(name: str, pick: Function) -> Operator:
+    """It never falls when an element rises, so the ends map to the ends. With a NaN, the kernel's order decides."""
+
+    def rule(over: dict[str, Any], arithmetic: Arithmetic, x: Interval) -> Interval:
+        has_nan = np.any(x.nan, over["axis"], keepdims=over["keepdims"])
+        return Interval(pick(x.low, **over), pick(x.high, **over), has_nan).freed(has_nan)
+
+    return across(name, lambda over, x: pick(x, **over), rule)
+
+
+def _sorted(axis: int, arithmetic: Arithmetic, x: Interval) -> Interval:
+    has_nan = np.broadcast_to(np.any(x.nan, axis, keepdims=True), x.low.shape)
+    return Interval(np.sort(x.low, axis), np.sort(x.high, axis), has_nan).freed(has_nan)
+
+
+MAX, MIN = _extreme("max", np.max), _extreme("min", np.min)
+SORT = across("sort", lambda axis, x: np.sort(x, axis), _sorted)
+
+
+def _running(pick: np.ufunc) -> Operator:
+    def rule(axis: int, arithmetic: Arithmetic, x: Interval) -> Interval:
+        has_nan = np.logical_or.accumulate(x.nan, axis)
+        return Interval(pick.accumulate(x.low, axis), pick.accumulate(x.high, axis), has_nan).freed(has_nan)
+
+    return across(f"running {pick.__name__}", lambda axis, x: pick.accumulate(x, axis), rule)
+
+
+RUNNING_MAXIMUM, RUNNING_MINIMUM = _running(np.maximum), _running(np.minimum)

@@ -30,9 +30,9 @@ def product_of(factors: list[Interval], arithmetic: Arithmetic) -> Interval:
     return as_written._replace(low=as_written.low - error, high=as_written.high + error)
 
 
-def sum_along(addends: Interval, arithmetic: Arithmetic, **over: Any) -> Interval:
+def sum_along(addends: Interval, arithmetic: Arithmetic, add: Callable[..., Array] = np.sum, **over: Any) -> Interval:
     def total(array: Array) -> Array:
-        return np.sum(array, **over)
+        return add(array, **over)
 
     reach = np.maximum(total(np.maximum(addends.high, 0)), -total(np.minimum(addends.low, 0)))
     additions = np.maximum(total((addends.low != 0) | (addends.high != 0)) - 1, 0)

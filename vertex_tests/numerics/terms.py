@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vertex_tests.numerics import intervals, operators
 from vertex_tests.numerics.expression import Enclosure, Node, Operator
@@ -12,7 +13,20 @@ from vertex_tests.numerics.intervals import Interval
 from vertices.errors import UsageError
 from vertices.model.formats import Array, Format
 
-_REARRANGEMENTS = (np.reshape, np.ravel, np.transpose, np.repeat, np.tile, np.take, np.roll, np.flip, np.pad)
+_REARRANGEMENTS: tuple[Any, ...] = (
+    np.reshape,
+    np.ravel,
+    np.transpose,
+    np.repeat,
+    np.tile,
+    np.take,
+    np.roll,
+    np.flip,
+    np.pad,
+)
+_REARRANGEMENTS += (np.swapaxes, np.moveaxis, np.expand_dims, np.squeeze, np.broadcast_to, np.take_along_axis)
+_REARRANGEMENTS += (np.diagonal, np.diag, np.tril, np.triu, np.fliplr, np.flipud, sliding_window_view)
+_METHODS = ("sum", "mean", "max", "min", "cumsum", "dot", "argmax", "argmin", "argsort")
 
 
 class Term(Node, np.lib.mixins.NDArrayOperatorsMixin):
@@ -34,6 +48,32 @@ class Term(Node, np.lib.mixins.NDArrayOperatorsMixin):
 
     def ravel(self) -> "Term":
         return self.reshape(-1)
+
+    flatten = ravel
+
+    def transpose(self, *axes: Any) -> "Term":
+        return self.rearranged(lambda array: array.transpose(*axes))
+
+    T = property(transpose)
+    ndim = property(lambda self: self.value.ndim)
+    size = property(lambda self: self.value.size)
+
+    def max(self, axis: Any = None, keepdims: bool = False, **initial: float) -> "Term":
+        return Term(operators.MAX, self, detail={"axis": axis, "keepdims": keepdims, **initial})
+
+    def min(self, axis: Any = None, keepdims: bool = False, **initial: float) -> "Term":
+        return Term(operators.MIN, self, detail={"axis": axis, "keepdims": keepdims, **initial})
+
+    def cumsum(self, axis: int | None = None) -> "Term":
+        return Term(operators.CUMSUM, self, detail=axis)
+
+    def dot(self, other: Any) -> "Term":
+        return _matrix_product(self, other) if self.ndim and as_term(other).ndim else self * other
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("argmax", "argmin", "argsort"):
+            raise UsageError(f"{name} has many right answers where values tie; give `accept=` instead")
+        raise AttributeError(f"a formula's floats have no `{name}`; give `reference=` and a tolerance instead")
 
     def named(self, name: str) -> "Term":
         """Messages show the name in place of a long expression."""
@@ -63,17 +103,30 @@ class Term(Node, np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Term":
         name = ufunc.__name__
         if method == "__call__" and not options:
+            if name in ("divide", "log") and (stable := _without_overflow(name, *inputs)) is not None:
+                return either(*stable, Term(operators.BY_NUMPY_NAME[name], *inputs))
             if name in operators.BY_NUMPY_NAME:
                 return Term(operators.BY_NUMPY_NAME[name], *inputs)
             if name in _SHORTHANDS:
                 return _SHORTHANDS[name](*inputs)
+        if method == "accumulate" and name in ("maximum", "minimum"):
+            return Term(getattr(operators, f"RUNNING_{name.upper()}"), *inputs, detail=options.get("axis", 0))
+        if (name, method) in _ALONG_AN_AXIS:
+            return getattr(inputs[0], _ALONG_AN_AXIS[name, method])(**{"axis": 0, **options})
         _refuse(name if not options else "an in-place operation")
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         if function is np.where:
             return where(*args)
-        if function in (np.sum, np.mean):
-            return getattr(args[0], function.__name__)(*args[1:], **options)
+        if (name := {"amax": "max", "amin": "min"}.get(function.__name__, function.__name__)) in _METHODS:
+            return getattr(as_term(args[0]), name)(*args[1:], **options)
+        if function is np.sort:
+            axis = args[1] if args[1:] else options.get("axis", -1)
+            return Term(operators.SORT, args[0].ravel() if axis is None else args[0], detail=axis or 0)
+        if function is np.outer:
+            return as_term(args[0]).reshape(-1, 1) * as_term(args[1]).reshape(1, -1)
+        if function in (np.shape, np.size, np.ndim):
+            return function(args[0].value)
         if function is np.clip:
             return np.minimum(np.maximum(args[0], args[1]), args[2])
         if function in (np.zeros_like, np.ones_like):
@@ -83,6 +136,9 @@ class Term(Node, np.lib.mixins.NDArrayOperatorsMixin):
         if function in (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack):
             return Term(operators.REARRANGED, *args[0], detail=lambda *parts: function(parts, *args[1:], **options))
         _refuse(function.__name__)
+
+    def __array__(self, *args: Any, **options: Any) -> NoReturn:
+        _refuse("a conversion to an array")
 
     def __bool__(self) -> NoReturn:
         raise UsageError("a formula cannot branch on its operands; use np.where(condition, a, b)")
@@ -153,6 +209,39 @@ def _power(base: Term, exponent: Any) -> Term:
     return base if exponent == 1 else _power(base, exponent - 1) * base
 
 
+def _matrix_product(left: Any, right: Any) -> Term:
+    a, b = as_term(left), as_term(right)
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise UsageError(f"the shapes {a.shape} and {b.shape} have no matrix product")
+    if b.ndim == 1:
+        return (a * b).sum(-1)
+    return (a[..., None] * (b if a.ndim == 1 else b[..., None, :, :])).sum(-2)
+
+
+def _without_overflow(name: str, *inputs: Any) -> tuple[Term, ...] | None:
+    """For a softmax or a log-sum-exp, the forms that subtract the maximum first."""
+    total = inputs[-1]
+    while isinstance(total, Term) and total.operator is operators.REARRANGED and len(total.operands) == 1:
+        total = total.operands[0]
+    if not (
+        isinstance(total, Term) and total.operator is operators.SUM and total.operands[0].operator is operators.EXP
+    ):
+        return None
+    x: Any = total.operands[0].operands[0]
+    axis = total.detail["axis"]
+    plain, peak = total.operands[0].value, x.max(axis, keepdims=True, initial=-np.inf)
+    powers = Term(operators.EXP, x - peak)
+    shifted = powers.sum(axis, keepdims=True)
+    if name == "log":
+        return ((peak + Term(operators.LOG, shifted)).reshape(total.shape),) if total is inputs[0] else None
+    is_softmax = as_term(inputs[0]).operator is operators.EXP and np.array_equal(inputs[0].value, plain, equal_nan=True)
+    if not (is_softmax and inputs[1].shape in (shifted.shape, shifted.shape[shifted.ndim - inputs[1].ndim :])):
+        return None
+    return Term(operators.DIVIDE, powers, shifted), powers * Term(operators.DIVIDE, 1, shifted)
+
+
+_ALONG_AN_AXIS = {("add", "reduce"): "sum", ("add", "accumulate"): "cumsum"}
+_ALONG_AN_AXIS |= {("maximum", "reduce"): "max", ("minimum", "reduce"): "min"}
 _SHORTHANDS: dict[str, Callable[..., Term]] = {
     "less": lambda a, b: Term(operators.GREATER, b, a),
     "less_equal": lambda a, b: Term(operators.GREATER_EQUAL, b, a),
@@ -161,6 +250,11 @@ _SHORTHANDS: dict[str, Callable[..., Term]] = {
     "square": lambda a: a * a,
     "reciprocal": lambda a: 1 / a,
     "power": _power,
+    "matmul": _matrix_product,
+    "not_equal": lambda a, b: where(Term(operators.EQUAL, a, b), 0, 1),
+    **dict.fromkeys(["logical_and", "bitwise_and"], lambda a, b: where(a, where(b, 1, 0), 0)),
+    **dict.fromkeys(["logical_or", "bitwise_or"], lambda a, b: where(a, 1, where(b, 1, 0))),
+    **dict.fromkeys(["logical_not", "invert"], lambda a: where(a, 0, 1)),
 }
 
 

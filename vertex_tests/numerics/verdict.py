@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics import bias, intervals
+from vertex_tests.numerics import bias, exactness, intervals
 from vertex_tests.numerics.expression import enclose
 from vertex_tests.numerics.intervals import Arithmetic, Interval
-from vertex_tests.numerics.operators import MULTIPLY
+from vertex_tests.numerics.operators import MAX, MIN, MULTIPLY, SORT
 from vertex_tests.numerics.terms import Enclosed, Leaf, Term
 from vertices.model.formats import FLOAT, Array, Format
 
 _NONE = np.empty(0, np.intp)
+_FREED_BY_NAN = (MAX, MIN, SORT)
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
     if not len(doubtful):
         return Verdict(_NONE, str)
     bound = stored_bound(term, format, arithmetic, doubtful, ulps)
+    if not ulps and (exact := exactness.where_exact(term, arithmetic)) is not None:
+        point = arithmetic.stored(Interval.point(reference[doubtful]), format)
+        bound = Interval(*(np.where(exact[doubtful], *ends) for ends in zip(point, bound, strict=True)))
 
     def explain(index: int) -> str:
         at = int(np.searchsorted(doubtful, index))
@@ -91,7 +95,9 @@ def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
     """Such elements get their interval even if they match, so that the report can count them."""
     risky: Any = False
     for part in {id(part): part for part in term.aligned_parts()}.values():
-        if isinstance(part, Enclosed):
+        if part.operator in _FREED_BY_NAN:
+            risky = risky | np.isnan(part.value)
+        elif isinstance(part, Enclosed):
             risky = risky | part.interval.unconstrained
         elif part.operator is MULTIPLY and not _peak(part.value) <= arithmetic.narrowest.largest:
             risky = risky | (abs(part.value) > arithmetic.narrowest.largest)
