@@ -11,7 +11,8 @@ import hypothesis
 from hypothesis.errors import Flaky
 
 from vertex_tests.fronts import strategies
-from vertex_tests.generate.matrix import Fixed, refitted
+from vertex_tests.generate.crossing import with_value
+from vertex_tests.generate.matrix import Fixed, refitted, resized
 from vertex_tests.generate.patterns import ORIGINAL
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run.session import Session
@@ -21,6 +22,7 @@ from vertex_tests.spec.jobs import Case, Operation
 from vertex_tests.spec.variant import Variant
 
 SECONDS_TO_SHRINK = 20
+MOST_SIZES_TRIED = 50
 
 Result = tuple[Case, Outcome]
 
@@ -87,4 +89,19 @@ def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples:
         passes_every_check()
     yield from passes.values()
     if failures:  # of the lightest, the last has been shrunk furthest
-        yield min(reversed(failures), key=lambda failure: failure[0].weight)
+        smallest = min(reversed(failures), key=lambda failure: failure[0].weight)
+        yield smallest if smallest[1].is_fatal or session.has_stopped else _with_least_size(smallest, session, rules)
+
+
+def _with_least_size(failure: Result, session: Session, rules: Rules) -> Result:
+    """Hypothesis may stop short, because another size also means other data."""
+    case = failure[0]
+    if not isinstance(case, VertexCase) or case.variant.signature.has_rows:
+        return failure
+    for axis, legal in enumerate(case.variant.signature.dimensions.values()):
+        for value in legal[: min(legal.index(case.size[axis]), MOST_SIZES_TRIED)]:
+            smaller = resized(case, with_value(case.size, axis, value))
+            if rules.status(case.vertex, outcome := session.outcome_of(smaller)) == "failed":
+                failure, case = (smaller, outcome), smaller
+                break
+    return failure

@@ -1,7 +1,7 @@
 """Hypothesis strategies over variants, sizes, placements, scalars and data. All derive from the fields."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hypothesis import assume
@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from vertex_tests.fronts import registry
 from vertex_tests.generate import patterns
 from vertex_tests.generate import sizes as matrix_sizes
-from vertex_tests.generate.inputs import domain_of
-from vertex_tests.generate.scalars import interesting, scope_of_scalars
+from vertex_tests.generate.inputs import domain_of, step_of
+from vertex_tests.generate.scalars import in_domain, interesting, scope_of_scalars, values_of
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
@@ -34,8 +34,10 @@ def variants(regex: str = "", among: Iterable[Variant] | None = None) -> st.Sear
 
 
 def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
-    """`(n,)`, or the lengths of the rows. Mostly short, but up to the field's limit."""
+    """A value of each dimension, or the lengths of the rows. Mostly short, but up to the field's limit."""
     signature = registry.resolved(variant).signature
+    if signature.is_restricted and not signature.has_rows:
+        return st.tuples(*map(_among, signature.dimensions.values()))
     limit = signature.size_limit
     near_power_of_two = st.builds(lambda power, step: 2**power + step, st.integers(2, 16), st.integers(-3, 3))
     length = st.one_of(
@@ -73,9 +75,11 @@ def scalars(draw: st.DrawFn, variant: Variant | str, size: Size = (1,)) -> dict[
         if name in chosen:
             continue
         if field.values is not None:
-            chosen[name] = draw(st.sampled_from(scope.ask(field.values)))
+            chosen[name] = draw(st.sampled_from(values_of(name, scope)))
         elif field.domain is not None:
-            chosen[name] = draw(elements(field.format, *domain_of(field, scope)))
+            low, high = domain_of(name, scope)
+            value, step = draw(elements(field.format, low, high)), step_of(name, scope)
+            chosen[name] = value - (value - low) % step if step > 1 else value
         else:
             chosen[name] = draw(_scale(field.format) | st.sampled_from(interesting(field)))
     return chosen
@@ -93,16 +97,25 @@ def cases(
     size = matrix_sizes.fitted(signature, wanted, values, placement, over_read, Demands())
     assume(size is not None)
     assert size is not None
+    values = dict(in_domain(signature, size, values))
     pattern = draw(st.sampled_from([pattern for pattern in patterns.PATTERNS if pattern not in ("every", "ramp")]))
     if sum(size) <= _MOST_SPELLED_OUT and draw(st.booleans()):
         scope = scope_of_scalars(signature, size, values)
         for name, operand in signature.operands.items():
             length = sum(scope.lengths(name))
-            is_free = operand.domain is None and not (operand.generate or operand.derive or operand.scalar)
+            is_free = operand.domain is None and not (
+                operand.generate or operand.derive or operand.scalar or operand.unit > 1
+            )
             if operand.reads and is_free and name not in chosen.tailor and length <= 4 * _MOST_SPELLED_OUT:
                 values[name] = tuple(draw(st.lists(elements(operand.format), min_size=length, max_size=length)))
     order = tuple(draw(st.permutations(range(signature.workers))))
     return VertexCase(chosen, size, values, pattern, placement, order, draw(st.integers(1, 1000)))
+
+
+def _among(legal: Sequence[int]) -> st.SearchStrategy[int]:
+    return st.one_of(*(st.integers(0, min(most, len(legal) - 1)) for most in (8, 30, 100, len(legal)))).map(
+        legal.__getitem__
+    )
 
 
 def _scale(format: Format) -> st.SearchStrategy[float]:

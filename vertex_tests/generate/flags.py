@@ -15,7 +15,7 @@ from vertex_tests.spec.settings import Cases
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError, unknown
 from vertices.machine.placement import STYLES, Placement, place
-from vertices.model.call import Size, check_size
+from vertices.model.call import Size, check_size, spelled_dims
 from vertices.model.fields import Count
 from vertices.model.signature import MOST_ROWS
 
@@ -82,7 +82,7 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
     for name in fixed.values.keys() & signature.scalars.keys():
         format = signature.fields[name].format
         for value in fixed.values[name]:
-            if isinstance(value, tuple) or not (format.is_float or abs(value) < 2**63):
+            if isinstance(value, tuple) or not (format.is_float or abs(value) < 2**64):
                 raise UsageError(f"{variant.name}: {name} is one {format.name}, and cannot be {value}")
             if format.is_float and format.largest < abs(value) < float("inf"):
                 yield (f"{name} = {value:g} saturates at ±{format.largest:g} where it is {format}")
@@ -97,6 +97,14 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
 
 def _size_for(variant: Variant, size: Any) -> Size:
     """A vertex without rows takes the first of a list, or all of a rectangle."""
+    names = list(variant.signature.dimensions)
+    if isinstance(size, dict):
+        if variant.signature.has_rows or size.keys() != {*names}:
+            example = "[a,b,c]" if variant.signature.has_rows else ",".join(f"{name}=…" for name in names)
+            raise UsageError(f"{variant.name} takes --size {example}, not {spelled_dims(size)}")
+        return tuple(size[name] for name in names)
+    if len(names) > 1:
+        return _size_for(variant, dict(zip(names if len(size) == len(names) else "n", size, strict=False)))
     if isinstance(size, list):
         return tuple(size if variant.signature.has_rows else size[:1] or [0])
     rows, columns = size

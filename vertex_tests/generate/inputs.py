@@ -12,6 +12,7 @@ from vertex_tests.numerics.terms import Term
 from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
+from vertices.model import structs
 from vertices.model.call import Call, Scope
 from vertices.model.fields import Field, Operand
 from vertices.model.formats import Array
@@ -39,10 +40,16 @@ def call_of(case: VertexCase) -> Call:
             if variant.original and not custom:
                 custom = variant.original.data
         if custom:
-            return scope.ask(custom, rng=_generator(field_key), length=length)
+            return scope.ask(
+                custom, about=f"`generate` of {name}", rng=_generator(field_key), length=length // field.unit
+            )
+        if field.struct is not None:
+            return _structs(own_pattern, field, length // field.unit, field_key)
         elements = patterns.generate(own_pattern, field.format, length, field_key, variant.ramp_starts.get(name, 100))
         if field.domain is not None:
-            elements = patterns.within(elements, *domain_of(field, scope), field.format, field_key)
+            elements = patterns.within(elements, *domain_of(name, scope), field.format, field_key)
+            if (step := step_of(name, scope)) > 1:
+                elements = elements - (elements.astype(np.int64) - domain_of(name, scope)[0]) % step
         if name in variant.tailor:
             return scope.ask(variant.tailor[name], rng=_generator(field_key), elements=elements)
         return elements
@@ -52,18 +59,54 @@ def call_of(case: VertexCase) -> Call:
         return _cancelled(variant, call, given) if pattern == "cancel" and variant.formula else call
 
 
+def next_call(call: Call, states: Mapping[str, Any]) -> Call | None:
+    """The same inputs, with the state that the last call left. None if that lies outside what is declared."""
+    signature = call.signature
+
+    def supply(name: str, scope: Scope) -> Any:
+        return None if signature.fields[name].derive else states.get(name, call.values[name])
+
+    scope = Scope(signature, call.size, supply)
+    for name, state in signature.states.items():
+        if state.domain is not None and not domain_of(name, scope)[0] <= states[name] <= domain_of(name, scope)[1]:
+            return None
+    return scope.call() if all(scope.lengths(name) == lengths for name, lengths in call.lengths.items()) else None
+
+
 def as_stored(value: Any, field: Field) -> Array:
     """A number from a flag, as the field holds it: rounded, and wrapped or saturated into range."""
     if field.format.is_float:
         in_range = isinstance(value, float) and abs(value) <= field.format.largest
         return narrow(np.asarray(value, np.float64), field.format, saturate=not in_range)
+    if isinstance(value, int):
+        return np.asarray(value % 2**64, np.uint64).astype(field.format.dtype)
+    if isinstance(value, tuple) and field.format.size == 8:
+        return np.array([as_stored(each, field) for each in value], field.format.dtype)
     halves_away_from_zero = np.trunc(value + np.copysign(0.5, value))
     return halves_away_from_zero.astype(np.int64).astype(field.format.dtype)
 
 
-def domain_of(field: Field, scope: Scope) -> tuple[float, float]:
-    domain = scope.ask(field.domain)
-    return (domain.start, domain.stop - 1) if isinstance(domain, range) else domain
+def domain_of(name: str, scope: Scope) -> tuple[float, float]:
+    domain = scope.ask(scope.signature.fields[name].domain, about=f"the domain of {name}")
+    if isinstance(domain, range):
+        return domain.start, domain[-1] if domain else domain.stop - 1
+    if np.shape(domain) != (2,):
+        raise scope.signature.mistake(name, f"must have a range or (lowest, highest) as its domain, not {domain!r}")
+    return domain
+
+
+def step_of(name: str, scope: Scope) -> int:
+    return getattr(scope.ask(scope.signature.fields[name].domain), "step", 1)
+
+
+def _structs(pattern: str, operand: Operand, count: int, key: str) -> Array:
+    elements = np.zeros(count, operand.struct)
+    for path, member, format in structs.members(elements):
+        made = patterns.generate(pattern, format, member.size, f"{key} {path}")
+        if format.is_float and operand.finite:
+            made = patterns.within(made, format.lowest, format.largest, format, key)
+        member[...] = made.reshape(member.shape)
+    return elements
 
 
 def _generator(key: str) -> np.random.Generator:
@@ -73,13 +116,15 @@ def _generator(key: str) -> np.random.Generator:
 def _cancelled(variant: Variant, call: Call, given: Mapping[str, Any]) -> Call:
     """Solve for one operand so that the first output all but vanishes: one step of the secant method."""
     signature = call.signature
-    output = next(iter(signature.outputs))
+    output = next(iter(signature.results))
     free = [
         (name, operand)
         for name, operand in signature.operands.items()
         if operand.reads and operand.format.is_float and not operand.scalar and name not in given
-        if call.lengths[name] == call.lengths[output]
-        if operand.domain is None and not operand.generate and not operand.derive
+        if call.lengths[name] == call.lengths.get(output) and signature.outputs[output].struct is None
+        if operand.domain in (None, (operand.format.lowest, operand.format.largest))
+        and not operand.generate
+        and not operand.derive
     ]
     if not free or any(field.derive for field in signature.fields.values()):
         return call
@@ -89,7 +134,8 @@ def _cancelled(variant: Variant, call: Call, given: Mapping[str, Any]) -> Call:
         return replace(call, values={**call.values, name: elements})
 
     def result_at(constant: float) -> Array:
-        result = expectation.expected(variant, with_operand(np.full_like(call.values[name], constant)))[output]
+        results = expectation.expected(variant, with_operand(np.full_like(call.values[name], constant)))
+        result: Any = results.get(output, call.values[name])
         return np.ravel(result.value) if isinstance(result, Term) else result.astype(np.float64)
 
     at_zero = result_at(0)

@@ -2,19 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any
 
 from vertex_tests.generate import patterns, scalars, sizes
-from vertex_tests.spec.cases import VertexCase, spelled
+from vertex_tests.spec.cases import VertexCase, spelled, weight_of
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.machine.placement import STYLES, Demands, Placement
 from vertices.model.call import Size
+from vertices.model.dimensions import at_most
 from vertices.model.hardware import OVER_READ
 
 DATA_PATTERNS = ("moderate", "small", "large", "wide", "tiny", "huge", "ties", "normal", "special", "cancel")
@@ -83,7 +84,7 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         rng = Random(f"{variant.name} {fixed.seed}")
         sketches = sorted(
             [*_sketches(variant, rng), *(_for_bias(variant) if fixed.stochastic else ())],
-            key=lambda sketch: sum(sketch.size) + len(sketch.size),
+            key=lambda sketch: weight_of(variant.signature, sketch.size),
         )
         seen = set()
         for sketch in sketches[:: BRIEF if fixed.brief else 1]:
@@ -120,7 +121,7 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
     for n, pattern in itertools.product(
         (1, 2, 3, 7), (*["special"] * 12, "tiny", "tiny", "huge", "huge", "ties", "cancel")
     ):
-        yield _Sketch((n,) * 6 if signature.has_rows else (n,), pattern, next(paths))
+        yield _Sketch((n,) * (6 if signature.has_rows else len(signature.dimensions)), pattern, next(paths))
     for name, operand in signature.operands.items():
         if operand.reads and not operand.scalar and not (operand.generate or operand.derive):
             count = len(patterns.every_value(operand.format)) if operand.format.is_float else 256
@@ -131,6 +132,8 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
             yield _Sketch(sizes.sample(signature, rng), "cancel", {**next(paths), name: value})
             yield _Sketch(sizes.sample(signature, rng), "mixed", {**next(paths), name: value})
             yield _Sketch(sizes.short(signature, rng), "plain", {**next(paths), name: value})
+    if signature.origin:  # a sum of small integers is judged exactly, however long it is
+        yield from (_Sketch(size, "integers") for size in (*sizes.tails(signature, rng)[::2], *long))
     for size, values in variant.extra_cases:
         yield _Sketch(size, "plain", values)
     for corner in variant.corners:
@@ -153,10 +156,25 @@ def _fitted(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, 
     signature = variant.signature
     case = _filled_in(variant, sketch, fixed, choice, rng)
     certainly_fits = case.weight < 1000 and fixed.offset is None and fixed.over_read <= 64
-    if certainly_fits and signature.size_limit >= 1000 and not any(o.length for o in signature.operands.values()):
+    is_plain = not any(each.length or each.extents or each.unit > 1 for each in signature.operands.values())
+    if certainly_fits and is_plain and signature.size_limit >= 1000 and not signature.is_restricted:
         return case
     size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
-    return None if size is None else replace(case, size=size)
+    return None if size is None else replace(resized(case, size, keeping=fixed.values), is_optional=True)
+
+
+def resized(case: VertexCase, size: Size, keeping: Collection[str] = ()) -> VertexCase:
+    """Operands that were spelled out are generated again, but for those to keep."""
+    if size == case.size:
+        return case
+    signature = case.variant.signature
+    moved = scalars.in_domain(signature, size, case.values)
+    kept = {
+        name: case.values[name] if name in keeping else moved[name]
+        for name in case.values
+        if name in keeping or name in signature.scalars
+    }
+    return replace(case, size=size, values=kept)
 
 
 def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase:
@@ -166,7 +184,11 @@ def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[An
     if fixed.original and variant.original:
         values |= variant.original.scalars(signature, rng)
     values |= zip(fixed.values, fixed_values, strict=True)
-    values = scalars.completed(signature, sketch.size, values, rng)
+    if signature.is_restricted and not signature.has_rows:
+        sketch = replace(sketch, size=tuple(map(at_most, signature.dimensions.values(), sketch.size)))
+    if sketch.pattern == "plain" and variant.is_held_to_portable and not variant.tolerance:
+        sketch = replace(sketch, pattern="integers")  # no other data could be compared
+    values = scalars.completed(signature, sketch.size, values, rng, whole=sketch.pattern == "integers")
 
     shuffle = sketch.shuffle or rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100)))
     drawn = Placement(rng.choice(sketch.styles), rng.random() < 0.5, shuffle)
@@ -193,4 +215,4 @@ def refitted(case: Case, fixed: Fixed) -> Case:
     if not isinstance(case, VertexCase):
         return case
     size = sizes.fitted(case.variant.signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
-    return case if size in (None, case.size) else replace(case, size=size or ())
+    return case if size is None else resized(case, size)

@@ -20,7 +20,7 @@ _EXPONENTS = {
     "cancel": (-10, 15),  # before one operand is solved for
 }
 ORIGINAL = "poplibs"  # stands for the data of the variant's `original`
-PATTERNS = (*_EXPONENTS, "tiny", "huge", "ties", "normal", "special", "mixed", "every", "ramp")
+PATTERNS = (*_EXPONENTS, "tiny", "huge", "ties", "normal", "special", "mixed", "every", "ramp", "integers")
 
 
 def generate(pattern: str, format: Format, length: int, key: str, ramp_start: int = 100) -> Array:
@@ -28,6 +28,8 @@ def generate(pattern: str, format: Format, length: int, key: str, ramp_start: in
     if pattern == "ramp":
         start = ramp_start if format.largest > 300 else 0
         return narrow((start + np.arange(length)) % (min(format.largest, 300) + 1), format)
+    if pattern == "integers":
+        return _small_integers(format, length, key)
     if not format.is_float:
         return _integers(pattern, format, length, key)
     if pattern in _EXPONENTS:
@@ -109,6 +111,13 @@ def _biased(format: Format, lowest: int, highest: int) -> tuple[int, int]:
     return first, min(last - first + 1, 2 ** (8 * format.size - format.precision))
 
 
+def _small_integers(format: Format, length: int, key: str) -> Array:
+    """Their sums and products are exact. In a narrow float, a long operand is mostly zeros so that they stay so."""
+    raw, room = random_bits(key, length, np.uint32).astype(np.int64), 2 ** (format.precision or 24)
+    values = raw % 3 + 1 if 9 * length <= room else ((raw >> 8) % length < 0.9 * room) * 1
+    return narrow(np.where((raw & 16 > 0) & bool(format.lowest), -values, values), format)
+
+
 def _integers(pattern: str, format: Format, length: int, key: str) -> Array:
     raw = random_bits(key, length, format.bits)
     if format is BOOL:
@@ -117,7 +126,8 @@ def _integers(pattern: str, format: Format, length: int, key: str) -> Array:
         return np.arange(length).astype(format.dtype)
     if pattern in ("small", "tiny", "normal"):
         return (raw % 32).astype(format.dtype) - (16 if format.lowest else 0)
-    edges = np.array([0, 1, -1, format.largest, format.lowest, 2**15, 2**16, 2**24 + 1, 2**31]).astype(np.int64)
+    ends = (int(format.largest), int(format.lowest))
+    edges = np.array([each % 2**64 for each in (0, 1, -1, *ends, 2**15, 2**16, 2**24 + 1, 2**31)], np.uint64)
     return (
         _sprinkled(raw.view(format.dtype), edges.astype(format.dtype), key)
         if pattern == "special"

@@ -1,14 +1,14 @@
 """The values that a scalar field is tested with."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from vertex_tests.generate.inputs import as_stored, domain_of
-from vertices.model.call import Scope, Size
+from vertex_tests.generate.inputs import as_stored, domain_of, step_of
+from vertices.model.call import Scope, Size, spelled_dims
 from vertices.model.fields import Field, Operand
 from vertices.model.formats import FLOAT, HALF, Format
 from vertices.model.signature import Signature
@@ -21,27 +21,60 @@ def scope_of_scalars(signature: Signature, size: Size, values: Mapping[str, Any]
         field = signature.fields[name]
         if name in values:
             return as_stored(values[name], field)
-        return np.zeros(sum(scope.lengths(name))) if isinstance(field, Operand) and not field.derive else None
+        return (
+            np.zeros(sum(scope.lengths(name)), field.format.dtype)
+            if isinstance(field, Operand) and not field.derive
+            else None
+        )
 
     return Scope(signature, size, supply)
 
 
-def completed(signature: Signature, size: Size, values: Mapping[str, Any], rng: Random) -> dict[str, Any]:
-    """The values, and an ordinary one for every scalar that they leave out."""
+def completed(
+    signature: Signature, size: Size, values: Mapping[str, Any], rng: Random, *, whole: bool = False
+) -> dict[str, Any]:
+    """The values, and an ordinary one for every scalar that they leave out: if `whole`, a small integer."""
     chosen = dict(values)
     for name, field in signature.scalars.items():
         if name in chosen:
+            continue
+        if whole and field.values is None and field.domain in (None, (field.format.lowest, field.format.largest)):
+            chosen[name] = min(rng.choice((2, 3, -2, -3)[: 4 if field.format.lowest else 2]), field.format.largest)
             continue
         if field.values is None and field.domain is None:
             chosen[name] = _ordinary(field.format, rng)
             continue
         scope = scope_of_scalars(signature, size, chosen)
         if field.values is not None:
-            chosen[name] = rng.choice(scope.ask(field.values))
+            chosen[name] = rng.choice(values_of(name, scope))
         else:
-            low, high = domain_of(field, scope)
-            chosen[name] = _between(low, high, field.format, rng)
+            low, high = domain_of(name, scope)
+            chosen[name] = _stepped(_between(low, high, field.format, rng), name, scope)
     return chosen
+
+
+def values_of(name: str, scope: Scope) -> Sequence[Any]:
+    values = scope.ask(scope.signature.fields[name].values, about=f"`values` of {name}")
+    if not (np.ndim(values) and len(values)):
+        raise scope.signature.mistake(name, f"must have a list of values at {spelled_dims(scope.dims)}, not {values!r}")
+    return values
+
+
+def in_domain(signature: Signature, size: Size, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Scalars that were chosen for another size, each moved into what it may be at this one."""
+    moved = dict(values)
+    for name, field in signature.scalars.items() if signature.origin else ():
+        scope = scope_of_scalars(signature, size, moved)
+        if name in moved and callable(field.values) and moved[name] not in (allowed := values_of(name, scope)):
+            moved[name] = min(allowed, key=lambda each: abs(each - values[name]))
+        elif name in moved and callable(field.domain):
+            low, high = domain_of(name, scope)
+            moved[name] = _stepped(max(low, min(moved[name], high)), name, scope)
+    return moved
+
+
+def _stepped(value: float, name: str, scope: Scope) -> float:
+    return value - (value - domain_of(name, scope)[0]) % step_of(name, scope) if step_of(name, scope) > 1 else value
 
 
 def interesting(field: Field) -> list[Any]:
@@ -63,6 +96,8 @@ def interesting(field: Field) -> list[Any]:
         low, high = (field.domain[0], field.domain[-1])
         values += [end for end in (low, high) if float(as_stored(end, field)) == end]
     values = [value for value in values if low <= value <= high]
+    if isinstance(field.domain, range) and field.domain.step > 1:
+        values = [value for value in values if value in field.domain]
     return [
         *{repr(value): value for value in values}.values(),
         *[math.nan] * (format.is_float and field.domain is None),

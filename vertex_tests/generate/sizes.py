@@ -1,14 +1,18 @@
 """The sizes of the default matrix, and which of them fit a tile."""
 
 import bisect
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from random import Random
 from typing import Any
 
-from vertex_tests.generate.scalars import scope_of_scalars
+from vertex_tests.generate import crossing
+from vertex_tests.generate.scalars import in_domain, scope_of_scalars
 from vertices.errors import UsageError
 from vertices.machine.placement import PADDING_AFTER, Demands, Placement, place
 from vertices.model.call import Size
+from vertices.model.dimensions import at_most
 from vertices.model.hardware import WORKERS
 from vertices.model.signature import Signature
 
@@ -17,6 +21,8 @@ WIDEST_CHUNK = 8  # elements: 128 bits of half
 
 def tails(signature: Signature, rng: Random) -> list[Size]:
     """Nothing at all, and every remainder for every worker in the first and the second round."""
+    if crossing.applies(signature):
+        return crossing.tails(signature, rng)
     if not signature.has_rows:
         return [(n,) for n in range(2 * WORKERS * WIDEST_CHUNK + 2)]
     single = [(n,) for n in range(4 * WIDEST_CHUNK + 2)]
@@ -27,6 +33,8 @@ def tails(signature: Signature, rng: Random) -> list[Size]:
 
 
 def short(signature: Signature, rng: Random) -> Size:
+    if crossing.applies(signature):
+        return crossing.about(signature, rng.randrange(1, 2 * WORKERS * WIDEST_CHUNK), rng)
     if signature.has_rows:
         return tuple(rng.randrange(1, 28) for _ in range(rng.randrange(2, 8)))
     return (rng.randrange(1, 2 * WORKERS * WIDEST_CHUNK),)
@@ -34,6 +42,8 @@ def short(signature: Signature, rng: Random) -> Size:
 
 def sample(signature: Signature, rng: Random) -> Size:
     """Enough elements for a rare value to turn up, with a ragged end."""
+    if crossing.applies(signature):
+        return crossing.about(signature, rng.randrange(151, 351), rng)
     if signature.has_rows:
         return (rng.randrange(151, 251, 4), rng.randrange(1, 16))
     return (rng.randrange(151, 351, 4),)
@@ -41,6 +51,8 @@ def sample(signature: Signature, rng: Random) -> Size:
 
 def long(signature: Signature, rng: Random) -> list[Size]:
     """Both sides of each power of two up to the limit, and sizes in between."""
+    if crossing.applies(signature):
+        return crossing.long(signature, rng)
     limit = signature.size_limit
     edges = [2**power + step for power in range(5, min(limit.bit_length(), 17)) for step in (-1, 0, 1)]
     between = [int(2 ** rng.uniform(6.5, min(limit.bit_length() - 1, 15))) for _ in range(24 if limit > 127 else 0)]
@@ -56,6 +68,8 @@ def long(signature: Signature, rng: Random) -> list[Size]:
 
 def holding(signature: Signature, elements: int) -> Size:
     """A size with at least this many elements, if the fields allow."""
+    if crossing.applies(signature):
+        return crossing.about(signature, elements, Random(0))
     limit = signature.size_limit
     return (limit,) * -(-elements // limit) if signature.has_rows and elements > limit else (min(elements, limit),)
 
@@ -65,11 +79,8 @@ def fitted(
 ) -> Size | None:
     """The size, or else the largest smaller one that fits the tile."""
 
-    def cut_to(count: int) -> Size:
-        return size[:count] if signature.has_rows else (count,)
-
-    def overflows(count: int) -> bool:
-        scope = scope_of_scalars(signature, cut_to(count), values)
+    def overflows(size: Size) -> bool:
+        scope = scope_of_scalars(signature, size, in_domain(signature, size, values))
         lengths = {name: scope.lengths(name) for name in signature.operands}
         try:
             # Another placement may need a little more room than the tightest.
@@ -78,7 +89,22 @@ def fitted(
             return True
         return False
 
-    count = len(size) if signature.has_rows else min(size[0], signature.size_limit)
-    if overflows(count):
-        count = bisect.bisect_left(range(count), True, key=overflows) - 1
-    return cut_to(count) if count >= signature.has_rows else None
+    def largest(legal: Sequence[int], size_at: Callable[[int], Size]) -> Size:
+        return size_at(legal[max(bisect.bisect_left(legal, True, key=lambda each: overflows(size_at(each))) - 1, 0)])
+
+    if signature.has_rows:
+        counts = signature.dimensions["n"][not signature.dimensions["n"][0] :]
+        rows = (size * counts[0])[: at_most(counts, len(size))]
+        size = largest(counts[: counts.index(len(rows)) + 1], lambda count: rows[:count]) if overflows(rows) else rows
+        return None if overflows(size) else size
+    legals = list(signature.dimensions.values())
+    size = tuple(map(at_most, legals, size))
+    # The dimension that is nearest to its limit is cut last, and none to nothing while another can give way.
+    for keeps_one, axis in itertools.product(
+        (True, False), sorted(range(len(size)), key=lambda axis: size[axis] / (legals[axis][-1] or 1))
+    ):
+        if not overflows(size):
+            return size
+        lower = legals[axis][keeps_one and size[axis] > 0 == legals[axis][0] : legals[axis].index(size[axis]) + 1]
+        size = largest(lower, partial(crossing.with_value, size, axis))
+    return None if overflows(size) else size
