@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import vertices
-from vertex_tests.judge import oracle, sanitizer, unset
+from vertex_tests.judge import sanitizer, unset
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.reruns import Reruns, Schedule
-from vertex_tests.numerics.verdict import number
+from vertex_tests.judge.values import Values
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
@@ -37,6 +37,7 @@ class Checker:
     device: Device
     settings: Settings
     watch: Watch  # times each launch
+    portable: Kernel | None = None  # the reference, if the variant asks for that and it is other code
 
     outputs: dict[str, Array] = field(init=False, default_factory=dict)
     error: BaseException | None = field(init=False, default=None)
@@ -69,10 +70,10 @@ class Checker:
     def fresh_tile(self) -> Tile:
         return Tile(self.trial.call, self.trial.addresses, self.device, self.settings.over_read)
 
-    def launch(self, tile: Tile, workers: Iterable[int]) -> BaseException | None:
+    def launch(self, tile: Tile, workers: Iterable[int], kernel: Kernel | None = None) -> BaseException | None:
         try:
             with self.watch(self.trial.variant.name):
-                self.kernel.launch(tile, workers)
+                (kernel or self.kernel).launch(tile, workers)
         except (KeyboardInterrupt, BdbQuit):
             raise
         except Unrunnable as error:
@@ -84,6 +85,10 @@ class Checker:
     def _relaunch(self, schedule: Schedule) -> Tile | None:
         tile = self.fresh_tile()
         return None if self.launch(tile, schedule(tile)) else tile
+
+    def _run_portable(self) -> tuple[Tile, BaseException | None]:
+        tile = self.fresh_tile()
+        return tile, self.launch(tile, self.trial.order, self.portable)
 
     def _with_rubbish(self, rubbish: Rubbish) -> Tile:
         tile = self.fresh_tile()
@@ -101,7 +106,9 @@ class Checker:
 
     def _check_launch(self, outcome: Outcome) -> None:
         tile, evidence = self.tile, self.evidence
-        if tile.unset_reads and (fault := unset.dependence(tile, expectation.masks(tile.call), self._with_rubbish)):
+        if tile.unset_reads and (
+            fault := unset.dependence(tile, expectation.meaningful(tile.call), self._with_rubbish)
+        ):
             evidence.add_fault(fault)  # whatever else went wrong may follow from this
             return
         tolerated = sanitizer.check_accesses(evidence, self.settings.over_read)
@@ -117,7 +124,7 @@ class Checker:
 
     def _check_finished_launch(self, tolerated: list[int], outcome: Outcome) -> None:
         evidence, tile, call = self.evidence, self.tile, self.trial.call
-        reruns = Reruns(evidence, self.outputs, expectation.masks(call), self.trial.order, self._relaunch)
+        reruns = Reruns(evidence, self.outputs, expectation.meaningful(call), self.trial.order, self._relaunch)
         if stores := [record for record in tolerated if tile.log[record].store]:
             sanitizer.check_shared_words(evidence, stores)
         if tile.viewed or self.kernel.traits.unlogged_stores:
@@ -136,10 +143,13 @@ class Checker:
         if tile.invalid_operations and tile.device.simulator and not self.settings.disable_fp_exceptions:
             reruns.check_exceptions()
         if not self.settings.ignore_data:
-            self._judge_values(reruns.masks, unwritten, outcome)
+            run_portable = self._run_portable if self.portable else None
+            Values(self.trial, evidence, self.outputs, self.device, self.settings, run_portable).judge(
+                unwritten, outcome
+            )
         if has_threads and {finding.kind for finding in evidence.findings} == {"mismatch"}:
             reruns.check_order()
-        outcome.unchecked = reruns.unchecked
+        outcome.unchecked += reruns.unchecked
         if tile.viewed:
             outcome.unchecked += (
                 f"p.view() of {', '.join(sorted(tile.viewed))} is not logged, which turns off these checks: race, "
@@ -157,29 +167,6 @@ class Checker:
         unwritten = reruns.check_uninitialised(name, unwritten)
         sanitizer.check_unwritten(self.evidence, name, unwritten)
         return unwritten
-
-    def _judge_values(self, masks: dict[str, Array], unwritten: dict[str, Array], outcome: Outcome) -> None:
-        variant, call = self.trial.variant, self.trial.call
-        for name, verdict in oracle.judge(variant, call, self.outputs, self.device, self.settings).items():
-            actual, wrong = self.outputs[name], verdict.wrong
-            outcome.elements += len(actual)
-            outcome.unconstrained += verdict.unconstrained
-            if name in unwritten:
-                wrong = wrong[~unwritten[name][wrong]]
-            if name in masks:
-                wrong = wrong[masks[name][wrong]]
-                format, before = call.signature.operands[name].format, call.values[name]
-                changed = np.flatnonzero(~masks[name] & (actual.view(format.bits) != before.view(format.bits)))
-                if len(changed):
-                    values = number(actual[changed[0]]), number(before[changed[0]])
-                    self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
-            if len(wrong):
-                text = f"is {number(actual[wrong[0]])}; {verdict.explain(int(wrong[0]))}"
-                self.evidence.add_elements("mismatch", name, wrong, text)
-            elif verdict.bias and name not in masks and not self.evidence.findings:
-                outcome.measures["tested_for_bias"] = verdict.bias.elements
-                if verdict.bias.complaint:
-                    outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
 
 
 def crash_finding(error: BaseException, worker: int) -> Finding:

@@ -65,6 +65,8 @@ def _for_each_element(checker: Checker) -> float | None:
     trial, counts = checker.trial, []
     signature, demands = trial.call.signature, checker.kernel.traits.demands
     scalars = {name: float(np.ravel(trial.call.values[name])[0]) for name in signature.scalars}
+    if signature.is_restricted:
+        return None
     for size in STEADY_SIZES:
         try:
             call = call_of(VertexCase(trial.variant, (size,), scalars))

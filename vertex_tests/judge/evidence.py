@@ -9,6 +9,7 @@ from vertex_tests.spec.findings import Finding
 from vertices.backends.protocol import Kernel
 from vertices.machine.log import Fault, Region, thread_name
 from vertices.machine.tile import Tile, Trap
+from vertices.model.call import scope_of
 from vertices.model.formats import Array
 
 PICTURE_BYTES = 48
@@ -58,7 +59,10 @@ class Evidence:
         region, index = self.footprint.element(name, int(indices[0]))
         address = region.start + index * region.operand.format.size
         record = self.footprint.last_record(address, store=store)
-        lines = (f"{name}[{index}]" if region.row is None else f"{name}[{region.row}][{index}]") + " " + text
+        operand, position = region.operand, [index // region.operand.unit]
+        if len(operand.extents) > 1:
+            position = list(map(int, np.unravel_index(position[0], scope_of(self.tile.call).shape(name))))
+        lines = name + "".join(f"[{each}]" for each in [region.row] * (region.row is not None) + position) + " " + text
         if kind == "mismatch" and name not in self.tile.viewed:
             stored = (
                 "was never stored" if record is None else f"was stored by {thread_name(self.tile.log[record].worker)}"
@@ -66,7 +70,8 @@ class Evidence:
             lines += f"\nit {stored}"
         if len(indices) > 1:
             lines += ("; " if kind == "mismatch" and name not in self.tile.viewed else "\n") + (
-                f"{len(indices)} of {len(self.tile.call.values[name])} elements are affected"
+                f"{len({*(indices // operand.unit).tolist()}) if operand.unit > 1 else len(indices)} "
+                f"of {len(self.tile.call.values[name]) // operand.unit} elements are affected"
             )
         self.add(kind, region, address, record, lines)
 

@@ -1,5 +1,6 @@
 """The three judges of an output's values: bound, exact and poplibs."""
 
+from typing import Any
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,15 @@ from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
 from vertex_tests.numerics.verdict import Verdict, arithmetic_for, exactly, number, within_bound
 from vertex_tests.spec import expectation
+from vertex_tests.spec.expectation import Expected
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.families.execute import emulate
 from vertices.machine.devices import Device
+from vertices.model import structs
 from vertices.model.call import Call
-from vertices.model.formats import Array
+from vertices.model.formats import Array, Format
 
 
 def judge(
@@ -32,19 +35,51 @@ def judge(
         }
     if settings.reenacts and variant.original:
         return {name: _as_the_original(variant, call, name, outputs[name], device) for name in operands}
-    verdicts = {}
-    for name, result in expectation.expected(variant, call, stochastic=device.rounding_seed is not None).items():
-        format = operands[name].format
-        if isinstance(result, Term):
-            arithmetic = arithmetic_for(variant.arithmetic, format, device.rounding_seed is not None)
-            verdicts[name] = within_bound(result, outputs[name], format, arithmetic, settings.ulps)
-            if arithmetic.stochastic and format.size < 4:
-                verdicts[name] = replace(verdicts[name], bias=bias.measure(result, outputs[name], format))
-            if variant.formula and variant.reference:
-                _cross_check(variant, call, name, result, arithmetic)
-        else:
-            verdicts[name] = exactly(result, outputs[name], format)
-    return verdicts
+    expected = expectation.expected(variant, call, stochastic=device.rounding_seed is not None)
+    return {
+        name: held_against(variant, call, name, each, outputs[name], device, settings)
+        for name, each in expected.items()
+    }
+
+
+def held_against(
+    variant: Variant, call: Call, name: str, expected: Expected, actual: Array, device: Device, settings: Settings
+) -> Verdict:
+    stated = variant.tolerance.ulps if variant.formula and variant.tolerance else 0
+
+    def verdict_on(expected: Term | Array, actual: Array, format: Format) -> Verdict:
+        if not isinstance(expected, Term):
+            return exactly(expected, actual, format)
+        arithmetic = arithmetic_for(variant.arithmetic, format, device.rounding_seed is not None)
+        verdict = within_bound(expected, actual, format, arithmetic, settings.ulps + stated)
+        if (
+            variant.formula
+            and variant.reference
+            and name in call.signature.outputs
+            and format is call.signature.outputs[name].format
+        ):
+            _cross_check(variant, call, name, expected, arithmetic)
+        if arithmetic.stochastic and format.size < 4 and not variant.is_held_to_portable:
+            return replace(verdict, bias=bias.measure(expected, actual, format))
+        return verdict
+
+    if not isinstance(expected, dict):
+        return verdict_on(expected, actual, call.signature.fields[name].format)
+    found, unconstrained = dict[int, tuple[str, Array, Verdict, int]](), 0
+    for path, member, format in structs.members(actual.view(call.signature.outputs[name].struct)):
+        verdict = verdict_on(expected[path], member.ravel(), format)
+        unconstrained += verdict.unconstrained
+        places = np.unravel_index(verdict.wrong, member.shape) if len(verdict.wrong) else [verdict.wrong]
+        offsets: Any = member.ctypes.data - actual.ctypes.data + sum(map(np.multiply, places, member.strides))
+        found |= {
+            int(at): (".".join(path), member, verdict, index) for at, index in zip(offsets, verdict.wrong, strict=True)
+        }
+
+    def explain(offset: int) -> str:
+        label, member, verdict, index = found[offset]
+        return f"wrong in {label}, which is {number(member.flat[index])}; {verdict.explain(index)}"
+
+    return Verdict(np.array(sorted(found), np.intp), explain, unconstrained)
 
 
 def _as_the_original(variant: Variant, call: Call, name: str, actual: Array, device: Device) -> Verdict:
@@ -56,7 +91,7 @@ def _as_the_original(variant: Variant, call: Call, name: str, actual: Array, dev
 def _cross_check(variant: Variant, call: Call, name: str, term: Term, arithmetic: Arithmetic) -> None:
     """A family that gives both a formula and a reference has each checked by the other."""
     format = call.signature.outputs[name].format
-    reference = expectation.reference(variant, call)[name]
+    reference = np.ravel(expectation.reference(variant, call)[name]).astype(np.float64)
     as_stored = intervals.nearest(reference, format)
     verdict = within_bound(term, as_stored, format, arithmetic, ulps=1)
     mask = expectation.masks(call).get(name)

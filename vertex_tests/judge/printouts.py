@@ -7,7 +7,7 @@ import numpy as np
 from vertex_tests.numerics.verdict import number
 from vertices.families.execute import in_rows
 from vertices.machine.tile import Tile
-from vertices.model.call import Call
+from vertices.model.call import Call, scope_of
 from vertices.model.formats import Array
 
 
@@ -20,6 +20,28 @@ def buffers(call: Call, outputs: Mapping[str, Array]) -> str:
             text = "{" + ", ".join(map(_braced, value)) + "}" if operands[name].rows else _braced(value)
             lines.append(f"  {label.format(name)}: {text}\n")
     return "".join(lines)
+
+
+def single_inputs(call: Call) -> str:
+    inputs = {
+        name: np.ravel(call.values[name])
+        for name, field in call.signature.fields.items()
+        if getattr(field, "reads", True)
+    }
+    return ", ".join(f"{name} = {number(value[0])}" for name, value in inputs.items() if len(value) == 1)
+
+
+def beginnings(call: Call, results: Mapping[str, Array], most: int = 12) -> str:
+    """The first few elements of each input and result."""
+    scope = scope_of(call)
+    inputs = {name: call.values[name] for name, each in call.signature.operands.items() if each.reads}
+    lines = []
+    for label, arrays in (("{}", inputs), ("result {}", results)):
+        for name, value in arrays.items():
+            elements = np.ravel(scope.shaped(name, value))
+            shown = ", ".join(map(str if elements.dtype.names else number, elements[:most]))
+            lines.append(f"{label.format(name)}: {shown}" + ", …" * (len(elements) > most))
+    return "\n".join(lines)
 
 
 def listed(tensors: Mapping[str, Array]) -> str:

@@ -79,6 +79,7 @@ class Report:
         if self.statuses["skipped"]:
             lines.append(
                 f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash, a timeout or a debugger's stop"
+                + ", or as too large" * any(line.startswith("the largest sizes") for line in self.unchecked)
             )
         if self.unconstrained:
             lines.append(

@@ -96,6 +96,8 @@ class Tally:
             self._line_counts[position, source, text] = self._line_counts.get((position, source, text), 0) + count
         if outcome.unchecked:
             self.unchecked |= dict.fromkeys(outcome.unchecked)
+        if outcome.is_skipped:
+            return "skipped"
         if outcome.printed:
             self._printed.write(f"{case.vertex} {case.description}\n{outcome.printed}")
         for finding in outcome.findings:
@@ -138,6 +140,7 @@ class Tally:
         case = failure.smallest
         heading = " ".join(word if len(word) < 60 else f"{word[:50]}…" for word in case.description.split())
         rows = [(finding.kind, finding.message) for finding in failure.outcome.findings]
+        rows += [("inputs", failure.outcome.inputs)] * bool(failure.outcome.inputs)
         rows.append(("replay", self._replay(case)))
         width = max(len(label) for label, _ in rows) + 2
         lines = [f"FAILED {case.vertex}  {heading}"]

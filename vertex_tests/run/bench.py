@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import singledispatch
 from typing import Any, NoReturn
 
-from vertex_tests.generate.inputs import call_of
+from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
 from vertex_tests.run import codelets
+from vertex_tests.run.effort import Effort
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
@@ -24,9 +25,12 @@ from vertices.errors import UsageError
 from vertices.machine.devices import Device, device_named
 from vertices.machine.log import Endless
 from vertices.machine.placement import Placement, place
+from vertices.model import declared
 from vertices.model.call import Call
 from vertices.model.formats import Array
 from vertices.model.signature import Signature
+
+CALLS_IN_A_ROW = 4
 
 
 @contextmanager
@@ -60,7 +64,9 @@ class Bench:
         self.settings = settings
         self.watch = watch
         self._publish = publish  # is told of each trial before its launch, which may end the process
-        self.kernels, self.inventory = codelets.load(settings, signatures, watch)
+        declared.SECONDS.set(0 if settings.debug else settings.timeout)
+        self.effort = Effort()
+        self.kernels, self._portable, self.inventory = codelets.load(settings, signatures, watch)
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
@@ -106,12 +112,33 @@ class Bench:
         return Trial(variant, poisoned(call), addresses, order, placement)
 
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
-        """The outcome, and the outputs if the kernel finished."""
+        """The outcome, and the outputs if the kernel finished. A vertex with state is called again with what it left."""
+        outcome, checker = self._check_one_call(trial)
+        outputs = checker.outputs
+        for count in range(2, CALLS_IN_A_ROW + 1) if checker.tile.states else ():
+            if outcome.findings or not (call := next_call(checker.trial.call, checker.tile.states)):
+                break
+            later, checker = self._check_one_call(replace(trial, call=poisoned(call)))
+            later.findings = [replace(each, message=f"in call {count}: {each.message}") for each in later.findings]
+            totals = {
+                name: getattr(outcome, name) + getattr(later, name)
+                for name in ("elements", "unconstrained", "unchecked", "printed")
+            }
+            outcome = replace(later, **totals)
+        return outcome, outputs
+
+    def _check_one_call(self, trial: Trial) -> tuple[Outcome, Checker]:
         kernel = self.kernel_for(trial.variant)
         if snapshot := Snapshot.of(trial, self.settings) if self.settings.save_failures else None:
             self._publish(snapshot)
-        checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
+        checker = Checker(
+            trial, kernel, self.device_for(kernel), self.settings, self.watch, self._reference(trial.variant)
+        )
         outcome = checker.check()
+        if outcome.findings:
+            outcome.inputs = printouts.single_inputs(trial.call)
+        elif trial.call.signature.origin:
+            self.effort.note(trial.variant.name, checker.tile)
         outcome.snapshot = snapshot if outcome.findings else None
         if self.settings.print_buffers:
             outcome.printed += printouts.buffers(trial.call, checker.outputs)
@@ -123,7 +150,14 @@ class Bench:
         if self.settings.debug and outcome.findings and not self.has_debugged:
             self.has_debugged = True
             checker.debug()
-        return outcome, checker.outputs
+        return outcome, checker
+
+    def _reference(self, variant: Variant) -> Kernel | None:
+        if not variant.is_held_to_portable:
+            return None
+        if variant.name not in self._portable:
+            raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
+        return self._portable[variant.name]()
 
 
 @singledispatch
@@ -134,7 +168,11 @@ def run_case(case: Case, bench: Bench) -> Outcome:
 
 @run_case.register
 def _generated(case: VertexCase, bench: Bench) -> Outcome:
-    return bench.check(bench.stage(case.variant, call_of(case), case.placement, case.order))[0]
+    call = call_of(case)
+    if case.is_optional and bench.effort.is_too_much(case.vertex, sum(map(sum, call.lengths.values()))):
+        why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
+        return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
+    return bench.check(bench.stage(case.variant, call, case.placement, case.order))[0]
 
 
 @run_case.register

@@ -1,6 +1,6 @@
 """Loads a user's files: the kernels that they define, and the families that they declare."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +14,13 @@ from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
 from vertices.model.signature import Signature, look_up
 
+Portable = dict[str, Callable[[], Kernel | None]]  # builds the plain C++ of a variant whose kernel is other code
 
-def load(settings: Settings, signatures: Iterable[Signature], watch: Watch) -> tuple[dict[str, Kernel], Inventory]:
-    inventory, kernels = Inventory(), dict[str, Kernel]()
+
+def load(
+    settings: Settings, signatures: Iterable[Signature], watch: Watch
+) -> tuple[dict[str, Kernel], Portable, Inventory]:
+    inventory, kernels, portable = Inventory(), dict[str, Kernel](), Portable()
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
     wanted = Wanted(
@@ -32,6 +36,7 @@ def load(settings: Settings, signatures: Iterable[Signature], watch: Watch) -> t
         for family in _families_among(loaded.declarations):
             inventory.variants.update(family)
             known.update({name: variant.signature for name, variant in family.items()})
+        portable.update(loaded.portable)
         inventory.notes += loaded.notes
         inventory.unchecked += loaded.unchecked
         for spelling, kernel in loaded.kernels:
@@ -51,7 +56,7 @@ def load(settings: Settings, signatures: Iterable[Signature], watch: Watch) -> t
         raise UsageError(f"{settings.family} declares no Family; to test its kernels, give it with --codelets")
     if paths or settings.family:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
-    return kernels, inventory
+    return kernels, portable, inventory
 
 
 def _families_among(values: Iterable[object]) -> Iterator[Family]:

@@ -15,7 +15,7 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.variant import Variant
 from vertices.families.execute import in_rows
 from vertices.machine.placement import STYLES, Placement
-from vertices.model.call import bind
+from vertices.model.binding import bind
 from vertices.model.formats import Array, Format
 from vertices.ops.machine import Machine
 

@@ -17,6 +17,7 @@ from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Kernel, Watch
 from vertices.backends.python.loading import make_importable
 from vertices.machine.devices import device_named
+from vertices.model import declared
 from vertices.model.signature import Signature
 
 BATCH = 1024  # cases sent to a child at once
@@ -38,6 +39,7 @@ class Session:
         self._signatures = signatures
         self._children: list[Child] = []
         device_named(settings.device_type)
+        declared.SECONDS.set(0 if settings.debug else settings.timeout)
         if settings.compare_cycles and settings.compare_cycles.lower() != "estimated":
             device_named(settings.compare_cycles)
         self._stays_here = bool(functions) or settings.debug

@@ -1,5 +1,6 @@
 """Cases of one vertex call, as plain data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,8 @@ from typing import Any
 
 from vertex_tests.spec.variant import Variant
 from vertices.machine.placement import Placement
-from vertices.model.call import Call, Size
+from vertices.model.call import Call, Size, spelled_dims
+from vertices.model.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class VertexCase:
     placement: Placement = Placement()  # noqa: RUF009 (frozen)
     order: tuple[int, ...] = (0,)
     seed: int = 1
+    is_optional: bool = False  # its size is the matrix's choice, and may be too much work for the kernel
 
     @property
     def vertex(self) -> str:
@@ -28,7 +31,7 @@ class VertexCase:
 
     @property
     def weight(self) -> int:
-        return sum(self.size) + len(self.size)
+        return weight_of(self.variant.signature, self.size)
 
     @cached_property
     def description(self) -> str:
@@ -60,8 +63,9 @@ class VertexCase:
 
     @property
     def _size(self) -> str:
-        if not self.variant.signature.has_rows:
-            return str(self.size[0])
+        signature = self.variant.signature
+        if not signature.has_rows:
+            return str(self.size[0]) if [*signature.dimensions] == ["n"] else spelled_dims(signature.named(self.size))
         if len(self.size) > 3 and len(set(self.size)) == 1:
             return f"{len(self.size)}x{self.size[0]}"
         return spelled(self.size)
@@ -90,6 +94,11 @@ class GivenCase:
         return []
 
 
+def weight_of(signature: Signature, size: Size) -> int:
+    """Orders cases from the smallest."""
+    return sum(size) + len(size) if signature.has_rows else math.prod(each + 1 for each in size)
+
+
 def fixing(variant: Variant, name: str, value: Any) -> list[str]:
     """The arguments that fix a field."""
     flag = variant.flags.get(name)
@@ -100,5 +109,5 @@ def spelled(value: Any) -> str:
     """The shortest text that reads back as the same number or list."""
     if isinstance(value, tuple | list):
         return f"[{','.join(map(spelled, value))}]"
-    text = repr(float(value))
+    text = str(value) if isinstance(value, int) and abs(value) > 2**53 else repr(float(value))
     return text if text == "-0.0" else text.removesuffix(".0")

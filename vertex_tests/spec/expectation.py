@@ -1,6 +1,6 @@
 """Ask a variant's formula or reference what a call should produce."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,34 +8,73 @@ import numpy as np
 from vertex_tests.numerics import intervals
 from vertex_tests.numerics.intervals import Interval
 from vertex_tests.numerics.terms import Enclosed, Leaf, Term
-from vertex_tests.spec.variant import Variant
+from vertex_tests.spec.variant import Tolerance, Variant
 from vertices.errors import UsageError
+from vertices.model import declared, structs
 from vertices.model.call import Call, scope_of
 from vertices.model.fields import Operand, Out
-from vertices.model.formats import FLOAT, Array, Format
+from vertices.model.formats import FLOAT, ULONGLONG, Array, Format
+
+Expected = Term | Array | dict[tuple[str, ...], Any]  # to be bounded; to be matched exactly; or a struct's members
+Floats = Callable[[str, Array, Format], Any]
+
+_CORRECTLY_ROUNDED = Tolerance(ulps=0.5)
 
 
-def expected(variant: Variant, call: Call, *, stochastic: bool = False) -> dict[str, Term | Array]:
-    """For each output, a term to be bounded or an array to be matched exactly."""
+def expected(variant: Variant, call: Call, *, stochastic: bool = False) -> dict[str, Any]:
+    """An `Expected` for each result that the variant has a formula or a reference for."""
     if variant.formula:
-        results = _ask(variant.formula, call, _as_leaf, stochastic=stochastic)
-        return {name: _in_output_type(result, call, name) for name, result in results.items()}
-    assert variant.reference
-    results = reference(variant, call)
+        results = _ask(variant, variant.formula, call, _as_leaf, stochastic=stochastic)
+        return {name: _by_member(call, name, _in_type, result) for name, result in results.items()}
+    if not variant.reference:
+        return {}
     # A kernel may take subnormal float inputs for zero.
-    flushed = _ask(variant.reference, call, _as_flushed_float64)
+    results, flushed = (_ask(variant, variant.reference, call, floats) for floats in (_as_float64, _as_flushed_float64))
+    tolerance = variant.tolerance or _CORRECTLY_ROUNDED
     return {
-        name: _within_ulps(result, flushed[name], variant.ulps, operand.format)
-        if (operand := call.signature.outputs[name]).format.is_float
-        else _in_output_type(result, call, name)
-        for name, result in results.items()
+        name: near(call, name, tolerance, "the reference", result, flushed[name]) for name, result in results.items()
     }
 
 
-def reference(variant: Variant, call: Call) -> dict[str, Array]:
-    assert variant.reference
-    results = _ask(variant.reference, call, lambda name, elements, format: elements.astype(np.float64))
-    return {name: np.ravel(result) for name, result in results.items()}
+def near(call: Call, name: str, tolerance: Tolerance, source: str, *answers: Any) -> Expected:
+    """Within the tolerance of the first answer, or of the last."""
+
+    def around(format: Format, *values: Any) -> Term | Array:
+        if not format.is_float:
+            return _in_type(format, values[0])
+        exact, other = (np.ravel(each).astype(np.float64) for each in (values[0], values[-1]))
+        both = intervals.hull(Interval.point(exact), Interval.point(other))
+        low, high, nan = intervals.widened(both, tolerance.ulps, format)
+        room = np.where(np.isfinite(exact), tolerance.atol + tolerance.rtol * abs(exact), 0)
+        low, high = low - room, high + room
+        # Inwards to numbers of the format, or the final rounding would add half an ULP.
+        low = np.minimum(np.ceil(low / intervals.ulp(low, format)) * intervals.ulp(low, format), both.low)
+        high = np.maximum(np.floor(high / intervals.ulp(high, format)) * intervals.ulp(high, format), both.high)
+        words = f"with {tolerance}" if tolerance.rtol or tolerance.atol else f"± {tolerance.ulps:g} ULP"
+        return Enclosed(exact, Interval(low, high, nan), f"{source} {words}")
+
+    return _by_member(call, name, around, *answers)
+
+
+def reference(variant: Variant, call: Call) -> Mapping[str, Any]:
+    return _ask(variant, variant.reference, call, _as_float64)
+
+
+def objection(variant: Variant, call: Call, results: Mapping[str, Array]) -> str | None:
+    """What `accept` has against the results, if anything."""
+    assert variant.accept
+    scope, convert, what = scope_of(call), _converter(call, _as_float64), f"{variant.name}: `accept`"
+    result = {name: convert(name, scope.shaped(name, value)) for name, value in results.items()}
+    arguments = scope.arguments_for(variant.accept, convert, what, {"result": result})
+    if "result" in arguments:  # also if a field has that name
+        arguments["result"] = result
+    try:
+        answer = declared.call(variant.accept, arguments, what, passing=AssertionError)
+    except AssertionError as error:
+        return f"`accept` at {declared.place_of(variant.accept, error)} fails an assertion" + f": {error}" * bool(
+            str(error)
+        )
+    return None if answer is None or np.all(answer) else f"`accept` at {declared.place_of(variant.accept)} says no"
 
 
 def masks(call: Call) -> dict[str, Array]:
@@ -43,41 +82,105 @@ def masks(call: Call) -> dict[str, Array]:
     found = {}
     for name, operand in call.signature.outputs.items():
         if isinstance(operand, Out) and operand.mask:
-            found[name] = np.ravel(scope_of(call).ask(operand.mask)).astype(bool)
-            _check_length(call, f"the mask of {name}", len(found[name]), name)
+            mask = np.ravel(scope_of(call).ask(operand.mask, about=f"the mask of {name}")).astype(bool)
+            found[name] = np.repeat(mask, operand.unit)
+            if len(found[name]) != (length := len(call.values[name])):
+                raise call.signature.mistake(name, f"has a mask of {len(mask)} elements, not {length // operand.unit}")
     return found
 
 
-def _ask(function: Any, call: Call, floats: Any, **extra: Any) -> Mapping[str, Any]:
-    signature = call.signature
+def meaningful(call: Call) -> dict[str, Array]:
+    """The masks, without the gaps in structs, which may hold anything."""
+    found = masks(call)
+    for name, operand in call.signature.outputs.items():
+        if operand.struct is not None:
+            found[name] = np.resize(structs.used_bytes(operand.struct), len(call.values[name])) & found.get(name, True)
+    return found
+
+
+def _converter(call: Call, floats: Floats) -> Callable[[str, Any], Any]:
+    def numbers(name: str, elements: Array, format: Format) -> Any:
+        return (
+            floats(name, elements, format)
+            if format.is_float
+            else elements.astype(format.dtype if format is ULONGLONG else np.int64)
+        )
+
+    def of_struct(name: str, elements: Array) -> Any:
+        if elements.dtype.names:
+            return {member: of_struct(f"{name}.{member}", elements[member]) for member in elements.dtype.names}
+        ((_, _, format),) = structs.members(elements)
+        return numbers(name, elements, format)
 
     def convert(name: str, value: Any) -> Any:
-        field = signature.fields.get(name)
-        if field is None or not (field.format.is_float or isinstance(field, Operand)):
+        field = call.signature.fields.get(name)
+        if field is None or isinstance(value, dict) or not (field.format.is_float or isinstance(field, Operand)):
             return value
-        single = not isinstance(field, Operand) or field.scalar
-        elements = np.asarray(value, field.format.dtype).reshape(() if single else -1)
-        return floats(name, elements, field.format) if field.format.is_float else elements.astype(np.int64)
+        if isinstance(field, Operand) and field.struct is not None:
+            return of_struct(name, value) if floats is _as_leaf else value.copy()
+        elements = np.asarray(value, field.format.dtype)
+        return numbers(
+            name, elements if isinstance(field, Operand) and not field.scalar else elements.reshape(()), field.format
+        )
 
-    results = scope_of(call).ask(function, convert, **extra)
-    if not isinstance(results, Mapping) or results.keys() != signature.outputs.keys():
-        raise UsageError(f"{signature.name}: the expected result must be a dict of {list(signature.outputs)}")
+    return convert
+
+
+def _ask(variant: Variant, function: Any, call: Call, floats: Floats, **extra: Any) -> Mapping[str, Any]:
+    signature, scope = call.signature, scope_of(call)
+    about = "the formula" if function is variant.formula else "the reference"
+    results = scope.ask(function, _converter(call, floats), about=about, **extra)
+
+    def mistake(what: str) -> UsageError:
+        return UsageError(f"{signature.name}: {about} at {declared.place_of(function)} {what}")
+
+    wanted = signature.results.keys()
+    if not isinstance(results, Mapping) or not (
+        results.keys() <= wanted if variant.accept else results.keys() == wanted
+    ):
+        raise mistake(f"must give a dict of {list(wanted)}")
     for name, result in results.items():
+        operand = signature.outputs.get(name)
         try:
-            length = np.size(result.value if isinstance(result, Term) else result)
-        except (ValueError, IndexError) as error:  # terms are evaluated late
-            raise UsageError(f"{signature.name}: the formula for {name} fails: {error}") from error
-        _check_length(call, f"the expected {name}", length, name)
+            if operand and operand.struct is not None:
+                for path, member, _ in structs.members(scope.shaped(name, call.values[name])):
+                    _value(_member(result, path)).reshape(member.shape)
+                continue
+            shape = _value(result).shape
+        except (ValueError, IndexError, KeyError, TypeError) as error:  # terms are evaluated late
+            raise mistake(f"fails for {name}: {error}") from None
+        if (size := int(np.prod(shape))) != (length := np.size(call.values[name])):
+            raise mistake(f"is wrong: the expected {name} has {size} elements, not {length}")
+        if operand and len(shape) == len(operand.extents) > 1 and shape != scope.shape(name):
+            raise mistake(f"is wrong: the expected {name} has the shape {shape}, not {scope.shape(name)}")
     return results
 
 
-def _check_length(call: Call, what: str, length: int, name: str) -> None:
-    if length != len(call.values[name]):
-        raise UsageError(f"{call.signature.name}: {what} has {length} elements, not {len(call.values[name])}")
+def _value(result: Any) -> Array:
+    value = result.value if isinstance(result, Term) else np.asarray(result)
+    if value.dtype.kind in "SUc" or (value.dtype.kind == "O" and not all(isinstance(each, int) for each in value.flat)):
+        raise TypeError("it is not made of numbers")
+    return value
+
+
+def _member(struct: Any, path: tuple[str, ...]) -> Any:
+    return _member(struct[path[0]], path[1:]) if path else struct
+
+
+def _by_member(call: Call, name: str, function: Callable[..., Any], *results: Any) -> Expected:
+    field = call.signature.fields[name]
+    if not isinstance(field, Operand) or field.struct is None:
+        return function(field.format, *results)
+    members = structs.members(np.zeros(0, field.struct))
+    return {path: function(format, *(_member(each, path) for each in results)) for path, _, format in members}
 
 
 def _as_leaf(name: str, elements: Array, format: Format) -> Leaf:
     return Leaf(elements, name, format)
+
+
+def _as_float64(name: str, elements: Array, format: Format) -> Array:
+    return elements.astype(np.float64)
 
 
 def _as_flushed_float64(name: str, elements: Array, format: Format) -> Array:
@@ -85,20 +188,10 @@ def _as_flushed_float64(name: str, elements: Array, format: Format) -> Array:
     return np.where(abs(wide) < FLOAT.smallest_normal, wide * 0, wide)
 
 
-def _in_output_type(result: Any, call: Call, name: str) -> Term | Array:
-    format = call.signature.outputs[name].format
+def _in_type(format: Format, result: Any) -> Term | Array:
     if isinstance(result, Leaf) and result.format is format:
         return result.stored.reshape(-1)  # a move leaves no room for rounding
     if not format.is_float:
-        return np.ravel(result.value if isinstance(result, Term) else result).astype(format.dtype)
+        value = np.ravel(result.value if isinstance(result, Term) else result)
+        return (np.asarray(value % 2**64, np.uint64) if value.dtype == object else value).astype(format.dtype)
     return result if isinstance(result, Term) else Leaf(np.asarray(result))
-
-
-def _within_ulps(exact: Array, flushed: Array, ulps: float, format: Format) -> Enclosed:
-    exact = exact.astype(np.float64)
-    both = intervals.hull(Interval.point(exact), Interval.point(np.ravel(flushed).astype(np.float64)))
-    low, high, nan = intervals.widened(both, ulps, format)
-    # Inwards to numbers of the format, or the final rounding would add half an ULP.
-    low = np.minimum(np.ceil(low / intervals.ulp(low, format)) * intervals.ulp(low, format), both.low)
-    high = np.maximum(np.floor(high / intervals.ulp(high, format)) * intervals.ulp(high, format), both.high)
-    return Enclosed(exact, Interval(low, high, nan), f"the reference ± {ulps:g} ULP")

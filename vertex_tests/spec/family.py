@@ -1,21 +1,29 @@
 """A family of vertices, declared as data. A built-in is one as a user's is."""
 
+import math
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from types import EllipsisType
 from typing import Any
+
+import numpy as np
 
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.spec.faults import Fault
 from vertex_tests.spec.options import Command
 from vertex_tests.spec.request import Choice, Request
-from vertex_tests.spec.variant import Variant
+from vertex_tests.spec.variant import Tolerance, Variant
 from vertices.errors import UsageError
 from vertices.families.catalogue import built_in
 from vertices.model import names
+from vertices.model.call import Call, scope_of
+from vertices.model.declared import origin
 from vertices.model.fields import Field
 from vertices.model.formats import format_of
-from vertices.model.signature import declare, every, look_up
+from vertices.model.signature import every, look_up
+from vertices.model.templates import declare
 
 
 class Family(Mapping[str, Variant]):
@@ -32,9 +40,14 @@ class Family(Mapping[str, Variant]):
         *,
         fields: Mapping[str, Field],
         workers: int = 1,
-        formula: Callable[..., Mapping[str, Any]] | None = None,
-        reference: Callable[..., Mapping[str, Any]] | None = None,
+        dims: Mapping[str, Any] | None = None,
+        formula: Callable[..., Mapping[str, Any]] | EllipsisType | None = None,
+        reference: Callable[..., Mapping[str, Any]] | str | None = None,
+        accept: Callable[..., Any] | None = None,
         ulps: float | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        cycles: Callable[..., float] | float | None = None,
         intermediates: Any = None,
         combinations: Iterable[Sequence[Any]] | None = None,
         **choices: Iterable[Any],
@@ -49,26 +62,31 @@ class Family(Mapping[str, Variant]):
             combinations = every(*(choices[parameter] for parameter in parameters))
         elif choices:
             raise UsageError(f"{pattern}: `combinations` leaves no use for {', '.join(choices)}")
-        if not (formula or reference):
-            raise UsageError(f"{pattern} needs a `formula`, or a `reference` with `ulps`")
-        if formula and ulps is not None:
-            raise UsageError(f"{pattern}: a formula's bound is derived, so it takes no `ulps`")
+        _check_expectation(pattern, formula, reference, accept)
+        tolerance = _tolerance(pattern, {"ulps": ulps, "rtol": rtol, "atol": atol}, formula, reference)
 
         self.pattern, self.command = pattern, Command(_declaring_file(), pattern)
         self._variants = {}
-        for signature in declare(pattern, fields, workers=workers, combinations=combinations):
-            if not signature.outputs:
-                raise UsageError(f"{pattern} has no Out or InOut field")
+        for signature in declare(
+            pattern, fields, workers=workers, combinations=combinations, dims=dims, origin=origin()
+        ):
+            if not signature.results:
+                raise UsageError(f"{pattern} has no Out or InOut field, and no State")
             if signature.name in built_in():
                 raise UsageError(f"{signature.name} is built in; give your family another name")
             self._variants[signature.name] = Variant(
                 signature,
                 command=self.command.name,
-                formula=formula,
-                reference=reference,
-                ulps=0.5 if ulps is None else ulps,
-                arithmetic=Arithmetic(format_of(intermediates)) if intermediates else None,
+                formula=formula if callable(formula) else None,
+                reference=reference if callable(reference) else None,
+                accept=accept,
+                is_held_to_portable=reference == "portable",
+                tolerance=tolerance,
+                arithmetic=_arithmetic(pattern, signature.arguments.get(intermediates, intermediates)),
+                estimate=None if cycles is None else partial(_estimate, cycles),
             )
+        if not self._variants:
+            raise UsageError(f"{pattern} has no variant: a list of choices is empty")
 
     @classmethod
     def of(
@@ -103,6 +121,49 @@ class Family(Mapping[str, Variant]):
 
     def __repr__(self) -> str:
         return f"Family({self.pattern!r})"
+
+
+def _check_expectation(pattern: str, formula: Any, reference: Any, accept: Any) -> None:
+    if formula is None and reference is None and accept is None:
+        raise UsageError(f"{pattern} needs a `formula`, a `reference` or `accept`; or formula=... to check no values")
+    for name, given, word in (
+        ("formula", formula, ...),
+        ("reference", reference, "portable"),
+        ("accept", accept, None),
+    ):
+        if not (callable(given) or given is None or given == word):
+            other = ' or "portable"' * (name == "reference")
+            raise UsageError(f"{pattern}: `{name}` must be a function{other}, not {given!r}")
+    if callable(formula) and reference == "portable":
+        raise UsageError(f'{pattern}: a formula leaves no use for reference="portable"')
+
+
+def _tolerance(pattern: str, given: Mapping[str, Any], formula: Any, reference: Any) -> Tolerance | None:
+    stated = {name: value for name, value in given.items() if value is not None}
+    for name, value in stated.items():
+        if not (isinstance(value, int | float | np.number) and 0 <= value < math.inf):
+            raise UsageError(f"{pattern}: {name} must be a number from 0 up, not {value!r}")
+        if not (callable(formula) and name == "ulps") and (callable(formula) or not reference):
+            raise UsageError(f"{pattern}: {name} is a tolerance for a `reference`, and a formula's bound is derived")
+    return Tolerance(**stated) if stated else None
+
+
+def _arithmetic(pattern: str, intermediates: Any) -> Arithmetic | None:
+    """A template parameter may stand for an integer type, which leaves nothing to round."""
+    try:
+        format = format_of(intermediates) if intermediates else None
+    except (UsageError, TypeError) as error:
+        raise UsageError(f"{pattern}: intermediates: {error}") from None
+    return Arithmetic(format) if format and format.is_float else None
+
+
+def _estimate(cycles: Any, call: Call, device: object) -> int:
+    estimate = scope_of(call).ask(cycles, about="`cycles`")
+    if not (isinstance(estimate, int | float | np.number) and 0 <= estimate < math.inf):
+        raise UsageError(
+            f"{call.signature.name} at {call.signature.origin}: `cycles` must be a number, not {estimate!r}"
+        )
+    return int(estimate)
 
 
 def _declaring_file() -> str:

@@ -49,6 +49,8 @@ class Outcome:
     unconstrained: int = 0  # of those, how many would have passed with any value
     unchecked: tuple[str, ...] = ()
     printed: str = ""
+    inputs: str = ""  # of a failure: each that is a single number
+    is_skipped: bool = False
     measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases
     reads_past: dict[str, int] = field(default_factory=dict)  # by how many bytes each operand was over-read
     line_counts: Sequence[tuple[str, str, int]] = ()  # with --report: each bundle, and how often it was issued

@@ -107,7 +107,7 @@ class Reporting:
 @dataclass(frozen=True)
 class Cases:
     size: tuple[Any, ...] = option(
-        "SIZE…", values.size, "N, [a,b,c] or RxC: run just the product of the flags, not the matrix")
+        "SIZE…", values.size, "N, [a,b,c], RxC or h=3,w=5: run just the product of the flags, not the matrix")
     set: tuple[tuple[str, Any], ...] = option(
         "FIELD=VALUE…", values.assignment, "fix a field, to a number or to [a,b,c]")
     pattern: Texts = option("NAME…", str, "the kind of data, such as plain, cancel or special")

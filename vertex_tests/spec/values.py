@@ -20,7 +20,8 @@ def boolean(text: str) -> bool:
 
 def number(text: str) -> float:
     try:
-        return float(text)
+        is_long = re.fullmatch(r"\s*[+-]?[0-9]{16,20}\s*", text) and abs(int(text)) > 2**53  # a float would round it
+        return int(text) if is_long else float(text)
     except ValueError:
         raise ArgumentTypeError(f"expected a number, not {text!r}") from None
 
@@ -75,14 +76,16 @@ def regex(text: str) -> re.Pattern[str]:
         raise ArgumentTypeError(f"bad regular expression {text!r}: {error}") from None
 
 
-def size(text: str) -> list[int] | tuple[int, int]:
-    """`N` or `[a,b,c]` as a list; `RxC` as a pair."""
+def size(text: str) -> list[int] | tuple[int, int] | dict[str, int]:
+    """`N` or `[a,b,c]` as a list; `RxC` as a pair; `h=3,w=5` as a dict."""
     digits = r"\s*[0-9]{1,18}\s*"
     if re.fullmatch(rf"{digits}|\s*\[({digits}(,{digits})*,?)?\s*\]\s*", text):
         return [int(length) for length in re.findall(r"\d+", text)]
     if rectangle := re.fullmatch(rf"({digits})[xX×]({digits})", text):
         return int(rectangle[1]), int(rectangle[2])
-    raise ArgumentTypeError(f"a size is N, [a,b,c] or RxC, not {text!r}")
+    if re.fullmatch(rf"\s*\w+\s*={digits}(,\s*\w+\s*={digits})*,?", text):
+        return {name: int(value) for name, value in re.findall(r"(\w+)\s*=\s*(\d+)", text)}
+    raise ArgumentTypeError(f"a size is N, [a,b,c], RxC or NAME=N,NAME=N, not {text!r}")
 
 
 def shape(text: str) -> list[int]:

@@ -24,13 +24,25 @@ class Original:
     scalars: Callable[[Signature, Random], Scalars] = lambda signature, rng: {}
 
 
+@dataclass(frozen=True)
+class Tolerance:
+    ulps: float = 0
+    rtol: float = 0
+    atol: float = 0
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={value:g}" for name, value in vars(self).items() if value) or "ulps=0"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Variant:
     signature: Signature
     command: str  # what follows `vertex-test` in a replay
     formula: Callable[..., Mapping[str, Any]] | None = None  # from which the bound is derived
-    reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within `ulps`
-    ulps: float = 0.5
+    reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within the tolerance
+    accept: Callable[..., Any] | None = None  # where many answers are right
+    is_held_to_portable: bool = False  # its class's plain C++ is the reference
+    tolerance: "Tolerance | None" = None  # as stated
     arithmetic: Arithmetic | None = None  # if intermediates may not be as narrow as the result
     paths: Sequence[Scalars] = ({},)  # scalars that pick a code path; each meets every tail
     corners: Sequence[Scalars] = ()  # scalars that must be tried together, under cancellation

@@ -42,6 +42,9 @@ def can_be_swept(variant: Variant, scalars: Scalars) -> bool:
         each.length is None and each.rows == signature.has_rows and not (each.scalar or each.generate or each.derive)
         for each in vectors.values()
     )
+    if signature.is_restricted or signature.states or variant.accept or not (variant.formula or variant.reference):
+        return False
+    is_plain &= not any(each.extents or each.unit > 1 for each in vectors.values())
     is_masked = any(isinstance(each, Out) and each.mask for each in vectors.values())
     if not (is_plain and 0 < sum(each.format.size for each in inputs.values()) <= MOST_BYTES) or is_masked:
         return False
@@ -65,7 +68,7 @@ class Space:
     @cached_property
     def domains(self) -> dict[str, tuple[float, float]]:
         scope = scope_of_scalars(self.variant.signature, (1,), self.scalars)
-        return {name: domain_of(each, scope) for name, each in self.swept.items() if each.domain is not None}
+        return {name: domain_of(name, scope) for name, each in self.swept.items() if each.domain is not None}
 
     def block(self, index: int) -> tuple[dict[str, Array], Array]:
         """A block's inputs, and which are legal. The others are replaced by one that is."""

@@ -1,0 +1,111 @@
+"""Judges the values that a launch has left, by whatever its variant expects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vertex_tests.judge import oracle, portable, printouts
+from vertex_tests.judge.evidence import Evidence
+from vertex_tests.numerics.verdict import Verdict, number
+from vertex_tests.spec import expectation
+from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial
+from vertices.errors import UsageError
+from vertices.machine.devices import Device
+from vertices.machine.log import Stopped
+from vertices.machine.tile import Tile
+from vertices.model.call import scope_of
+from vertices.model.formats import Array
+
+
+@dataclass
+class Values:
+    trial: Trial
+    evidence: Evidence
+    outputs: dict[str, Array]
+    device: Device
+    settings: Settings
+    run_portable: Callable[[], tuple[Tile, BaseException | None]] | None
+
+    def judge(self, unwritten: dict[str, Array], outcome: Outcome) -> None:
+        masks = expectation.masks(self.trial.call)
+        variant, call, results = self.trial.variant, self.trial.call, _results(self.evidence.tile, self.outputs)
+        if variant.is_held_to_portable:
+            verdicts = self._against_the_portable(results, outcome)
+        else:
+            verdicts = oracle.judge(variant, call, results, self.device, self.settings)
+        if variant.accept and not any(map(np.any, unwritten.values())):
+            outcome.elements += sum(len(each) for name, each in results.items() if name not in verdicts)
+            if objection := expectation.objection(variant, call, results):
+                name = next(iter(results)) if len(results) == 1 else None
+                outcome.findings.append(
+                    Finding("mismatch", name, f"{objection}\n{printouts.beginnings(call, results)}")
+                )
+        elif not (verdicts or variant.accept or variant.is_held_to_portable):
+            outcome.unchecked += (f"the values of {variant.signature.vertex}: its family does not say what to expect",)
+        for name, actual in results.items():
+            verdict = verdicts.get(name, Verdict(np.empty(0, np.intp), str))
+            wrong = verdict.wrong
+            outcome.elements += len(actual) * (name in verdicts)
+            outcome.unconstrained += verdict.unconstrained
+            if name in self.evidence.tile.states:
+                if len(wrong):
+                    text = f"{name} went from {number(call.values[name])} to {number(actual[0])}; {verdict.explain(0)}"
+                    outcome.findings.append(Finding("mismatch", name, text))
+                continue
+            if name in unwritten:
+                wrong = wrong[~unwritten[name][wrong]]
+            if name in masks:
+                wrong = wrong[masks[name][wrong]]
+                format, before = call.signature.operands[name].format, call.values[name]
+                changed = np.flatnonzero(~masks[name] & (actual.view(format.bits) != before.view(format.bits)))
+                if len(changed):
+                    values = number(actual[changed[0]]), number(before[changed[0]])
+                    self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
+            if len(wrong):
+                is_told = call.signature.outputs[name].struct is not None and verdict.explain(int(wrong[0])).startswith(
+                    "wrong"
+                )
+                text = "is " + f"{number(actual[wrong[0]])}; " * (not is_told) + verdict.explain(int(wrong[0]))
+                self.evidence.add_elements("mismatch", name, wrong, text)
+            elif verdict.bias and name not in masks and not self.evidence.findings:
+                outcome.measures["tested_for_bias"] = verdict.bias.elements
+                if verdict.bias.complaint:
+                    outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
+
+    def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Verdict]:
+        variant, call = self.trial.variant, self.trial.call
+        if not self.run_portable:
+            outcome.unchecked += (
+                f"the values of {variant.signature.vertex}: what ran is its portable C++, and so its own reference",
+            )
+            return {}
+        if not (variant.tolerance or portable.has_small_integers(call)):
+            outcome.unchecked += (portable.NOT_COMPARED,)
+            return {}
+        tile, error = self.run_portable()
+        if error:
+            why = "left the tile" if isinstance(error, Stopped) else error
+            raise UsageError(
+                f"{variant.name}: its reference, the portable C++, fails ({why}); test that with -U__IPU__"
+            )
+        verdicts = {}
+        for name, theirs in _results(tile, tile.outputs()).items():
+            if variant.tolerance:
+                near = expectation.near(
+                    call, name, variant.tolerance, "the portable C++", scope_of(call).shaped(name, theirs)
+                )
+                verdicts[name] = oracle.held_against(
+                    variant, call, name, near, results[name], self.device, self.settings
+                )
+            else:
+                verdicts[name], leaves_some_out = portable.bit_for_bit(call, name, theirs, results[name])
+                outcome.unchecked += (portable.NOT_COMPARED,) * leaves_some_out
+        return verdicts
+
+
+def _results(tile: Tile, outputs: dict[str, Array]) -> dict[str, Array]:
+    states = tile.call.signature.states.items()
+    return outputs | {name: np.array([tile.states[name]], state.format.dtype) for name, state in states}
