@@ -17,7 +17,7 @@ from vertices.isa.table import FORMS, Trait
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Placement, place
 from vertices.machine.tile import Tile
-from vertices.model.call import bind
+from vertices.model.binding import bind
 
 SIGNATURE = built_in()["ScaledAddSupervisor<unsigned,unsigned,unsigned,false>"]
 TRIES = 60

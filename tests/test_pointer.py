@@ -8,7 +8,7 @@ from vertices.families.catalogue import built_in
 from vertices.machine.devices import DEVICES
 from vertices.machine.placement import STYLES, Placement, place
 from vertices.machine.tile import Tile
-from vertices.model.call import bind
+from vertices.model.binding import bind
 from vertices.model.hardware import MEMORY_ELEMENT_BYTES, TILE_BYTES
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"

@@ -17,7 +17,7 @@ from vertex_tests.spec.variant import Variant
 from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
 from vertices.machine.placement import Placement
-from vertices.model.call import bind
+from vertices.model.binding import bind
 from vertices.model.hardware import OVER_READ
 
 File = str | os.PathLike[str]

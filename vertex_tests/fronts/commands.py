@@ -57,6 +57,7 @@ def _tool(name: str, module: str, help: str, *groups: type) -> tuple[str, Comman
 
 TOOLS = dict(
     [
+        _tool("init", "init", "print a family file for the classes of a C++ file", Files),
         _tool("list", "listing", "show the variants", Names, Files),
         _tool(
             "sweep",

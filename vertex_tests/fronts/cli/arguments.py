@@ -14,6 +14,7 @@ from vertices.errors import UsageError, unknown
 
 DEEPEST_OPTIONS_FILE = 8
 _WORD = re.compile(r"""#.*|(?P<flag>--[\w-]+=)?(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)')(?!\S)|(?P<bare>\S+)""")
+_FIRST_FLAGS = {"replay": "--saved", "init": "--codelets"}  # that need not be written
 _TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults")
 
 
@@ -35,8 +36,8 @@ def parse(words: Sequence[str]) -> Given:
     only = command if command in FAMILIES else None
     if command in _TOOLS_WITH_A_FAMILY and words and words[0] in FAMILIES:
         only = words.pop(0)
-    if command == "replay" and words and not words[0].startswith(("-", "@")):
-        words.insert(0, "--saved")
+    if command in _FIRST_FLAGS and words and not words[0].startswith(("-", "@")):
+        words.insert(0, _FIRST_FLAGS[command])
     if words and not words[0].startswith(("-", "@")):
         if command in FAMILIES or not words[0].lower().endswith(".py"):
             if "." in words[0]:
