@@ -245,3 +245,27 @@ def test_init_prints_a_family_that_runs(cli, write, examples, capfd):
     write("made.py", printed)
     result = cli("made.py --size 9 --codelets", examples / "squared_loss.cpp")
     assert result.status == 0 and "not checked: the values of" in result.out
+
+
+def test_a_built_in_dimension_is_fixed_either_way(cli):
+    for flags in ("--size 5 --set columns=3", "--size n=5,columns=3"):
+        (case,) = cli(f"norm --vertex 'RowDot<half>' {flags}").report["cases"]
+        assert "size=n=5,columns=3 " in case["id"]
+
+
+def test_a_case_that_was_saved_with_one_dimension_replays(cli, examples):
+    result = cli("replay", examples.parent / "tests/stored/version-1-columns.vertex.json")
+    assert (result.status, result.report["cases"][0]["elements"]) == (0, 2)
+
+
+def test_rows_may_have_a_shape():
+    fields = {"a": In(FLOAT, shape=("h", "w"), rows=True), "y": Out(FLOAT, shape="w")}
+    variant = Family("K", dims={"h": range(4), "w": range(5)}, fields=fields, formula=lambda a: {"y": a.sum(0)})["K"]
+
+    def adding(first):
+        def kernel(v, worker):
+            v.y[:] = sum((row[:] for row in v.a[first:]), np.zeros(v.w, F))
+
+        return kernel
+
+    assert check(variant, adding(0)) == [] and check(variant, adding(1), a=[[1, 2], [3, 4]])

@@ -71,6 +71,7 @@ KERNELS = {
     "misaligned_pair": (one("*(float2 *)&A[size - 1 | 1] = float2{1, 2};"), "misaligned"),
     "widest_vector": (one("longlong4 far = *(const longlong4 *)&B[size + 1 & ~1];"), "over-read"),
     "one_lane": (f"auto *q = (float4 *)&A[0]; {EACH} q[i / 4][i % 4] = q[i / 4][i % 4] + scaleB * B[i];", None),
+    "bare_list": (one("half2 pair; float x = 1; pair = {x, x}; assert(pair[1] == 1);"), None),
     "atomics": (one("std::atomic_thread_fence(std::memory_order_seq_cst); auto *p = (std::atomic<int> *)&A[0]; p->store(p->load());"), None),
     "compared_padding": (one("if (B[size] > 0) asm(\"\");"), "fp-exception"),
     "untrapped": (one("__builtin_ipu_uput(0u, 2); float x = B[size] * 2;"), None),

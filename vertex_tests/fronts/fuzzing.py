@@ -98,8 +98,10 @@ def _with_least_size(failure: Result, session: Session, rules: Rules) -> Result:
     case = failure[0]
     if not isinstance(case, VertexCase) or case.variant.signature.has_rows:
         return failure
-    for axis, legal in enumerate(case.variant.signature.dimensions.values()):
-        for value in legal[: min(legal.index(case.size[axis]), MOST_SIZES_TRIED)]:
+    signature = case.variant.signature
+    for axis, (name, legal) in enumerate(signature.dimensions.items()):
+        count = 0 if name in signature.drawn_dimensions else min(legal.index(case.size[axis]), MOST_SIZES_TRIED)
+        for value in legal[:count]:
             smaller = resized(case, with_value(case.size, axis, value))
             if rules.status(case.vertex, outcome := session.outcome_of(smaller)) == "failed":
                 failure, case = (smaller, outcome), smaller

@@ -8,7 +8,7 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from vertex_tests.fronts import registry
-from vertex_tests.generate import patterns
+from vertex_tests.generate import crossing, patterns
 from vertex_tests.generate import sizes as matrix_sizes
 from vertex_tests.generate.inputs import domain_of, step_of
 from vertex_tests.generate.scalars import in_domain, interesting, scope_of_scalars, values_of
@@ -20,6 +20,7 @@ from vertices.model import names
 from vertices.model.call import Size
 from vertices.model.formats import HALF, Format, format_of
 from vertices.model.hardware import OVER_READ
+from vertices.model.signature import Signature
 
 _MOST_SPELLED_OUT = 12  # up to this many elements are drawn one by one, and shrink one by one
 
@@ -36,7 +37,7 @@ def variants(regex: str = "", among: Iterable[Variant] | None = None) -> st.Sear
 def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
     """A value of each dimension, or the lengths of the rows. Mostly short, but up to the field's limit."""
     signature = registry.resolved(variant).signature
-    if signature.is_restricted and not signature.has_rows:
+    if crossing.applies(signature):
         return st.tuples(*map(_among, signature.dimensions.values()))
     limit = signature.size_limit
     near_power_of_two = st.builds(lambda power, step: 2**power + step, st.integers(2, 16), st.integers(-3, 3))
@@ -44,7 +45,12 @@ def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
         st.integers(0, 8), st.integers(0, 100), st.integers(0, 100), near_power_of_two, st.integers(0, limit)
     )
     length = length.map(lambda n: min(n, limit))
-    return st.lists(length, min_size=1, max_size=8).map(tuple) if signature.has_rows else st.tuples(length)
+    return st.lists(length, min_size=1, max_size=8).map(tuple) if signature.has_rows else _beginning(signature, length)
+
+
+@st.composite
+def _beginning(draw: st.DrawFn, signature: Signature, first: st.SearchStrategy[int]) -> Size:
+    return crossing.completed(signature, (draw(first),), {}, lambda values: draw(st.sampled_from(values)))
 
 
 def placements() -> st.SearchStrategy[Placement]:
@@ -68,6 +74,7 @@ def elements(type: Any, low: float | None = None, high: float | None = None) -> 
 def scalars(draw: st.DrawFn, variant: Variant | str, size: Size = (1,)) -> dict[str, Any]:
     """A value for each scale and other single number of the variant."""
     variant = registry.resolved(variant)
+    size = crossing.completed(variant.signature, size, {}, min)
     at_a_corner = variant.corners and draw(st.integers(0, 3)) == 3
     chosen = dict(draw(st.sampled_from(variant.corners))) if at_a_corner else {}
     for name, field in variant.signature.scalars.items():

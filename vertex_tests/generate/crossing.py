@@ -1,9 +1,11 @@
 """The sizes of the default matrix for declared dimensions: each one's tails and limits, crossed with the others."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
+from typing import Any
 
+from vertex_tests.generate.scalars import scope_of_scalars
 from vertices.model.call import Size
 from vertices.model.dimensions import at_most
 from vertices.model.signature import Signature
@@ -11,10 +13,26 @@ from vertices.model.signature import Signature
 LONGEST_TAIL = 97  # two rounds of six workers by eight elements, and one more
 FEWEST_TAILS = 26  # of a dimension that goes in large steps
 MOST_CROSSED = 100
+OPEN = -1  # in a size: a dimension that is still to be chosen
 
 
 def applies(signature: Signature) -> bool:
-    return signature.is_restricted and not signature.has_rows
+    """Not where the other dimensions are drawn from lists: the first then gets the sizes of a plain `n`."""
+    has_lists = 0 < len(signature.drawn_dimensions) == len(signature.dimensions) - 1
+    return signature.is_restricted and not signature.has_rows and not has_lists
+
+
+def completed(signature: Signature, size: Size, values: dict[str, Any], choose: Callable[[Sequence[int]], int]) -> Size:
+    """Chooses the dimensions that are open. A count among the values fixes its dimension, and is taken out."""
+    if signature.has_rows or not signature.dims:
+        return size
+    known = {name: value for name, value in zip(signature.dimensions, size, strict=False) if value != OPEN}
+    known |= {signature.counts[name]: int(values.pop(name)) for name in signature.counts.keys() & values.keys()}
+    for name, legal in signature.dimensions.items():
+        if name not in known:
+            scope = scope_of_scalars(signature, tuple(known.get(each, 1) for each in signature.dimensions), values)
+            known[name] = choose(scope.ask(signature.drawn_dimensions.get(name, _above_zero(legal)[:14])))
+    return tuple(known[name] for name in signature.dimensions)
 
 
 def with_value(size: Size, axis: int, value: int) -> Size:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vertex_tests.generate import matrix, patterns
+from vertex_tests.generate import crossing, matrix, patterns
+from vertex_tests.generate.crossing import OPEN
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
+from vertex_tests.spec.cases import spelled
 from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.settings import Cases
@@ -16,7 +18,6 @@ from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError, unknown
 from vertices.machine.placement import STYLES, Placement, place
 from vertices.model.call import Size, check_size, spelled_dims
-from vertices.model.fields import Count
 from vertices.model.signature import MOST_ROWS
 
 MOST_CASES = 5_000_000
@@ -37,14 +38,18 @@ def fixed_values(request: Request, choice: Choice, variant: Variant) -> dict[str
     """By the family's own flags, and by --set."""
     assigned: dict[str, list[Any]] = {}
     for name, value in request.given.of(Cases).set:
-        if name in variant.signature.fields:
+        if name in variant.signature.fields and (variant.signature.dims or name not in variant.signature.counts):
             assigned.setdefault(name, []).append(value)
     return {**choice.scalars(variant), **assigned}
 
 
 def check_settable(request: Request, variants: Sequence[Variant]) -> None:
-    fields = (each for variant in variants for each in variant.signature.fields.items())
-    settable = {name for name, field in fields if not (field.derive or isinstance(field, Count))}
+    settable = {
+        name
+        for signature in (variant.signature for variant in variants)
+        for name, field in signature.fields.items()
+        if not field.derive and (signature.dims or name not in signature.counts)
+    }
     for name, _ in request.given.of(Cases).set if variants else ():
         if name not in settable:
             raise unknown("field for --set:", name, sorted(settable))
@@ -86,11 +91,18 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
                 raise UsageError(f"{variant.name}: {name} is one {format.name}, and cannot be {value}")
             if format.is_float and format.largest < abs(value) < float("inf"):
                 yield (f"{name} = {value:g} saturates at ±{format.largest:g} where it is {format}")
+    for name in fixed.values.keys() & signature.counts.keys():
+        if illegal := [
+            each
+            for each in fixed.values[name]
+            if not isinstance(each, float) or each % 1 or int(each) not in signature.dimensions[signature.counts[name]]
+        ]:
+            raise UsageError(f"{variant.name}: {name} cannot be {spelled(illegal[0])}")
     for size in dict.fromkeys(fixed.sizes):
-        check_size(signature, size)
+        check_size(signature, crossing.completed(signature, size, {}, min))
     for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes}:
         case = next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])))
-        scope = scope_of_scalars(signature, size, case.values)
+        scope = scope_of_scalars(signature, case.size, case.values)
         lengths = {name: scope.lengths(name) for name in signature.operands}
         place(signature, lengths, case.placement, fixed.demands, fixed.over_read)
 
@@ -99,11 +111,13 @@ def _size_for(variant: Variant, size: Any) -> Size:
     """A vertex without rows takes the first of a list, or all of a rectangle."""
     names = list(variant.signature.dimensions)
     if isinstance(size, dict):
-        if variant.signature.has_rows or size.keys() != {*names}:
+        if variant.signature.has_rows or size.keys() - {*names}:
             example = "[a,b,c]" if variant.signature.has_rows else ",".join(f"{name}=…" for name in names)
             raise UsageError(f"{variant.name} takes --size {example}, not {spelled_dims(size)}")
-        return tuple(size[name] for name in names)
+        return tuple(size.get(name, OPEN) for name in names)
     if len(names) > 1:
+        if names[0] == "n":  # as for any vertex with an n
+            return (size[0] * size[1] if isinstance(size, tuple) else [*size, 0][0], *[OPEN] * (len(names) - 1))
         return _size_for(variant, dict(zip(names if len(size) == len(names) else "n", size, strict=False)))
     if isinstance(size, list):
         return tuple(size if variant.signature.has_rows else size[:1] or [0])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any
 
-from vertex_tests.generate import patterns, scalars, sizes
+from vertex_tests.generate import crossing, patterns, scalars, sizes
 from vertex_tests.spec.cases import VertexCase, spelled, weight_of
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
@@ -121,7 +121,11 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
     for n, pattern in itertools.product(
         (1, 2, 3, 7), (*["special"] * 12, "tiny", "tiny", "huge", "huge", "ties", "cancel")
     ):
-        yield _Sketch((n,) * (6 if signature.has_rows else len(signature.dimensions)), pattern, next(paths))
+        yield _Sketch(
+            (n,) * (6 if signature.has_rows else len(signature.dimensions) - len(signature.drawn_dimensions)),
+            pattern,
+            next(paths),
+        )
     for name, operand in signature.operands.items():
         if operand.reads and not operand.scalar and not (operand.generate or operand.derive):
             count = len(patterns.every_value(operand.format)) if operand.format.is_float else 256
@@ -185,7 +189,8 @@ def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[An
         values |= variant.original.scalars(signature, rng)
     values |= zip(fixed.values, fixed_values, strict=True)
     if signature.is_restricted and not signature.has_rows:
-        sketch = replace(sketch, size=tuple(map(at_most, signature.dimensions.values(), sketch.size)))
+        size = crossing.completed(signature, sketch.size, values, rng.choice)
+        sketch = replace(sketch, size=size if fixed.sizes else tuple(map(at_most, signature.dimensions.values(), size)))
     if sketch.pattern == "plain" and variant.is_held_to_portable and not variant.tolerance:
         sketch = replace(sketch, pattern="integers")  # no other data could be compared
     values = scalars.completed(signature, sketch.size, values, rng, whole=sketch.pattern == "integers")

@@ -100,9 +100,12 @@ def fitted(
     legals = list(signature.dimensions.values())
     size = tuple(map(at_most, legals, size))
     # The dimension that is nearest to its limit is cut last, and none to nothing while another can give way.
-    for keeps_one, axis in itertools.product(
-        (True, False), sorted(range(len(size)), key=lambda axis: size[axis] / (legals[axis][-1] or 1))
-    ):
+    axes = (
+        sorted(range(len(size)), key=lambda axis: size[axis] / (legals[axis][-1] or 1))
+        if crossing.applies(signature)
+        else [0]
+    )
+    for keeps_one, axis in itertools.product((True, False), axes):
         if not overflows(size):
             return size
         lower = legals[axis][keeps_one and size[axis] > 0 == legals[axis][0] : legals[axis].index(size[axis]) + 1]

@@ -60,7 +60,7 @@ class Evidence:
         address = region.start + index * region.operand.format.size
         record = self.footprint.last_record(address, store=store)
         operand, position = region.operand, [index // region.operand.unit]
-        if len(operand.extents) > 1:
+        if len(operand.extents) > 1 and not operand.rows:
             position = list(map(int, np.unravel_index(position[0], scope_of(self.tile.call).shape(name))))
         lines = name + "".join(f"[{each}]" for each in [region.row] * (region.row is not None) + position) + " " + text
         if kind == "mismatch" and name not in self.tile.viewed:

@@ -1,7 +1,7 @@
 """The three judges of an output's values: bound, exact and poplibs."""
 
-from typing import Any
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 

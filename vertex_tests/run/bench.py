@@ -112,7 +112,7 @@ class Bench:
         return Trial(variant, poisoned(call), addresses, order, placement)
 
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
-        """The outcome, and the outputs if the kernel finished. A vertex with state is called again with what it left."""
+        """The outcome, and the outputs if the kernel finished. A vertex with state gets several calls."""
         outcome, checker = self._check_one_call(trial)
         outputs = checker.outputs
         for count in range(2, CALLS_IN_A_ROW + 1) if checker.tile.states else ():

@@ -107,14 +107,17 @@ def _run(case: SavedCase, bench: Bench) -> Outcome:
 def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
     signature = variant.signature
 
-    def supply(name: str, scope: Scope) -> Any:
+    def stored(name: str) -> Any:
         return np.frombuffer(bytes.fromhex(document["fields"][name]), signature.fields[name].format.dtype)
 
     try:
         if document["fields"].keys() != signature.fields.keys():
             raise UsageError(f"its fields are {', '.join(document['fields'])}")
-        check_size(signature, tuple(document["size"]))
-        call = poisoned(Scope(signature, tuple(document["size"]), supply).call())
+        # A case may have been saved when a dimension after the first was still a plain value.
+        told = {dimension: int(stored(name)[0]) for name, dimension in signature.counts.items()}
+        size = (*document["size"], *(told[name] for name in list(signature.dims)[len(document["size"]) :]))
+        check_size(signature, size)
+        call = poisoned(Scope(signature, size, lambda name, _: stored(name)).call())
     except UsageError as error:
         raise UsageError(f"{path} does not fit the declaration of {variant.name}: {error}") from None
     if sorted(document["worker_order"]) != list(range(signature.workers)):

@@ -96,7 +96,7 @@ class GivenCase:
 
 def weight_of(signature: Signature, size: Size) -> int:
     """Orders cases from the smallest."""
-    return sum(size) + len(size) if signature.has_rows else math.prod(each + 1 for each in size)
+    return sum(size) + len(size) if signature.has_rows else math.prod(max(each, 0) + 1 for each in size)
 
 
 def fixing(variant: Variant, name: str, value: Any) -> list[str]:

@@ -4,6 +4,7 @@ import bisect
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,38 +71,42 @@ def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[s
 
 
 def _depends_on(operand: Operand, dimension: str) -> bool:
-    extents = operand.extents or (dimension if operand.length is None else operand.length,)
+    extents = operand.extents or ("n" if operand.length is None else operand.length,)
     return any(dimension in declared.parameters(each) if callable(each) else each == dimension for each in extents)
 
 
 def _dimensions_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[str, Scope], Any]) -> Size:
     """From the counts, then from the arrays' own axes, and then from their numbers of elements."""
-    found = {name: int(given[name]) for name in signature.dims if name in given}
+
+    def length_at(name: str, axis: int | None, dimension: str, value: int) -> int:
+        known = found | {dimension: value}
+        scope = Scope(
+            signature, tuple(known.get(each, legal[-1]) for each, legal in signature.dimensions.items()), supply
+        )
+        return scope.lengths(name)[0] if axis is None else scope.shape(name)[axis]
+
+    found = {name: int(given[name]) for name in signature.dims if name in given and name not in signature.fields}
     arrays = {name: operand for name, operand in signature.operands.items() if name in given and not operand.scalar}
     for name, field in signature.fields.items():
         if isinstance(field, Count) and name in given:
             found[field.of or signature.main_dimension] = int(typed(name, field, given[name])[0])
+        elif name in arrays and not arrays[name].extents and arrays[name].length is None:
+            found.setdefault(signature.main_dimension, len(typed(name, field, given[name])) // arrays[name].unit)
         elif name in arrays and len(arrays[name].extents) == np.ndim(given[name]):
             pairs = zip(arrays[name].extents, np.shape(given[name]), strict=True)
             found = {extent: length for extent, length in pairs if isinstance(extent, str)} | found
     for _, (name, operand) in itertools.product(signature.dims, arrays.items()):
-        open_ones = [each for each in signature.dims if each not in found and _depends_on(operand, each)]
-        wanted = [np.shape(given[name]), (len(typed(name, operand, given[name])),)]
-        for dimension in open_ones if len(open_ones) == 1 or np.ndim(given[name]) > 1 else ():
-            axis = next(
-                i
-                for i, each in enumerate(operand.extents or [None])
-                if _depends_on(replace(operand, shape=each), dimension)
-            )
-            is_by_axis = len(operand.extents) == len(wanted[0]) > 1
-            for value in signature.dimensions[dimension]:
-                size = tuple(
-                    (found | {dimension: value}).get(each, legal[-1]) for each, legal in signature.dimensions.items()
+        for axis, extent in enumerate(operand.extents or [operand.length]):
+            is_by_axis = len(operand.extents) == np.ndim(given[name]) > 1
+            part = replace(operand, shape=extent) if is_by_axis else operand
+            open_ones = [each for each in signature.dims if each not in found and _depends_on(part, each)]
+            if len(open_ones) == 1:
+                wanted = np.shape(given[name])[axis] if is_by_axis else len(typed(name, operand, given[name]))
+                legal, measure = (
+                    signature.dimensions[open_ones[0]],
+                    partial(length_at, name, axis if is_by_axis else None, open_ones[0]),
                 )
-                scope = Scope(signature, size, supply)
-                if scope.shape(name)[axis] == wanted[0][axis] if is_by_axis else scope.lengths(name) == wanted[1]:
-                    found[dimension] = value
-                    break
+                found[open_ones[0]] = legal[min(bisect.bisect_left(legal, wanted, key=measure), len(legal) - 1)]
     if missing := [name for name in signature.dims if name not in found]:
         raise UsageError(f"{signature.name}: the arrays give no legal value of {missing[0]}; pass {missing[0]}=…")
     return tuple(found[name] for name in signature.dims)

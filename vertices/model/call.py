@@ -82,7 +82,8 @@ class Scope:
         if operand.scalar:
             return (1,)
         if operand.extents:
-            lengths: Size = (math.prod(self.shape(name)),)
+            shape = self.shape(name)
+            lengths: Size = (math.prod(shape[1:]),) * shape[0] if operand.rows else (math.prod(shape),)
         elif operand.length is None:
             lengths = self.size if operand.rows else (self.n,)
         elif operand.rows:
@@ -148,7 +149,7 @@ def check_size(signature: Signature, size: Size) -> None:
     for name, value in signature.named(size).items() if signature.is_restricted else ():
         if value not in (legal := signature.dimensions[name]):
             raise UsageError(f"{signature.name}: {name} may be {dimensions.described(legal)}, and not {value}")
-    if max(size, default=0) > signature.size_limit:
+    if not signature.dims and max(size, default=0) > signature.size_limit:
         what = "a row" if signature.has_rows else "the size"
         raise UsageError(f"{signature.name}: {what} is limited to {signature.size_limit} elements, not {max(size)}")
 

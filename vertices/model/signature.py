@@ -70,7 +70,8 @@ class Signature:
 
     @cached_property
     def has_rows(self) -> bool:
-        return any(operand.rows for operand in self.operands.values())
+        """Of many lengths, which are then the size. Rows that have a shape do not count."""
+        return any(operand.rows and not operand.extents for operand in self.operands.values())
 
     @cached_property
     def dimensions(self) -> dict[str, Sequence[int]]:
@@ -97,8 +98,20 @@ class Signature:
 
     @cached_property
     def size_limit(self) -> int:
-        """The largest value of any dimension, or the longest row."""
-        return LONGEST_ROW if self.has_rows else max(legal[-1] for legal in self.dimensions.values())
+        """The largest value of the first dimension, or the longest row."""
+        return LONGEST_ROW if self.has_rows else next(iter(self.dimensions.values()))[-1]
+
+    @cached_property
+    def counts(self) -> dict[str, str]:
+        """The dimension of each Count."""
+        fields = self.fields.items()
+        return {name: field.of or self.main_dimension for name, field in fields if isinstance(field, Count)}
+
+    @cached_property
+    def drawn_dimensions(self) -> dict[str, Any]:
+        """Those whose Count lists the values to try, in place of all its tails and limits."""
+        listed = {dimension: self.fields[name].values for name, dimension in self.counts.items()}
+        return {name: listed[name] for name in list(self.dimensions)[1:] if listed.get(name) is not None}
 
     def named(self, size: Sequence[int]) -> dict[str, int]:
         return {"n": len(size)} if self.has_rows else dict(zip(self.dimensions, size, strict=True))

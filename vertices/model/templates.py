@@ -94,8 +94,8 @@ def _check(name: str, field: Field, dims: Mapping[str, Sequence[int]]) -> None:
         raise UsageError("a State cannot be derived")
     if isinstance(field, Operand):
         _check_operand(field, known, needs_a_name)
-        if field.rows and dims:
-            raise UsageError("rows cannot be combined with `dims`; limit their number with Count(domain=…)")
+        if field.rows and dims and not field.extents:
+            raise UsageError("with `dims`, rows need a shape: their number, and then that of a row")
     slot_for(name, field)
 
 
@@ -109,8 +109,8 @@ def _check_domain(domain: Any, format: Format) -> None:
 def _check_operand(operand: Operand, known: Sequence[str], needs_a_name: bool) -> None:
     if not isinstance(operand.align, int) or operand.align < 1 or operand.align.bit_count() != 1:
         raise UsageError(f"its alignment must be a power of two, not {operand.align}")
-    if operand.extents and (operand.length is not None or operand.scalar or operand.rows):
-        raise UsageError("`shape` leaves no use for `length`, `scalar` or `rows`")
+    if operand.extents and (operand.length is not None or operand.scalar):
+        raise UsageError("`shape` leaves no use for `length` or `scalar`")
     if needs_a_name and not (operand.extents or operand.scalar or operand.length is not None):
         raise UsageError(f"it needs a shape, from the dimensions {', '.join(known)}")
     for extent in (*operand.extents, *[operand.length] * (operand.length is not None)):

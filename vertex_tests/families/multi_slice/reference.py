@@ -9,34 +9,18 @@ from vertex_tests.numerics.terms import Enclosed, Leaf, where
 from vertices.model.formats import FLOAT, Array, Format
 
 
-def vertex_slice(offsets: Array, baseT: Any, baseOffset: int, numBaseElements: int, regionSize: int) -> dict[str, Any]:
-    rows = np.clip(offsets - baseOffset, 0, numBaseElements - 1)  # the others are masked
-    return {"subT": baseT.reshape(numBaseElements, regionSize)[rows]}
+def vertex_slice(offsets: Array, baseT: Any, baseOffset: int) -> dict[str, Any]:
+    return {"subT": baseT[np.clip(offsets - baseOffset, 0, len(baseT) - 1)]}  # the other rows are masked
 
 
-def vertex_update(
-    offsets: Array, baseT: Any, subT: Any, baseOffset: int, numBaseElements: int, regionSize: int
-) -> dict[str, Any]:
-    return {
-        "baseT": updated(
-            baseT.reshape(numBaseElements, regionSize), subT.reshape(len(offsets), regionSize), offsets - baseOffset
-        )
-    }
+def vertex_update(offsets: Array, baseT: Any, subT: Any, baseOffset: int) -> dict[str, Any]:
+    return {"baseT": updated(baseT, subT, offsets - baseOffset)}
 
 
 def vertex_update_op(
-    offsets: Array,
-    baseT: Any,
-    subT: Any,
-    baseOffset: int,
-    numBaseElements: int,
-    regionSize: int,
-    op: str,
-    scale: Any,
-    stochastic: bool,
+    offsets: Array, baseT: Any, subT: Any, baseOffset: int, op: str, scale: Any, stochastic: bool
 ) -> dict[str, Any]:
-    base, slices = baseT.reshape(numBaseElements, regionSize), subT.reshape(len(offsets), regionSize)
-    return {"baseT": combined(base, slices, offsets - baseOffset, op, scale, stochastic)}
+    return {"baseT": combined(baseT, subT, offsets - baseOffset, op, scale, stochastic)}
 
 
 def updated(base: Any, slices: Any, rows: Array) -> Any:

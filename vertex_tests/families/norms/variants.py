@@ -19,30 +19,28 @@ def inverse_std_dev(mean: Any, power: Any, eps: Any, scaleVar: Any, stable: bool
     return 1 / np.sqrt((variance + eps) * scaleVar)
 
 
-def _row_sum(x: Term, scale: Term, n: int, columns: int) -> dict[str, Any]:
-    return {"out": x.reshape(n, columns).sum(axis=1) * scale}
+def _row_sum(x: Term, scale: Term) -> dict[str, Any]:
+    return {"out": x.sum(axis=1) * scale}
 
 
-def _row_sum_of_squares(x: Term, centre: Term, n: int, columns: int) -> dict[str, Any]:
-    return {"out": ((x.reshape(n, columns) - centre[:, None]) ** 2).sum(axis=1)}
+def _row_sum_of_squares(x: Term, centre: Term) -> dict[str, Any]:
+    return {"out": ((x - centre[:, None]) ** 2).sum(axis=1)}
 
 
-def _row_dot(x: Term, y: Term, n: int, columns: int) -> dict[str, Any]:
-    return {"out": (x * y).reshape(n, columns).sum(axis=1)}
+def _row_dot(x: Term, y: Term) -> dict[str, Any]:
+    return {"out": (x * y).sum(axis=1)}
 
 
-def _whiten(x: Term, mean: Term, iStdDev: Term, n: int, columns: int) -> dict[str, Any]:
-    return {"out": (x.reshape(n, columns) - mean[:, None]) * iStdDev[:, None]}
+def _whiten(x: Term, mean: Term, iStdDev: Term) -> dict[str, Any]:
+    return {"out": (x - mean[:, None]) * iStdDev[:, None]}
 
 
-def _scale_shift(x: Term, scale: Term, shift: Term, n: int, columns: int) -> dict[str, Any]:
-    return {"out": x.reshape(n, columns) * scale[:, None] + shift[:, None]}
+def _scale_shift(x: Term, scale: Term, shift: Term) -> dict[str, Any]:
+    return {"out": x * scale[:, None] + shift[:, None]}
 
 
-def _gradient(g: Term, w: Term, meanG: Term, meanGW: Term, iStdDev: Term, n: int, columns: int) -> dict[str, Any]:
-    return {
-        "out": (g.reshape(n, columns) - meanG[:, None] - w.reshape(n, columns) * meanGW[:, None]) * iStdDev[:, None]
-    }
+def _gradient(g: Term, w: Term, meanG: Term, meanGW: Term, iStdDev: Term) -> dict[str, Any]:
+    return {"out": (g - meanG[:, None] - w * meanGW[:, None]) * iStdDev[:, None]}
 
 
 def _inverse_std_dev(mean: Term, power: Term, eps: Term, scaleVar: Term, stable: bool) -> dict[str, Any]:

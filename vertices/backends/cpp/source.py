@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from vertices.backends.cpp.rewriting import callers, inline, narrowing
@@ -14,6 +15,9 @@ HEADERS = Path(__file__).parent / "include"
 
 _SUPERVISOR_TARGET = re.compile(r'\b(?:__)?target(?:__)?\s*\(\s*"(?:supervisor|worker)"\s*\)')
 _DROPS_CONST = re.compile(r"casts away|drops? .?const|discards qualifiers|lose const|(?:from|of type) .const [^'’]*\*")
+_BARE_LIST = re.compile(
+    r"(.+):(\d+):\d+: error: cannot convert '<brace-enclosed.*?__vector\((\d+)\) ([\w ]+)'.* in assignment"
+)
 _DEFINED_TWICE = re.compile(r"redefinition|cannot be (?:overloaded|redeclared)|duplicate explicit|ambiguating")
 
 
@@ -24,6 +28,7 @@ class Source:
     files: list[str]  # the user's own, headers included
     system_headers: list[str]
     keeps_long_apart: bool = False
+    braces: tuple[tuple[str, int, str], ...] = ()  # where a vector is assigned a bare list: file, line and type
 
     @staticmethod
     def of(path: Path, preprocessed: str) -> "Source":
@@ -37,6 +42,12 @@ class Source:
     ) -> tuple[str, list[inline.Statement]]:
         """The text to compile, and its inline assembly. On the device's side, `assembly` has the .S files' symbols."""
         tokens = tokens_of(self.text, self.files, by_clang=by_clang)
+        for file, line, vector in self.braces:
+            lists = [
+                b for a, b in pairwise(tokens) if (a.text, b.text[-1:], b.file) == ("=", "{", file) and b.line <= line
+            ]
+            for token in lists[-1:]:
+                token.text = f"({vector}){{"
         if narrows:
             narrowing.narrow(tokens, keeps_long_apart=self.keeps_long_apart)
         if assembly is None:
@@ -52,6 +63,12 @@ class Source:
             text = re.sub(rf"^typedef [\w ]+ {name}\b(?: __attribute__.*)?;$", "", text, count=1, flags=re.MULTILINE)
         if text == self.text and _DROPS_CONST.search(diagnostics):
             text = text.replace("constexpr bool inputsAreConst = true;", "constexpr bool inputsAreConst = false;")
+        braces = {
+            (file, int(line), f"{element} __attribute__((vector_size({count} * sizeof({element}))))")
+            for file, line, count, element in _BARE_LIST.findall(diagnostics)
+        }
+        if not braces <= set(self.braces):
+            return replace(self, braces=tuple(sorted(braces | set(self.braces))))
         is_twice = text == self.text and _DEFINED_TWICE.search(diagnostics)
         return replace(self, text=text, keeps_long_apart=self.keeps_long_apart or bool(is_twice))
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from vertices.families.multi_slice import emulator
-from vertices.model.fields import Field, In, InOut, Out, Value
-from vertices.model.formats import BOOL, FLOAT, HALF, INT, QUARTER, UNSIGNED, USHORT, Array, Format
-from vertices.model.hardware import WORD_BYTES, WORKERS
+from vertices.model.fields import Count, Field, In, InOut, Out, Value
+from vertices.model.formats import BOOL, FLOAT, HALF, INT, QUARTER, UNSIGNED, Array, Format
+from vertices.model.hardware import TILE_BYTES, WORD_BYTES, WORKERS
 from vertices.model.signature import every
 from vertices.model.templates import declare
 
@@ -14,19 +14,14 @@ MOVED = (FLOAT, HALF, INT, UNSIGNED, QUARTER)
 COMBINED = ((HALF, True), (HALF, False), (FLOAT, False), (INT, False), (UNSIGNED, False))
 SCALE_TYPES = {HALF: (HALF, FLOAT), FLOAT: (FLOAT,), INT: (INT,), UNSIGNED: (UNSIGNED,)}
 
+_DIMS = dict.fromkeys(("n", "numBaseElements", "regionSize"), range(TILE_BYTES + 1))
+_BASE, _SLICES = ("numBaseElements", "regionSize"), ("n", "regionSize")
+
 
 def _per_worker(count: int, format: Format) -> int:
     """A sixth, rounded up so that no two workers' rows share a word."""
     grain = max(WORD_BYTES // format.size, 1)
     return -(-count // (WORKERS * grain)) * grain
-
-
-def _base_length(numBaseElements: int, regionSize: int) -> int:
-    return numBaseElements * regionSize
-
-
-def _slices_length(n: int, regionSize: int) -> int:
-    return n * regionSize
 
 
 def _held_rows(offsets: Array, baseOffset: int, numBaseElements: int, regionSize: int) -> Array:
@@ -51,10 +46,12 @@ def _fields(base: Field, slices: Field, region_sizes: Any = _region_sizes, **own
         "baseT": base,
         "subT": slices,
         "baseOffset": Value(UNSIGNED, values=lambda: (0, 0, 1, 6, 17, 1000, 70_001), default=0),
-        "numBaseElements": Value(
-            UNSIGNED, values=lambda n: (1, 2, 5, 6, 7, 12, 13, 25, 40, 300) if n < 400 else (50, 1001, 9000)
+        "numBaseElements": Count(
+            UNSIGNED,
+            of="numBaseElements",
+            values=lambda n: (1, 2, 5, 6, 7, 12, 13, 25, 40, 300) if n < 400 else (50, 1001, 9000),
         ),
-        "regionSize": Value(USHORT, values=region_sizes),
+        "regionSize": Count(of="regionSize", values=region_sizes),
         "indicesAreSorted": Value(BOOL, values=lambda: (0, 0, 1), default=False),
         **own,
     }
@@ -64,8 +61,8 @@ def _fields(base: Field, slices: Field, region_sizes: Any = _region_sizes, **own
 _SPLIT_SINGLE_REGION = Value(BOOL, derive=lambda n, regionSize, T: n == 1 and regionSize * T.size % WORD_BYTES == 0)
 
 _SLICE = _fields(
-    In("T", length=_base_length, layout="ONE_PTR"),
-    Out("T", align=4, length=_slices_length, layout="ONE_PTR", mask=_held_rows),
+    In("T", shape=_BASE, layout="ONE_PTR"),
+    Out("T", align=4, shape=_SLICES, layout="ONE_PTR", mask=_held_rows),
     splitSingleRegion=_SPLIT_SINGLE_REGION,
     maxElementsPerWorker=Value(
         UNSIGNED,
@@ -73,8 +70,8 @@ _SLICE = _fields(
     ),
 )
 _UPDATE = _fields(
-    InOut("T", align=4, length=_base_length, layout="ONE_PTR"),
-    In("T", length=_slices_length, layout="ONE_PTR"),
+    InOut("T", align=4, shape=_BASE, layout="ONE_PTR"),
+    In("T", shape=_SLICES, layout="ONE_PTR"),
     splitSingleRegion=_SPLIT_SINGLE_REGION,
     maxElementsPerWorker=Value(
         UNSIGNED,
@@ -84,8 +81,8 @@ _UPDATE = _fields(
     ),
 )
 _UPDATE_OP = _fields(
-    InOut("T", align=8, length=_base_length, layout="ONE_PTR"),
-    In("T", align=8, length=_slices_length, layout="ONE_PTR"),
+    InOut("T", align=8, shape=_BASE, layout="ONE_PTR"),
+    In("T", align=8, shape=_SLICES, layout="ONE_PTR"),
     _allowed_region_sizes,
     maxElementsPerWorker=Value(UNSIGNED, derive=lambda numBaseElements, T: _per_worker(numBaseElements, T)),
 )
@@ -96,11 +93,21 @@ _UPDATE_OP_STATE = (
 )
 
 SIGNATURES = [
-    *declare("MultiSlice<T>", _SLICE, workers=WORKERS, combinations=every(MOVED), emulator=emulator.multi_slice),
-    *declare("MultiUpdate<T>", _UPDATE, workers=WORKERS, combinations=every(MOVED), emulator=emulator.multi_update),
+    *declare(
+        "MultiSlice<T>", _SLICE, dims=_DIMS, workers=WORKERS, combinations=every(MOVED), emulator=emulator.multi_slice
+    ),
+    *declare(
+        "MultiUpdate<T>",
+        _UPDATE,
+        dims=_DIMS,
+        workers=WORKERS,
+        combinations=every(MOVED),
+        emulator=emulator.multi_update,
+    ),
     *declare(
         "MultiUpdateOp<T,subwordWrites,op>",
         _UPDATE_OP,
+        dims=_DIMS,
         workers=WORKERS,
         combinations=[(format, subword, op) for op in ("MAX", "MUL") for format, subword in COMBINED],
         state_order=_UPDATE_OP_STATE,
@@ -110,6 +117,7 @@ SIGNATURES = [
     *declare(
         "ScaledMultiUpdateOp<T,ScaleT,subwordWrites,op>",
         {**_UPDATE_OP, "scale": In("ScaleT", scalar=True)},
+        dims=_DIMS,
         workers=WORKERS,
         combinations=[(format, scale, subword, "ADD") for format, subword in COMBINED for scale in SCALE_TYPES[format]],
         state_order=(*_UPDATE_OP_STATE, "scale"),

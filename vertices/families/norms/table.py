@@ -4,26 +4,23 @@ from typing import Any
 
 from vertices.families.norms import emulator
 from vertices.model.fields import Count, Field, In, Out, Value
-from vertices.model.formats import FLOAT, HALF, USHORT
+from vertices.model.formats import FLOAT, HALF
 from vertices.model.hardware import WORKERS
 from vertices.model.signature import Signature
 from vertices.model.templates import declare
-
-
-def _block_length(n: int, columns: int) -> int:
-    return n * columns
 
 
 def _column_counts(n: int) -> tuple[int, ...]:
     return (1, 2, 3, 4, 5, 8, 13, 31, 100) if n < 400 else (1, 2, 3)
 
 
-_BLOCK, _OUT_BLOCK = In("T", align=8, length=_block_length), Out("T", align=8, length=_block_length)
+_BLOCK, _OUT_BLOCK = In("T", align=8, shape=("n", "columns")), Out("T", align=8, shape=("n", "columns"))
 
 
 def _on_a_block(pattern: str, run: Any, combinations: Any = ((HALF,), (FLOAT,)), **fields: Field) -> list[Signature]:
-    shape = {"n": Count(), "columns": Value(USHORT, values=_column_counts)}
-    return declare(pattern, fields | shape, workers=WORKERS, combinations=combinations, emulator=run)
+    shape = {"n": Count(), "columns": Count(of="columns", values=_column_counts)}
+    dims = dict.fromkeys(shape, range(2**16))
+    return declare(pattern, fields | shape, dims=dims, workers=WORKERS, combinations=combinations, emulator=run)
 
 
 SIGNATURES = [
