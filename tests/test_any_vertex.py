@@ -269,3 +269,20 @@ def test_rows_may_have_a_shape():
         return kernel
 
     assert check(variant, adding(0)) == [] and check(variant, adding(1), a=[[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(("constraint", "kinds"), [("elem(*a) != elem(*y)", set()), ("", {"bank-conflict"})])
+def test_placement_keeps_to_the_constraints_of_a_class(constraint, kinds, write):
+    codelet = """
+        #include <poplar/Vertex.hpp>
+        struct [[poplar::constraint("CONSTRAINT")]] K : poplar::Vertex {
+          poplar::Input<float, 8> a;
+          poplar::InOut<float, 8> y;
+          void compute() {
+            auto both = __builtin_ipu_tapack(&*a, &*y, 0);
+            asm("ld2x64pace $azeros, $azeros, %0+=, $mzero, 0" : "+r"(both));
+          }
+        };"""
+    fields = {"a": In(FLOAT, scalar=True), "y": InOut(FLOAT, scalar=True)}
+    variant = Family("K", dims={"n": [1]}, fields=fields, formula=lambda y: {"y": y})["K"]
+    assert {each.kind for each in check(variant, write("k.cpp", codelet.replace("CONSTRAINT", constraint)))} == kinds

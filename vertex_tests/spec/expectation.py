@@ -138,7 +138,7 @@ def _ask(variant: Variant, function: Any, call: Call, floats: Floats, **extra: A
     if not isinstance(results, Mapping) or not (
         results.keys() <= wanted if variant.accept else results.keys() == wanted
     ):
-        raise mistake(f"must give a dict of {list(wanted)}")
+        raise mistake(f"is wrong: the expected result must be a dict of {list(wanted)}")
     for name, result in results.items():
         operand = signature.outputs.get(name)
         try:

@@ -1,6 +1,6 @@
 """Where a call's operands lie in the tile, with padding around each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vertices.errors import UsageError
@@ -46,6 +46,7 @@ class Demands:
 
     slots: tuple[Slot, ...] = ()  # its vertex state, if not the family's
     reserved: int = 0  # bytes at the bottom of the tile, for code, stacks and state. Tables of rows follow them.
+    apart: tuple[tuple[str, str], ...] = ()  # pairs of operands that must lie in different memory elements
 
     def slots_of(self, signature: Signature) -> tuple[Slot, ...]:
         return self.slots or signature.slots
@@ -79,9 +80,11 @@ def place(
         raise UsageError(f"{signature.name}: {error}") from None
     by_name, floor = {slot.name: slot for slot in slots}, demands.floor(signature, lengths)
     for attempt, names in _concessions(placement, list(signature.operands), by_name):
-        addresses, top = _lay_out(signature, lengths, attempt, [by_name[name] for name in names], floor, padding)
+        addresses, top = _lay_out(
+            signature, lengths, attempt, [by_name[name] for name in names], floor, padding, demands.apart
+        )
         if top <= TILE_BYTES:
-            return _raised(signature, addresses, attempt, TILE_BYTES - top)
+            return _raised(signature, addresses, attempt, TILE_BYTES - top, bool(signature.apart or demands.apart))
     what = "the operands take" if not floor else "the code, the stacks and the operands take"
     raise UsageError(f"{signature.name}: {what} {top:,} bytes with their padding, and a tile has {TILE_BYTES:,}")
 
@@ -101,7 +104,13 @@ def _concessions(
 
 
 def _lay_out(
-    signature: Signature, lengths: Mapping[str, Size], placement: Placement, slots: list[Slot], floor: int, padding: int
+    signature: Signature,
+    lengths: Mapping[str, Size],
+    placement: Placement,
+    slots: list[Slot],
+    floor: int,
+    padding: int,
+    apart: Sequence[tuple[str, str]],
 ) -> tuple[dict[str, tuple[int, ...]], int]:
     gaps = _noise(placement.shuffle) if placement.shuffle else None
     step = -1 if placement.reverse else 1
@@ -113,8 +122,9 @@ def _lay_out(
         alignment, is_vector = max(slot.alignment, operand.format.size), not operand.scalar
         if slot.interleaved or (placement.offset and any(each.interleaved for each in slots)):
             cursor = max(cursor, INTERLEAVED_START)
-        if is_vector and vectors:
-            cursor = _after_gap(cursor, placement.style, name in signature.apart)
+        has_a_partner = any(name in pair and addresses.keys() & set(pair) for pair in apart)
+        if (is_vector and vectors) or has_a_partner:
+            cursor = _after_gap(cursor, placement.style, name in signature.apart or has_a_partner)
         starts = []
         for length in lengths[name][::step]:
             cursor += PADDING_BEFORE
@@ -181,11 +191,13 @@ def _keep_offset(
     return moved
 
 
-def _raised(signature: Signature, addresses: dict[str, tuple[int, ...]], placement: Placement, room: int) -> Addresses:
+def _raised(
+    signature: Signature, addresses: dict[str, tuple[int, ...]], placement: Placement, room: int, keeps_apart: bool
+) -> Addresses:
     """Lift the operands that belong at the top of the tile."""
     if placement.style not in ("high", "ends"):
         return addresses
-    grain = _PAIRED_ELEMENT if signature.apart else 1024  # keeps alignments and boundaries
+    grain = _PAIRED_ELEMENT if keeps_apart else 1024  # keeps alignments and boundaries
     lift = room // grain * grain
     names = list(addresses)
     if placement.style == "ends":

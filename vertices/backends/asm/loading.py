@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
+from vertices.assembler import symbols
 from vertices.assembler.assembly import assemble
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import LIBRARY, Program
@@ -19,7 +20,6 @@ from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import UsageError
 from vertices.isa.execution import bundles_within
 from vertices.isa.table import Trait
-from vertices.model import symbols
 from vertices.model.signature import Signature
 
 
@@ -117,7 +117,11 @@ def _kernel(
         linked.number(symbol),
         state,
         declared.info.workers if declared else signature.workers,
-        Traits(state.demands, supervises=is_supervisor, has_history=True),
+        Traits(
+            replace(state.demands, apart=declared.traits.demands.apart if declared else ()),
+            supervises=is_supervisor,
+            has_history=True,
+        ),
         bundles_within(wanted.timeout),
         library.runtime if calls_cpp else None,
         guest,

@@ -12,7 +12,7 @@ from vertices.backends.cpp import functions
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
-from vertices.backends.cpp.source import HEADERS, Source
+from vertices.backends.cpp.source import HEADERS, Source, constraints_in
 from vertices.errors import UsageError
 from vertices.isa import native
 from vertices.toolchain import cache
@@ -96,6 +96,7 @@ class _Build:
             "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
             "functions": [functions.on_the_device(each.symbol) for each in called],
             "statements": [each for source, _, _ in surveyed for each in self._rewritten(source)[1]],
+            "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
             "is_interpreted": any(symbol.startswith(_INTERPRETED) for symbol in undefined),
         }
 

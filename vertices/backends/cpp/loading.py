@@ -9,6 +9,7 @@ from pathlib import Path
 from vertices.assembler.assembly import assemble, assemble_lines
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import LIBRARY, Program
+from vertices.assembler.symbols import symbol_of
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection, source
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
@@ -24,7 +25,6 @@ from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut
 from vertices.model.signature import Signature, look_up
-from vertices.model.symbols import symbol_of
 from vertices.toolchain.cache import Facts
 from vertices.toolchain.compiler import CompileError
 
@@ -180,6 +180,9 @@ def _load(
             library.strangers.append(name)
         elif name not in library.kernels:
             members, traits = _connected(info, known[name], wanted, library.notes)
+            if known[name].origin:  # a built-in variant has its own say
+                apart = tuple(map(tuple, facts["constraints"].get(vertex_of(reflection.type_name(info.name)), ())))
+                traits = replace(traits, demands=replace(traits.demands, apart=apart))
             if guest:
                 traits = replace(traits, demands=replace(traits.demands, reserved=guest.linked.image.state))
             fast = partial(lambda name: untraced()[name], name)

@@ -89,3 +89,11 @@ def ipu_branches(files: Collection[str]) -> list[str]:
         for number, line in enumerate(Path(file).read_bytes().splitlines(), 1)
         if re.match(rb"\s*#\s*(el)?if.*\b__IPU__\b", line)
     ]
+
+
+def constraints_in(text: str) -> dict[str, list[tuple[str, str]]]:
+    """For each class, the pairs of fields that it wants in different memory elements."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for attributes, name in re.findall(r"((?:\[\[\s*poplar::constraint\b[^\]]*\]\]\s*(?:#.*\n\s*)*)+)(\w+)", text):
+        found.setdefault(name, []).extend(re.findall(r"elem\([\s*]*(\w+)\s*\)\s*!=\s*elem\([\s*]*(\w+)", attributes))
+    return found
