@@ -16,19 +16,25 @@ from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.families.execute import emulate
 from vertices.machine.devices import Device
+from vertices.machine.placement import Addresses
 from vertices.model import structs
 from vertices.model.call import Call
 from vertices.model.formats import Array, Format
 
 
 def judge(
-    variant: Variant, call: Call, outputs: dict[str, Array], device: Device, settings: Settings
+    variant: Variant,
+    call: Call,
+    outputs: dict[str, Array],
+    device: Device,
+    settings: Settings,
+    addresses: Addresses | None = None,
 ) -> dict[str, Verdict]:
     operands = call.signature.outputs
     if settings.oracle == "exact":
         if not call.signature.emulator:
             raise UsageError(f"--oracle exact needs a built-in emulator, and {variant.name} has none")
-        emulated = emulate(call, device).outputs()
+        emulated = emulate(call, device, addresses).outputs()
         return {
             name: exactly(emulated[name], outputs[name], operand.format, f"the {device.name} emulator gives")
             for name, operand in operands.items()

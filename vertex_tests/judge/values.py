@@ -35,7 +35,7 @@ class Values:
         if variant.is_held_to_portable:
             verdicts = self._against_the_portable(results, outcome)
         else:
-            verdicts = oracle.judge(variant, call, results, self.device, self.settings)
+            verdicts = oracle.judge(variant, call, results, self.device, self.settings, self.trial.addresses)
         if variant.accept and not any(map(np.any, unwritten.values())):
             outcome.elements += sum(len(each) for name, each in results.items() if name not in verdicts)
             if objection := expectation.objection(variant, call, results):

@@ -99,10 +99,21 @@ def _factors(node: Node, enclosure: Enclosure) -> Iterator[Interval]:
         yield from _factors(operand, enclosure) if operand.operator is MULTIPLY else [enclosure.of(operand)]
 
 
+def _quotient(node: Node, enclosure: Enclosure) -> Interval:
+    """A kernel may multiply by the reciprocal instead."""
+    (a, b), permitted = map(enclosure.of, node.operands), enclosure.arithmetic.permitted
+    direct = permitted(intervals.divided(a, b))
+    if enclosure.arithmetic.slack:
+        return direct
+    return hull(
+        direct, permitted(intervals.multiplied(a, permitted(intervals.divided(Interval.point(np.ones(())), b))))
+    )
+
+
 ADD = _elementwise(np.add, _sum, " + ", exact=True)
 SUBTRACT = _elementwise(np.subtract, _sum, " − ", exact=True)
 MULTIPLY = _elementwise(np.multiply, _product, "·", exact=True)
-DIVIDE = _elementwise(np.divide, _of_intervals(intervals.divided, rounded=True), "/")
+DIVIDE = _elementwise(np.divide, _quotient, "/")
 NEGATIVE = _elementwise(np.negative, _of_intervals(negated), exact=True)
 ABSOLUTE = _elementwise(np.absolute, _of_intervals(intervals.magnitude))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from vertex_tests.numerics import intervals
 from vertex_tests.numerics.intervals import Arithmetic, Interval, hull
-from vertices.model.formats import Array
+from vertices.model.formats import FLOAT, Array
 
 MOST_ENUMERATED = 4  # a longer sum or product takes the order-free bound
 
@@ -27,7 +27,14 @@ def product_of(factors: list[Interval], arithmetic: Arithmetic) -> Interval:
     as_written = reduce(lambda a, b: arithmetic.permitted(intervals.multiplied(a, b)), factors)
     error = 2 * arithmetic.growth(len(factors)) * intervals.magnitude(as_written).high
     error = np.where(np.isfinite(error), error, 0)
-    return as_written._replace(low=as_written.low - error, high=as_written.high + error)
+    # In some order the large factors meet first, and in another the small ones.
+    sizes, format = [intervals.magnitude(factor) for factor in factors], arithmetic.narrowest
+    largest = reduce(np.multiply, [np.maximum(size.high, 1) for size in sizes])
+    least = reduce(np.multiply, [np.where(size.high == 0, 1, np.minimum(size.low, 1)) for size in sizes])
+    underflow = len(factors) * max(format.smallest_subnormal, FLOAT.smallest_normal) * largest
+    error = error + np.where(least < 2 * format.smallest_normal, underflow, 0)
+    overflows = largest * (1 + arithmetic.growth(len(factors))) > format.largest
+    return as_written._replace(low=as_written.low - error, high=as_written.high + error).freed(overflows)
 
 
 def sum_along(addends: Interval, arithmetic: Arithmetic, add: Callable[..., Array] = np.sum, **over: Any) -> Interval:

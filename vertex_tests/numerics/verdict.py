@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics import bias, exactness, intervals
+from vertex_tests.numerics import bias, exactness, intervals, latitude
 from vertex_tests.numerics.expression import enclose
 from vertex_tests.numerics.intervals import Arithmetic, Interval
-from vertex_tests.numerics.operators import MAX, MIN, MULTIPLY, SORT
+from vertex_tests.numerics.operators import MAX, MAXIMUM, MIN, MINIMUM, MULTIPLY, SORT, SUM
 from vertex_tests.numerics.terms import Enclosed, Leaf, Term
 from vertices.model.formats import FLOAT, Array, Format
 
 _NONE = np.empty(0, np.intp)
-_FREED_BY_NAN = (MAX, MIN, SORT)
+_FREED_BY_NAN = (MAX, MIN, SORT, MAXIMUM, MINIMUM)
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,12 @@ class Verdict:
     explain: Callable[[int], str]  # what the element at one of them should have been
     unconstrained: int = 0
     bias: "bias.Bias | None" = None  # under stochastic rounding
+
+
+class Converted(np.ndarray[Any, Any]):
+    """Integers made of floats, some of which are out of their range."""
+
+    source: Array
 
 
 def arithmetic_for(declared: Arithmetic | None, format: Format, stochastic: bool) -> Arithmetic:
@@ -46,6 +52,11 @@ def differ(a: Array, b: Array, format: Format) -> Array:
 
 def exactly(expected: Array, actual: Array, format: Format, source: str = "expected") -> Verdict:
     wrong = np.flatnonzero(differ(expected, actual, format))
+    if isinstance(expected, Converted):  # such a cast may saturate, and NaN may give anything
+        floats, ends = expected.source, np.array([format.lowest, format.largest], format.dtype)
+        saturated = np.where(floats >= format.largest, ends[1], np.where(floats <= format.lowest, ends[0], expected))
+        wrong = wrong[(saturated[wrong] != actual[wrong]) & ~np.isnan(floats[wrong])]
+        return Verdict(wrong, lambda index: f"{source} {number(saturated[index])}", int(np.isnan(floats).sum()))
     return Verdict(wrong, lambda index: f"{source} {number(expected[index])}")
 
 
@@ -70,12 +81,22 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
         at = int(np.searchsorted(doubtful, index))
         low, high, _ = (np.broadcast_to(end, doubtful.shape)[at] for end in bound)
         allowed = number(low) if low == high or np.isnan(low) else f"{number(low)} to {number(high)}"
-        off = abs(values[index] - reference[index]) / intervals.ulp(reference[index], format)
-        distance = f" ({off:.{2 * (off < 100)}f} ULP off)" if off < 1e9 else ""
-        return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}"
+        if index in wavering:
+            other = number(values[wavering[index]])
+            return f"elsewhere such a NaN gives {other}, and it must be kept or dropped alike\n{term}"
+        step = intervals.ulp(reference[index], format)
+        off = abs(values[index] - reference[index]) / _step_between(reference[index], values[index], format)
+        distance = f" ({np.ceil(off * 100) / 100:.{2 * (off < 100)}f} ULP off)" if off < 1e9 else ""
+        is_near = max(low - values[index], values[index] - high) <= 2 * step
+        advice = "\nif so small an error is meant, allow it with `ulps` or --ulps" * bool(is_near)
+        return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}{advice}"
 
     wrong = doubtful[~bound.holds(values[doubtful])]
-    return Verdict(wrong, explain, int(np.count_nonzero(bound.unconstrained)))
+    wavering = {} if len(wrong) else latitude.wavering(term, values, bound, doubtful)
+    wrong = np.array(sorted(wavering), np.intp) if wavering else wrong
+    return Verdict(
+        wrong, explain, int(np.count_nonzero(bound.unconstrained | latitude.says_nothing(term, bound, doubtful)))
+    )
 
 
 def stored_bound(
@@ -91,11 +112,22 @@ def number(value: object) -> str:
     return str(int(value)) if isinstance(value, int | np.integer | np.bool_) else f"{float(value):.9g}"  # type: ignore[arg-type]
 
 
+def _step_between(reference: Array, value: Array, format: Format) -> Array:
+    """The ULP on the value's side of the reference, which differs at a power of two."""
+    return intervals.ulp(np.nextafter(reference, value), format)
+
+
 def _may_be_unconstrained(term: Term, arithmetic: Arithmetic) -> Array:
     """Such elements get their interval even if they match, so that the report can count them."""
     risky: Any = False
     for part in {id(part): part for part in term.aligned_parts()}.values():
-        if part.operator in _FREED_BY_NAN:
+        if (
+            part.operator is SUM
+            and not arithmetic.slack
+            and arithmetic.growth(part.operands[0].value.size / max(part.value.size, 1)) > 0.25
+        ):
+            risky = True
+        elif part.operator in _FREED_BY_NAN:
             risky = risky | np.isnan(part.value)
         elif isinstance(part, Enclosed):
             risky = risky | part.interval.unconstrained

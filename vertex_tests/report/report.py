@@ -84,6 +84,7 @@ class Report:
         if self.unconstrained:
             lines.append(
                 f"{self.unconstrained} of {self.elements} elements are unconstrained, because they may become NaN"
+                " or their bound is too wide to say anything"
             )
         if self.undefined:
             some = ", ".join(self.undefined[:3]) + ", …" * (len(self.undefined) > 3)

@@ -8,12 +8,13 @@ import numpy as np
 from vertex_tests.numerics import intervals
 from vertex_tests.numerics.intervals import Interval
 from vertex_tests.numerics.terms import Enclosed, Leaf, Term
+from vertex_tests.numerics.verdict import Converted
 from vertex_tests.spec.variant import Tolerance, Variant
 from vertices.errors import UsageError
 from vertices.model import declared, structs
 from vertices.model.call import Call, scope_of
 from vertices.model.fields import Operand, Out
-from vertices.model.formats import FLOAT, ULONGLONG, Array, Format
+from vertices.model.formats import BOOL, FLOAT, ULONGLONG, Array, Format
 
 Expected = Term | Array | dict[tuple[str, ...], Any]  # to be bounded; to be matched exactly; or a struct's members
 Floats = Callable[[str, Array, Format], Any]
@@ -44,14 +45,16 @@ def near(call: Call, name: str, tolerance: Tolerance, source: str, *answers: Any
             return _in_type(format, values[0])
         exact, other = (np.ravel(each).astype(np.float64) for each in (values[0], values[-1]))
         both = intervals.hull(Interval.point(exact), Interval.point(other))
-        low, high, nan = intervals.widened(both, tolerance.ulps, format)
+        # Below a power of two, an ULP is half as large.
+        low = both.low - tolerance.ulps * intervals.ulp(np.nextafter(both.low, -np.inf), format)
+        high = both.high + tolerance.ulps * intervals.ulp(np.nextafter(both.high, np.inf), format)
         room = np.where(np.isfinite(exact), tolerance.atol + tolerance.rtol * abs(exact), 0)
         low, high = low - room, high + room
         # Inwards to numbers of the format, or the final rounding would add half an ULP.
         low = np.minimum(np.ceil(low / intervals.ulp(low, format)) * intervals.ulp(low, format), both.low)
         high = np.maximum(np.floor(high / intervals.ulp(high, format)) * intervals.ulp(high, format), both.high)
         words = f"with {tolerance}" if tolerance.rtol or tolerance.atol else f"± {tolerance.ulps:g} ULP"
-        return Enclosed(exact, Interval(low, high, nan), f"{source} {words}")
+        return Enclosed(exact, Interval(low, high, both.nan), f"{source} {words}")
 
     return _by_member(call, name, around, *answers)
 
@@ -193,5 +196,13 @@ def _in_type(format: Format, result: Any) -> Term | Array:
         return result.stored.reshape(-1)  # a move leaves no room for rounding
     if not format.is_float:
         value = np.ravel(result.value if isinstance(result, Term) else result)
+        if (
+            value.dtype.kind == "f"
+            and format is not BOOL
+            and not np.all((value >= format.lowest) & (value < format.largest))
+        ):
+            converted = value.astype(format.dtype).view(Converted)
+            converted.source = value
+            return converted
         return (np.asarray(value % 2**64, np.uint64) if value.dtype == object else value).astype(format.dtype)
     return result if isinstance(result, Term) else Leaf(np.asarray(result))

@@ -9,7 +9,7 @@ import numpy as np
 from vertices.backends.python.kernels import PythonKernel
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import Device, device_named
-from vertices.machine.placement import Placement, place
+from vertices.machine.placement import Addresses, Placement, place
 from vertices.machine.tile import Tile
 from vertices.model.binding import bind
 from vertices.model.call import Call
@@ -28,11 +28,11 @@ def run(
     return in_rows(call, emulate(call, device_named(device, stochastic_rounding)).outputs())
 
 
-def emulate(call: Call, device: Device) -> Tile:
-    """The tile as the built-in emulator leaves it."""
+def emulate(call: Call, device: Device, addresses: Addresses | None = None) -> Tile:
+    """The tile as the built-in emulator leaves it. How it shares out its work may depend on the addresses."""
     signature = call.signature
     assert signature.emulator
-    tile = Tile(call, place(signature, call.lengths, Placement()), device)
+    tile = Tile(call, addresses or place(signature, call.lengths, Placement()), device)
     PythonKernel(signature.emulator).launch(tile, range(signature.workers))
     return tile
 

@@ -1,7 +1,6 @@
 """Faults in a norm's vertices, and in the way that they are put together. All run within whole norms."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,7 @@ from vertex_tests.families.norms.matrix import Norms
 from vertex_tests.families.norms.variants import VARIANTS
 from vertex_tests.poplibs.norms import GROUP_NORM_CALLS
 from vertex_tests.spec.faults import Catalogue
-from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.variant import Variant
-from vertices.families.norms import emulator
 from vertices.model.formats import FLOAT, HALF, Array
 
 INVERSE = "InverseStdDeviation<half,float,half,false>"
@@ -67,18 +64,3 @@ def gradient_term_left_out(v: Any, worker: int) -> None:
     """w · mean(g · w) is not subtracted"""
     if worker == 0:
         v.out[:] = (v.g[:] - v.meanG[:].repeat(v.columns)) * v.iStdDev[:].repeat(v.columns)
-
-
-def _regrouped(cases: Iterable[NormCase]) -> Iterable[Case]:
-    return (replace(case, executed=replace(case.norm, strided=not case.norm.strided)) for case in cases)
-
-
-@fault(
-    "mismatch",
-    "Whiten<half>",
-    our_cases=lambda variant: _regrouped(default_norms(variant)),
-    original_cases=lambda variant: _regrouped(poplibs_calls(variant)),
-)
-def wrong_grouping(v: Any, worker: int) -> None:
-    """sound vertices are given strided groups for contiguous ones"""
-    emulator.whiten(v, worker)
