@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import vertices
-from vertex_tests.judge import sanitizer, unset
+from vertex_tests.judge import leftovers, sanitizer, unset
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.reruns import Reruns, Schedule
 from vertex_tests.judge.values import Values
@@ -52,6 +52,8 @@ class Checker:
         self.error = self.launch(self.tile, self.trial.order)
         with np.errstate(all="ignore"):
             self._check_launch(outcome)
+            if self.kernel.traits.has_leftovers and not isinstance(self.error, Endless):
+                self._check_leftovers(outcome)
         outcome.unchecked += self.tile.unchecked
         if self.kernel.traits.has_history:
             outcome.findings[:] = [self._with_history(*each) for each in enumerate(outcome.findings)]
@@ -89,6 +91,21 @@ class Checker:
     def _run_portable(self) -> tuple[Tile, BaseException | None]:
         tile = self.fresh_tile()
         return tile, self.launch(tile, self.trial.order, self.portable)
+
+    def _check_leftovers(self, outcome: Outcome) -> None:
+        """The usual rubbish spoils most results by itself, so a sound case of some size skips the other kinds."""
+
+        def launch(trial: Trial, **asked: object) -> tuple[Tile, BaseException | None]:
+            tile = Tile(trial.call, trial.addresses, self.device, self.settings.over_read)
+            vars(tile).update(asked)
+            return tile, self.launch(tile, trial.order)
+
+        tries_the_stack = bool(outcome.findings) or sum(self.trial.call.size) < 4 or sum(self.trial.call.size) % 61 == 0
+        if finding := leftovers.dependence(
+            self.trial, self.tile, bool(self.error), launch, tries_the_stack=tries_the_stack
+        ):
+            self.evidence.traps.clear()
+            outcome.findings[:] = [*(each for each in outcome.findings if each.kind == "race"), finding]
 
     def _with_rubbish(self, rubbish: Rubbish) -> Tile:
         tile = self.fresh_tile()

@@ -24,6 +24,7 @@ class Traits:
     external: bool = False  # assembly takes its place on a device
     supervises: bool = False  # starts its workers itself
     has_history: bool = False  # can show what led up to a finding
+    has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
 
 

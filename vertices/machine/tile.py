@@ -39,10 +39,14 @@ class Tile:
     trap: Trap | None = None
     rubbish = Rubbish()
     counts_lines = False
+    stack_rubbish: int | None = None  # if not the usual
+    follows: "Tile | None" = None  # an earlier call, whose static variables and members are kept
     # What a back end may leave beside the log.
     first_invalid: Fault | None = None  # of the `invalid_operations`
     unset_reads: Sequence[UnsetRead] = ()
     unchecked: tuple[str, ...] = ()  # what the verdict on this launch leaves open
+    leaves_traces = False  # changed a static variable, or a member that is no State
+    members = b""  # the vertex, as the launch left it
     path = 0  # a digest of every branch and address
     bundles: Sequence[int] = ()  # that each worker issued, and then the supervisor
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued

@@ -20,6 +20,7 @@ from vertices.toolchain.compiler import CompileError, Compiler
 from vertices.toolchain.loops import compiled_object, half_conversion_flags
 
 _RUNTIME = [Path(__file__).parent / "native" / name for name in ("runtime.cpp", "conversions.cpp")]
+_MARKS = _RUNTIME[0].with_name("marks.cpp")
 _OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
@@ -88,6 +89,11 @@ class _Build:
         defined, undefined = functions.symbols_in(theirs_made)
         aliases = dict.fromkeys(filter(functions.is_a_compute, undefined), "vertex_no_body")
         aliases |= callers.aliases(defined, undefined, self.recipe.assembly or ())
+        first, last = (
+            compiled_object(_MARKS, f"-DDATA_MARK=vertex_data_{end}", f"-DBSS_MARK=vertex_bss_{end}")
+            for end in ("start", "end")
+        )
+        objects = [first, *theirs_made, last, *objects[len(theirs) :]]
         linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
         linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
         linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]

@@ -74,6 +74,7 @@ class CppKernel:
 
     def _launch(self, tile: Tile, workers: Iterable[int]) -> None:
         state, _row_tables = self._state(tile)
+        before = state.raw
         log, status = arena().open_log(tile), Status.FINISHED
         with self.holding(tile), self.runtime.launched(tile, log, 0) as launch:
             launch.state, launch.state_bytes = ctypes.addressof(state), len(state)
@@ -82,6 +83,8 @@ class CppKernel:
                     if worker < self.info.workers and status is Status.FINISHED:
                         tile.worker = worker
                         status = self.runtime.run(self.info, worker)
+        tile.members = state.raw
+        tile.leaves_traces |= tile.members != before and not tile.states
         for name, declared in tile.call.signature.states.items():
             tile.states[name] = np.frombuffer(state.raw, declared.format.dtype, 1, self.members[name].offset).item()
         if status is Status.ENDLESS:
@@ -95,8 +98,12 @@ class CppKernel:
         """The vertex object, and the tables of row pointers that must live as long."""
         state = ctypes.create_string_buffer(self.info.size)
         self.info.construct(state)
+        if tile.follows:
+            state.raw = tile.follows.members
         tables: list[Array] = [np.full(len(self.members), DEFAULT_METADATA, np.uint8)]
         for metadata, (name, member) in enumerate(self.members.items(), tables[0].ctypes.data):
+            if member.shape == "value" and tile.follows and tile.follows.call is tile.call and name not in tile.states:
+                continue  # nothing sets it between two calls of one vertex
             if member.shape == "value":
                 value = np.asarray(tile.call.values[name]).astype(member.format.dtype)
                 struct.pack_into(f"{member.size}s", state, member.offset, value.tobytes())

@@ -226,4 +226,4 @@ def _connected(
         slots = reflection.slots(info, members, on_a_tile=wanted.device.simulator)
     except UsageError as error:
         return members, Traits(refusal=f"{signature.name}: {error}")
-    return members, Traits(Demands(slots), external=bool(info.external), unlogged_stores=True)
+    return members, Traits(Demands(slots), external=bool(info.external), has_leftovers=True, unlogged_stores=True)

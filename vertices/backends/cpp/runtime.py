@@ -22,6 +22,7 @@ from vertices.machine.tile import Tile
 from vertices.toolchain.compiler import OUR_SOURCES
 
 MOST_ACCESSES = 2**24
+USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 
 class Status(IntEnum):
@@ -32,6 +33,7 @@ class Status(IntEnum):
 class Launch(ctypes.Structure):
     _fields_ = numbers(
         "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
+        "rubbish keeps_statics changed_statics "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site"
     )
 
@@ -59,13 +61,15 @@ class Runtime:
         seed = -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**59
         launch = Launch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
-        launch.division_site = -1
+        launch.division_site, launch.keeps_statics = -1, tile.follows is not None
+        launch.rubbish = USUAL_RUBBISH if tile.stack_rubbish is None else tile.stack_rubbish
         self._library.vertex_begin(ctypes.byref(launch))
         try:
             yield launch
         finally:
             self._library.vertex_end()
         tile.invalid_operations += launch.invalid_operations
+        tile.leaves_traces = bool(launch.changed_statics)
         if launch.division_site >= 0:
             where = self.source_line(launch.division_site)
             tile.unchecked += (

@@ -29,6 +29,7 @@ struct Launch {
   const isa::Services *isa; // null if the library has no use for instructions
   bool (*assemble)(Request *);
   long image; // tells the images of one process apart
+  long rubbish, keepsStatics, changedStatics;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
 };
 

@@ -2,6 +2,7 @@
 #include "../include/vertex_tests/reflection.hpp"
 #include "hooks.hpp"
 #include "instructions.hpp"
+#include "leftovers.hpp"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -38,6 +39,10 @@ EXPORT void vertex_begin(Launch *next) {
   launch = next;
   ++launchCount;
   catchSignals();
+  spoilStack(isa::compiledStackBytes);
+  for (const Statics &each : statics())
+    if (!launch->keepsStatics)
+      each.reset();
   for (long each = 0; each < long(std::size(randomStates)); ++each)
     randomStates[each] = launch->roundingSeed * 8 + each;
   if (launch->log && launch->log->trapRecord >= 0)
@@ -45,6 +50,7 @@ EXPORT void vertex_begin(Launch *next) {
 }
 
 EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
+  spoilStack(4096);
   scope = 0, vertex_tests::isWorkerMode = !vertex->isSupervisor;
   if (launch->isa)
     launch->isa->start(launch->isa->team[worker], vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state)));
@@ -61,6 +67,7 @@ extern "C" void vertex_no_body() { siglongjmp(escape, noBody); }
 
 EXPORT void vertex_end() {
   restoreSignals();
+  launch->changedStatics = !(statics()[0].areAsAtFirst() && statics()[1].areAsAtFirst());
   fesetround(FE_TONEAREST);
   fflush(nullptr);
 }
