@@ -78,3 +78,10 @@ def kernel_file(write):
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture(autouse=True)
+def quick_matrix(request, monkeypatch):
+    """A user's kernel gets several times an emulator's cases. Only the tests of that promise pay for them."""
+    if request.module.__name__ != "test_guarantees":
+        monkeypatch.setattr("vertex_tests.generate.matrix._guaranteed", lambda variant, rng: ())

@@ -1,6 +1,8 @@
 """`check`: the function under the command line, pytest and the fuzzer, for use in anyone's own test."""
 
 import os
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +12,7 @@ from vertex_tests.generate import matrix
 from vertex_tests.run.session import Session
 from vertex_tests.spec import values
 from vertex_tests.spec.cases import GivenCase, VertexCase
-from vertex_tests.spec.findings import Finding
+from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
@@ -23,7 +25,14 @@ from vertices.model.hardware import OVER_READ
 File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
 
+_TURNED_OFF = ("turns off", "from run to run", "the values of", "portable side ran", "the simulator's rules")
 _LAYOUTS = ((Placement("near"), 1), (Placement("far", reverse=True, shuffle=1), -1), (Placement("high", shuffle=2), 1))
+
+
+class Findings(list[Finding]):
+    """What `check` found, and in `not_checked` what it left open."""
+
+    not_checked: list[str]
 
 
 def check(
@@ -42,7 +51,7 @@ def check(
     defines: Sequence[str] = (),
     undefines: Sequence[str] = (),
     **fields: Any,
-) -> list[Finding]:
+) -> "Findings":
     """The kernel's faults, one finding for each kind and field; an empty list if it has none.
 
     The kernel is a function, codelet files, or None for the built-in emulator. It is tried on the arrays
@@ -62,16 +71,28 @@ def check(
     )
     chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
     found: dict[tuple[str, str | None], Finding] = {}
+    unchecked, counts = dict[str, None](), Counter[str]()
     with session_for(kernel, [chosen], settings) as session:
+        unchecked |= dict.fromkeys(session.inventory.unchecked)
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
-        fixed = matrix.Fixed.under(settings, demands=session.inventory.demands_of(chosen))
+        fixed = matrix.Fixed.under(settings, demands=session.inventory.demands_of(chosen), thorough=defined is not None)
         cases = _cases(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
         for event in session.run([Job(chosen.name, lambda: cases)]):
-            for finding in event.outcome.findings if event.outcome else ():
+            outcome = event.outcome or Outcome(is_skipped=event.case is not None)
+            for finding in outcome.findings:
                 found.setdefault((finding.kind, finding.field), finding)
-    return list(found.values())
+            unchecked |= dict.fromkeys(outcome.unchecked)
+            counts.update(
+                {"cases were skipped": outcome.is_skipped, "elements are unconstrained": outcome.unconstrained}
+            )
+    for line in unchecked:
+        if any(words in line for words in _TURNED_OFF):
+            warnings.warn(f"{chosen.name}: not checked: {line}", stacklevel=2)
+    findings = Findings(found.values())
+    findings.not_checked = [*unchecked, *(f"{count} {what}" for what, count in counts.items() if count)]
+    return findings
 
 
 def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Settings) -> Session:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from vertex_tests.families import FAMILIES
 from vertex_tests.spec import values
-from vertex_tests.spec.options import Command, Option, option, options_of
+from vertex_tests.spec.options import Command, Option, option, options_of, switch
 from vertex_tests.spec.settings import Cases, Files, Names, Reporting, Seeding, Settings, Texts
 from vertex_tests.spec.values import integer, path
 
@@ -24,6 +24,7 @@ class Plotting:
 class Sweeping:
     fraction: float = option("SHARE", values.fraction, "sweep only this share of the inputs, such as 0.001", 1.0)
     part: tuple[int, ...] = option("N…", integer(0), "run only these parts of each sweep")
+    sizes: bool = switch("in place of every value, try every legal size", yields=True)
 
 
 @dataclass(frozen=True)

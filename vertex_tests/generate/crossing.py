@@ -80,6 +80,17 @@ def about(signature: Signature, elements: int, rng: Random) -> Size:
     return tuple(size)
 
 
+def with_length(signature: Signature, n: int, rng: Random) -> Size:
+    legals = list(signature.dimensions.values())
+    axis = max(range(len(legals)), key=lambda axis: (legals[axis][-1], axis))
+    return _beside(
+        [legal if index == axis else legal[:4] for index, legal in enumerate(legals)],
+        axis,
+        at_most(legals[axis], n),
+        rng,
+    )
+
+
 def _above_zero(legal: Sequence[int]) -> Sequence[int]:
     return legal[legal[0] == 0 and len(legal) > 1 :]
 

@@ -1,12 +1,13 @@
 """From the flags that choose cases to jobs. What would stop a run half way is refused here."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vertex_tests.generate import crossing, matrix, patterns
+from vertex_tests.generate import crossing, matrix, patterns, sizes
 from vertex_tests.generate.crossing import OPEN
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
@@ -28,7 +29,11 @@ def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]
     selected = request.select(choice.variants)
     check_settable(request, selected)
     plans = [(variant, _fixed(request, variant, fixed_values(request, choice, variant))) for variant in selected]
-    if (count := sum(fixed.count() for _, fixed in plans)) > MOST_CASES:
+    counts = (
+        math.prod(map(len, sizes.legal(variant.signature))) if request.every_size else fixed.count()
+        for variant, fixed in plans
+    )
+    if (count := sum(counts)) > MOST_CASES:
         raise UsageError(f"these options make about {count:,} cases, and a run is limited to {MOST_CASES:,}")
     notes = [note for variant, fixed in plans for note in _vetted(request, variant, fixed)]
     return [Job(variant.name, partial(matrix.cases, variant, fixed)) for variant, fixed in plans], notes
@@ -69,6 +74,8 @@ def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any
         demands=request.inventory.demands_of(variant),
         seed=request.seed,
         brief=request.brief,
+        thorough=variant.name in (request.inventory.defined or ()),
+        every_size=request.every_size,
     )
 
 

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from vertex_tests.generate import patterns
+from vertex_tests.generate import patterns, shapes
 from vertex_tests.numerics.terms import Term
 from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase
@@ -45,11 +45,23 @@ def call_of(case: VertexCase) -> Call:
             )
         if field.struct is not None:
             return _structs(own_pattern, field, length // field.unit, field_key)
-        elements = patterns.generate(own_pattern, field.format, length, field_key, variant.ramp_starts.get(name, 100))
+        basis = "plain" if own_pattern in shapes.NAMES else own_pattern
+        elements = patterns.generate(basis, field.format, length, field_key, variant.ramp_starts.get(name, 100))
+        if basis != own_pattern:
+            output = next(iter(variant.signature.results.values())).format
+            elements = shapes.filled(own_pattern, elements, field.format, output)
         if field.domain is not None:
+            if own_pattern == "integers":  # they stay whole, if the domain has any such
+                low, high = np.clip(domain_of(name, scope), field.format.lowest, field.format.largest)
+                elements = narrow(np.clip(elements.astype(np.float64), np.ceil(low), np.floor(high)), field.format)
             elements = patterns.within(elements, *domain_of(name, scope), field.format, field_key)
             if (step := step_of(name, scope)) > 1:
                 elements = elements - (elements.astype(np.int64) - domain_of(name, scope)[0]) % step
+            if own_pattern == "every" and not field.format.is_float and length:
+                low, high = max(int(domain_of(name, scope)[0]), int(field.format.lowest)), domain_of(name, scope)[1]
+                whole = np.arange(low, min(high, field.format.largest, low + step * length) + 1, step)
+                elements = np.resize(whole.astype(field.format.dtype), length) if len(whole) else elements
+        elements = shapes.ordered(own_pattern, elements)
         if name in variant.tailor:
             return scope.ask(variant.tailor[name], rng=_generator(field_key), elements=elements)
         return elements
@@ -102,7 +114,8 @@ def step_of(name: str, scope: Scope) -> int:
 def _structs(pattern: str, operand: Operand, count: int, key: str) -> Array:
     elements = np.zeros(count, operand.struct)
     for path, member, format in structs.members(elements):
-        made = patterns.generate(pattern, format, member.size, f"{key} {path}")
+        made = patterns.generate("plain" if pattern in shapes.NAMES else pattern, format, member.size, f"{key} {path}")
+        made = shapes.ordered(pattern, shapes.filled(pattern, made, format, format))
         if format.is_float and operand.finite:
             made = patterns.within(made, format.lowest, format.largest, format, key)
         member[...] = made.reshape(member.shape)

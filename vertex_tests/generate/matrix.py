@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any
 
-from vertex_tests.generate import crossing, patterns, scalars, sizes
+from vertex_tests.generate import crossing, patterns, scalars, shapes, sizes
 from vertex_tests.spec.cases import VertexCase, spelled, weight_of
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
@@ -40,6 +40,8 @@ class Fixed:
     original: bool = False  # the original's scalars and data
     stochastic: bool = False
     brief: bool = False
+    thorough: bool = False  # the kernel is a user's
+    every_size: bool = False
 
     @staticmethod
     def under(settings: Settings, **choices: Any) -> "Fixed":
@@ -65,11 +67,12 @@ class _Sketch:
     values: Mapping[str, Any] = field(default_factory=dict)
     styles: Sequence[str] = tuple(STYLES)
     shuffle: int | None = None
+    is_dense: bool = False  # one of very many long sizes
 
 
 def cases(variant: Variant, fixed: Fixed) -> Iterator[Case]:
     yield from vertex_cases(variant, fixed)
-    if variant.operation and not fixed.fixes_cases:
+    if variant.operation and not (fixed.fixes_cases or fixed.every_size):
         yield from itertools.islice(variant.operation.matrix(fixed.seed), 1 if fixed.brief else None)
 
 
@@ -82,8 +85,15 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         return
     for choice in itertools.product(*fixed.axes()):
         rng = Random(f"{variant.name} {fixed.seed}")
+        if fixed.every_size:
+            yield from _at_every_size(variant, fixed, choice, rng)
+            continue
         sketches = sorted(
-            [*_sketches(variant, rng), *(_for_bias(variant) if fixed.stochastic else ())],
+            [
+                *_sketches(variant, rng),
+                *(_for_bias(variant) if fixed.stochastic else ()),
+                *(_guaranteed(variant, rng) if fixed.thorough else ()),
+            ],
             key=lambda sketch: weight_of(variant.signature, sketch.size),
         )
         seen = set()
@@ -94,6 +104,18 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
                 yield case
         if not seen:
             raise UsageError(f"{variant.name}: no size fits the tile with these options")
+
+
+def _at_every_size(variant: Variant, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> Iterator[VertexCase]:
+    """That fits the tile. With rows, one row of each length."""
+    signature, paths = variant.signature, itertools.cycle(variant.paths)
+    *outer, inner = sizes.legal(signature)
+    for others in itertools.product(*outer):
+        for last in inner:
+            case = _fitted(variant, _Sketch((*others, last), "integers", next(paths)), fixed, choice, rng)
+            if not case or case.size[: len(others) + 1] != (*others, last):
+                break
+            yield case
 
 
 def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
@@ -142,6 +164,43 @@ def _sketches(variant: Variant, rng: Random) -> Iterator[_Sketch]:
         yield _Sketch(size, "plain", values)
     for corner in variant.corners:
         yield _Sketch(sizes.sample(signature, rng), "cancel", corner)
+
+
+def _guaranteed(variant: Variant, rng: Random) -> Iterator[_Sketch]:
+    """What `docs/matrix.md` promises for a user's kernel, on any seed."""
+    signature, paths = variant.signature, itertools.cycle(variant.paths)
+    free = {
+        name: operand
+        for name, operand in signature.operands.items()
+        if operand.reads and not (operand.scalar or operand.generate or operand.derive)
+    }
+    floats = [name for name, operand in free.items() if operand.format.is_float]
+    # A constant operand has its special value in every place at once.
+    for round_, first in enumerate((1, 1105)) if floats else ():
+        for n, constant in itertools.product(range(first, first + sizes.ROUND), shapes.CONSTANTS):
+            name = floats[(round_ + n // sizes.WIDEST_CHUNK) % len(floats)]
+            yield _Sketch(sizes.of_length(signature, n, rng), f"{constant}:{name}", next(paths))
+    for n, shape in itertools.product((13, 101, 1101, signature.size_limit), shapes.SHAPES) if free else ():
+        yield _Sketch(sizes.of_length(signature, n, rng), shape, next(paths))
+    output = next(iter(signature.results.values())).format
+    for name in floats:
+        if (format := free[name].format) is not output:
+            yield _Sketch(sizes.holding(signature, shapes.boundary_count(format, output)), f"boundaries:{name}")
+    for name, scalar in signature.scalars.items():
+        if (
+            scalar.values is None
+            and scalar.domain is not None
+            and not (callable(scalar.domain) or scalar.format.is_float)
+        ):
+            whole = (
+                scalar.domain
+                if isinstance(scalar.domain, range)
+                else range(int(scalar.domain[0]), int(scalar.domain[1]) + 1)
+            )
+            for value in whole if len(whole[:257]) <= 256 else ():
+                yield _Sketch(sizes.sample(signature, rng), "plain", {name: value})
+    for n in sizes.remainders(signature, rng):
+        yield _Sketch(sizes.of_length(signature, n, rng), "integers", next(paths), is_dense=True)
 
 
 def _for_bias(variant: Variant) -> Iterator[_Sketch]:
@@ -212,6 +271,7 @@ def _filled_in(variant: Variant, sketch: _Sketch, fixed: Fixed, choice: tuple[An
         placement,
         order if order and signature.workers > 1 else drawn_order,
         fixed.seed,
+        is_dense=sketch.is_dense,
     )
 
 

@@ -6,6 +6,7 @@ from hashlib import shake_128
 
 import numpy as np
 
+from vertex_tests.generate import shapes
 from vertices.model.formats import BOOL, HALF, Array, Format
 from vertices.model.narrowing import narrow
 
@@ -20,7 +21,19 @@ _EXPONENTS = {
     "cancel": (-10, 15),  # before one operand is solved for
 }
 ORIGINAL = "poplibs"  # stands for the data of the variant's `original`
-PATTERNS = (*_EXPONENTS, "tiny", "huge", "ties", "normal", "special", "mixed", "every", "ramp", "integers")
+PATTERNS = (
+    *_EXPONENTS,
+    "tiny",
+    "huge",
+    "ties",
+    "normal",
+    "special",
+    "mixed",
+    "every",
+    "ramp",
+    "integers",
+    *shapes.NAMES,
+)
 
 
 def generate(pattern: str, format: Format, length: int, key: str, ramp_start: int = 100) -> Array:

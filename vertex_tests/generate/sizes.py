@@ -17,6 +17,7 @@ from vertices.model.hardware import WORKERS
 from vertices.model.signature import Signature
 
 WIDEST_CHUNK = 8  # elements: 128 bits of half
+ROUND = WORKERS * WIDEST_CHUNK
 
 
 def tails(signature: Signature, rng: Random) -> list[Size]:
@@ -58,12 +59,34 @@ def long(signature: Signature, rng: Random) -> list[Size]:
     between = [int(2 ** rng.uniform(6.5, min(limit.bit_length() - 1, 15))) for _ in range(24 if limit > 127 else 0)]
     lengths = [n for n in (*edges, *between, limit - 3, limit - 1, limit) if n <= limit]
     # A loop for long operands has its own tails.
-    remainders = [n for n in range(1100, 1100 + WORKERS * WIDEST_CHUNK) if n <= limit]
+    after_a_loop = [n for n in range(1100, 1100 + WORKERS * WIDEST_CHUNK) if n <= limit]
     if not signature.has_rows:
-        return [(n,) for n in (*lengths, *remainders)]
+        return [(n,) for n in (*lengths, *after_a_loop)]
     many_rows = [tuple(rng.randrange(12) for _ in range(rows)) for rows in (17, 33, 65, 129, 300)]
-    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (1,) * 4100, (limit,) * 33, tuple(remainders[:16])]
+    many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (1,) * 4100, (limit,) * 33, tuple(after_a_loop[:16])]
     return [*((n,) if index % 2 else (rng.randrange(9), n, 3) for index, n in enumerate(lengths)), *many_rows]
+
+
+def of_length(signature: Signature, n: int, rng: Random) -> Size:
+    """With n in the dimension that has the most room for it, and little in any other."""
+    return crossing.with_length(signature, n, rng) if crossing.applies(signature) else (min(n, signature.size_limit),)
+
+
+def remainders(signature: Signature, rng: Random) -> list[int]:
+    """Every remainder of a round in every binade, and the multiples of six by powers of two with their neighbours."""
+    limit = (
+        max(each[-1] for each in signature.dimensions.values()) if crossing.applies(signature) else signature.size_limit
+    )
+    lengths = [WORKERS * 2**power + step for power in range(4, 15) for step in (-1, 0, 1)]
+    for power in range(7, min(limit.bit_length(), 16)):
+        start = rng.randrange(2**power, max(min(2**power * 5 // 4, limit - ROUND), 2**power + 1))
+        lengths += range(start, start + ROUND)
+    return [n for n in lengths if n <= limit]
+
+
+def legal(signature: Signature) -> list[Sequence[int]]:
+    """The values of each dimension that a sweep of sizes takes."""
+    return list(signature.dimensions.values()) if crossing.applies(signature) else [range(signature.size_limit + 1)]
 
 
 def holding(signature: Signature, elements: int) -> Size:
@@ -89,8 +112,8 @@ def fitted(
             return True
         return False
 
-    def largest(legal: Sequence[int], size_at: Callable[[int], Size]) -> Size:
-        return size_at(legal[max(bisect.bisect_left(legal, True, key=lambda each: overflows(size_at(each))) - 1, 0)])
+    def largest(values: Sequence[int], size_at: Callable[[int], Size]) -> Size:
+        return size_at(values[max(bisect.bisect_left(values, True, key=lambda each: overflows(size_at(each))) - 1, 0)])
 
     if signature.has_rows:
         counts = signature.dimensions["n"][not signature.dimensions["n"][0] :]

@@ -137,9 +137,11 @@ class Bench:
         outcome = checker.check()
         if outcome.findings:
             outcome.inputs = printouts.single_inputs(trial.call)
-        elif trial.call.signature.origin:
+        else:
             self.effort.note(trial.variant.name, checker.tile)
         outcome.snapshot = snapshot if outcome.findings else None
+        if self.settings.oracle == "exact" and trial.variant.name not in self.kernels:
+            outcome.unchecked += ("values: with no kernel of yours, --oracle exact compares an emulator with itself",)
         if self.settings.print_buffers:
             outcome.printed += printouts.buffers(trial.call, checker.outputs)
         if self.settings.cycles or self.settings.compare_cycles:
@@ -168,6 +170,9 @@ def run_case(case: Case, bench: Bench) -> Outcome:
 
 @run_case.register
 def _generated(case: VertexCase, bench: Bench) -> Outcome:
+    if case.is_dense and case.weight > 2048 and case.vertex in bench.effort.by_element:
+        why = "which loops over single elements in Python; `sweep --sizes` tries them all"
+        return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, {why}",))
     call = call_of(case)
     if case.is_optional and bench.effort.is_too_much(case.vertex, sum(map(sum, call.lengths.values()))):
         why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"

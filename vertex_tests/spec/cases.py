@@ -24,6 +24,7 @@ class VertexCase:
     order: tuple[int, ...] = (0,)
     seed: int = 1
     is_optional: bool = False  # its size is the matrix's choice, and may be too much work for the kernel
+    is_dense: bool = False  # one of very many long sizes
 
     @property
     def vertex(self) -> str:

@@ -38,6 +38,7 @@ class Request:
     given: Given
     settings: Settings
     inventory: Inventory
+    every_size: bool = field(default=False, kw_only=True)
     brief: bool = False
 
     @cached_property

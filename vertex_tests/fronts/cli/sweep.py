@@ -9,17 +9,22 @@ from typing import Any
 from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
 from vertex_tests.fronts.commands import Sweeping
-from vertex_tests.run.session import Event
+from vertex_tests.generate.flags import matrix_jobs
+from vertex_tests.run.selection import Selection
+from vertex_tests.run.session import Event, Session
 from vertex_tests.run.sweeps.parts import Part, sweep_parts
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
+from vertex_tests.spec.request import Request
 from vertices.errors import UsageError
 
 
 def main(given: Given) -> int:
     with opened(given) as (request, session):
         flags = given.of(Sweeping)
+        if flags.sizes:
+            return _sweep_sizes(replace(request, every_size=True), session)
         whole = sweep_parts(request, registry.willing(request, given.only), flags.fraction)
         whole = replace(whole, items=[part for part in whole.items if not flags.part or part.index in flags.part])
         if not whole.items:
@@ -41,6 +46,12 @@ def main(given: Given) -> int:
         )
         merged = _by_sweep(sweeps, _in_order(events, crashed), extras)
         return conclude(request, session, shown, merged, len(parts.items), extras)
+
+
+def _sweep_sizes(request: Request, session: Session) -> int:
+    choices = (family.choose(request) for family in registry.willing(request, request.given.only))
+    jobs = this_shard(request, Selection([job for choice in choices for job in matrix_jobs(request, choice)[0]]))
+    return conclude(request, session, jobs, session.run(jobs.items, processes(request.given)))
 
 
 def _in_order(events: Iterable[Event], crashed: set[str]) -> Iterator[Outcome | None]:
