@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vertices.assembler.expressions import Address, Expression, substituted
-from vertices.assembler.linker import Program
+from vertices.assembler.linker import LIBRARY, Program
 from vertices.assembler.places import Place, Refusal
 from vertices.assembler.unit import Bundle, Section
 from vertices.errors import UsageError
@@ -36,6 +36,17 @@ class Linked:
         self._check_room(len(self.image.content))
         self._fill(sections, stubs)
         return self.number(entry)
+
+    def words_reached_from(self, entry: Expression) -> list[int]:
+        """Of the user's own instructions."""
+        reachable, library = set(self.program.reachable([entry])), str(LIBRARY)
+        sections = ((each, start) for each, start in self._starts.items() if isinstance(each, Section))
+        words = (
+            (start + at) // 4 for each, start in sections for at, bundle in each.bundles.items() if bundle in reachable
+        )
+        return [
+            word for word in words if not self.image.sites[word].is_padding and self.image.sites[word].file != library
+        ]
 
     def number(self, expression: Expression, depth: int = 0) -> int:
         def replace(part: str | Address) -> int:
@@ -93,4 +104,11 @@ class Linked:
 def _site(bundle: Bundle) -> Site:
     first, last = bundle.instructions[0], bundle.instructions[-1]
     text = first.text if first is last else f"{{ {first.text}; {last.text} }}"
-    return Site(str(first.place), str(last.place), text, first.place.chain(), first.place.macro == ".align")
+    return Site(
+        str(first.place),
+        str(last.place),
+        text,
+        first.place.chain(),
+        first.place.macro == ".align",
+        file=first.place.file,
+    )

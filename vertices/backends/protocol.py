@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from vertices.errors import UsageError
+from vertices.machine.coverage import Coverage
 from vertices.machine.devices import Device
 from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
@@ -47,6 +48,9 @@ class Kernel(Protocol):
     def history(self, tile: Tile, workers: Sequence[int]) -> str:
         """What led up to a fresh tile's trap, or to the end of a launch that fails."""
 
+    def coverage(self) -> Coverage:
+        """Over all its launches so far. Only assembly keeps it unasked; others need a tile that `notes_coverage`."""
+
     def untraced(self) -> "Kernel":
         """The fastest form of this kernel, which need not fill the log."""
 
@@ -81,6 +85,7 @@ class Wanted:
     defines: Sequence[str] = ()
     undefines: Sequence[str] = ()
     timeout: float = 10.0  # seconds
+    notes_coverage: bool = False
 
 
 @dataclass

@@ -37,7 +37,7 @@ class Execution:
             image.issues_address, image.words, image.cursor_count, 0, False, kinds.ctypes.data, len(kinds),
             BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
             ctypes.addressof(log) if log else 0, most_issues, -1 if seed is None else seed % 2**59, *tile.rubbish,
-            stop_at_cause=tile.trap.cause if tile.trap else -1,
+            stop_at_cause=tile.trap.cause if tile.trap else -1, ways=image.ways.ctypes.data,
         )  # fmt: skip
         self._counts: Array | None = None
         if tile.counts_lines:

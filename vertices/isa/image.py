@@ -1,6 +1,7 @@
 """A linked program, and the part of the tile that it takes: code, data, stacks, and then the vertex's state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +10,14 @@ import numpy as np
 
 from vertices.isa import encoding
 from vertices.isa.encoding import ISSUE_BYTES, Decoded
+from vertices.machine.coverage import Coverage, Spot
 from vertices.model.formats import Array
 from vertices.model.hardware import OVER_READ, WORKERS
 
 STACK_BYTES, SCRATCH_BYTES = 2048, 512  # for each thread. The device's are not public.
 SUPERVISOR = WORKERS  # its number among the threads
 _GUARD_BYTES = 64
+_CONDITIONAL = ("brz", "brnz", "brneg", "brpos", "brnzdec")
 
 
 class Byte(IntEnum):
@@ -34,6 +37,9 @@ class Site(NamedTuple):
     is_padding: bool = False
     reads: Sequence[int] = ()
     writes: Sequence[int] = ()
+    file: str = ""
+    bundle: Sequence[Decoded] = ()
+    first_cursor: int = 0
 
 
 class Image:
@@ -41,6 +47,7 @@ class Image:
         self.words = -(-size // 4)
         self.sites: dict[int, Site] = {}  # by the number of the word
         self.cursor_count = 0
+        self.ways: Array = np.zeros(self.words, np.uint8)  # as in `launch.hpp`, over all launches
         self.content: Array = np.zeros(size, np.uint8)
         self.stack_bytes = STACK_BYTES + declared_stack + -declared_stack % 16
         self.thread_bytes = self.stack_bytes + SCRATCH_BYTES + _GUARD_BYTES
@@ -63,8 +70,32 @@ class Image:
 
     def add_issue(self, offset: int, bundle: Sequence[Decoded], site: Site) -> None:
         reads, writes = ([number for each in bundle for number in each.registers(written=way)] for way in (False, True))
-        self._put(offset, encoding.encoded(bundle, self.cursor_count), site._replace(reads=reads, writes=writes))
+        site = site._replace(reads=reads, writes=writes, bundle=bundle, first_cursor=self.cursor_count)
+        self._put(offset, encoding.encoded(bundle, self.cursor_count), site)
         self.cursor_count += encoding.MOST_ACCESSES * encoding.accesses_memory(bundle[0].form)
+
+    @contextmanager
+    def altered(self, word: int, bundle: Sequence[Decoded]) -> Iterator[None]:
+        """With another bundle of the same size in the place of one."""
+        site = self.sites[word]
+        self._put(4 * word, encoding.encoded(bundle, site.first_cursor), site)
+        try:
+            yield
+        finally:
+            self._put(4 * word, encoding.encoded(site.bundle, site.first_cursor), site)
+
+    def coverage(self, words: Iterable[int]) -> Coverage:
+        """A line that stands in many places, as in a macro, has run if it has in any."""
+        found: Coverage = {}
+        for word in words:
+            site, ways = self.sites[word], int(self.ways[word])
+            has_run = {"": bool(ways)}
+            if site.bundle[0].form.mnemonic in _CONDITIONAL:
+                has_run |= {"not taken": bool(ways & 1), "taken": bool(ways & 2)}
+            for way, has in has_run.items():
+                spot = Spot(site.file, int(site.source.rpartition(":")[2]), way)
+                found[spot] = found.get(spot, False) or has
+        return found
 
     def add_external(self, offset: int, function: int, name: str) -> None:
         self._put(offset, encoding.external(function), Site(name, name, "(C++)"))

@@ -58,6 +58,7 @@ void checkKept(Thread &t, const Word *before, Word registers) {
     t.setPair(issue.aux, 0, t.result);
   else if (issue.aux.results)
     t.set(issue.aux, 0, t.result);
+  launch->ways[index] |= 1 + (t.pc != t.at + issue.bytes);
   if (t.pc == t.repeatEnd) {
     if (--t.repeatCount)
       t.pc = t.repeatFirst;

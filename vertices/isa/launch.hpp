@@ -38,6 +38,7 @@ struct Launch {
   long *counts; // of each issue, if wanted
   Step *steps;  // a ring of the latest steps, if wanted
   long mostSteps, stopAtCause;
+  uint8_t *ways; // for each issue: 1 once it has gone on to the next, and 2 once it has jumped
 
   long stepCount, invalidOperations, path, lastThread, issued[threads];
   long faultCount, unsetCount, phaseCount;

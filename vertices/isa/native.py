@@ -36,7 +36,7 @@ class Launch(ctypes.Structure):
     _fields_ = (
         *numbers("issues words cursor_count entry is_supervised bytes floor state_address stacks stack_bytes"),
         *numbers("scratch_bytes thread_bytes log most_issues seed rubbish varied external counts steps most_steps"),
-        *numbers("stop_at_cause step_count invalid_operations path last_thread"),
+        *numbers("stop_at_cause ways step_count invalid_operations path last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),
         *(("faults", Event * 24), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),

@@ -38,7 +38,7 @@ class Tile:
     # What a launch is asked for.
     trap: Trap | None = None
     rubbish = Rubbish()
-    counts_lines = False
+    counts_lines = notes_coverage = False
     stack_rubbish: int | None = None  # if not the usual
     follows: "Tile | None" = None  # an earlier call, whose static variables and members are kept
     # What a back end may leave beside the log.

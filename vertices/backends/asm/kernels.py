@@ -13,6 +13,7 @@ from vertices.isa.execution import Execution
 from vertices.isa.image import Image
 from vertices.isa.native import Cause
 from vertices.machine.arena import arena
+from vertices.machine.coverage import Coverage
 from vertices.machine.log import Endless, Stopped
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
@@ -25,6 +26,7 @@ MOST_TRACED = 200_000  # bundles
 class AsmKernel:
     image: Image
     entry: int
+    words: Sequence[int]  # of the bundles that it can reach
     state: VertexState
     workers: int  # that enter at the symbol, unless a supervisor does
     traits: Traits
@@ -56,6 +58,9 @@ class AsmKernel:
         lines = self._traced(tile, list(workers), MOST_TRACED).trace()
         print(f"Every bundle up to {end}, with the registers that it read → wrote:", *lines, sep="\n", flush=True)
         return True
+
+    def coverage(self) -> Coverage:
+        return self.image.coverage(self.words)
 
     def untraced(self) -> "AsmKernel":
         return replace(self, is_traced=False)

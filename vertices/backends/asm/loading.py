@@ -115,6 +115,7 @@ def _kernel(
     return AsmKernel(
         linked.image,
         linked.number(symbol),
+        linked.words_reached_from(symbol),
         state,
         declared.info.workers if declared else signature.workers,
         Traits(

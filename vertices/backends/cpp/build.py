@@ -44,6 +44,7 @@ class Recipe:
     vertices: Collection[str] | None  # the names of the classes to describe; None for all
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     is_called: bool = False  # by assembly
+    notes_blocks: bool = False  # for coverage
     narrows: bool = False  # `long` and `size_t`, to 32 bits
     assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
     mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
@@ -70,7 +71,8 @@ class _Build:
 
     def make(self, product: Path) -> cache.Facts:
         scratch, mode = product.parent, self.recipe.mode
-        flags = {"traced": _TRACED, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
+        traced = [*_TRACED, *["-fsanitize-coverage=trace-pc"] * self.recipe.notes_blocks]
+        flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ours = [pool.submit(compiled_object, path, *_UNTRACED, *_OUR_HEADERS) for path in _RUNTIME]
             stems = [scratch / str(index) for index in range(len(self.recipe.sources))]

@@ -16,6 +16,7 @@ from vertices.backends.protocol import Traits
 from vertices.errors import Lacking
 from vertices.isa import execution
 from vertices.machine.arena import arena
+from vertices.machine.coverage import Coverage
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
@@ -62,6 +63,15 @@ class CppKernel:
         if self.guest and site >= execution.FIRST_SITE:
             return execution.locate(self.guest.linked.image, site)
         return self._left_to_the_portable.get(tile, self).runtime.source_line(site)
+
+    def coverage(self) -> Coverage:
+        image = self.guest.linked.image if self.guest else None
+        inline = (
+            image.coverage(word for word, site in image.sites.items() if site.bundle and not site.is_padding)
+            if image
+            else {}
+        )
+        return self.runtime.coverage() | inline
 
     def history(self, tile: Tile, workers: Sequence[int]) -> str:
         return ""

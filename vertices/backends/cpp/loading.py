@@ -127,6 +127,7 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
         sorted({signature.vertex for signature in wanted.known.values()}),
         [binding(text, wanted.known) for text in dict.fromkeys(wanted.bind)],
         is_called=bool(units),
+        notes_blocks=wanted.notes_coverage,
         narrows=narrows,
         assembly=sorted({name for unit in units for name in unit.exported if name in unit.symbols})
         if on_device

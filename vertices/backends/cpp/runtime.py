@@ -17,6 +17,7 @@ from vertices.backends.cpp.reflection import ClassInfo
 from vertices.backends.protocol import Crash
 from vertices.errors import Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
+from vertices.machine.coverage import Coverage, Spot
 from vertices.machine.log import Endless, Fault, Stopped
 from vertices.machine.tile import Tile
 from vertices.toolchain.compiler import OUR_SOURCES
@@ -108,15 +109,36 @@ class Runtime:
             self._lines[frames] = self._resolve(frames)
         return self._lines[frames]
 
+    def coverage(self) -> Coverage:
+        """The line at which each block starts, in the functions that have been entered."""
+        offsets = (ctypes.c_long * self._library.vertex_blocks(None, ctypes.c_long(0)))()
+        self._library.vertex_blocks(offsets, ctypes.c_long(len(offsets)))
+        if not (len(offsets) and (program := shutil.which("addr2line"))):
+            return {}
+        asked = " \n".join(hex(abs(each)) for each in offsets).encode()
+        answer = os.fsdecode(subprocess.run([program, "-f", "-e", self._path], input=asked, capture_output=True).stdout)
+        blocks = list(zip(answer.splitlines()[::2], answer.splitlines()[1::2], offsets, strict=False))
+        entered, found = {function for function, _, offset in blocks if offset > 0}, Coverage()
+        # The block that follows an `if` may bear the line of its last statement, so only a line's first block counts.
+        firsts = {(function, self._own(line)): offset for function, line, offset in blocks[::-1] if function in entered}
+        for (_, spot), offset in firsts.items():
+            if spot:
+                found[spot] = found.get(spot, False) or offset > 0
+        return found
+
+    def _own(self, line: str) -> Spot | None:
+        """From an answer of addr2line, if that lies in the user's files."""
+        file, _, number = line.partition(" (discriminator")[0].rpartition(":")
+        is_foreign = normpath(file) in self._system_headers or file.startswith((str(OUR_SOURCES), "??"))
+        return Spot(file, int(number)) if number.isdigit() and not is_foreign else None
+
     def _resolve(self, frames: tuple[int, ...]) -> str:
         if not (program := shutil.which("addr2line")):
             return "install binutils to see the line"
         command = [program, "-i", "-e", str(self._path), *map(hex, frames)]
         for line in os.fsdecode(subprocess.run(command, input=b"", capture_output=True).stdout).splitlines():
-            file, _, number = line.partition(" (discriminator")[0].rpartition(":")
-            is_foreign = normpath(file) in self._system_headers or file.startswith((str(OUR_SOURCES), "??"))
-            if number.isdigit() and not is_foreign:
-                return f"{Path(file).name}:{number}"
+            if spot := self._own(line):
+                return f"{Path(spot.file).name}:{spot.line}"
         return "line unknown"
 
 

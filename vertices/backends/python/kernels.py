@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,7 +10,9 @@ import numpy as np
 
 from vertices.backends.protocol import Traits
 from vertices.backends.python import debugger
+from vertices.backends.python.lines import Lines
 from vertices.backends.python.pointer import Pointer, StructPointer
+from vertices.machine.coverage import Coverage
 from vertices.machine.tile import RUNNING, Tile
 from vertices.model.narrowing import narrow
 
@@ -36,8 +38,8 @@ class Vertex:
         raise AttributeError(f"this vertex has no field {name}, only {', '.join(self.__dict__)}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        tile = RUNNING.get()
-        if not (state := tile.call.signature.states.get(name)):
+        tile = RUNNING.get(None)
+        if not (tile and (state := tile.call.signature.states.get(name))):
             raise AttributeError(f"a vertex's fields are read-only; to store, index a pointer: v.{name}[i] = ...")
         format = state.format
         wide = np.uint64(value % 2**64) if isinstance(value, int) and not format.is_float else value
@@ -56,12 +58,14 @@ class Vertex:
 class PythonKernel:
     function: Callable[[Any, int], object]
     traits = Traits()
+    _lines: Lines = field(default_factory=Lines, compare=False)
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         vertex = Vertex(tile)
+        tracing = self._lines.traced(self.function) if tile.notes_coverage else nullcontext()
         running = RUNNING.set(tile)
         try:
-            with np.errstate(all="ignore", invalid="log", call=_InvalidCounter(tile)):
+            with np.errstate(all="ignore", invalid="log", call=_InvalidCounter(tile)), tracing:
                 for worker in workers:
                     tile.worker = worker
                     self.function(vertex, worker)
@@ -86,6 +90,9 @@ class PythonKernel:
         elif error:
             debugger.post_mortem(error)
         return bool(tile.trap or error)
+
+    def coverage(self) -> Coverage:
+        return self._lines.coverage
 
     def untraced(self) -> "PythonKernel":
         return self

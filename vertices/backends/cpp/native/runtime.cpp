@@ -1,5 +1,6 @@
 // Linked with every codelet. `runtime.py` is the other side of this interface.
 #include "../include/vertex_tests/reflection.hpp"
+#include "blocks.hpp"
 #include "hooks.hpp"
 #include "instructions.hpp"
 #include "leftovers.hpp"
@@ -70,6 +71,15 @@ EXPORT void vertex_end() {
   launch->changedStatics = !(statics()[0].areAsAtFirst() && statics()[1].areAsAtFirst());
   fesetround(FE_TONEAREST);
   fflush(nullptr);
+}
+
+// The offset of each block, negated if it has not run. Returns their number, which may be more than `room`.
+EXPORT long vertex_blocks(long *offsets, long room) {
+  long count = 0;
+  for (const char *behind = __ehdr_start + 5; behind <= etext; ++behind)
+    if (const long at = behind - __ehdr_start; (blocksRun()[at] || startsABlock(behind)) && count++ < room)
+      offsets[count - 1] = blocksRun()[at] ? at : -at;
+  return count;
 }
 
 EXPORT void vertex_finish(tile::Log *log, long *cells, long *cursors) { log->finish(cells, cursors); }

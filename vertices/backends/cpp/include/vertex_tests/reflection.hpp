@@ -130,19 +130,19 @@ template <class C> auto construct(void *object, int) -> std::enable_if_t<std::is
 }
 template <class C> void construct(void *, ...) {}
 
-template <class Compute> bool succeeds(Compute compute) {
-  if constexpr (std::is_void_v<decltype(compute())>)
-    return compute(), true;
+// These call no hook, which would overwrite the rubbish where the frame of `compute` is about to lie.
+template <class C, class... Worker> __attribute__((no_sanitize("thread"))) bool succeeds(C *vertex, Worker... worker) {
+  if constexpr (std::is_void_v<decltype(vertex->compute(worker...))>)
+    return vertex->compute(worker...), true;
   else
-    return compute();
+    return vertex->compute(worker...);
 }
 
-template <class C> bool compute(void *object, unsigned worker) {
-  C &vertex = *static_cast<C *>(object);
+template <class C> __attribute__((no_sanitize("thread"))) bool compute(void *object, unsigned worker) {
   if constexpr (std::is_base_of_v<poplar::MultiVertex, C>)
-    return succeeds([&] { return vertex.compute(worker); });
+    return succeeds(static_cast<C *>(object), worker);
   else
-    return succeeds([&] { return vertex.compute(); });
+    return succeeds(static_cast<C *>(object));
 }
 
 template <class C, class... Fields> bool describe(const char *boundTo, Fields... found) {
