@@ -254,7 +254,7 @@ def test_a_built_in_dimension_is_fixed_either_way(cli):
 
 
 def test_a_case_that_was_saved_with_one_dimension_replays(cli, examples):
-    result = cli("replay", examples.parent / "tests/stored/version-1-columns.vertex.json")
+    result = cli("replay", examples.parent / "tests/stored-with-columns/version-1.vertex.json")
     assert (result.status, result.report["cases"][0]["elements"]) == (0, 2)
 
 

@@ -98,8 +98,8 @@ def test_the_exact_oracle_alone_agrees_with_itself_and_says_so(cli):
 
 
 LEFTOVERS = {
-    "Local": ("float sum; for (unsigned i = 0; i < n; ++i) y[i] = sum = (i ? 0 : 1e-30f * sum) + x[i];", "local variable"),
-    "Static": ("static int calls; for (unsigned i = 0; i < n; ++i) y[i] = x[i] + calls; ++calls;", "declare it as State"),
+    "Local": ("float sum; for (int i = 0; i < n; ++i) y[i] = sum = (i ? 0 : 1e-30f * sum) + x[i];", "local variable"),
+    "Static": ("static int calls; for (int i = 0; i < n; ++i) y[i] = x[i] + calls; ++calls;", "declare it as State"),
     "Member": ("for (; n; --n) y[n - 1] = x[n - 1];", "the same call, made once before"),
     "Stale": ("for (unsigned i = 0; i < n; ++i) y[i] = last = 0 * last + x[i];", "an earlier call on other inputs"),
     "Sound": ("static float kept; for (unsigned i = 0; i < n; ++i) y[i] = last = kept = x[i];", None),

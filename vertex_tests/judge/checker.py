@@ -48,7 +48,7 @@ class Checker:
 
     def check(self) -> Outcome:
         outcome = Outcome(self.evidence.findings)
-        self.tile.counts_lines = self.settings.report
+        self.tile.counts_lines, self.tile.notes_coverage = self.settings.report, bool(self.settings.coverage)
         self.error = self.launch(self.tile, self.trial.order)
         with np.errstate(all="ignore"):
             self._check_launch(outcome)

@@ -24,7 +24,15 @@ def load(
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
     wanted = Wanted(
-        known, device, watch, settings.bind, settings.include_dir, settings.define, settings.undefine, settings.timeout
+        known,
+        device,
+        watch,
+        settings.bind,
+        settings.include_dir,
+        settings.define,
+        settings.undefine,
+        settings.timeout,
+        bool(settings.coverage),
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     if not any(backend_for(path).is_built for path in paths) and (

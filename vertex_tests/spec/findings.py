@@ -6,6 +6,7 @@ from typing import Any
 
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.trial import Snapshot
+from vertices.machine.coverage import Coverage
 
 KINDS = (
     "mismatch",
@@ -51,6 +52,7 @@ class Outcome:
     printed: str = ""
     inputs: str = ""  # of a failure: each that is a single number
     is_skipped: bool = False
+    coverage: Coverage = field(default_factory=dict)  # of a survey
     measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases
     reads_past: dict[str, int] = field(default_factory=dict)  # by how many bytes each operand was over-read
     line_counts: Sequence[tuple[str, str, int]] = ()  # with --report: each bundle, and how often it was issued

@@ -55,6 +55,7 @@ class Settings(Files):
     ignore_data: bool = switch("do not judge the results' values")
     print_buffers: bool = switch("print every case's inputs and outputs", replayed=False)
     report: bool = switch("print each variant's loads and stores", replayed=False)
+    coverage: str | None = option("FILE", path, "write the lines and branches that ran, as LCOV", yields=True)
     debug: bool = switch("one process, no timeout, and a stop at the first offending access", replayed=False)
     save_failures: str | None = option(
         "DIR", path, "keep the smallest case of each failure, to run again with pytest", replayed=False)

@@ -15,7 +15,7 @@ from vertices.errors import UsageError, unknown
 DEEPEST_OPTIONS_FILE = 8
 _WORD = re.compile(r"""#.*|(?P<flag>--[\w-]+=)?(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)')(?!\S)|(?P<bare>\S+)""")
 _FIRST_FLAGS = {"replay": "--saved", "init": "--codelets"}  # that need not be written
-_TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults")
+_TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults", "mutate")
 
 
 class _Parser(argparse.ArgumentParser):
