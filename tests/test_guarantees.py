@@ -127,3 +127,20 @@ def test_a_sweep_of_sizes_takes_every_legal_one(cli, write):
     write("k.py", f"import vertices\nfrom vertex_tests import *\n{family}\nvertices.kernel('K')(lambda v, _: 0)")
     ids = [case["id"].split()[1] for case in cli("sweep k.py --sizes").report["cases"]]
     assert ids == [f"size=h={h},w={w}" for h in (1, 2, 3) for w in (2, 700)]
+
+
+def test_special_values_meet_across_operands():
+    (case,) = [case for case in cases_of(variant(more={"z": In(FLOAT)})) if case.pattern == "meeting"]
+    x, z = (call_of(case).values[name].view(np.uint32).tolist() for name in "xz")
+    assert len({*zip(x, z, strict=True)}) == 8 * 8
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_the_compilers_warning_of_an_unset_variable_is_shown(compiler, cli, write, examples, monkeypatch):
+    monkeypatch.setenv("CXX", compiler)
+    write(
+        "k.cpp",
+        (examples / "scaled_add.cpp").read_text().replace("const half scale = scaleB[0];", "float f; half scale = f;"),
+    )
+    result = cli("scaled-add --codelets k.cpp --size 3")
+    assert "k.cpp:18:" in result.out.partition("\n")[0] and result.kinds == {"uninitialised"}

@@ -47,7 +47,10 @@ def call_of(case: VertexCase) -> Call:
             return _structs(own_pattern, field, length // field.unit, field_key)
         basis = "plain" if own_pattern in shapes.NAMES else own_pattern
         elements = patterns.generate(basis, field.format, length, field_key, variant.ramp_starts.get(name, 100))
-        if basis != own_pattern:
+        if own_pattern == "meeting":
+            vectors = [other for other, each in variant.signature.operands.items() if each.reads and not each.scalar]
+            elements = shapes.meeting(elements, field.format, vectors.index(name) if name in vectors else 0)
+        elif basis != own_pattern:
             output = next(iter(variant.signature.results.values())).format
             elements = shapes.filled(own_pattern, elements, field.format, output)
         if field.domain is not None:

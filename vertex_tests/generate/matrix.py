@@ -182,6 +182,8 @@ def _guaranteed(variant: Variant, rng: Random) -> Iterator[_Sketch]:
             yield _Sketch(sizes.of_length(signature, n, rng), f"{constant}:{name}", next(paths))
     for n, shape in itertools.product((13, 101, 1101, signature.size_limit), shapes.SHAPES) if free else ():
         yield _Sketch(sizes.of_length(signature, n, rng), shape, next(paths))
+    for path in variant.paths if len(free) > 1 else ():
+        yield _Sketch(sizes.holding(signature, len(shapes.CONSTANTS) ** min(len(free), 4)), "meeting", path)
     output = next(iter(signature.results.values())).format
     for name in floats:
         if (format := free[name].format) is not output:

@@ -10,7 +10,7 @@ from vertices.model.narrowing import narrow
 CONSTANTS = ("nan", "inf", "minus-inf", "zero", "minus-zero", "subnormal", "highest", "lowest")
 ORDERS = ("sorted", "reversed", "nearly-sorted", "first-peak", "last-peak")
 SHAPES = ("zero", "minus-zero", "constant", "negative", "extreme", "offset", *ORDERS)
-NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "boundaries"]))
+NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "boundaries", "meeting"]))
 
 
 def filled(pattern: str, plain: Array, format: Format, output: Format) -> Array:
@@ -41,6 +41,14 @@ def filled(pattern: str, plain: Array, format: Format, output: Format) -> Array:
         case "boundaries" if format.is_float:
             return np.resize(_boundaries(format, output), len(plain))
     return plain
+
+
+def meeting(plain: Array, format: Format, position: int) -> Array:
+    """The special values, changing more slowly in each later operand, so that all their combinations come up."""
+    specials = np.concatenate([filled(each, plain[:1], format, format) for each in CONSTANTS])
+    return (
+        specials[np.arange(len(plain)) // len(CONSTANTS) ** min(position, 3) % len(CONSTANTS)] if len(plain) else plain
+    )
 
 
 def ordered(pattern: str, elements: Array) -> Array:

@@ -76,7 +76,8 @@ class Compiler:
             return [*flags, "-fmax-type-align=8", "-fms-extensions"]
         return flags + ["-Wa,-muse-unaligned-vector-move"] * ("__x86_64__" in self._macros)
 
-    def run(self, *arguments: str | Path, failure: str) -> str:
+    def run(self, *arguments: str | Path, failure: str, warnings: list[str] | None = None) -> str:
+        """Returns its output, and adds to `warnings` what else it says."""
         try:
             result = subprocess.run(
                 [*self.command, *arguments],
@@ -90,6 +91,8 @@ class Compiler:
             refusal = CompileError(_explained(failure, result.stderr.decode(errors="replace")))
             refusal.diagnostics = os.fsdecode(result.stderr)
             raise refusal
+        if warnings is not None:
+            warnings += result.stderr.decode(errors="replace").splitlines()
         return os.fsdecode(result.stdout)
 
     @property

@@ -6,8 +6,8 @@ from typing import Any
 from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, opened, processes, run_surveyed, this_shard
 from vertex_tests.run import selection
-from vertex_tests.run.mutants import Mutants
 from vertex_tests.run.session import Event, Session
+from vertex_tests.run.strength.mutants import Mutants
 from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
 from vertices.errors import UsageError

@@ -15,9 +15,9 @@ from vertex_tests.report.report import Digest, Report
 from vertex_tests.report.tally import Failure, Tally
 from vertex_tests.report.terminal import Terminal
 from vertex_tests.run import saved, selection
-from vertex_tests.run.coverage import Survey, surveyed
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Event, Session
+from vertex_tests.run.strength.coverage import Survey, surveyed
 from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request

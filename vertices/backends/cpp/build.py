@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from vertices.backends.cpp import functions
@@ -22,6 +22,7 @@ from vertices.toolchain.loops import compiled_object, half_conversion_flags
 _RUNTIME = [Path(__file__).parent / "native" / name for name in ("runtime.cpp", "conversions.cpp")]
 _MARKS = _RUNTIME[0].with_name("marks.cpp")
 _OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
+_WARNS = "-Wuninitialized"
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
 _TRACED = ["-O0", "-fsanitize=thread,alignment", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
@@ -68,6 +69,7 @@ def library_for(recipe: Recipe) -> tuple[Path, cache.Facts]:
 class _Build:
     recipe: Recipe
     compiler: Compiler
+    warnings: list[str] = field(default_factory=list)
 
     def make(self, product: Path) -> cache.Facts:
         scratch, mode = product.parent, self.recipe.mode
@@ -100,10 +102,14 @@ class _Build:
         linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
         linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
         self.compiler.run(*objects, *linking, failure="the codelets do not link")
+        own = tuple(file for source in self.recipe.sources for file in source.files)
         return {
             "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
             "functions": [functions.on_the_device(each.symbol) for each in called],
             "statements": [each for source, _, _ in surveyed for each in self._rewritten(source)[1]],
+            "warnings": sorted(
+                {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
+            ),
             "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
             "is_interpreted": any(symbol.startswith(_INTERPRETED) for symbol in undefined),
         }
@@ -120,7 +126,9 @@ class _Build:
             text = stem.with_suffix(".ll")
             text.write_bytes(os.fsencode(lanes.by_lane(code)))
             flags += ["-mllvm", "-tsan-instrument-read-before-write"]
-        compiler.run(*flags, "-c", text, "-o", output, failure=failure)
+        if _WARNS in flags:
+            flags.remove("-w")
+        compiler.run(*flags, "-c", text, "-o", output, failure=failure, warnings=self.warnings)
         return output
 
     def _rewritten(self, source: Source) -> tuple[str, list[Statement]]:
@@ -156,7 +164,7 @@ class _Build:
             f"\n# 1 {json.dumps(f'--bind {spelling}')}\nstruct {PROBE}{index} {{ {spelling} bound; }};\n"
             for index, (spelling, _) in enumerate(bound)
         )
-        flags = ["-fno-eliminate-unused-debug-types", *["-fstandalone-debug"] * self.compiler.is_clang]
+        flags = [_WARNS, "-fno-eliminate-unused-debug-types", *["-fstandalone-debug"] * self.compiler.is_clang]
         try:
             classes, probed = classes_in(self._compile(stem, source, probes, flags))
         except CompileError as error:

@@ -28,6 +28,8 @@ from vertices.model.signature import Signature, look_up
 from vertices.toolchain.cache import Facts
 from vertices.toolchain.compiler import CompileError
 
+MOST_WARNINGS = 10
+
 
 @dataclass
 class Library:
@@ -166,6 +168,7 @@ def _load(
         return other.kernels.get(name) if other else None
 
     library = _with_assembly(runtime, facts, units, wanted)
+    library.notes += facts["warnings"][:MOST_WARNINGS]
     guest = library.guest_for([]) if library.guest_for else None
     if portable and guest and may_lack(facts["statements"], units):
         portable()  # built now, because a launch is timed

@@ -1,0 +1,1 @@
+"""How strong a green run is: what it reached, and which mutants it notices."""
