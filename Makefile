@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench
+.PHONY: run test variants bench
 
 run: .venv/run
 	$(BIN)/vertex-test scaled-add
@@ -11,7 +11,11 @@ test: .venv/test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/4
+
+# Every built-in variant's whole matrix. `test` runs a quarter of them whole, and all of them in brief.
+variants: .venv/test
+	$(BIN)/pytest -n auto --dist worksteal vertex_tests examples
 
 bench: .venv/run
 	$(BIN)/python benchmarks/run.py

@@ -85,3 +85,8 @@ def quick_matrix(request, monkeypatch):
     """A user's kernel gets several times an emulator's cases. Only the tests of that promise pay for them."""
     if request.module.__name__ != "test_guarantees":
         monkeypatch.setattr("vertex_tests.generate.matrix._guaranteed", lambda variant, rng: ())
+
+
+def pytest_collection_modifyitems(items):
+    """The manual's pages are the longest tests, and one that starts last would leave a core idle."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")

@@ -55,8 +55,11 @@ def run(cli, write):
 
 
 @pytest.mark.parametrize(("misdeed", "kind"), MISDEEDS.items())
-def test_a_misdeed_gets_its_kind_and_line(run, misdeed, kind):
-    result = run(codelet(f"{SOUND}\nif (worker == 1) {{ {misdeed} }}"), f"{SIZES} --timeout 2")
+def test_a_misdeed_gets_its_kind_and_line(run, misdeed, kind, monkeypatch):
+    monkeypatch.setenv("MISDEED", str(list(MISDEEDS).index(misdeed)))  # so that one build serves all
+    choices = " ".join(f"case {index}: {{ {each} }} break;" for index, each in enumerate(MISDEEDS))
+    body = f'{SOUND}\nif (worker == 1) switch (atoi(getenv("MISDEED"))) {{ {choices} }}'
+    result = run(codelet(body), f"{SIZES} --timeout 2")
     assert result.kinds == ({kind} if kind else set())
     if kind != "race" and "throw" not in misdeed:  # a race names whichever of its two lines ran last
         assert all("my codelet.cpp:7" in finding["message"] for finding in result.findings)
