@@ -3,11 +3,10 @@
 import re
 
 _VECTOR = r"<(?P<count>\d+) x (?P<element>\w+)>"
-_LOAD = re.compile(
-    rf"  (?P<name>%[\w.]+) = load (?P<type>{_VECTOR}), (?P<pointer>(?:ptr|<[^>]+>\*) %[\w.]+), align (?P<align>\d+)"
-)
+_POINTER = r"(?:ptr|<[^>]+>\*) %[\w.]+"  # before clang 15, a pointer has a type
+_LOAD = re.compile(rf"  (?P<name>%[\w.]+) = load (?P<type>{_VECTOR}), (?P<pointer>{_POINTER}), align (?P<align>\d+)")
 _WIDE = re.compile(
-    rf"  (?:%[\w.]+ = (?P<load>load)|store) {_VECTOR}.*?, (?P<pointer>ptr %[\w.]+), align \d+(?P<rest>.*)"
+    rf"  (?:%[\w.]+ = (?P<load>load)|store) {_VECTOR}.*?, (?P<pointer>{_POINTER}), align \d+(?P<rest>.*)"
 )
 _LANE = re.compile(r"  (%[\w.]+) = (extract|insert)element <[^>]+> (%[\w.]+), (?:(\w+ \S+), )?(i\d+ [^,]+)(.*)")
 _BYTES = {"half": 2, "float": 4, "double": 8, "i8": 1, "i16": 2, "i32": 4, "i64": 8}
@@ -38,12 +37,15 @@ def by_lane(text: str) -> str:
             else:
                 lane_at = f"%lane.{number}"
                 lines[number] = f"  {lane_at} = {address}\n  {name} = load {element}, {pointer} {lane_at}, {tail}"
-    return "\n".join([*map(_logged, lines), *["declare void @vertex_wide(ptr, i64, i1)"] * (" ptr " in text), ""])
+    plain = "ptr" if re.search(r"= alloca ptr,", text) else "i8*"
+    logged = (_logged(line, f"%wide.{number}", plain) for number, line in enumerate(lines))
+    return "\n".join([*logged, f"declare void @vertex_wide({plain}, i64, i1)", ""])
 
 
-def _logged(line: str) -> str:
+def _logged(line: str, name: str, plain: str) -> str:
     wide = _WIDE.match(line)
     if not wide or (size := int(wide["count"]) * _BYTES.get(wide["element"], 0)) <= 16:
         return line
     where = "".join(re.findall(r", !dbg !\d+", wide["rest"]))
-    return f"  call void @vertex_wide({wide['pointer']}, i64 {size}, i1 zeroext {int(not wide['load'])}){where}\n{line}"
+    call = f"call void @vertex_wide({plain} {name}, i64 {size}, i1 zeroext {int(not wide['load'])}){where}"
+    return f"  {name} = bitcast {wide['pointer']} to {plain}\n  {call}\n{line}"
