@@ -54,16 +54,7 @@ def call_of(case: VertexCase) -> Call:
             output = next(iter(variant.signature.results.values())).format
             elements = shapes.filled(own_pattern, elements, field.format, output)
         if field.domain is not None:
-            if own_pattern == "integers":  # they stay whole, if the domain has any such
-                low, high = np.clip(domain_of(name, scope), field.format.lowest, field.format.largest)
-                elements = narrow(np.clip(elements.astype(np.float64), np.ceil(low), np.floor(high)), field.format)
-            elements = patterns.within(elements, *domain_of(name, scope), field.format, field_key)
-            if (step := step_of(name, scope)) > 1:
-                elements = elements - (elements.astype(np.int64) - domain_of(name, scope)[0]) % step
-            if own_pattern == "every" and not field.format.is_float and length:
-                low, high = max(int(domain_of(name, scope)[0]), int(field.format.lowest)), domain_of(name, scope)[1]
-                whole = np.arange(low, min(high, field.format.largest, low + step * length) + 1, step)
-                elements = np.resize(whole.astype(field.format.dtype), length) if len(whole) else elements
+            elements = _in_domain(elements, own_pattern, name, scope, field_key)
         elements = shapes.ordered(own_pattern, elements)
         if name in variant.tailor:
             return scope.ask(variant.tailor[name], rng=_generator(field_key), elements=elements)
@@ -112,6 +103,21 @@ def domain_of(name: str, scope: Scope) -> tuple[float, float]:
 
 def step_of(name: str, scope: Scope) -> int:
     return getattr(scope.ask(scope.signature.fields[name].domain), "step", 1)
+
+
+def _in_domain(elements: Array, pattern: str, name: str, scope: Scope, key: str) -> Array:
+    format, (low, high), step = scope.signature.fields[name].format, domain_of(name, scope), step_of(name, scope)
+    if pattern == "integers":  # they stay whole, if the domain has any such
+        least, most = np.clip((low, high), format.lowest, format.largest)
+        elements = narrow(np.clip(elements.astype(np.float64), np.ceil(least), np.floor(most)), format)
+    elements = patterns.within(elements, low, high, format, key)
+    if step > 1:
+        elements = elements - (elements.astype(np.int64) - low) % step
+    if pattern == "every" and not format.is_float and len(elements):
+        first = max(int(low), int(format.lowest))
+        whole = np.arange(first, min(high, format.largest, first + step * len(elements)) + 1, step)
+        return np.resize(whole.astype(format.dtype), len(elements)) if len(whole) else elements
+    return elements
 
 
 def _structs(pattern: str, operand: Operand, count: int, key: str) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from vertex_tests.generate.inputs import call_of
-from vertex_tests.numerics.verdict import differ
+from vertex_tests.judge.unset import changed_output
 from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Finding
@@ -28,13 +28,7 @@ def dependence(trial: Trial, first: Tile, has_failed: bool, launch: Launch, *, t
         tile, error = launch(trial, **asked)
         if bool(error) != has_failed:
             return "whether it finishes"
-        outputs = {} if error else trial.call.signature.outputs
-        changes = (
-            name
-            for name, each in outputs.items()
-            if np.any(differ(first.read(name), tile.read(name), each.format) & masks.get(name, True))
-        )
-        return next(changes, None)
+        return None if error else changed_output(first, tile, masks)
 
     def finding(change: str, cause: str) -> Finding | None:
         """Unless the kernel's results differ from run to run anyway."""

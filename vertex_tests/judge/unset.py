@@ -15,15 +15,19 @@ PATTERNS = (0, 0xFFFF_FFFF, 0x7F7F_7BFF, 0xFBFF_FBFF, 0x7BFF_7BFF)
 Rerun = Callable[[Rubbish], Tile]
 
 
+def changed_output(tile: Tile, other: Tile, masks: Mapping[str, Array]) -> str | None:
+    for name, operand in tile.call.signature.outputs.items():
+        if np.count_nonzero(differ(tile.read(name), other.read(name), operand.format) & masks.get(name, True)):
+            return name
+    return None
+
+
 def dependence(tile: Tile, masks: Mapping[str, Array], rerun: Rerun) -> Fault | None:
     """Rubbish that reaches only unused lanes is no fault, and real code has some."""
 
-    def what_changes(rubbish: Rubbish) -> str:
+    def what_changes(rubbish: Rubbish) -> str | None:
         other = rerun(rubbish)
-        for name, operand in tile.call.signature.outputs.items() if other.path == tile.path else ():
-            if np.count_nonzero(differ(tile.read(name), other.read(name), operand.format) & masks.get(name, True)):
-                return name
-        return "an address or a branch" * (other.path != tile.path)
+        return "an address or a branch" if other.path != tile.path else changed_output(tile, other, masks)
 
     for pattern in PATTERNS:
         if change := what_changes(Rubbish(pattern, -1)):

@@ -1,12 +1,10 @@
 """A test bench: the kernels under test and the settings, ready to check one trial after another."""
 
-import signal
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import singledispatch
-from typing import Any, NoReturn
+from typing import Any
 
 from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
@@ -33,23 +31,9 @@ from vertices.model.signature import Signature
 CALLS_IN_A_ROW = 4
 
 
-@contextmanager
-def alarm(seconds: float) -> Iterator[None]:
+def alarm(seconds: float) -> AbstractContextManager[None]:
     """The timeout for a kernel that runs in this process."""
-    if threading.current_thread() is not threading.main_thread():
-        yield  # only the main thread can be interrupted
-        return
-
-    def ring(*_: object) -> NoReturn:
-        raise Endless(f"did not finish within {seconds:g} s")
-
-    handler = signal.signal(signal.SIGALRM, ring)
-    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, handler)
+    return declared.deadline(seconds, Endless(f"did not finish within {seconds:g} s"))
 
 
 class Bench:

@@ -37,7 +37,7 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any], what: str, 
     try:
         if _is_ours(getattr(function, "__globals__", {})):
             return function(**arguments)
-        with _deadline():
+        with deadline(SECONDS.get(), _TooLong()):
             return function(**arguments)
     except passing:
         raise
@@ -70,15 +70,16 @@ def _is_ours(module: Mapping[str, Any]) -> bool:
 
 
 @contextmanager
-def _deadline() -> Iterator[None]:
+def deadline(seconds: float, error: BaseException) -> Iterator[None]:
+    """Raises the error in code of this process that runs for longer."""
     if threading.current_thread() is not threading.main_thread():
         yield  # only the main thread can be interrupted
         return
 
     def ring(*_: object) -> NoReturn:
-        raise _TooLong
+        raise error
 
-    handler, timer = signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, SECONDS.get())
+    handler, timer = signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield
     finally:

@@ -57,7 +57,8 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     loaded.kernels += (kernels | in_cpp).items()
     for name, kernel in library.kernels.items():
         loaded.portable[name] = in_cpp[name].portable if name in in_cpp else partial(_portable_side, kernel)
-    loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, program.unreached(entries.values())))
+    unused = program.unreached(entries.values()) if in_cpp else []
+    loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, unused))
     if strangers:
         some = ", ".join(strangers[:3]) + f" and {len(strangers) - 3} more" * (len(strangers) > 3)
         loaded.unchecked.append(f"symbols that are not in the table: {some}")
