@@ -84,7 +84,7 @@ def examples():
 def quick_matrix(request, monkeypatch):
     """A user's kernel gets several times an emulator's cases. Only the tests of that promise pay for them."""
     if request.module.__name__ != "test_guarantees":
-        monkeypatch.setattr("vertex_tests.generate.matrix._guaranteed", lambda variant, rng: ())
+        monkeypatch.setattr("vertex_tests.generate.sketches.guaranteed", lambda variant, rng: ())
 
 
 def pytest_collection_modifyitems(items):

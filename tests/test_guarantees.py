@@ -28,7 +28,7 @@ def computing(function):
 
 @pytest.mark.parametrize("seed", [1, 77])
 def test_each_special_value_fills_every_tail_and_each_binade_has_every_remainder(seed):
-    cases, filling = cases_of(variant(), seed), defaultdict(set)
+    cases, filling = cases_of(variant(formula=lambda x: {"y": 2 * x}), seed), defaultdict(set)
     for case in cases:
         if 0 < case.size[0] < 1200 and len(bits := set(call_of(case).values["x"].view(np.uint32).tolist())) == 1:
             filling[bits.pop()].add((case.size[0] % 48, case.size[0] > 1000))
@@ -37,6 +37,18 @@ def test_each_special_value_fills_every_tail_and_each_binade_has_every_remainder
     sizes = {case.size[0] for case in cases}
     assert {(n.bit_length(), n % 48) for n in sizes} >= {*itertools.product(range(8, 17), range(48))}
     assert sizes >= {6 * 2**power + step for power in range(14) for step in (-1, 0, 1)}
+
+
+@pytest.mark.parametrize("seed", [1, 77])
+def test_in_a_reduction_each_special_value_stands_alone_in_each_place(seed):
+    places = defaultdict(set)
+    for case in cases_of(variant(y=Out(FLOAT, length=1), formula=lambda x: {"y": x.sum()}), seed):
+        x = call_of(case).values["x"] if 0 < case.size[0] < 1300 else np.ones(1)
+        if len(odd := np.flatnonzero(~((abs(x) >= 1) & (abs(x) < 4)))) == 1:
+            n, at = len(x), int(odd[0])
+            places[x[at].tobytes(), n > 1000] |= {at, (n % 8, at - n)}
+    wanted = {*range(48), *((length % 8, -back) for length in range(1, 9) for back in range(1, length + 1))}
+    assert sum(each >= wanted for each in places.values()) == 8 * 2
 
 
 def test_whole_array_shapes_reach_the_largest_size():

@@ -3,12 +3,14 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from vertex_tests.fronts import registry
 from vertex_tests.generate import matrix
+from vertex_tests.generate.flags import job_of
+from vertex_tests.report.coverage import never_run
 from vertex_tests.run.session import Session
 from vertex_tests.spec import values
 from vertex_tests.spec.cases import GivenCase, VertexCase
@@ -78,12 +80,12 @@ def check(
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
         fixed = matrix.Fixed.under(settings, demands=session.inventory.demands_of(chosen), thorough=defined is not None)
-        cases = _cases(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
-        for event in session.run([Job(chosen.name, lambda: cases)]):
+        job = _job(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
+        for event in session.run([job]):
             outcome = event.outcome or Outcome(is_skipped=event.case is not None)
             for finding in outcome.findings:
                 found.setdefault((finding.kind, finding.field), finding)
-            unchecked |= dict.fromkeys(outcome.unchecked)
+            unchecked |= dict.fromkeys([*outcome.unchecked, *never_run(outcome.coverage)])
             counts.update(
                 {"cases were skipped": outcome.is_skipped, "elements are unconstrained": outcome.unconstrained}
             )
@@ -98,25 +100,27 @@ def check(
 def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Settings) -> Session:
     signatures = [variant.signature for variant in variants]
     if callable(kernel):
-        return Session(settings, signatures, dict.fromkeys((each.name for each in variants), PythonKernel(kernel)))
+        return Session(settings, signatures, {each.name: PythonKernel.of_a_user(kernel) for each in variants})
     if kernel is not None:
         settings = replace(settings, codelets=tuple(map(values.path, _many(kernel))))
     return Session(settings, signatures)
 
 
-def _cases(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: matrix.Fixed) -> Iterable[Case]:
+def _job(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: matrix.Fixed) -> Job:
     if drawn:
         if fields:
             raise UsageError(f"a drawn case has its own values, which leaves no use for {', '.join(fields)}")
-        return [matrix.refitted(drawn, fixed)]
+        return Job.of(matrix.refitted(drawn, fixed))
     if not fields:
-        return matrix.cases(variant, fixed)
+        return job_of(variant, fixed)
     signature = variant.signature
     call = bind(
         signature,
         {name if name in signature.fields else name.removesuffix("_"): value for name, value in fields.items()},
     )
-    return [GivenCase(variant, call, placement, range(signature.workers)[::step]) for placement, step in _LAYOUTS]
+    return Job.of(
+        *(GivenCase(variant, call, placement, range(signature.workers)[::step]) for placement, step in _LAYOUTS)
+    )
 
 
 def _many(items: File | Sequence[File]) -> tuple[str, ...]:

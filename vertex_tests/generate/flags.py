@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vertex_tests.generate import crossing, matrix, patterns, sizes
+from vertex_tests.generate import crossing, matrix, patterns, search, shapes, sizes
 from vertex_tests.generate.crossing import OPEN
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
@@ -36,7 +36,14 @@ def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]
     if (count := sum(counts)) > MOST_CASES:
         raise UsageError(f"these options make about {count:,} cases, and a run is limited to {MOST_CASES:,}")
     notes = [note for variant, fixed in plans for note in _vetted(request, variant, fixed)]
-    return [Job(variant.name, partial(matrix.cases, variant, fixed)) for variant, fixed in plans], notes
+    return [job_of(variant, fixed, bool(request.settings.coverage)) for variant, fixed in plans], notes
+
+
+def job_of(variant: Variant, fixed: Fixed, wants_coverage: bool = False) -> Job:
+    """A run of just a few sizes is not meant to reach every line."""
+    is_searched = fixed.thorough and not fixed.sizes
+    more = partial(search.cases, variant, fixed) if is_searched and not fixed.every_size else None
+    return Job(variant.name, partial(matrix.cases, variant, fixed), is_searched or wants_coverage, more)
 
 
 def fixed_values(request: Request, choice: Choice, variant: Variant) -> dict[str, Sequence[Any]]:
@@ -138,7 +145,10 @@ def _size_for(variant: Variant, size: Any) -> Size:
 
 def _pattern(variant: Variant, text: str) -> str:
     pattern, _, only = text.partition(":")
-    if pattern not in (*patterns.PATTERNS, patterns.ORIGINAL):
+    if lone := re.fullmatch(r"(.*)@-?[0-9]{1,9}", pattern):
+        if lone[1] not in shapes.CONSTANTS:
+            raise unknown("constant", lone[1], shapes.CONSTANTS)
+    elif pattern not in (*patterns.PATTERNS, patterns.ORIGINAL):
         raise unknown("pattern", pattern, patterns.PATTERNS)
     if only and only not in variant.signature.operands:
         raise unknown(f"operand of {variant.name}:", only, variant.signature.operands)

@@ -20,10 +20,11 @@ from vertices.model.narrowing import narrow
 
 
 def call_of(case: VertexCase) -> Call:
-    """`pattern:FIELD` applies the pattern to that field alone."""
+    """`pattern:FIELD` applies the pattern to that field alone, and `constant@INDEX` to one of its elements."""
     variant, size, given = case.variant, case.size, case.values
     key = f"{case.vertex} {case.data_words} {case.seed}"
     pattern, _, only = case.pattern.partition(":")
+    pattern, _, index = pattern.partition("@")
 
     def supply(name: str, scope: Scope) -> Any:
         field = variant.signature.fields[name]
@@ -52,7 +53,8 @@ def call_of(case: VertexCase) -> Call:
             elements = shapes.meeting(elements, field.format, vectors.index(name) if name in vectors else 0)
         elif basis != own_pattern:
             output = next(iter(variant.signature.results.values())).format
-            elements = shapes.filled(own_pattern, elements, field.format, output)
+            filled = shapes.filled(own_pattern, elements, field.format, output)
+            elements = np.where(np.arange(length) == int(index) % max(length, 1), filled, elements) if index else filled
         if field.domain is not None:
             elements = _in_domain(elements, own_pattern, name, scope, field_key)
         elements = shapes.ordered(own_pattern, elements)

@@ -12,6 +12,9 @@ import numpy as np
 import vertices
 from vertex_tests.judge import leftovers, sanitizer, unset
 from vertex_tests.judge.evidence import Evidence
+from vertex_tests.judge.quick.screen import Screened, screen
+from vertex_tests.judge.quick.steadiness import is_steady
+from vertex_tests.judge.quick.together import Together
 from vertex_tests.judge.reruns import Reruns, Schedule
 from vertex_tests.judge.values import Values
 from vertex_tests.spec import expectation
@@ -46,16 +49,23 @@ class Checker:
         self.tile = self.fresh_tile()
         self.evidence = Evidence(self.tile, self.kernel)
 
-    def check(self) -> Outcome:
-        outcome = Outcome(self.evidence.findings)
-        self.tile.counts_lines, self.tile.notes_coverage = self.settings.report, bool(self.settings.coverage)
-        self.error = self.launch(self.tile, self.trial.order)
+    def check(self, together: Together | None = None) -> Outcome:
+        outcome, tile = Outcome(self.evidence.findings), self.tile
+        tile.counts_lines = self.settings.report
+        with self.kernel.holding(tile):
+            self.error = self.launch(tile, self.trial.order)
+            screened = self._screened()
         with np.errstate(all="ignore"):
-            self._check_launch(outcome)
+            if screened and (not self.kernel.traits.unlogged_stores or tile.has_only_new_outputs()):
+                self.outputs, outcome.reads_past = tile.outputs(), screened.reads_past
+                if not (together and together.takes(self.trial, self.outputs, outcome)):
+                    self._check_values(self._reruns(), {}, outcome)
+            else:
+                self._check_launch(outcome)
             if self.kernel.traits.has_leftovers and not isinstance(self.error, Endless):
                 self._check_leftovers(outcome)
         outcome.unchecked += self.tile.unchecked
-        if self.kernel.traits.has_history:
+        if self.kernel.traits.is_assembly:
             outcome.findings[:] = [self._with_history(*each) for each in enumerate(outcome.findings)]
         return outcome
 
@@ -83,6 +93,26 @@ class Checker:
         except BaseException as error:  # sys.exit included
             return error
         return None
+
+    @property
+    def _has_threads(self) -> bool:
+        return self.trial.call.signature.workers > 1 or self.kernel.traits.supervises
+
+    def _screened(self) -> Screened | None:
+        """Most launches are sound, and can skip all checks but that of their values."""
+        tile = self.tile
+        if self.error or tile.faults or tile.viewed or not (screened := screen(tile, self._has_threads)):
+            return None
+        if screened.padded and tile.invalid_operations:
+            return None
+        has_suspects = screened.padded or tile.unset_reads
+        if has_suspects and not is_steady(tile, self.kernel, self.trial.order, screened.padded, self.watch):
+            return None
+        return screened
+
+    def _reruns(self) -> Reruns:
+        masks = expectation.meaningful(self.trial.call)
+        return Reruns(self.evidence, self.outputs, masks, self.trial.order, self._relaunch)
 
     def _relaunch(self, schedule: Schedule) -> Tile | None:
         tile = self.fresh_tile()
@@ -141,13 +171,12 @@ class Checker:
 
     def _check_finished_launch(self, tolerated: list[int], outcome: Outcome) -> None:
         evidence, tile, call = self.evidence, self.tile, self.trial.call
-        reruns = Reruns(evidence, self.outputs, expectation.meaningful(call), self.trial.order, self._relaunch)
+        reruns = self._reruns()
         if stores := [record for record in tolerated if tile.log[record].store]:
             sanitizer.check_shared_words(evidence, stores)
         if tile.viewed or self.kernel.traits.unlogged_stores:
             sanitizer.check_memory(evidence, self.fresh_tile())
-        has_threads = call.signature.workers > 1 or self.kernel.traits.supervises
-        for footprint in evidence.footprint.phases() if has_threads else ():
+        for footprint in evidence.footprint.phases() if self._has_threads else ():
             sanitizer.check_store_races(evidence, footprint)
             if not evidence.has("race"):
                 reruns.check_load_races(footprint)
@@ -159,19 +188,21 @@ class Checker:
         reruns.check_padding([record for record in tolerated if not tile.log[record].store])
         if tile.invalid_operations and tile.device.simulator and not self.settings.disable_fp_exceptions:
             reruns.check_exceptions()
-        if not self.settings.ignore_data:
-            run_portable = self._run_portable if self.portable else None
-            Values(self.trial, evidence, self.outputs, self.device, self.settings, run_portable).judge(
-                unwritten, outcome
-            )
-        if has_threads and {finding.kind for finding in evidence.findings} == {"mismatch"}:
-            reruns.check_order()
-        outcome.unchecked += reruns.unchecked
+        self._check_values(reruns, unwritten, outcome)
         if tile.viewed:
             outcome.unchecked += (
                 f"p.view() of {', '.join(sorted(tile.viewed))} is not logged, which turns off these checks: race, "
                 "misaligned, over-read that changes no result, overrun and input-written with the same value",
             )
+
+    def _check_values(self, reruns: Reruns, unwritten: dict[str, Array], outcome: Outcome) -> None:
+        if not self.settings.ignore_data:
+            run_portable = self._run_portable if self.portable else None
+            values = Values(self.trial, self.evidence, self.outputs, self.device, self.settings, run_portable)
+            values.judge(unwritten, outcome)
+        if self._has_threads and {finding.kind for finding in outcome.findings} == {"mismatch"}:
+            reruns.check_order()
+        outcome.unchecked += reruns.unchecked
 
     def _check_pure_output(self, name: str, reruns: Reruns) -> Array:
         """Returns the elements that were left unwritten."""

@@ -174,10 +174,14 @@ class Arithmetic:
     def _loosely(self, exact: Interval) -> Interval:
         """A relative error in place of the roundings to float, which it covers."""
         low, high, nan = _nudged(exact, (self.slack + 0.5) * 2.0**-23)
-        largest = np.maximum(-low, high)
-        if np.count_nonzero((largest > FLOAT.largest) | (np.minimum(abs(low), abs(high)) < FLOAT.smallest_normal)):
-            return hull(result := Interval(low, high, nan), self.rounded(result, FLOAT))
-        return Interval(low, high, nan)
+        result = Interval(low, high, nan)
+        is_extreme = (np.maximum(-low, high) > FLOAT.largest) | (
+            np.minimum(abs(low), abs(high)) < FLOAT.smallest_normal
+        )
+        if not np.count_nonzero(is_extreme):
+            return result
+        rounded = hull(result, self.rounded(result, FLOAT))
+        return Interval(np.where(is_extreme, rounded.low, low), np.where(is_extreme, rounded.high, high), nan)
 
     def _lowest(self, values: Array, format: Format) -> Array:
         if self.stochastic and format.size < 4:

@@ -1,7 +1,7 @@
 """Holds an array of results against what was expected: bit for bit, or within a formula's bound."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -24,6 +24,7 @@ class Verdict:
     explain: Callable[[int], str]  # what the element at one of them should have been
     unconstrained: int = 0
     bias: "bias.Bias | None" = None  # under stochastic rounding
+    open_at: Array = field(default_factory=lambda: _NONE)  # of a bound: the indices of the unconstrained
 
 
 class Converted(np.ndarray[Any, Any]):
@@ -60,7 +61,10 @@ def exactly(expected: Array, actual: Array, format: Format, source: str = "expec
     return Verdict(wrong, lambda index: f"{source} {number(expected[index])}")
 
 
-def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmetic, ulps: float = 0) -> Verdict:
+def within_bound(
+    term: Term, actual: Array, format: Format, arithmetic: Arithmetic, ulps: float = 0, among: Array | None = None
+) -> Verdict:
+    """`among` marks the elements to judge, if not all. They have no NaN among their operands."""
     values = actual.astype(np.float64).reshape(-1)
     reference = np.ravel(term.value)
     # The float64 evaluation is itself legitimate, and most elements equal it: they need no interval.
@@ -69,7 +73,8 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
         doubtful &= ~(abs(values - reference) <= abs(reference) * arithmetic.slack * 2.0**-23) | (
             abs(reference) > FLOAT.largest
         )
-    doubtful = np.flatnonzero(doubtful | _may_be_unconstrained(term, arithmetic))
+    doubtful |= _may_be_unconstrained(term, arithmetic)
+    doubtful = np.flatnonzero(doubtful if among is None else doubtful & among)
     if not len(doubtful):
         return Verdict(_NONE, str)
     bound = stored_bound(term, format, arithmetic, doubtful, ulps)
@@ -92,11 +97,11 @@ def within_bound(term: Term, actual: Array, format: Format, arithmetic: Arithmet
         return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}{advice}"
 
     wrong = doubtful[~bound.holds(values[doubtful])]
-    wavering = {} if len(wrong) else latitude.wavering(term, values, bound, doubtful)
+    wavering = {} if len(wrong) or among is not None else latitude.wavering(term, values, bound, doubtful)
     wrong = np.array(sorted(wavering), np.intp) if wavering else wrong
-    return Verdict(
-        wrong, explain, int(np.count_nonzero(bound.unconstrained | latitude.says_nothing(term, bound, doubtful)))
-    )
+    is_open = bound.unconstrained | latitude.says_nothing(term, bound, doubtful)
+    open_at = doubtful[np.broadcast_to(is_open, doubtful.shape)] if np.count_nonzero(is_open) else _NONE
+    return Verdict(wrong, explain, len(open_at), open_at=open_at)
 
 
 def stored_bound(

@@ -11,7 +11,7 @@ MOST_NAMED = 20
 
 def never_run(coverage: Coverage) -> Iterator[str]:
     lines = sorted(spot for spot, has_run in coverage.items() if not has_run and not spot.way)
-    branches = sorted(spot for spot, has_run in coverage.items() if not has_run and coverage[spot._replace(way="")])
+    branches = sorted(spot for spot, has_run in coverage.items() if not has_run and coverage.get(spot._replace(way="")))
     for what, spots in (("lines that never ran", lines), ("branches that went only one way", branches)):
         named = [
             f"{Path(file).name}:{line}" + f" ({'never' if way == 'taken' else 'always'} taken)" * bool(way)

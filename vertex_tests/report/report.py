@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vertex_tests.report import files
+from vertex_tests.report.coverage import as_lcov, never_run
 from vertex_tests.report.tally import Tally
+from vertices.machine.coverage import Coverage, Spot, merge
 
 SCHEMA = 1
 LEAST_FOR_BIAS = 2000  # elements
@@ -25,6 +27,7 @@ class Digest:
     unconstrained: int = 0
     unchecked: list[str] = field(default_factory=list)
     met_rules: list[str] = field(default_factory=list)
+    coverage: list[tuple[str, int, str, bool]] = field(default_factory=list)
 
     @staticmethod
     def of(tally: Tally) -> "Digest":
@@ -37,6 +40,7 @@ class Digest:
             tally.unconstrained,
             list(tally.unchecked),
             list(tally.met_rules),
+            [(*spot, has_run) for spot, has_run in tally.coverage.items()],
         )
 
 
@@ -49,6 +53,7 @@ class Report:
         self.undefined = list(undefined)  # variants of the table for which the user's files have no kernel
         self.met_rules: set[str] = set()
         self.unmet_rules: list[str] = []
+        self._coverage: Coverage = {}
         self._separator = ""
         self._entries = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
 
@@ -59,6 +64,7 @@ class Report:
         self.unconstrained += digest.unconstrained
         self.unchecked |= dict.fromkeys(digest.unchecked)
         self.met_rules.update(digest.met_rules)
+        merge(self._coverage, {Spot(file, line, way): has_run for file, line, way, has_run in digest.coverage})
         for entry in entries:
             self._entries.write(self._separator + entry.rstrip())
             self._separator = ",\n"
@@ -75,7 +81,7 @@ class Report:
         )
 
     def closing_lines(self) -> list[str]:
-        lines = list(self.unchecked)
+        lines = self._notes()
         if self.statuses["skipped"]:
             lines.append(
                 f"{counted(self.statuses['skipped'], 'case')}, skipped after a crash, a timeout or a debugger's stop"
@@ -93,6 +99,13 @@ class Report:
             )
         return [*(f"not checked: {line}" for line in lines), *(f"FAILED {rule}" for rule in self.unmet_rules)]
 
+    def _notes(self) -> list[str]:
+        return [*self.unchecked, *never_run(self._coverage)]
+
+    def write_lcov(self, path: str) -> None:
+        with files.replacing(path) as file:
+            file.writelines(as_lcov(self._coverage))
+
     def write_json(self, path: str, extras: Mapping[str, Any]) -> None:
         counts = {status: self.statuses[status] for status in ("failed", "skipped", "xfailed")}
         head = {
@@ -103,7 +116,7 @@ class Report:
                 "elements": self.elements,
                 "unconstrained": self.unconstrained,
                 "undefined_variants": self.undefined,
-                "notes": list(self.unchecked),
+                "notes": self._notes(),
             },
             "unmet_xfail": self.unmet_rules,
             **extras,

@@ -14,6 +14,7 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Reporting
+from vertices.machine.coverage import Coverage
 
 SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
 
@@ -38,6 +39,7 @@ class Tally:
         self.unchecked: dict[str, None] = {}
         self._failures: dict[frozenset[str], Failure] = {}
         self.met_rules: dict[str, None] = {}
+        self.coverage: Coverage = {}
         self._settings = request.settings
         self._flags = request.settings.flags()
         self._rules = Rules.of(request.given)
@@ -45,7 +47,11 @@ class Tally:
         self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
         self._printed = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
 
-    def add(self, case: Case, outcome: Outcome | None) -> None:
+    def add(self, case: Case | None, outcome: Outcome | None) -> None:
+        """A job ends with no case, and perhaps with an outcome that has its coverage."""
+        if case is None:
+            self.coverage = outcome.coverage if outcome else {}
+            return
         status = "skipped" if outcome is None else self._absorb(case, outcome)
         self.statuses[status] += 1
         if self._keep_entries:

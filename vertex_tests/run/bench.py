@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import singledispatch
+from itertools import islice
 from typing import Any
 
 from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
+from vertex_tests.judge.quick.together import Together
 from vertex_tests.run import codelets
 from vertex_tests.run.effort import Effort
 from vertex_tests.spec.cases import GivenCase, VertexCase
-from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
@@ -29,6 +31,7 @@ from vertices.model.formats import Array
 from vertices.model.signature import Signature
 
 CALLS_IN_A_ROW = 4
+BATCH = 256  # cases
 
 
 def alarm(seconds: float) -> AbstractContextManager[None]:
@@ -58,13 +61,41 @@ class Bench:
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
         """An outcome for each case, up to the first that crashes or hangs."""
-        for case in cases:
-            if self.has_debugged:
-                return
-            outcome = self.outcome_of(case)
-            yield outcome
-            if outcome.is_fatal:
-                return
+        waiting = iter(cases)
+        while not self.has_debugged and (batch := self._batch(waiting)):
+            for outcome in batch:
+                yield outcome
+                if outcome.is_fatal:
+                    return
+
+    def _batch(self, cases: Iterator[Case]) -> list[Outcome]:
+        """The values of small cases are judged at the end, and a case that then fails is run again by itself."""
+        together, done = Together(self.settings), list[tuple[Case, Outcome]]()
+        for case in islice(cases, BATCH):
+            outcome = self.generated(case, together) if isinstance(case, VertexCase) else self.outcome_of(case)
+            done.append((case, outcome))
+            if outcome.findings:  # whoever is waiting may want no more
+                break
+        doubted = set(map(id, together.doubted()))
+        return [self._alone(case) if id(outcome) in doubted else outcome for case, outcome in done]
+
+    def _alone(self, case: Case) -> Outcome:
+        if not (outcome := self.outcome_of(case)).findings:
+            text = "a result was wrong, and right when the case ran again: the kernel keeps something between calls"
+            outcome.findings.append(Finding("uninitialised", None, text))
+        return outcome
+
+    def generated(self, case: VertexCase, together: Together | None = None) -> Outcome:
+        if case.is_dense and case.weight > 2048 and self.effort.is_by_element:
+            why = "which loops over single elements in Python; `sweep --sizes` tries them all"
+            return Outcome(
+                is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, {why}",)
+            )
+        call = call_of(case)
+        if case.is_optional and self.effort.is_too_much(call.elements):
+            why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
+            return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
+        return self.check(self.stage(case.variant, call, case.placement, case.order), together)[0]
 
     def outcome_of(self, case: Case) -> Outcome:
         return run_case(case, self)
@@ -95,9 +126,9 @@ class Bench:
         )
         return Trial(variant, poisoned(call), addresses, order, placement)
 
-    def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
+    def check(self, trial: Trial, together: Together | None = None) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished. A vertex with state gets several calls."""
-        outcome, checker = self._check_one_call(trial)
+        outcome, checker = self._check_one_call(trial, together)
         outputs = checker.outputs
         for count in range(2, CALLS_IN_A_ROW + 1) if checker.tile.states else ():
             if outcome.findings or not (call := next_call(checker.trial.call, checker.tile.states)):
@@ -111,18 +142,18 @@ class Bench:
             outcome = replace(later, **totals)
         return outcome, outputs
 
-    def _check_one_call(self, trial: Trial) -> tuple[Outcome, Checker]:
+    def _check_one_call(self, trial: Trial, together: Together | None = None) -> tuple[Outcome, Checker]:
         kernel = self.kernel_for(trial.variant)
         if snapshot := Snapshot.of(trial, self.settings) if self.settings.save_failures else None:
             self._publish(snapshot)
         checker = Checker(
             trial, kernel, self.device_for(kernel), self.settings, self.watch, self._reference(trial.variant)
         )
-        outcome = checker.check()
+        outcome = checker.check(together)
         if outcome.findings:
             outcome.inputs = printouts.single_inputs(trial.call)
-        else:
-            self.effort.note(trial.variant.name, checker.tile)
+        if not checker.error:
+            self.effort = self.effort.after(checker.tile)
         outcome.snapshot = snapshot if outcome.findings else None
         if self.settings.oracle == "exact" and trial.variant.name not in self.kernels:
             outcome.unchecked += ("values: with no kernel of yours, --oracle exact compares an emulator with itself",)
@@ -154,14 +185,7 @@ def run_case(case: Case, bench: Bench) -> Outcome:
 
 @run_case.register
 def _generated(case: VertexCase, bench: Bench) -> Outcome:
-    if case.is_dense and case.weight > 2048 and case.vertex in bench.effort.by_element:
-        why = "which loops over single elements in Python; `sweep --sizes` tries them all"
-        return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, {why}",))
-    call = call_of(case)
-    if case.is_optional and bench.effort.is_too_much(case.vertex, sum(map(sum, call.lengths.values()))):
-        why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
-        return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
-    return bench.check(bench.stage(case.variant, call, case.placement, case.order))[0]
+    return bench.generated(case)
 
 
 @run_case.register

@@ -32,7 +32,6 @@ def load(
         settings.define,
         settings.undefine,
         settings.timeout,
-        bool(settings.coverage),
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     if not any(backend_for(path).is_built for path in paths) and (

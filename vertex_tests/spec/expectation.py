@@ -37,6 +37,11 @@ def expected(variant: Variant, call: Call, *, stochastic: bool = False) -> dict[
     }
 
 
+def terms(variant: Variant, call: Call) -> Any:
+    """What the formula returns, neither evaluated nor vetted."""
+    return scope_of(call).ask(variant.formula, _converter(call, _as_leaf), about="the formula", stochastic=False)
+
+
 def near(call: Call, name: str, tolerance: Tolerance, source: str, *answers: Any) -> Expected:
     """Within the tolerance of the first answer, or of the last."""
 

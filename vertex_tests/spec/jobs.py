@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from vertices.machine.coverage import Coverage
+
 
 class Case(Protocol):
     """Data, which a bench knows how to run."""
@@ -25,10 +27,13 @@ class Case(Protocol):
 
 @dataclass(frozen=True)
 class Job:
-    """The cases of one variant: the unit of parallel work, of sharding and of skipping."""
+    """The cases of one variant: the unit of sharding and of skipping."""
 
     name: str
     cases: Callable[[], Iterable[Case]]
+    is_surveyed: bool = False  # its coverage is reported
+    # From the coverage so far, and the number of earlier searches, to more cases. It is asked until it has none.
+    search: Callable[[Coverage, int], Iterable[Case]] | None = None
 
     @staticmethod
     def of(*cases: Case) -> "Job":

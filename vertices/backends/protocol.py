@@ -9,11 +9,13 @@ from typing import Any, Protocol
 from vertices.errors import UsageError
 from vertices.machine.coverage import Coverage
 from vertices.machine.devices import Device
+from vertices.machine.log import Rubbish
 from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 
 Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code, to time it
+Repeat = Callable[[Rubbish], int]  # leaves no trace but in memory. Returns the launch's `path`, or raises its error.
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Traits:
     refusal: str | None = None  # why it cannot be run, which matters only if it is selected
     external: bool = False  # assembly takes its place on a device
     supervises: bool = False  # starts its workers itself
-    has_history: bool = False  # can show what led up to a finding
+    is_assembly: bool = False  # can show what led up to a finding, and can be mutated
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
 
@@ -39,6 +41,9 @@ class Kernel(Protocol):
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         """Within this, launches on the tile may be cheaper."""
 
+    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
+        """For a tile that is being held: the cheapest way to launch on whatever its operands hold at the time."""
+
     def locate(self, tile: Tile, site: int) -> str:
         """The `file:line` of a site in the tile's log."""
 
@@ -49,10 +54,20 @@ class Kernel(Protocol):
         """What led up to a fresh tile's trap, or to the end of a launch that fails."""
 
     def coverage(self) -> Coverage:
-        """Over all its launches so far. Only assembly keeps it unasked; others need a tile that `notes_coverage`."""
+        """Of at least the launches since it was last asked."""
 
     def untraced(self) -> "Kernel":
         """The fastest form of this kernel, which need not fill the log."""
+
+
+def repeating_in_full(kernel: Kernel, tile: Tile, workers: Sequence[int]) -> Repeat:
+    def repeat(rubbish: Rubbish) -> int:
+        twin = tile.twin()
+        twin.rubbish = rubbish
+        kernel.launch(twin, workers)
+        return twin.path
+
+    return repeat
 
 
 class Refused:
@@ -85,7 +100,6 @@ class Wanted:
     defines: Sequence[str] = ()
     undefines: Sequence[str] = ()
     timeout: float = 10.0  # seconds
-    notes_coverage: bool = False
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """One launch of an image on a tile: what goes into the interpreter, and what it leaves on the tile."""
 
 import ctypes
+from array import array
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from vertices.errors import Lacking
 from vertices.isa import faults, native
 from vertices.isa.encoding import LACKING
-from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Image
+from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Below, Image
 from vertices.isa.native import UNSET_CAUSES, Cause, Event, Launch, Step
 from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
 from vertices.machine.arena import NativeLog, arena
 from vertices.machine.log import Endless, Fault, Stopped, UnsetRead
-from vertices.machine.padding import BACKGROUND
+from vertices.machine.padding import ONE_BACKGROUND
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
@@ -28,22 +29,21 @@ def bundles_within(seconds: float) -> int:
 
 
 class Execution:
-    """The tile must be in the arena. `kinds` has a `Byte` for each byte below its operands."""
+    """The tile must be in the arena."""
 
-    def __init__(self, image: Image, tile: Tile, kinds: Array, most_issues: int, log: NativeLog | None) -> None:
-        self.image, self._tile, self._kinds, self._log = image, tile, kinds, log
-        seed = tile.device.rounding_seed
+    def __init__(self, image: Image, tile: Tile, below: Below, most_issues: int, log: NativeLog | None) -> None:
+        self.image, self._tile, self._below, self._log, self._native = image, tile, below, log, native.library()
+        self._kinds, seed = array("B", below.kinds), tile.device.rounding_seed
         self.launch = Launch(
-            image.issues_address, image.words, image.cursor_count, 0, False, kinds.ctypes.data, len(kinds),
-            BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
-            ctypes.addressof(log) if log else 0, most_issues, -1 if seed is None else seed % 2**59, *tile.rubbish,
-            stop_at_cause=tile.trap.cause if tile.trap else -1, ways=image.ways.ctypes.data,
+            image.issues_address, image.words, image.cursor_count, 0, False, self._kinds.buffer_info()[0],
+            len(below.kinds), BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES,
+            image.thread_bytes, ctypes.addressof(log) if log else 0, most_issues, -1 if seed is None else seed % 2**59,
+            *tile.rubbish, stop_at_cause=tile.trap.cause if tile.trap else -1, ways=image.ways.buffer_info()[0],
         )  # fmt: skip
         self._counts: Array | None = None
         if tile.counts_lines:
             self._counts = np.zeros(image.words, np.int64)
             self.launch.counts = self._counts.ctypes.data
-        tile.memory[: len(image.content)] = image.content
 
     def keep_steps(self, most: int) -> None:
         self._steps = (Step * most)()
@@ -51,26 +51,30 @@ class Execution:
 
     def catch_up(self, start: int) -> None:
         """With what the image has gained from this offset on."""
-        image = self.image
-        self._tile.memory[start : len(image.content)] = image.content[start:]
-        self._kinds[start : len(image.content)] = image.kinds[start : len(image.content)]
+        image, end = self.image, len(self.image.content)
+        self._tile.bytes[start:end] = self._below.content[start:end] = image.content[start:].tobytes()
+        memoryview(self._kinds)[start:end] = self._below.kinds[start:end] = image.kinds[start:end].tobytes()
         self.launch.cursor_count = image.cursor_count
 
     def begin(self) -> None:
-        native.library().isa_begin(ctypes.byref(self.launch))
+        """It may begin again, once it has been cleared away."""
+        content, memoryview(self._kinds)[:] = self._below
+        self._tile.bytes[: len(content)] = content
+        self._native.isa_begin(ctypes.byref(self.launch))
 
     def run(self, workers: Iterable[int], *, interleave: bool) -> bool:
         order = bytes(workers)
-        return native.library().isa_run(order, ctypes.c_long(len(order)), interleave)
+        return self._native.isa_run(order, len(order), interleave)
+
+    def clear_away(self) -> None:
+        self._tile.bytes[: len(self._kinds)] = ONE_BACKGROUND * len(self._kinds)
 
     def end(self) -> None:
         """Leaves on the tile all that the launch found."""
         tile, launch = self._tile, self.launch
         if self._log:
-            arena().close_log(tile, self._log, native.library().isa_end)
-        else:
-            native.library().isa_end(None, None, None)
-        tile.memory[: len(self._kinds)] = BACKGROUND
+            arena().close_log(tile, self._log, self._native.isa_finish)
+        self.clear_away()
         tile.worker, tile.path, tile.bundles = launch.last_thread, launch.path, launch.issued[:]
         tile.invalid_operations += launch.invalid_operations
         tile.log.phases = launch.phases[: launch.phase_count]

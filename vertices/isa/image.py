@@ -1,5 +1,6 @@
 """A linked program, and the part of the tile that it takes: code, data, stacks, and then the vertex's state."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
@@ -11,6 +12,7 @@ import numpy as np
 from vertices.isa import encoding
 from vertices.isa.encoding import ISSUE_BYTES, Decoded
 from vertices.machine.coverage import Coverage, Spot
+from vertices.machine.padding import ONE_BACKGROUND
 from vertices.model.formats import Array
 from vertices.model.hardware import OVER_READ, WORKERS
 
@@ -25,6 +27,16 @@ class Byte(IntEnum):
 
     GAP, CODE, DATA, STATE, SPARE, SUPERVISOR_STACK, FIRST_STACK = range(7)
     UNSET = 0x80
+
+
+SPARE_BEHIND = bytes([Byte.SPARE | Byte.UNSET]) * OVER_READ  # an object: may be loaded, but holds rubbish
+
+
+class Below(NamedTuple):
+    """The tile up to its operands, as a launch finds it."""
+
+    content: bytearray
+    kinds: bytearray  # a `Byte` for each
 
 
 class Site(NamedTuple):
@@ -47,7 +59,8 @@ class Image:
         self.words = -(-size // 4)
         self.sites: dict[int, Site] = {}  # by the number of the word
         self.cursor_count = 0
-        self.ways: Array = np.zeros(self.words, np.uint8)  # as in `launch.hpp`, over all launches
+        self.has_variables = False
+        self.ways = array("B", bytes(self.words))  # as in `launch.hpp`, over many launches
         self.content: Array = np.zeros(size, np.uint8)
         self.stack_bytes = STACK_BYTES + declared_stack + -declared_stack % 16
         self.thread_bytes = self.stack_bytes + SCRATCH_BYTES + _GUARD_BYTES
@@ -66,7 +79,12 @@ class Image:
 
     def add_section(self, start: int, content: bytearray, is_writable: bool) -> None:
         self.content[start : start + len(content)] = content
+        self.has_variables |= is_writable and bool(content)
         mark(self.kinds, start, start + len(content), Byte.DATA if is_writable else Byte.CODE)
+
+    def below(self) -> Below:
+        """A copy, which ends where a vertex's state would start."""
+        return Below(bytearray(self.content.data).ljust(self.state, ONE_BACKGROUND), bytearray(self.kinds.data))
 
     def add_issue(self, offset: int, bundle: Sequence[Decoded], site: Site) -> None:
         reads, writes = ([number for each in bundle for number in each.registers(written=way)] for way in (False, True))
@@ -85,17 +103,21 @@ class Image:
             self._put(4 * word, encoding.encoded(site.bundle, site.first_cursor), site)
 
     def coverage(self, words: Iterable[int]) -> Coverage:
-        """A line that stands in many places, as in a macro, has run if it has in any."""
+        """A line that stands in many places, as in a macro, has run if it has in any. This clears the ways."""
         found: Coverage = {}
         for word in words:
-            site, ways = self.sites[word], int(self.ways[word])
+            site, ways = self.sites[word], self.ways[word]
             has_run = {"": bool(ways)}
             if site.bundle[0].form.mnemonic in _CONDITIONAL:
                 has_run |= {"not taken": bool(ways & 1), "taken": bool(ways & 2)}
             for way, has in has_run.items():
                 spot = Spot(site.file, int(site.source.rpartition(":")[2]), way)
                 found[spot] = found.get(spot, False) or has
+        self.forget_ways()
         return found
+
+    def forget_ways(self) -> None:
+        memoryview(self.ways)[:] = bytes(self.words)
 
     def add_external(self, offset: int, function: int, name: str) -> None:
         self._put(offset, encoding.external(function), Site(name, name, "(C++)"))

@@ -116,6 +116,12 @@ template <class Body> bool finishes(Body body) {
   }
 }
 
+void sumUp() {
+  launch->path = 0;
+  for (const Thread &t : team)
+    launch->issued[t.id] = t.issued, launch->path = launch->path * 31 + t.path;
+}
+
 void standAt(Thread &t, long site) { t.at = tile::baseAddress + 4 * ~site, launch->lastThread = t.id; }
 
 void settle(Word address, Word bytes) {
@@ -174,6 +180,7 @@ EXPORT const Services *isa_services() {
 EXPORT void isa_begin(Launch *next) {
   launch = next;
   ++phase, issuedInAll = 0;
+  launch->stepCount = launch->invalidOperations = launch->faultCount = launch->unsetCount = launch->phaseCount = 0;
   std::fill_n(windows, windowCount, 0);
   control::initialFpControl = invalid | divisionByZero | overflow | (launch->seed >= 0 ? stochastic : 0);
   transfers::weightsAddress = 0;
@@ -186,7 +193,7 @@ EXPORT void isa_begin(Launch *next) {
 }
 
 // Runs the vertex on these workers. Returns whether they finished.
-EXPORT bool isa_run(const uint8_t *order, long count, bool interleave) {
+EXPORT bool isa_run(const uint8_t *order, int count, bool interleave) {
   std::vector<Thread *> turns;
   for (long i = 0; i < count; ++i) {
     turns.push_back(&team[control::order[i] = order[i]]);
@@ -195,12 +202,12 @@ EXPORT bool isa_run(const uint8_t *order, long count, bool interleave) {
   }
   if (launch->isSupervised)
     startSupervisor(), turns.push_back(&team[supervisor]);
-  return finishes([&] { (launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>)(turns, interleave); });
+  const auto inTurns = launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>;
+  const bool isFinished = finishes([&] { inTurns(turns, interleave); });
+  return sumUp(), isFinished;
 }
 
-EXPORT void isa_end(tile::Log *log, long *cells, long *room) {
-  for (const Thread &t : team)
-    launch->issued[t.id] = t.issued, launch->path = launch->path * 31 + t.path;
-  if (log)
-    log->finish(cells, room);
-}
+// For a launch that C++ has led.
+EXPORT void isa_sum_up() { sumUp(); }
+
+EXPORT void isa_finish(tile::Log *log, long *cells, long *room) { log->finish(cells, room); }

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from vertices.errors import UsageError
-from vertices.machine.log import MOST_RECORDS, SCATTERED, Columns
+from vertices.machine.log import MOST_RECORDS, RECORD_BYTES
 from vertices.machine.padding import BACKGROUND
 from vertices.machine.tile import Tile, Trap
 from vertices.model.formats import Array
@@ -19,6 +19,7 @@ MOST_ENTRIES = 2**24
 REACH = 2**36 + 2**32  # further than a wrapped 32-bit index can take a pointer
 STACK, STACK_BYTES = 0x1B0000, 260 * 1024  # of compiled code, as in `services.hpp`
 _MAP_FIXED_NOREPLACE = 0x100000
+_NO_TRAP = Trap()
 
 
 def numbers(names: str) -> tuple[tuple[str, type], ...]:
@@ -56,27 +57,27 @@ class Arena:
             raise UsageError(f"cannot map a stack at {STACK:#x}: {os.strerror(ctypes.get_errno())}")
         self.memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(BASE_ADDRESS))
         self.memory[:] = BACKGROUND
-        self.records: Array = np.empty((MOST_RECORDS, len(Columns._fields)), np.int64)
+        self._records = np.empty(MOST_RECORDS * RECORD_BYTES, np.uint8)
         self._entries = np.empty(MOST_ENTRIES, np.int64)
-        self._buffers = (self.records.ctypes.data, self._entries.ctypes.data, MOST_RECORDS, MOST_ENTRIES)
+        self._buffers = (self._records.ctypes.data, self._entries.ctypes.data, MOST_RECORDS, MOST_ENTRIES)
 
     def open_log(self, tile: Tile) -> NativeLog:
-        borders, owners = tile.borders
-        return NativeLog(
-            borders.ctypes.data, owners.ctypes.data, len(owners), *self._buffers, *(tile.trap or Trap())[:2]
+        borders, owners = tile.borders()
+        log = NativeLog(
+            borders.buffer_info()[0], owners.buffer_info()[0], len(owners), *self._buffers, *(tile.trap or _NO_TRAP)[:2]
         )
+        log.kept_alive = borders, owners
+        return log
 
     def close_log(self, tile: Tile, log: NativeLog, finish: Callable[..., object]) -> None:
         """`finish` calls `Log::finish`."""
-        room = np.empty(log.entry_count + log.record_count, np.int64)
-        address = room.ctypes.data
-        finish(ctypes.byref(log), ctypes.c_void_p(address), ctypes.c_void_p(address + 8 * log.entry_count))
-        tile.log.fill(self.records[: log.record_count].copy(), {})
         if log.entry_count:
-            columns = tile.log.columns
-            records = np.flatnonzero(columns.stride == SCATTERED)
-            cells = np.split(room, np.cumsum(columns.accesses[records]))
-            tile.log.scattered.update(zip(records.tolist(), cells, strict=False))
+            room = np.empty(log.entry_count + log.record_count, np.int64)
+            finish(ctypes.byref(log), *(ctypes.c_void_p(room.ctypes.data + 8 * at) for at in (0, log.entry_count)))
+            tile.log.listed = [room[: log.entry_count]]
+        else:
+            finish(ctypes.byref(log), None, None)
+        tile.log.fill(self._records.data[: log.record_count * RECORD_BYTES].tobytes())
 
 
 @cache

@@ -1,6 +1,6 @@
 """The record of what a kernel loaded and stored, as columns of numbers. `log.hpp` fills it from native code."""
 
-from array import array
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -42,6 +42,9 @@ class Columns(NamedTuple):
     site: Array  # only the kernel that made it can turn this into a source line
 
 
+RECORD_BYTES = 8 * len(Columns._fields)
+
+
 class Access(NamedTuple):
     """One record, taken out of the columns."""
 
@@ -75,23 +78,40 @@ class Log:
 
     def clear(self) -> None:
         self.pending: list[int] = []  # records end to end, as a Python kernel adds them
-        self.scattered: dict[int, Array] = {}  # by record, its cells
+        self.listed: list[Array] = []  # the cells of the scattered records, end to end
         self.sites: list[Any] = []  # for a back end whose sites are not numbers: what each number stands for
         self.phases: list[int] = []  # the records at which a supervisor has ordered all before them ahead of all after
-        self._table = _NO_RECORDS
-        self._columns: Columns | None = None
+        self.fill(b"")
 
-    def fill(self, table: Array, scattered: dict[int, Array]) -> None:
-        """With a row for each record, as native code leaves them."""
-        self._table, self.scattered, self._columns = table, scattered, None
+    def fill(self, packed: bytes) -> None:
+        """With the records end to end, as native code leaves them."""
+        self._packed = packed
+        self._table: Array | None = None
+        self._columns: Columns | None = None
+        self._scattered: dict[int, Array] | None = None
+
+    @property
+    def packed(self) -> bytes:
+        if 8 * len(self.pending) > len(self._packed):
+            self.fill(struct.pack(f"{len(self.pending)}q", *self.pending))
+        return self._packed
 
     @property
     def table(self) -> Array:
-        if len(self.pending) > self._table.size:
-            self.fill(
-                np.frombuffer(array("q", self.pending), np.int64).reshape(-1, len(Columns._fields)), self.scattered
-            )
+        packed = self.packed
+        if self._table is None:
+            self._table = np.frombuffer(packed, np.int64).reshape(-1, len(Columns._fields))
         return self._table
+
+    @property
+    def scattered(self) -> dict[int, Array]:
+        """By record, its cells."""
+        columns = self.columns
+        if self._scattered is None:
+            records = np.flatnonzero(columns.stride == SCATTERED)
+            cells = np.split(np.concatenate(self.listed, None), np.cumsum(columns.accesses[records]))
+            self._scattered = dict(zip(records.tolist(), cells, strict=False))
+        return self._scattered
 
     @property
     def columns(self) -> Columns:
@@ -101,7 +121,7 @@ class Log:
         return self._columns
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.packed) // RECORD_BYTES
 
     def __getitem__(self, record: int) -> Access:
         return self._access(record, *self.table[record].tolist())
@@ -121,9 +141,6 @@ class Log:
         width, low, high, stride, _, site = numbers
         cells = self.cells(record, width, low, high, stride)
         return Access(worker, bool(store), self._regions[region], width, low, high, cells, site)
-
-
-_NO_RECORDS: Array = np.empty((0, len(Columns._fields)), np.int64)
 
 
 class Fault(NamedTuple):

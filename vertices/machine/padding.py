@@ -7,6 +7,7 @@ import numpy as np
 from vertices.model.formats import BOOL, Format
 
 BACKGROUND = 0xA5  # the bytes far from any operand
+ONE_BACKGROUND = bytes([BACKGROUND])
 
 
 @cache

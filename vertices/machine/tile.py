@@ -1,11 +1,13 @@
 """One tile's memory, filled for one call."""
 
+import ctypes
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from itertools import pairwise
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +19,13 @@ from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Addresses
 from vertices.machine.rounding import narrow_quickly, narrow_stochastically
 from vertices.model.call import Call
 from vertices.model.formats import Array, Format
-from vertices.model.hardware import TILE_BYTES
+from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 
 MARGIN = 4096  # foreign code that runs off the tile lands here, not in the process's own memory
 
-_ALL_BACKGROUND = bytes([padding.BACKGROUND]) * TILE_BYTES
+_BACKGROUND_LINE = padding.ONE_BACKGROUND * 64
+_compare = ctypes.PyDLL(None).memcmp
+_compare.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 
 RUNNING: ContextVar["Tile"] = ContextVar("the tile whose kernel is running")
 
@@ -38,7 +42,7 @@ class Tile:
     # What a launch is asked for.
     trap: Trap | None = None
     rubbish = Rubbish()
-    counts_lines = notes_coverage = False
+    counts_lines = False
     stack_rubbish: int | None = None  # if not the usual
     follows: "Tile | None" = None  # an earlier call, whose static variables and members are kept
     # What a back end may leave beside the log.
@@ -47,6 +51,7 @@ class Tile:
     unchecked: tuple[str, ...] = ()  # what the verdict on this launch leaves open
     leaves_traces = False  # changed a static variable, or a member that is no State
     members = b""  # the vertex, as the launch left it
+    program = b""  # and the code and data of its assembly
     path = 0  # a digest of every branch and address
     bundles: Sequence[int] = ()  # that each worker issued, and then the supervisor
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued
@@ -56,32 +61,46 @@ class Tile:
         self.device = device
         self.over_read = over_read
         self.with_margins: Array = np.empty(TILE_BYTES + 2 * MARGIN, np.uint8)
-        self._has_background = False
-        self.memory = self.with_margins[MARGIN:-MARGIN]
-        self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
-        self.states = {name: call.values[name] for name in call.signature.states}  # as the launch leaves them
-        self.worker = 0
-        self.invalid_operations = 0
-        self.faults: list[Fault] = []
+        self.has_background = False  # a launch has gone beyond the padding, or may have
+        self._use(self.with_margins[MARGIN:-MARGIN])
         self.regions: dict[str, list[Region]] = {}
         self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
-        self._cells: dict[tuple[np.dtype[Any], int], Array] = {}
-        self._generators: dict[int, np.random.Generator] = {}
-        numbered: list[Region] = []
-        self._numbered, self.log = numbered, Log(numbered)
-
-        for name, operand in call.signature.operands.items():
-            size = operand.format.size
-            self.regions[name] = [
-                Region(name, row if operand.rows else None, start, start + length * size, operand, len(numbered) + row)
-                for row, (start, length) in enumerate(zip(addresses[name], call.lengths[name], strict=True))
-            ]
-            if regions := self.regions[name]:
-                numbered += regions
+        self.region_table = array("q")  # for each region: its start, its end, and its operand's position
+        self._numbered: list[Region] = []
+        self._guards: dict[str, int] = {}
+        numbered, after = self._numbered, max(PADDING_AFTER, over_read)
+        for position, (name, operand) in enumerate(call.signature.operands.items()):
+            size, first, high = operand.format.size, len(numbered), 0
+            for row, (start, length) in enumerate(zip(addresses[name], call.lengths[name], strict=True)):
+                end = start + length * size
+                numbered.append(Region(name, row if operand.rows else None, start, end, operand, first + row))
+                self.region_table.extend((start, end, position))
+                high = max(high, end + after)
+            self.regions[name], self._guards[name] = numbered[first:], padding.guard(operand.format, position)
+            if high:
                 low = min(addresses[name]) - PADDING_BEFORE
-                high = max([region.end for region in regions]) + max(PADDING_AFTER, over_read)
                 self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
-                self.pad(name, self.guard(name))
+                self.pad(name, self._guards[name])
+        self._forget_launches()
+
+    def twin(self) -> "Tile":
+        """The same memory, with no trace of any launch."""
+        twin = object.__new__(Tile)
+        vars(twin).update(vars(self))
+        twin._forget_launches()
+        return twin
+
+    def _forget_launches(self) -> None:
+        self.log = Log(self._numbered)
+        self.faults: list[Fault] = []
+        self.viewed: set[str] = set()  # fields handed to code whose accesses cannot be logged
+        self.states = {name: self.call.values[name] for name in self.call.signature.states}  # as a launch leaves them
+        self.worker = self.invalid_operations = 0
+        self._generators: dict[int, np.random.Generator] = {}
+
+    def _use(self, memory: Array) -> None:
+        self.memory, self.bytes = memory, memory.data  # small copies cost far less by the second
+        self._cells: dict[tuple[np.dtype[Any], int], Array] = {}
 
     @cached_property
     def bounds(self) -> Array:
@@ -89,21 +108,20 @@ class Tile:
         numbers = [number for each in self._numbered for number in (each.start, each.end, each.operand.writes)]
         return np.fromiter(numbers, np.int64, len(numbers)).reshape(-1, 3).T
 
-    @cached_property
-    def borders(self) -> tuple[Array, Array]:
+    def borders(self) -> tuple["array[int]", "array[int]"]:
         """The addresses at which the blame for an access passes from one region to the next, and those regions.
 
         A native pointer does not say which operand it came from. A gap belongs to the operand before it, because
         most stray accesses go past an end. Only its last quarter belongs to the operand after it.
         """
-        regions = sorted(self._numbered, key=attrgetter("start"))
-        gaps = [(after.start, after.start - before.end) for before, after in pairwise(regions)]
-        between = [start - max(PADDING_BEFORE, min(gap // 4, gap - self.over_read)) for start, gap in gaps]
-        return np.array([-(2**62), *between, 2**62]), np.array([region.number for region in regions])
+        spans, borders = sorted([(each.start, each.end, each.number) for each in self._numbered]), [-(2**62)]
+        for (_, end, _), (start, _, _) in pairwise(spans):
+            borders.append(start - max(PADDING_BEFORE, min((start - end) // 4, start - end - self.over_read)))
+        return array("q", [*borders, 2**62]), array("q", [number for _, _, number in spans])
 
     def region_at(self, address: int) -> Region:
-        borders, owners = self.borders
-        return self._numbered[owners[np.searchsorted(borders, address, "right") - 1]]
+        borders, owners = self.borders()
+        return self._numbered[owners[bisect_right(borders, address) - 1]]
 
     def was_loaded(self, name: str) -> bool:
         log, regions = self.log.columns, self.regions[name]
@@ -112,37 +130,48 @@ class Tile:
 
     def lay_background(self) -> None:
         """Fill the memory beyond all padding. Few launches go there, so it is left until one may."""
-        if not self._has_background:
-            self._has_background = True
+        if not self.has_background:
+            self.has_background = True
             edges = [-MARGIN, *sorted(edge for extent in self.extents.values() for edge in extent), TILE_BYTES + MARGIN]
             for low, high in zip(edges[::2], edges[1::2], strict=True):
                 self.with_margins[MARGIN + low : MARGIN + high] = padding.BACKGROUND
 
     def guard(self, name: str) -> int:
         """The bit pattern of an operand's padding."""
-        operands = self.call.signature.operands
-        return padding.guard(operands[name].format, list(operands).index(name))
+        return self._guards[name]
 
     def pad(self, name: str, pattern: int) -> None:
         """Lay a bit pattern around an operand, and the call's elements within."""
-        format = self.call.signature.operands[name].format
         low, high = self.extents[name]
-        self.cells(format.bits)[low // format.size : high // format.size] = pattern
-        self.write(name, self.call.values[name])
+        self.bytes[low:high] = self._padded(name, pattern, self.call.values[name].tobytes())
+
+    def has_only_new_outputs(self) -> bool:
+        """Whether the inputs and all padding are as they were laid."""
+        for name, (low, high) in self.extents.items():
+            data = self.stored(name) if name in self.call.signature.outputs else self.call.values[name].tobytes()
+            if self._padded(name, self._guards[name], data) != self.bytes[low:high].tobytes():
+                return False
+        return not self.has_background
+
+    def _padded(self, name: str, pattern: int, data: bytes | bytearray) -> bytearray:
+        (low, high), regions, taken = self.extents[name], self.regions[name], 0
+        size = regions[0].operand.format.size
+        extent = bytearray(pattern.to_bytes(size, "little")) * ((high - low) // size)
+        for _, _, start, end, _, _ in regions:
+            extent[start - low : end - low] = data[taken : (taken := taken + end - start)]
+        return extent
 
     def write(self, name: str, elements: Array) -> None:
-        cells, size, taken = self.cells(elements.dtype), elements.itemsize, 0
-        for region in self.regions[name]:
-            length = (region.end - region.start) // size
-            cells[region.start // size : region.end // size] = elements[taken : taken + length]
-            taken += length
+        data, taken = elements.tobytes(), 0
+        for _, _, start, end, _, _ in self.regions[name]:
+            self.bytes[start:end] = data[taken : (taken := taken + end - start)]
+
+    def stored(self, name: str) -> bytearray:
+        """A copy of an operand's bytes, with its rows end to end."""
+        return bytearray().join([self.bytes[start:end] for _, _, start, end, _, _ in self.regions[name]])
 
     def read(self, name: str) -> Array:
-        """A copy of an operand's elements, with its rows end to end."""
-        format = self.call.signature.operands[name].format
-        cells, size = self.cells(format.dtype), format.size
-        rows = [cells[region.start // size : region.end // size] for region in self.regions[name]]
-        return rows[0].copy() if len(rows) == 1 else np.concatenate([cells[:0], *rows])
+        return np.frombuffer(self.stored(name), self.call.signature.operands[name].format.dtype)
 
     def outputs(self) -> dict[str, Array]:
         return {name: self.read(name) for name in self.call.signature.outputs}
@@ -163,16 +192,18 @@ class Tile:
         if self.memory is arena:
             yield
             return
-        home, self.memory, self._cells = self.memory, arena, {}
+        home, at_home = self.memory, self.bytes
+        self._use(arena)
         for low, high in self.extents.values():
-            arena[low:high] = home[low:high]
+            self.bytes[low:high] = at_home[low:high]
         try:
             yield
         finally:
-            self.memory, self._cells = home, {}
             for low, high in self.extents.values():
-                home[low:high], arena[low:high] = arena[low:high], padding.BACKGROUND
-            if not _ALL_BACKGROUND.startswith(arena.data):  # a comparison that copies nothing
+                at_home[low:high], self.bytes[low:high] = self.bytes[low:high], padding.ONE_BACKGROUND * (high - low)
+            self._use(home)
+            # All bytes are alike if each equals a later one, and the first few are alike.
+            if _compare(BASE_ADDRESS, BASE_ADDRESS + 64, TILE_BYTES - 64) or arena[:64].tobytes() != _BACKGROUND_LINE:
                 self.lay_background()
                 np.copyto(home, arena, where=arena != padding.BACKGROUND)
                 arena[:] = padding.BACKGROUND
@@ -180,7 +211,7 @@ class Tile:
     def differences(self, other: "Tile") -> Array:
         """The addresses at which two tiles of the same layout differ."""
         spans = [(MARGIN + low, MARGIN + high) for low, high in sorted(self.extents.values())]
-        if self._has_background:
+        if self.has_background:
             other.lay_background()
             spans = [(0, len(self.with_margins))]
         found = [

@@ -24,6 +24,10 @@ class Call:
     values: Mapping[str, Any]  # a number for a Value; an operand's elements, with its rows end to end
     lengths: Mapping[str, Size]  # of each operand's rows
 
+    @property
+    def elements(self) -> int:
+        return sum(map(sum, self.lengths.values()))
+
 
 class Scope:
     """Answers the names that a declaration's functions ask for, working out each field on demand."""

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Slot:
     def shift(self) -> int:
         return (self.unit or self.alignment).bit_length() - 1
 
-    @property
+    @cached_property
     def size(self) -> int:
         layout = self.table or self.layout
         return _BYTES[layout] if layout else self.format.size * self.count
@@ -96,6 +97,8 @@ def packed(slot: Slot, value: Any, starts: Sequence[int], lengths: Sequence[int]
     """A member's bytes, and those of its table. `starts` and `table_at` count from the tile's first byte."""
     if not slot.layout:
         return np.asarray(value).astype(slot.format.dtype).tobytes(), b""
+    if not slot.table and slot.layout == "ONE_PTR":
+        return (BASE_ADDRESS + starts[0]).to_bytes(4, "little"), b""
     addresses = [BASE_ADDRESS + start for start in starts]
     lengths = [length // slot.counted_in for length in lengths]
     if not slot.table:

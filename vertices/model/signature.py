@@ -36,6 +36,10 @@ class Signature:
     def name(self) -> str:
         return names.spell(self.vertex, self.arguments.values())
 
+    @property
+    def is_a_users(self) -> bool:
+        return bool(self.origin)
+
     @cached_property
     def operands(self) -> dict[str, Operand]:
         return {name: field for name, field in self.fields.items() if isinstance(field, Operand)}
@@ -43,6 +47,14 @@ class Signature:
     @cached_property
     def outputs(self) -> dict[str, Operand]:
         return {name: operand for name, operand in self.operands.items() if operand.writes}
+
+    @cached_property
+    def free_vectors(self) -> dict[str, Operand]:
+        """The inputs whose elements a caller chooses."""
+        operands = self.operands.items()
+        return {
+            name: each for name, each in operands if each.reads and not (each.scalar or each.generate or each.derive)
+        }
 
     @cached_property
     def states(self) -> dict[str, State]:

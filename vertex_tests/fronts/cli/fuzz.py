@@ -10,7 +10,7 @@ from vertex_tests.fronts.commands import Fuzzing, Running
 from vertex_tests.fronts.fuzzing import fuzz
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run import selection
-from vertex_tests.run.session import Event
+from vertex_tests.run.schedule import Event
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.settings import Seeding
 

@@ -1,55 +1,73 @@
 """`vertex-test mutate`: how many single changes to the assembly the run's cases notice."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, processes, run_surveyed, this_shard
+from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
 from vertex_tests.run import selection
-from vertex_tests.run.session import Event, Session
-from vertex_tests.run.strength.mutants import Mutants
-from vertex_tests.spec.jobs import Job
+from vertex_tests.run.mutants import Mutant, Mutants
+from vertex_tests.run.schedule import Event
+from vertex_tests.run.session import Session
+from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.options import Given
 from vertices.errors import UsageError
+
+SAMPLED = 17  # in the first round, one case in this many
 
 
 def main(given: Given) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
         defined = request.inventory.defined or {}
-        assembled = [job for job in jobs.items if job.name in defined and defined[job.name].has_history]
+        assembled = [job for job in jobs.items if job.name in defined and defined[job.name].is_assembly]
         if not assembled:
             raise UsageError("mutate changes assembly, and no selected variant has any; give a .S file with --codelets")
         extras: dict[str, Any] = {}
 
+        passed: dict[str, list[Case]] = {job.name: [] for job in assembled}
+
         def events() -> Iterator[Event]:
             has_failed = False
-            for event in run_surveyed(request, session, jobs.items):
+            for event in session.run(jobs.items, processes(given)):
                 has_failed |= bool(event.outcome and event.outcome.findings)
+                if event.case and event.outcome and not event.outcome.is_skipped and event.case.vertex in passed:
+                    passed[event.case.vertex].append(event.case)
                 yield event
             if has_failed:
                 print("No mutant was tried, because the unchanged kernel fails.")
             else:
-                extras["mutants"] = _score(assembled, session, processes(given))
+                extras["mutants"] = _shown(_fates(passed, session, processes(given)))
 
         return conclude(request, session, jobs, events(), extras=extras)
 
 
-def _score(jobs: Sequence[Job], session: Session, shares: int) -> dict[str, Any]:
-    """Variants share code, so a mutant is killed if any of them notices."""
-    work = [Job.of(Mutants(job.name, list(job.cases()), share, shares)) for job in jobs for share in range(shares)]
-    killed: dict[tuple[str, str, str, str], bool] = {}
-    for _, case, outcome in session.run(work, shares):
+def _fates(cases: Mapping[str, Sequence[Case]], session: Session, shares: int) -> dict[Mutant, bool]:
+    """Variants share code, so a mutant is killed if any of them notices. A few cases of each kill most."""
+    fates: dict[Mutant, bool] = {}
+
+    def share_of(name: str, share: int, step: int) -> list[Case]:
+        return [Mutants(name, cases[name][::step], share, shares, {each for each in fates if fates[each]})]
+
+    rounds = itertools.product((SAMPLED, 1), cases, range(shares))
+    for _, case, outcome in session.run(
+        [Job(name, partial(share_of, name, share, step)) for step, name, share in rounds], shares
+    ):
         if case and (not outcome or outcome.findings):
             raise UsageError(f"a mutant of {case.vertex} ended the process that ran it; try a longer --timeout")
         for mutant, is_killed in outcome.details["killed"] if outcome else ():
-            killed[mutant] = killed.get(mutant, False) or is_killed
-    survivors = sorted((each for each in killed if not killed[each]), key=_in_order)
-    print(f"\n{sum(killed.values())} of {len(killed)} mutants were killed." + " These survived:" * bool(survivors))
+            fates[mutant] = fates.get(mutant, False) or is_killed
+    return fates
+
+
+def _shown(fates: Mapping[Mutant, bool]) -> dict[str, Any]:
+    survivors = sorted((each for each in fates if not fates[each]), key=_in_order)
+    print(f"\n{sum(fates.values())} of {len(fates)} mutants were killed." + " These survived:" * bool(survivors))
     for source, text, change, macros in survivors:
         print(f"  {source}  {text}   {change}   {macros}".rstrip())
-    survived = [dict(zip(("source", "instruction", "change", "macros"), each, strict=True)) for each in survivors]
-    return {"total": len(killed), "killed": sum(killed.values()), "survived": survived}
+    return {"total": len(fates), "killed": sum(fates.values()), "survived": [each._asdict() for each in survivors]}
 
 
 def _in_order(mutant: tuple[str, ...]) -> tuple[Any, ...]:

@@ -9,20 +9,17 @@ from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli import plot
 from vertex_tests.fronts.commands import Plotting, Running
 from vertex_tests.report import files
-from vertex_tests.report.coverage import as_lcov, never_run
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
 from vertex_tests.report.tally import Failure, Tally
 from vertex_tests.report.terminal import Terminal
 from vertex_tests.run import saved, selection
+from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
-from vertex_tests.run.session import Event, Session
-from vertex_tests.run.strength.coverage import Survey, surveyed
-from vertex_tests.spec.jobs import Job
+from vertex_tests.run.session import Session
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Cases, Names, Reporting, Settings
-from vertices.machine.coverage import Coverage
+from vertex_tests.spec.settings import Names, Reporting, Settings
 
 MOST_PROCESSES_BY_DEFAULT = 8
 
@@ -30,14 +27,7 @@ MOST_PROCESSES_BY_DEFAULT = 8
 def main(given: Given) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
-        return conclude(request, session, jobs, run_surveyed(request, session, jobs.items))
-
-
-def run_surveyed(request: Request, session: Session, jobs: Sequence[Job]) -> Iterator[Event]:
-    """A run of just a few sizes is not meant to reach every line, so it is surveyed only for --coverage."""
-    is_wanted = request.settings.coverage or not request.given.of(Cases).size
-    defined = (request.inventory.defined or {}) if is_wanted else {}
-    return session.run([surveyed(job) if job.name in defined else job for job in jobs], processes(request.given))
+        return conclude(request, session, jobs, session.run(jobs.items, processes(given)))
 
 
 @contextmanager
@@ -83,18 +73,15 @@ def conclude(
     `cases` is their number, if that is known. `extras` are more keys for the JSON report.
     """
     failures: list[Failure] = []
-    coverage: Coverage = {}
     settings, rules, names = request.settings, Rules.of(request.given), [item.name for item in selected.items]
     with Report(selected.unchecked, selected.undefined) as report:
         with Terminal(settings, selected.notes, names, cases) as terminal:
-            for tally in _tallies(request, names, _without_surveys(events, coverage), terminal):
+            for tally in _tallies(request, names, events, terminal):
                 report.add(Digest.of(tally), tally.entries())
                 failures += tally.failures()
                 terminal.show_job(tally)
-        report.unchecked |= dict.fromkeys(never_run(coverage))
         if settings.coverage:
-            with files.replacing(settings.coverage) as file:
-                file.writelines(as_lcov(coverage))
+            report.write_lcov(settings.coverage)
         report.unmet_rules = rules.unmet(report.variants, report.met_rules, selected.elsewhere)
         terminal.show_verdict(report, saved.save(failures, settings.save_failures) if settings.save_failures else [])
         if (path := request.given.of(Plotting).plot) and names:
@@ -102,14 +89,6 @@ def conclude(
         if path := request.given.of(Reporting).json:
             report.write_json(path, extras or {})
         return int(report.failed)
-
-
-def _without_surveys(events: Iterable[Event], coverage: Coverage) -> Iterator[Event]:
-    for event in events:
-        if not isinstance(event.case, Survey):
-            yield event
-        elif event.outcome:
-            coverage |= {spot: has_run or coverage.get(spot, False) for spot, has_run in event.outcome.coverage.items()}
 
 
 def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], terminal: Terminal) -> Iterator[Tally]:
@@ -120,8 +99,8 @@ def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], te
     for job, case, outcome in events:
         if job not in tallies:
             tallies[job] = Tally(names[job], request)
+        tallies[job].add(case, outcome)
         if case:
-            tallies[job].add(case, outcome)
             terminal.count_case()
         else:
             finished.add(job)

@@ -10,8 +10,9 @@ from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
 from vertex_tests.fronts.commands import Sweeping
 from vertex_tests.generate.flags import matrix_jobs
+from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
-from vertex_tests.run.session import Event, Session
+from vertex_tests.run.session import Session
 from vertex_tests.run.sweeps.parts import Part, sweep_parts
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Job

@@ -24,7 +24,7 @@ class Work:
     name: str
     request: Request
     selection: Selection[Any]  # that it is part of
-    results: Callable[[], Iterable[tuple[Case, Outcome | None]]]
+    results: Callable[[], Iterable[tuple[Case | None, Outcome | None]]]
 
     def run(self, item: pytest.Item) -> None:
         request = self.request

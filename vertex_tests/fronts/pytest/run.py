@@ -123,6 +123,8 @@ class Run:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
             if self.reporting.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
                 report.write_json(self.reporting.json, {})
+            if self.settings.coverage and session.exitstatus != pytest.ExitCode.INTERRUPTED:
+                report.write_lcov(self.settings.coverage)
             self.verdict = [*(f"note: {note}" for note in gathered("notes")), *report.closing_lines(), report.summary()]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -146,8 +148,8 @@ class Run:
         self.settings, self.reporting = self.given.of(Settings), self.given.of(Reporting)
         self.rules = Rules.of(self.given)
         device_named(self.settings.device_type)
-        if self.reporting.json:
-            files.check_writable(self.reporting.json)
+        for path in filter(None, (self.reporting.json, self.settings.coverage)):
+            files.check_writable(path)
 
     def _or_unrunnable(self, work: Callable[[], Iterator[Work]], blames_options: bool) -> Sequence[Work | Unrunnable]:
         try:
@@ -208,8 +210,8 @@ def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:
     return [name + f"-{index}" * (len(run) > 1) for run in runs for index, name in enumerate(run)]
 
 
-def _results(session: Session, job: Job) -> Iterator[tuple[Case, Outcome | None]]:
-    return ((case, outcome) for _, case, outcome in session.run([job]) if case)
+def _results(session: Session, job: Job) -> Iterator[tuple[Case | None, Outcome | None]]:
+    return ((case, outcome) for _, case, outcome in session.run([job]))
 
 
 def _work_in(item: pytest.Item) -> Any:

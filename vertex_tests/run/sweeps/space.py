@@ -5,18 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from vertex_tests.generate.elementwise import is_elementwise
 from vertex_tests.generate.inputs import as_stored, call_of, domain_of
 from vertex_tests.generate.scalars import scope_of_scalars
-from vertex_tests.numerics.terms import Term
-from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Scalars, Variant
-from vertices.model.call import Call
-from vertices.model.fields import Operand, Out
+from vertices.model.fields import Operand
 from vertices.model.formats import Array
 
 MOST_BYTES = 4  # of one element of each input together
-_PROBE = 61  # elements
 
 
 def swept_operands(variant: Variant) -> dict[str, Operand]:
@@ -36,24 +33,8 @@ def blocks_in(variant: Variant) -> int:
 
 def can_be_swept(variant: Variant, scalars: Scalars) -> bool:
     """Its inputs come to 32 bits at most, and each result depends only on the inputs in the same place."""
-    signature, inputs = variant.signature, _vector_inputs(variant)
-    vectors = {**inputs, **signature.outputs}
-    is_plain = all(
-        each.length is None and each.rows == signature.has_rows and not (each.scalar or each.generate or each.derive)
-        for each in vectors.values()
-    )
-    if signature.is_restricted or signature.states or variant.accept or not (variant.formula or variant.reference):
-        return False
-    is_plain &= not any(each.extents or each.unit > 1 for each in vectors.values())
-    is_masked = any(isinstance(each, Out) and each.mask for each in vectors.values())
-    if not (is_plain and 0 < sum(each.format.size for each in inputs.values()) <= MOST_BYTES) or is_masked:
-        return False
-    call = call_of(VertexCase(variant, (min(_PROBE, signature.size_limit),), scalars))
-    order = np.random.default_rng(0).integers(call.size[0] // 2, size=call.size[0])  # some twice, some not at all
-    shuffled = {**call.values, **{name: call.values[name][order] for name in inputs}}
-    with np.errstate(all="ignore"):
-        before, after = (_values(variant, each) for each in (call, Call(signature, call.size, shuffled, call.lengths)))
-    return all(np.array_equal(before[name][order], after[name], equal_nan=True) for name in before)
+    input_bytes = sum(each.format.size for each in _vector_inputs(variant).values())
+    return 0 < input_bytes <= MOST_BYTES and is_elementwise(variant, scalars)
 
 
 @dataclass(frozen=True)
@@ -95,10 +76,3 @@ class Space:
 
 def _vector_inputs(variant: Variant) -> dict[str, Operand]:
     return {name: each for name, each in variant.signature.operands.items() if each.reads and not each.scalar}
-
-
-def _values(variant: Variant, call: Call) -> dict[str, Array]:
-    results = expectation.expected(variant, call)
-    return {
-        name: np.ravel(each.value if isinstance(each, Term) else each).astype(float) for name, each in results.items()
-    }

@@ -1,20 +1,20 @@
 """Launches an assembled vertex on a tile."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.guest import Guest
-from vertices.backends.cpp.runtime import Runtime, Status
-from vertices.backends.protocol import Traits
+from vertices.backends.cpp.runtime import Launch, Runtime, Status
+from vertices.backends.protocol import Repeat, Traits
 from vertices.isa import execution
 from vertices.isa.execution import Execution
 from vertices.isa.image import Image
 from vertices.isa.native import Cause
-from vertices.machine.arena import arena
+from vertices.machine.arena import NativeLog, arena
 from vertices.machine.coverage import Coverage
-from vertices.machine.log import Endless, Stopped
+from vertices.machine.log import Endless, Rubbish, Stopped
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
 
@@ -33,7 +33,7 @@ class AsmKernel:
     most_bundles: int
     runtime: Runtime | None  # of the C++ that it may call
     guest: Guest | None  # if that C++ uses builtins or assembly
-    is_traced: bool = True
+    tells_history: bool = True
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         """Workers that are given as a sequence take turns by bundle. Otherwise each runs to its end."""
@@ -42,12 +42,30 @@ class AsmKernel:
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return tile.moved_to(arena().memory)
 
+    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
+        twin = tile.twin()
+        twin.counts_lines = False
+        run = self._execution(twin, None)
+
+        def repeat(rubbish: Rubbish) -> int:
+            run.launch.rubbish, run.launch.varied = rubbish
+            try:
+                if not self._run_with_cpp(run, twin, workers, None)[0]:
+                    raise Stopped
+            finally:
+                run.clear_away()
+            return run.launch.path
+
+        return repeat
+
     def locate(self, tile: Tile, site: int) -> str:
         if site < execution.FIRST_SITE and self.runtime:
             return self.runtime.source_line(site)
         return execution.locate(self.image, site)
 
     def history(self, tile: Tile, workers: Sequence[int]) -> str:
+        if not self.tells_history:
+            return ""
         done = self._traced(tile, workers, 8 * BUNDLES_SHOWN * (WORKERS + 1))
         last = self.image.sites.get(done.events[-1].site) if done.events else None
         lines = done.trace(tile.worker, BUNDLES_SHOWN)
@@ -63,7 +81,7 @@ class AsmKernel:
         return self.image.coverage(self.words)
 
     def untraced(self) -> "AsmKernel":
-        return replace(self, is_traced=False)
+        return self
 
     def _traced(self, tile: Tile, workers: Sequence[int], steps: int) -> Execution:
         started: list[Execution] = []
@@ -74,35 +92,44 @@ class AsmKernel:
 
     def _launch(self, tile: Tile, workers: Iterable[int], started: list[Execution], steps: int) -> None:
         with self.holding(tile):
-            kinds, log = self.state.write(tile), arena().open_log(tile) if self.is_traced else None
-            run = Execution(self.image, tile, kinds, self.most_bundles, log)
-            run.launch.entry, run.launch.is_supervised = self.entry, self.traits.supervises
-            started.append(run)
+            log = arena().open_log(tile)
+            started.append(run := self._execution(tile, log))
             if steps:
                 run.keep_steps(steps)
-            with ExitStack() as stack:
-                if self.runtime:
-                    calls = stack.enter_context(self.runtime.launched(tile, log, len(kinds)))
-                    run.launch.external = self.runtime.external
-                if self.guest:
-                    stack.enter_context(self.guest.serving(tile, calls, run))
-                run.begin()
-                try:
-                    is_finished = self._run(run, workers)
-                finally:
-                    self.state.read(tile)
-                    run.end()
+            try:
+                is_finished, calls = self._run_with_cpp(run, tile, workers, log)
+            finally:
+                self.state.read(tile)
+                run.end()
         if is_finished:
             return
-        if self.runtime and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
+        if self.runtime and calls and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
             status = run.events[-1].detail
             if status == Status.IN_ASSEMBLY:  # the fault before this one
                 run.launch.fault_count -= 1
             raise (self.guest and self.guest.error(status)) or self.runtime.error(status, calls, tile)
         raise run.error()
 
+    def _execution(self, tile: Tile, log: NativeLog | None) -> Execution:
+        run = Execution(self.image, tile, self.state.below_the_operands(tile), self.most_bundles, log)
+        run.launch.entry, run.launch.is_supervised = self.entry, self.traits.supervises
+        run.launch.external = self.runtime.external if self.runtime else 0
+        return run
+
+    def _run_with_cpp(
+        self, run: Execution, tile: Tile, workers: Iterable[int], log: NativeLog | None
+    ) -> tuple[bool, Launch | None]:
+        if not self.runtime:
+            return self._run(run, workers), None
+        with (
+            self.runtime.launched(tile, log, run.launch.floor) as calls,
+            self.guest.serving(tile, calls, run) if self.guest else nullcontext(),
+        ):
+            return self._run(run, workers), calls
+
     def _run(self, run: Execution, workers: Iterable[int]) -> bool:
-        is_interleaved = isinstance(workers, Sequence)
+        run.begin()
+        is_interleaved = not isinstance(workers, Iterator)
         if self.traits.supervises:
             order = list(workers)
             return run.run([*order, *range(len(order), WORKERS)], interleave=is_interleaved)

@@ -122,7 +122,8 @@ def _kernel(
         Traits(
             replace(state.demands, apart=declared.traits.demands.apart if declared else ()),
             supervises=is_supervisor,
-            has_history=True,
+            is_assembly=True,
+            has_leftovers=calls_cpp or linked.image.has_variables,
         ),
         bundles_within(wanted.timeout),
         library.runtime if calls_cpp else None,

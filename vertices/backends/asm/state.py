@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vertices.isa.image import Byte, Image, mark
+from vertices.isa.image import SPARE_BEHIND, Below, Byte, Image, mark
+from vertices.machine.padding import ONE_BACKGROUND
 from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
 from vertices.model import layouts
-from vertices.model.formats import Array
 from vertices.model.layouts import Slot
 
 _GAP = 64
@@ -19,35 +19,42 @@ class VertexState:
         *offsets, size = layouts.offsets(slots)
         self._members = [(slot, image.state + offset) for slot, offset in zip(slots, offsets, strict=True)]
         self.demands = Demands(tuple(slots), image.state + size + -size % 16 + _GAP)
-        self._image, self._kinds = image, np.zeros(self.demands.reserved, np.uint8)
-        mark(self._kinds, image.state, image.state + size, Byte.STATE | Byte.UNSET)  # between members lies rubbish
+        kinds = np.concatenate([image.kinds, np.zeros(self.demands.reserved - image.state, np.uint8)])
+        mark(kinds, image.state, image.state + size, Byte.STATE | Byte.UNSET)  # between members lies rubbish
         for slot, at in self._members:
-            self._kinds[at : at + slot.size] = Byte.STATE
+            kinds[at : at + slot.size] = Byte.STATE
+        self._image, self._kinds = image, kinds[image.state :].tobytes()
 
-    def write(self, tile: Tile) -> Array:
-        """Returns a `Byte` for each byte below the operands."""
-        call, memory, table_at = tile.call, tile.memory.data, self.demands.reserved
-        kinds = np.zeros(self.demands.floor(call.signature, call.lengths), np.uint8)
-        kinds[:table_at], kinds[: self._image.state] = self._kinds, self._image.kinds
+    def below_the_operands(self, tile: Tile) -> Below:
+        image, call = self._image, tile.call
+        content, kinds = image.below()
+        content += ONE_BACKGROUND * len(self._kinds)
+        kinds += self._kinds
+        if tile.follows:
+            content[: len(tile.follows.program)] = tile.follows.program
         for slot, at in self._members:
-            if slot.name not in call.values:  # a member of the class that the variant does not have
-                memory[at : at + slot.size] = bytes(slot.size)
+            name, end = slot.name, at + slot.size
+            if name not in call.values:  # a member of the class that the variant does not have
+                content[at:end] = bytes(slot.size)
                 continue
-            starts = [region.start for region in tile.regions.get(slot.name, ())]
-            member, table = layouts.packed(
-                slot, call.values[slot.name], starts, call.lengths.get(slot.name, ()), table_at
+            starts = [region.start for region in tile.regions[name]] if slot.layout else ()
+            content[at:end], table = layouts.packed(
+                slot, call.values[name], starts, call.lengths.get(name, ()), len(kinds)
             )
-            memory[at : at + slot.size] = member
-            if slot.name in tile.states:  # a store rewrites the whole word
-                kinds[at // 4 * 4 : at + slot.size + -(at + slot.size) % 4] = Byte.DATA
+            if name in tile.states:  # a store rewrites the whole word
+                at, end = at // 4 * 4, end + -end % 4
+                kinds[at:end] = bytes([Byte.DATA]) * (end - at)
             if slot.table:
-                memory[table_at : table_at + len(table)] = table
-                mark(kinds, table_at, table_at + len(table), Byte.STATE)
-                table_at += layouts.table_bytes(slot, len(starts))
-        return kinds
+                room = layouts.table_bytes(slot, len(starts))
+                content += table.ljust(room, ONE_BACKGROUND)
+                kinds += (bytes([Byte.STATE]) * len(table) + SPARE_BEHIND).ljust(room, bytes([Byte.GAP]))
+        return Below(content, kinds)
 
     def read(self, tile: Tile) -> None:
-        """What the vertex has left in the members that it may change."""
+        """What the vertex has left in its variables, and in the members that it may change."""
+        if self._image.has_variables:
+            tile.program = tile.bytes[: len(self._image.content)].tobytes()
+            tile.leaves_traces |= tile.program != self._image.content.tobytes()
         for slot, at in self._members if tile.states else ():
             if slot.name in tile.states:
                 tile.states[slot.name] = tile.memory[at : at + slot.size].view(slot.format.dtype).item()

@@ -39,13 +39,15 @@ _WATCHED = ["-fsanitize=integer-divide-by-zero", "-fstack-clash-protection", "-f
 _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12vertex_tests9beginCall")
 
 
+_Surveyed = tuple[Source, list[Found], list[tuple[Found, str]]]  # as amended, its classes, and those that are bound
+
+
 @dataclass(frozen=True)
 class Recipe:
     sources: Sequence[Source]
     vertices: Collection[str] | None  # the names of the classes to describe; None for all
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     is_called: bool = False  # by assembly
-    notes_blocks: bool = False  # for coverage
     narrows: bool = False  # `long` and `size_t`, to 32 bits
     assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
     mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
@@ -62,33 +64,61 @@ def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Se
 def library_for(recipe: Recipe) -> tuple[Path, cache.Facts]:
     """The library, and what its build has found out."""
     compiler = Compiler.find()
-    return cache.built((recipe, compiler.identity, half_conversion_flags()), _Build(recipe, compiler).make)
+
+    def build(product: Path) -> cache.Facts:
+        try:
+            return _Build(recipe, compiler, marks_branches=recipe.mode == "traced").make(product)
+        except _MarkedError:  # such as a condition that declares a variable in braces
+            return _Build(recipe, compiler, marks_branches=False).make(product)
+
+    return cache.built((recipe, compiler.identity, half_conversion_flags()), build)
+
+
+class _MarkedError(Exception):
+    """A file that is sound as it was written does not build with its branches marked."""
 
 
 @dataclass(frozen=True)
 class _Build:
     recipe: Recipe
     compiler: Compiler
+    marks_branches: bool
     warnings: list[str] = field(default_factory=list)
+    statements: dict[Path, list[Statement]] = field(default_factory=dict)  # of inline assembly, in each file
 
     def make(self, product: Path) -> cache.Facts:
-        scratch, mode = product.parent, self.recipe.mode
-        traced = [*_TRACED, *["-fsanitize-coverage=trace-pc"] * self.recipe.notes_blocks]
-        flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
+        stems = [product.parent / str(index) for index in range(len(self.recipe.sources))]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ours = [pool.submit(compiled_object, path, *_UNTRACED, *_OUR_HEADERS) for path in _RUNTIME]
-            stems = [scratch / str(index) for index in range(len(self.recipe.sources))]
-            surveyed = list(pool.map(self._survey, stems, self.recipe.sources, self._bound_in_each(scratch)))
-            theirs = [
-                pool.submit(self._compile, stem, source, self._descriptions(classes, bound), flags)
-                for stem, (source, classes, bound) in zip(stems, surveyed, strict=True)
-            ]
-            objects = [made.result() for made in (*theirs, *ours)]
-        theirs_made = objects[: len(theirs)]
+            surveyed = list(pool.map(self._survey, stems, self.recipe.sources, self._bound_in_each(product.parent)))
+            try:
+                theirs = list(pool.map(self._object, stems, surveyed))
+                facts = self._link(product, theirs, [made.result() for made in ours])
+            except CompileError:
+                if self.marks_branches:
+                    raise _MarkedError from None
+                raise
+        own = tuple(file for source in self.recipe.sources for file in source.files)
+        return facts | {
+            "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
+            "statements": [each for source in self.recipe.sources for each in self.statements[source.path]],
+            "warnings": sorted(
+                {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
+            ),
+            "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
+        }
+
+    def _object(self, stem: Path, surveyed: _Surveyed) -> Path:
+        source, classes, bound = surveyed
+        mode = self.recipe.mode
+        traced = [*_TRACED, "-fsanitize-coverage=trace-pc"]
+        flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
+        return self._compile(stem, source, self._descriptions(classes, bound), flags)
+
+    def _link(self, product: Path, theirs_made: list[Path], ours: list[Path]) -> cache.Facts:
         found = [each for made in theirs_made for each in functions.functions_in(made)] if self.recipe.is_called else []
-        called = list({each.symbol: each for each in found}.values())
-        (scratch / "callees.cpp").write_text(functions.table_of(called))
-        objects += [scratch / "callees.cpp"] if called else []
+        called, callees = list({each.symbol: each for each in found}.values()), product.with_name("callees.cpp")
+        callees.write_text(functions.table_of(called))
         # A class whose work is done in assembly may only declare its `compute`.
         defined, undefined = functions.symbols_in(theirs_made)
         aliases = dict.fromkeys(filter(functions.is_a_compute, undefined), "vertex_no_body")
@@ -97,27 +127,26 @@ class _Build:
             compiled_object(_MARKS, f"-DDATA_MARK=vertex_data_{end}", f"-DBSS_MARK=vertex_bss_{end}")
             for end in ("start", "end")
         )
-        objects = [first, *theirs_made, last, *objects[len(theirs) :]]
+        objects = [first, *theirs_made, last, *ours, *[callees] * bool(called)]
         linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
         linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
         linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
         self.compiler.run(*objects, *linking, failure="the codelets do not link")
-        own = tuple(file for source in self.recipe.sources for file in source.files)
         return {
-            "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
             "functions": [functions.on_the_device(each.symbol) for each in called],
-            "statements": [each for source, _, _ in surveyed for each in self._rewritten(source)[1]],
-            "warnings": sorted(
-                {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
-            ),
-            "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
             "is_interpreted": any(symbol.startswith(_INTERPRETED) for symbol in undefined),
         }
 
     def _compile(self, stem: Path, source: Source, more: str, flags: Sequence[str]) -> Path:
         text, output = stem.with_suffix(".ii"), stem.with_suffix(".o")
-        text.write_bytes(os.fsencode(self._rewritten(source)[0] + more))
         compiler, failure, is_traced = self.compiler, f"{source.path} does not compile", _TRACED[1] in flags
+        rewritten, self.statements[source.path] = source.rewritten(
+            narrows=self.recipe.narrows,
+            assembly=self.recipe.assembly,
+            by_clang=compiler.is_clang,
+            marks_branches=self.marks_branches and is_traced,
+        )
+        text.write_bytes(os.fsencode(rewritten + more))
         flags = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED, *flags]
         if is_traced and compiler.is_clang:
             code = compiler.run(
@@ -130,11 +159,6 @@ class _Build:
             flags.remove("-w")
         compiler.run(*flags, "-c", text, "-o", output, failure=failure, warnings=self.warnings)
         return output
-
-    def _rewritten(self, source: Source) -> tuple[str, list[Statement]]:
-        return source.rewritten(
-            narrows=self.recipe.narrows, assembly=self.recipe.assembly, by_clang=self.compiler.is_clang
-        )
 
     def _bound_in_each(self, scratch: Path) -> list[list[tuple[str, str]]]:
         """Each binding goes to the first file that defines its class."""
@@ -156,9 +180,7 @@ class _Build:
             return False
         return True
 
-    def _survey(
-        self, stem: Path, source: Source, bound: list[tuple[str, str]]
-    ) -> tuple[Source, list[Found], list[tuple[Found, str]]]:
+    def _survey(self, stem: Path, source: Source, bound: list[tuple[str, str]]) -> _Surveyed:
         """Compiles a file once just to ask what it holds. A bound class is the member of a probe."""
         probes = "".join(
             f"\n# 1 {json.dumps(f'--bind {spelling}')}\nstruct {PROBE}{index} {{ {spelling} bound; }};\n"

@@ -88,7 +88,7 @@ class Guest:
     @contextmanager
     def launched(self, tile: Tile, launch: Launch, log: NativeLog) -> Iterator[None]:
         """For a vertex that starts in C++. This closes the log."""
-        run = Execution(self.linked.image, tile, self.linked.image.kinds.copy(), self._most_bundles, log)
+        run = Execution(self.linked.image, tile, self.linked.image.below(), self._most_bundles, log)
         run.launch.external = self._external
         run.begin()
         try:
@@ -96,6 +96,7 @@ class Guest:
                 yield
         finally:
             worker = tile.worker
+            native.library().isa_sum_up()
             run.end()
             tile.worker, tile.bundles, tile.line_counts = worker, (), ()  # the bundles are only a part of its work
 

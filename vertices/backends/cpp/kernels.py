@@ -12,7 +12,7 @@ import numpy as np
 from vertices.backends.cpp.guest import Guest
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
 from vertices.backends.cpp.runtime import Runtime, Status
-from vertices.backends.protocol import Traits
+from vertices.backends.protocol import Repeat, Traits, repeating_in_full
 from vertices.errors import Lacking
 from vertices.isa import execution
 from vertices.machine.arena import arena
@@ -59,19 +59,20 @@ class CppKernel:
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return tile.moved_to(arena().memory)
 
+    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
+        return repeating_in_full(self, tile, workers)
+
     def locate(self, tile: Tile, site: int) -> str:
         if self.guest and site >= execution.FIRST_SITE:
             return execution.locate(self.guest.linked.image, site)
         return self._left_to_the_portable.get(tile, self).runtime.source_line(site)
 
     def coverage(self) -> Coverage:
-        image = self.guest.linked.image if self.guest else None
-        inline = (
-            image.coverage(word for word, site in image.sites.items() if site.bundle and not site.is_padding)
-            if image
-            else {}
-        )
-        return self.runtime.coverage() | inline
+        if not self.guest:
+            return self.runtime.coverage()
+        image = self.guest.linked.image
+        words = (word for word, site in image.sites.items() if site.bundle and not site.is_padding)
+        return self.runtime.coverage() | image.coverage(words)
 
     def history(self, tile: Tile, workers: Sequence[int]) -> str:
         return ""

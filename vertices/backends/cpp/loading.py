@@ -129,7 +129,6 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
         sorted({signature.vertex for signature in wanted.known.values()}),
         [binding(text, wanted.known) for text in dict.fromkeys(wanted.bind)],
         is_called=bool(units),
-        notes_blocks=wanted.notes_coverage,
         narrows=narrows,
         assembly=sorted({name for unit in units for name in unit.exported if name in unit.symbols})
         if on_device
@@ -184,7 +183,7 @@ def _load(
             library.strangers.append(name)
         elif name not in library.kernels:
             members, traits = _connected(info, known[name], wanted, library.notes)
-            if known[name].origin:  # a built-in variant has its own say
+            if known[name].is_a_users:  # a built-in variant has its own say
                 apart = tuple(map(tuple, facts["constraints"].get(vertex_of(reflection.type_name(info.name)), ())))
                 traits = replace(traits, demands=replace(traits.demands, apart=apart))
             if guest:

@@ -2,25 +2,21 @@
 
 import ctypes
 import itertools
-import os
-import shutil
 import signal
-import subprocess
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from functools import cache
-from os.path import normpath
+from functools import cache, cached_property
 from pathlib import Path
 
+from vertices.backends.cpp.lines import Blocks, Locator
 from vertices.backends.cpp.reflection import ClassInfo
 from vertices.backends.protocol import Crash
 from vertices.errors import Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
-from vertices.machine.coverage import Coverage, Spot
+from vertices.machine.coverage import Coverage
 from vertices.machine.log import Endless, Fault, Stopped
 from vertices.machine.tile import Tile
-from vertices.toolchain.compiler import OUR_SOURCES
 
 MOST_ACCESSES = 2**24
 USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
@@ -41,8 +37,7 @@ class Launch(ctypes.Structure):
 
 class Runtime:
     def __init__(self, path: Path, system_headers: Collection[str]) -> None:
-        self._path = path
-        self._system_headers = set(map(normpath, system_headers))
+        self._locator = Locator(path, system_headers)
         self._lines: dict[tuple[int, ...], str] = {}
         try:
             self._library = ctypes.CDLL(str(path))
@@ -70,7 +65,7 @@ class Runtime:
         finally:
             self._library.vertex_end()
         tile.invalid_operations += launch.invalid_operations
-        tile.leaves_traces = bool(launch.changed_statics)
+        tile.leaves_traces |= bool(launch.changed_statics)
         if launch.division_site >= 0:
             where = self.source_line(launch.division_site)
             tile.unchecked += (
@@ -106,40 +101,15 @@ class Runtime:
         buffer = (ctypes.c_long * 16)()
         frames = tuple(buffer[: self._library.vertex_site(ctypes.c_long(site), buffer)])
         if frames not in self._lines:
-            self._lines[frames] = self._resolve(frames)
+            self._lines[frames] = self._locator.innermost(frames)
         return self._lines[frames]
 
     def coverage(self) -> Coverage:
-        """The line at which each block starts, in the functions that have been entered."""
-        offsets = (ctypes.c_long * self._library.vertex_blocks(None, ctypes.c_long(0)))()
-        self._library.vertex_blocks(offsets, ctypes.c_long(len(offsets)))
-        if not (len(offsets) and (program := shutil.which("addr2line"))):
-            return {}
-        asked = " \n".join(hex(abs(each)) for each in offsets).encode()
-        answer = os.fsdecode(subprocess.run([program, "-f", "-e", self._path], input=asked, capture_output=True).stdout)
-        blocks = list(zip(answer.splitlines()[::2], answer.splitlines()[1::2], offsets, strict=False))
-        entered, found = {function for function, _, offset in blocks if offset > 0}, Coverage()
-        # The block that follows an `if` may bear the line of its last statement, so only a line's first block counts.
-        firsts = {(function, self._own(line)): offset for function, line, offset in blocks[::-1] if function in entered}
-        for (_, spot), offset in firsts.items():
-            if spot:
-                found[spot] = found.get(spot, False) or offset > 0
-        return found
+        return self._blocks.coverage()
 
-    def _own(self, line: str) -> Spot | None:
-        """From an answer of addr2line, if that lies in the user's files."""
-        file, _, number = line.partition(" (discriminator")[0].rpartition(":")
-        is_foreign = normpath(file) in self._system_headers or file.startswith((str(OUR_SOURCES), "??"))
-        return Spot(file, int(number)) if number.isdigit() and not is_foreign else None
-
-    def _resolve(self, frames: tuple[int, ...]) -> str:
-        if not (program := shutil.which("addr2line")):
-            return "install binutils to see the line"
-        command = [program, "-i", "-e", str(self._path), *map(hex, frames)]
-        for line in os.fsdecode(subprocess.run(command, input=b"", capture_output=True).stdout).splitlines():
-            if spot := self._own(line):
-                return f"{Path(spot.file).name}:{spot.line}"
-        return "line unknown"
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return Blocks(self._library, self._locator)
 
 
 @cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from vertices.backends.cpp.rewriting import callers, inline, narrowing
+from vertices.backends.cpp.rewriting import branches, callers, inline, narrowing
 from vertices.backends.cpp.rewriting.tokens import joined, tokens_of
 from vertices.toolchain.compiler import OUR_SOURCES, files_read
 
@@ -38,7 +38,7 @@ class Source:
         return Source(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system)
 
     def rewritten(
-        self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool
+        self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool, marks_branches: bool
     ) -> tuple[str, list[inline.Statement]]:
         """The text to compile, and its inline assembly. On the device's side, `assembly` has the .S files' symbols."""
         tokens = tokens_of(self.text, self.files, by_clang=by_clang)
@@ -50,10 +50,12 @@ class Source:
                 token.text = f"({vector}){{"
         if narrows:
             narrowing.narrow(tokens, keeps_long_apart=self.keeps_long_apart)
-        if assembly is None:
-            return joined(tokens), []
-        statements = inline.rewrite(tokens)
-        callers.add(tokens, assembly)
+        statements = []
+        if assembly is not None:
+            statements = inline.rewrite(tokens)
+            callers.add(tokens, assembly)
+        if marks_branches:
+            branches.mark(tokens)
         return joined(tokens), statements
 
     def amended(self, diagnostics: str) -> "Source":

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from vertices.backends.protocol import Traits
+from vertices.backends.protocol import Repeat, Traits, repeating_in_full
 from vertices.backends.python import debugger
 from vertices.backends.python.lines import Lines
 from vertices.backends.python.pointer import Pointer, StructPointer
@@ -58,11 +58,15 @@ class Vertex:
 class PythonKernel:
     function: Callable[[Any, int], object]
     traits = Traits()
-    _lines: Lines = field(default_factory=Lines, compare=False)
+    lines: Lines | None = field(default=None, compare=False)
+
+    @staticmethod
+    def of_a_user(function: Callable[[Any, int], object]) -> "PythonKernel":
+        return PythonKernel(function, Lines(function))
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         vertex = Vertex(tile)
-        tracing = self._lines.traced(self.function) if tile.notes_coverage else nullcontext()
+        tracing = self.lines.traced() if self.lines and not tile.trap else nullcontext()
         running = RUNNING.set(tile)
         try:
             with np.errstate(all="ignore", invalid="log", call=_InvalidCounter(tile)), tracing:
@@ -74,6 +78,9 @@ class PythonKernel:
 
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
+        return repeating_in_full(self, tile, workers)
 
     def locate(self, tile: Tile, site: int) -> str:
         code, instruction = tile.log.sites[site]
@@ -92,10 +99,10 @@ class PythonKernel:
         return bool(tile.trap or error)
 
     def coverage(self) -> Coverage:
-        return self._lines.coverage
+        return self.lines.coverage if self.lines else {}
 
     def untraced(self) -> "PythonKernel":
-        return self
+        return PythonKernel(self.function)
 
 
 class _InvalidCounter:

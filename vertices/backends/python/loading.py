@@ -18,7 +18,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         with wanted.watch(str(path)):
             module, definitions = _execute(path)
         loaded.declarations += vars(module).values()
-        loaded.kernels += [(name, PythonKernel(function)) for name, function in definitions]
+        loaded.kernels += [(name, PythonKernel.of_a_user(function)) for name, function in definitions]
     return loaded
 
 

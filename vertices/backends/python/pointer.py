@@ -111,7 +111,7 @@ class Pointer:
         log.pending += map(_within_64_bits, numbers) if is_outside or stride > TILE_BYTES else numbers
         log.sites.append((caller.f_code, caller.f_lasti))
         if stride == SCATTERED:
-            log.scattered[record] = reached
+            log.listed.append(reached)
         if tile.trap and tile.trap.record == record:
             debugger.stop_in(caller)
         if is_outside:

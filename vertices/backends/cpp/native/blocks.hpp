@@ -1,7 +1,8 @@
-// Notes which blocks of code run. The compiler starts each with a call of this hook, if the build asks for that.
+// Notes which code runs. The compiler starts each block with a call of one hook, and `rewriting/branches.py` puts a call
+// of another on each way out of a condition.
 #pragma once
 
-#include <vector>
+#include <cstdlib>
 
 #include "launch.hpp"
 
@@ -9,26 +10,35 @@ extern "C" __attribute__((visibility("hidden"))) char etext[];
 
 namespace runtime {
 
-// By the offset behind the hook's call.
-inline std::vector<bool> &blocksRun() {
-  static std::vector<bool> run(etext - __ehdr_start + 1);
-  return run;
+inline bool *reached; // by the offset behind a hook's call
+
+inline void makeRoomForBlocks() {
+  reached = reached ? reached : static_cast<bool *>(calloc(etext - __ehdr_start + 1, 1));
+}
+
+[[gnu::always_inline]] inline bool reach(void *behind) {
+  return running && (reached[static_cast<char *>(behind) - __ehdr_start] = true);
 }
 
 } // namespace runtime
 
-extern "C" void __sanitizer_cov_trace_pc() {
-  if (runtime::running)
-    runtime::blocksRun()[static_cast<char *>(__builtin_return_address(0)) - __ehdr_start] = true;
+extern "C" {
+[[gnu::noipa]] void __sanitizer_cov_trace_pc() { runtime::reach(__builtin_return_address(0)); }
+[[gnu::noipa]] bool vertex_taken() { return runtime::reach(__builtin_return_address(0)); }
+[[gnu::noipa]] bool vertex_not_taken() { return runtime::reach(__builtin_return_address(0)); }
 }
 
 namespace runtime {
 
-// On x86, a block that has not run is known by its call. Elsewhere only those that have run are.
-inline bool startsABlock(const char *behind) {
+// Which hook the x86 instruction before this address calls, counted from 1; or 0.
+inline long hookBefore(const char *behind) {
   int32_t distance;
   __builtin_memcpy(&distance, behind - 4, 4);
-  return behind[-5] == '\xE8' && behind + distance == reinterpret_cast<char *>(__sanitizer_cov_trace_pc);
+  const void *const target = behind[-5] == '\xE8' ? behind + distance : nullptr;
+  return target == reinterpret_cast<void *>(__sanitizer_cov_trace_pc) ? 1
+         : target == reinterpret_cast<void *>(vertex_taken)           ? 2
+         : target == reinterpret_cast<void *>(vertex_not_taken)       ? 3
+                                                                      : 0;
 }
 
 } // namespace runtime

@@ -40,6 +40,7 @@ EXPORT void vertex_begin(Launch *next) {
   launch = next;
   ++launchCount;
   catchSignals();
+  makeRoomForBlocks();
   spoilStack(isa::compiledStackBytes);
   for (const Statics &each : statics())
     if (!launch->keepsStatics)
@@ -73,14 +74,16 @@ EXPORT void vertex_end() {
   fflush(nullptr);
 }
 
-// The offset of each block, negated if it has not run. Returns their number, which may be more than `room`.
-EXPORT long vertex_blocks(long *offsets, long room) {
+// The offset behind each call of a hook of `blocks.hpp`, and which hook. Returns their number, even beyond `room`.
+EXPORT long vertex_hooks(long (*calls)[2], long room) {
   long count = 0;
   for (const char *behind = __ehdr_start + 5; behind <= etext; ++behind)
-    if (const long at = behind - __ehdr_start; (blocksRun()[at] || startsABlock(behind)) && count++ < room)
-      offsets[count - 1] = blocksRun()[at] ? at : -at;
+    if (const long hook = hookBefore(behind); hook && count++ < room)
+      calls[count - 1][0] = behind - __ehdr_start, calls[count - 1][1] = hook;
   return count;
 }
+
+EXPORT bool *vertex_reached() { return makeRoomForBlocks(), reached; }
 
 EXPORT void vertex_finish(tile::Log *log, long *cells, long *cursors) { log->finish(cells, cursors); }
 

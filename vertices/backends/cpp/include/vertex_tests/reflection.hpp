@@ -20,6 +20,8 @@
 #include "narrow.hpp"
 #endif
 
+extern "C" bool vertex_taken(), vertex_not_taken(); // see `native/blocks.hpp`
+
 namespace vertex_tests {
 
 struct Field {

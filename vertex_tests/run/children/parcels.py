@@ -3,11 +3,16 @@
 import io
 import sys
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from vertex_tests.spec.family import Family
+
+
+class Load(NamedTuple):
+    path: list[str]  # that the child must have before it unpacks the rest
+    wanted: bytes  # the settings and the signatures
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -1,0 +1,150 @@
+"""Looks for cases that reach what the matrix left out. Such code nearly always waits for a number that it names."""
+
+import itertools
+import math
+import re
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from vertex_tests.generate import matrix, scalars, sizes
+from vertex_tests.generate.inputs import as_stored, domain_of, step_of
+from vertex_tests.generate.sketches import DATA_PATTERNS, Sketch
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.variant import Variant
+from vertices.machine.coverage import Coverage
+from vertices.model.call import Scope
+from vertices.model.fields import Field
+
+ROUNDS, CASES_IN_A_ROUND = 3, 128
+LONGEST_SPELLED = 60  # elements of an operand that a replay spells out
+
+_NUMBER = re.compile(
+    r"(?<![\w$.])(0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[uUlL]*(?:\s*(<<|\*\*|\*)\s*(\d+))?"
+)
+_NAME = re.compile(r"[A-Za-z_]\w*")
+
+
+def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int) -> Iterator[VertexCase]:
+    gaps = sorted({(spot.file, spot.line) for spot, has_run in coverage.items() if not has_run})
+    if round_ == ROUNDS or not gaps:
+        return
+    rng, choices = Random(f"{variant.name} {fixed.seed} search {round_}"), list(itertools.product(*fixed.axes()))
+    texts, seen = {file: _lines_of(file) for file, _ in gaps}, set[str]()
+    chosen = rng.sample(gaps, min(len(gaps), CASES_IN_A_ROUND // 8))
+    # Each round reads further back from the gap.
+    hints = [_numbers_before(texts[file], line, 3 * 4**round_) or [0] for file, line in chosen]
+    for numbers in itertools.islice(itertools.cycle(hints), CASES_IN_A_ROUND):
+        sketch = Sketch(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
+        if case := matrix.fitted(variant, sketch, fixed, rng.choice(choices), rng):
+            case = _seeded(case, numbers, fixed, rng)
+            if case.description not in seen:
+                seen.add(case.description)
+                yield case
+
+
+def _lines_of(file: str) -> list[str]:
+    with suppress(OSError):
+        return Path(file).read_text(errors="replace").split("\n")
+    return []
+
+
+def _numbers_before(lines: Sequence[str], line: int, count: int) -> list[float]:
+    """Those in a few lines up to this one, and in the definitions of the names there."""
+    near = lines[max(line - count, 0) : line]
+    names = set(_NAME.findall(" ".join(near)))
+    definitions = (re.search(r"(?:#\s*define|\.equ|\.set)\s+(\w+)|(\w+)\s*=(?!=)", text) for text in lines)
+    named = [found.string for found in definitions if found and (found[1] or found[2]) in names]
+    numbers = {_number(*found) for text in (*near, *named) for found in _NUMBER.findall(text.partition("//")[0])}
+    return sorted(each for each in numbers if abs(each) < 2**128)
+
+
+def _number(digits: str, operator: str, other: str) -> float:
+    number = int(digits[:20], 16) if digits[1:2] in ("x", "X") else float(digits)
+    if operator and len(other) < 7 and number < 2**20:
+        return (
+            number * int(other)
+            if operator == "*"
+            else number ** min(int(other), 40)
+            if operator == "**"
+            else number * 2 ** min(int(other), 64)
+        )
+    return number
+
+
+def _pick(numbers: Sequence[float], rng: Random) -> float:
+    """The matrix has had the smallest whole numbers everywhere."""
+    return rng.choices(numbers, [1 if number in (0, 1, 2) else 6 for number in numbers])[0]
+
+
+def _size(variant: Variant, numbers: Sequence[float], rng: Random) -> tuple[int, ...]:
+    signature = variant.signature
+    size = list(sizes.short(signature, rng))
+    limits = (
+        [signature.size_limit] * len(size)
+        if signature.has_rows
+        else [each[-1] for each in signature.dimensions.values()]
+    )
+    for axis, limit in enumerate(limits[: len(size)]):
+        # It may be compared with the size, or be a divisor of it or a remainder, or count chunks.
+        number, other = _pick(numbers, rng), _pick(numbers, rng)
+        wanted = rng.choice(
+            [number] * 5 + [number + 1, number - 1, number + other, number * rng.choice((2, 3, 4, 6, 8, 24))]
+        )
+        if rng.random() < 0.7 and 0 <= wanted <= limit:
+            size[axis] = int(wanted)
+    if signature.has_rows and rng.random() < 0.2 and 0 < (rows := int(_pick(numbers, rng))) <= 2000:
+        return (rng.randrange(1, 9),) * rows
+    return tuple(size)
+
+
+def _seeded(case: VertexCase, numbers: Sequence[float], fixed: matrix.Fixed, rng: Random) -> VertexCase:
+    """With the numbers in some of its scalars, and among the elements of its short operands."""
+    signature, values = case.variant.signature, dict(case.values)
+    is_plain = not any(each.length or each.extents for each in signature.operands.values())
+    for name, field in signature.scalars.items():
+        if name not in fixed.values and field.values is None and rng.random() < 0.6:
+            value = _as_a_value(_pick(numbers, rng), field, rng)
+            tried = {**values, name: value}
+            if _is_legal(name, value, scalars.scope_of_scalars(signature, case.size, values)) and (
+                is_plain or _keeps_the_lengths(case, tried)
+            ):
+                values = dict(scalars.in_domain(signature, case.size, tried))
+    scope = scalars.scope_of_scalars(signature, case.size, values)
+    for name, operand in signature.free_vectors.items() if not fixed.patterns else ():
+        length = sum(scope.lengths(name))
+        is_free = name not in fixed.values and name not in case.variant.tailor and operand.struct is None
+        if is_free and 0 < length <= LONGEST_SPELLED and rng.random() < 0.7:
+            elements = [_as_a_value(_pick(numbers, rng), operand, rng) for _ in range(length)]
+            if legal := [each for each in elements if _is_legal(name, each, scope)]:
+                values[name] = tuple((legal * length)[:length])
+    return replace(case, values=values)
+
+
+def _keeps_the_lengths(case: VertexCase, values: Mapping[str, Any]) -> bool:
+    signature = case.variant.signature
+    before, after = (scalars.scope_of_scalars(signature, case.size, each) for each in (case.values, values))
+    return all(before.lengths(name) == after.lengths(name) for name in signature.operands)
+
+
+def _as_a_value(number: float, field: Field, rng: Random) -> float:
+    """The number itself, or the float that has its bits; of either sign, and sometimes a little beside it."""
+    format = field.format
+    if format.is_float and format.size > 1 and number % 1 == 0 and 2**10 <= number < 2**32 and rng.random() < 0.4:
+        number = struct.unpack_from("<e" if number < 2**16 else "<f", struct.pack("<I", int(number)))[0]
+    number *= rng.choice((1, 1, 1, -1))
+    if not format.is_float:
+        return int(number) + rng.choice((0, 0, 0, 0, 1, -1))
+    return float(as_stored(number * rng.choice((1, 1, 1, 1, 1, 1, 1.01, 0.99)), field))
+
+
+def _is_legal(name: str, value: float, scope: Scope) -> bool:
+    field = scope.signature.fields[name]
+    low, high = (-math.inf, math.inf) if field.domain is None else domain_of(name, scope)
+    if not max(low, field.format.lowest) <= value <= min(high, field.format.largest):
+        return False
+    return field.domain is None or (step := step_of(name, scope)) == 1 or (value - low) % step == 0

@@ -1,0 +1,62 @@
+"""Passes a log in which the sanitizer would find nothing, in one native call."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vertices.machine import padding
+from vertices.machine.tile import Tile
+from vertices.model.signature import Signature
+from vertices.toolchain.loops import compiled_loop
+
+
+class Screened(NamedTuple):
+    padded: list[str]  # the operands whose padding was loaded, within the rules
+    reads_past: dict[str, int]
+
+
+def screen(tile: Tile, has_threads: bool) -> Screened | None:
+    """None if anything needs a closer look, such as a load of a pure output or of what another worker stores."""
+    if not (native := _compiled()):
+        return None
+    log, operands = tile.log, tile.call.signature.operands
+    phases = [*log.phases, len(log)]
+    seen = (ctypes.c_long * (2 * len(operands)))()
+    is_sound = native(
+        log.packed,
+        np.concatenate(log.listed, None).tobytes() if log.listed else b"",
+        struct.pack(f"{len(phases)}q", *phases),
+        len(phases),
+        tile.region_table.tobytes(),
+        len(tile.region_table) // 3,
+        _operand_table(tile.call.signature),
+        struct.pack("3q", tile.device.simulator, tile.over_read, has_threads),
+        ctypes.byref(ctypes.c_char.from_buffer(tile.bytes)),
+        seen,
+    )
+    if not is_sound:
+        return None
+    padded = {name: seen[2 * position + 1] for position, name in enumerate(operands) if seen[2 * position]}
+    return Screened([*padded], {name: past for name, past in padded.items() if past})
+
+
+@lru_cache(maxsize=64)
+def _operand_table(signature: Signature) -> bytes:
+    return b"".join(
+        struct.pack("3qQ", each.reads, each.writes, each.format.size, padding.guard(each.format, position))
+        for position, each in enumerate(signature.operands.values())
+    )
+
+
+@cache
+def _compiled() -> Callable[..., bool] | None:
+    if not (library := compiled_loop(Path(__file__).with_suffix(".cpp"))):
+        return None
+    native = ctypes.PyDLL(library._name).screen  # keeps the interpreter's lock, because its masks are static
+    native.restype = ctypes.c_bool
+    return native

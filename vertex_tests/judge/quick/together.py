@@ -1,0 +1,131 @@
+"""Judges the values of many small cases by one call of the oracle: their formulas, with the operands end to end."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from vertex_tests.numerics.expression import Node
+from vertex_tests.numerics.intervals import Arithmetic
+from vertex_tests.numerics.terms import Leaf, Term
+from vertex_tests.numerics.verdict import arithmetic_for, within_bound
+from vertex_tests.spec import expectation
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial
+from vertex_tests.spec.variant import Variant
+from vertices.model.formats import Array, Format
+
+LONGEST = 2048  # elements. Beyond this, NumPy's cost for each call no longer counts.
+
+
+class _Result(NamedTuple):
+    outcome: Outcome
+    term: Term
+    leaves: list[Array]
+    actual: Array
+
+
+class _Form(NamedTuple):
+    """What results must share to be judged together."""
+
+    tree: Hashable
+    format: Format
+    arithmetic: Arithmetic | None
+    ulps: float
+
+
+class _NotElementwise(Exception):
+    pass
+
+
+class Together:
+    """Each element gets the verdict that it would get in its own case."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._waiting: dict[_Form, list[_Result]] = defaultdict(list)
+        # Each of these adds something to a case's outcome that depends on its values' verdict.
+        extras = (settings.ignore_data, settings.debug, settings.compare_cycles)
+        self._is_wanted = settings.oracle == "bound" and settings.stochastic_rounding is None and not any(extras)
+
+    def takes(self, trial: Trial, outputs: Mapping[str, Array], outcome: Outcome) -> bool:
+        """If so, the outcome is not final until `doubted` has been asked."""
+        variant, results = trial.variant, []
+        if not (self._is_wanted and _has_a_plain_formula(variant)):
+            return False
+        if not all(0 < len(actual) <= LONGEST for actual in outputs.values()):
+            return False
+        terms = expectation.terms(variant, trial.call)
+        if not isinstance(terms, Mapping) or terms.keys() != outputs.keys():
+            return False
+        ulps = self._settings.ulps + (variant.tolerance.ulps if variant.tolerance else 0)
+        try:
+            for name, actual in outputs.items():
+                result = _Result(outcome, terms[name], [], actual)
+                tree = _tree(result.term, actual.shape, result.leaves)
+                if isinstance(result.term, Leaf) or not any(leaf.ndim for leaf in result.leaves):
+                    return False
+                results.append((_Form(tree, variant.signature.outputs[name].format, variant.arithmetic, ulps), result))
+        except _NotElementwise:
+            return False
+        for form, result in results:
+            self._waiting[form].append(result)
+            outcome.elements += len(result.actual)
+        return True
+
+    def doubted(self) -> list[Outcome]:
+        """Completes the outcomes, and returns those in which a value is wrong."""
+        waiting, self._waiting = self._waiting, defaultdict(list)
+        with np.errstate(all="ignore"):
+            return [result.outcome for form, results in waiting.items() for result in _wrong_among(results, form)]
+
+
+def _has_a_plain_formula(variant: Variant) -> bool:
+    signature = variant.signature
+    if not variant.formula or variant.reference or variant.accept or signature.states:
+        return False
+    return all(each.format.is_float and not getattr(each, "mask", None) for each in signature.outputs.values())
+
+
+def _tree(node: object, shape: tuple[int, ...], leaves: list[Array]) -> Hashable:
+    """All of a term but its operands' values, which are added to the leaves."""
+    if isinstance(node, Leaf):
+        if node.format and node.stored.shape in ((), shape):
+            leaves.append(node.stored)
+            return node.format, node.stored.ndim
+        if not node.stored.ndim and node.stored.dtype.kind in "biuf":
+            return float(node.stored).hex()
+    elif isinstance(node, Term) and node.operands and node.operator.elementwise:
+        return node.operator, node.detail, *[_tree(operand, shape, leaves) for operand in node.operands]
+    raise _NotElementwise
+
+
+def _rebuilt(node: Node, leaves: Iterator[Array]) -> Node:
+    if isinstance(node, Leaf):
+        return Leaf(next(leaves), node.name, node.format) if node.format else node
+    return Term(node.operator, *[_rebuilt(operand, leaves) for operand in node.operands], detail=node.detail)
+
+
+def _wrong_among(results: list[_Result], form: _Form) -> Iterator[_Result]:
+    lengths = [len(result.actual) for result in results]
+    owners = np.repeat(np.arange(len(results)), lengths)
+    leaves = [
+        np.concatenate(parts) if parts[0].ndim else np.array(parts)[owners]
+        for parts in zip(*[result.leaves for result in results], strict=True)
+    ]
+    arithmetic = arithmetic_for(form.arithmetic, form.format, False)
+    term, actual = _rebuilt(results[0].term, iter(leaves)), np.concatenate([result.actual for result in results])
+    assert isinstance(term, Term)
+    # A NaN brings in the liberties that span a case: a scale of zero may drop it, and a maximum must treat all alike.
+    has_nan = np.bincount(owners, np.logical_or.reduce([np.isnan(leaf) for leaf in leaves]), len(results)) > 0
+    verdict = within_bound(term, actual, form.format, arithmetic, form.ulps, among=~has_nan[owners])
+    wrong, unconstrained = (np.bincount(owners[each], None, len(results)) for each in (verdict.wrong, verdict.open_at))
+    for result, is_alone, is_wrong, count in zip(results, has_nan, wrong, unconstrained.tolist(), strict=True):
+        if is_alone:
+            verdict = within_bound(result.term, result.actual, form.format, arithmetic, form.ulps)
+            is_wrong, count = len(verdict.wrong), verdict.unconstrained
+        result.outcome.unconstrained += count
+        if is_wrong:
+            yield result

@@ -1,0 +1,134 @@
+"""The parent's handle on a child: gives it pieces, and turns its death or silence into a finding."""
+
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vertex_tests.run.children.parcels import Load, packed
+from vertex_tests.run.children.process import Process
+from vertex_tests.run.pieces import Answer, Piece
+from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.request import Inventory
+from vertex_tests.spec.settings import Settings
+from vertices.errors import UsageError
+from vertices.model.signature import Signature
+
+POLL_SECONDS = 0.05
+LEAST_SECONDS_TO_LOAD = 20.0  # a file may import a large library, whatever --timeout says
+_FAULT_FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d+) in')
+
+
+class Death(NamedTuple):
+    position: int  # of the case that was running, in its piece
+    outcome: Outcome
+
+
+class Child:
+    def __init__(self) -> None:
+        self.inventory: Inventory | None = None  # once it has loaded
+        self.alive = True
+        self._process = Process()
+        self._connection = self._process.connection
+
+    def load(self, settings: Settings, signatures: Sequence[Signature]) -> None:
+        self.settings, self.inventory = settings, None
+        self.send(Load(sys.path, packed((settings, signatures))))
+
+    def send(self, request: Load | Piece) -> None:
+        self._process.pulse.move_to(0)
+        with suppress(ConnectionError):  # `poll` reports the death
+            self._connection.send_bytes(packed(request))
+
+    def handles(self) -> list[Any]:
+        """That are worth waiting on."""
+        output = self._process.output
+        return [self._connection, output.pipe] if output.is_busy else [self._connection]
+
+    def wait_until_loaded(self) -> Inventory:
+        while self.inventory is None:
+            self._connection.poll(POLL_SECONDS)
+            self.poll()
+        return self.inventory
+
+    def poll(self) -> Answer | Death | None:
+        """What has become of the last piece, if anything yet."""
+        has_ended = self._process.popen.poll() is not None
+        self._process.output.drain()
+        if not self._connection.poll():
+            return self._died() if has_ended else self._timed_out()
+        try:
+            reply = self._connection.recv()
+        except (EOFError, ConnectionError):
+            return self._died()
+        if isinstance(reply, UsageError):
+            self.close()
+            raise reply
+        if isinstance(reply, Inventory):
+            self.inventory = reply
+            return None
+        return self._with_output(reply)
+
+    def close(self) -> None:
+        if self.alive:
+            self.alive = False
+            self._process.close()
+
+    def _with_output(self, answer: Answer) -> Answer:
+        if answer.outcomes[-1].is_fatal:
+            findings, output = answer.outcomes[-1].findings, _headed(self._process.output.of_the_last_case()[0])
+            findings[-1] = replace(findings[-1], message=findings[-1].message + output)
+        return answer
+
+    def _timed_out(self) -> Answer | Death | None:
+        since = self._process.pulse.read().since
+        limit = self.settings.timeout if self.inventory else max(self.settings.timeout, LEAST_SECONDS_TO_LOAD)
+        if not since or time.monotonic() - since < limit:
+            return None
+        # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
+        self._process.popen.send_signal(signal.SIGABRT)
+        with suppress(EOFError, ConnectionError):
+            if self._answers_soon() and isinstance(reply := self._connection.recv(), Answer):
+                answer = self._with_output(reply)
+                self.close()
+                return answer
+        return self._death("timeout", f"did not finish within {limit:g} s (--timeout)")
+
+    def _answers_soon(self) -> bool:
+        """It may have to print first."""
+        for _ in range(40):
+            self._process.output.drain()
+            if self._connection.poll(POLL_SECONDS):
+                return True
+        return False
+
+    def _died(self) -> Death:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.popen.wait(1)
+        status = self._process.popen.returncode or 0
+        how = f"exit status {status}"
+        if status < 0:
+            how = f"signal {signal.Signals(-status).name} ({signal.strsignal(-status)})"
+        return self._death("crash", f"ended its process with {how}")
+
+    def _death(self, kind: str, what_happened: str) -> Death:
+        beat, snapshot = self._process.pulse.read(), self._process.pulse.last_snapshot()
+        printed, stack = self._process.output.of_the_last_case()
+        self.close()
+        if self.inventory is None:
+            raise UsageError(f"{beat.what or 'a codelet file'} does not load: it {what_happened}{_headed(printed)}")
+        own = (*self.settings.codelets, self.settings.family)
+        frame = next((each for each in _FAULT_FRAME.finditer(stack) if each["file"] in own), None)
+        source = f"{Path(frame['file']).name}:{frame['line']}" if frame else None
+        message = f"the kernel {what_happened}" + f"   ({source})" * bool(source) + _headed(printed)
+        return Death(beat.position, Outcome([Finding(kind, None, message, source=source)], snapshot=snapshot))
+
+
+def _headed(printed: str) -> str:
+    return f"\nits output:\n{printed}" if printed else ""

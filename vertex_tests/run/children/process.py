@@ -1,0 +1,56 @@
+"""Starts and ends a child process. This imports nothing heavy, so that a child can start while its parent does."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from multiprocessing import Pipe
+
+from vertex_tests.run.children import pulse
+from vertex_tests.run.children.output import Output
+
+# Floating-point flags belong to one thread, and the run has its own way to use more cores.
+_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONBREAKPOINT": "0"}
+# Each case needs a few arrays the size of a tile. Left to itself, glibc gives them back after each.
+_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+
+
+class Process:
+    def __init__(self) -> None:
+        with ExitStack() as resources, ExitStack() as theirs:
+            page = resources.enter_context(tempfile.TemporaryFile())
+            page.truncate(pulse.SIZE)
+            self.pulse = pulse.Pulse(page.fileno())
+            (self.connection, requests), (printed, printer), (lifeline, held) = Pipe(), Pipe(False), Pipe(False)
+            for ours, other in ((self.connection, requests), (printed, printer), (held, lifeline)):
+                resources.enter_context(ours)
+                theirs.enter_context(other)
+            self.output = Output(printed.fileno())
+            descriptors = (requests.fileno(), page.fileno())
+            self.popen = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "vertex_tests.run.children.child", *map(str, descriptors)],
+                pass_fds=(*descriptors, lifeline.fileno()),
+                stdin=subprocess.DEVNULL,
+                stdout=printer.fileno(),
+                stderr=printer.fileno(),
+                env={**os.environ, **_ENVIRONMENT},
+                start_new_session=True,  # Ctrl-C reaches the parent alone, which ends the whole group
+            )
+            _kill_at_hang_up(lifeline.fileno(), self.popen.pid)
+            self._resources = resources.pop_all()
+
+    def close(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.popen.pid, signal.SIGKILL)
+        self.popen.wait()
+        self._resources.close()
+
+
+def _kill_at_hang_up(pipe: int, group: int) -> None:
+    """Linux itself ends the group once the pipe's other end closes, however we end and whatever the group is doing."""
+    fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)
+    fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)

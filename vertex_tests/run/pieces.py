@@ -1,0 +1,40 @@
+"""A job is run piece by piece, and any process may take the next piece."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from vertex_tests.run.bench import BATCH, Bench
+from vertex_tests.run.effort import Effort
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.jobs import Case
+from vertices.machine.coverage import Coverage
+
+HEAVIEST = 2**19  # a piece's cases together, so that processes finish at about the same time
+
+
+class Piece(NamedTuple):
+    cases: list[Case]
+    effort: Effort  # of the job's earlier pieces
+
+
+class Answer(NamedTuple):
+    outcomes: list[Outcome]  # up to the first that is fatal
+    effort: Effort
+    coverage: Coverage
+
+
+def cut(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    piece, weight = list[Case](), 0
+    for case in cases:
+        piece.append(case)
+        if len(piece) == BATCH or (weight := weight + case.weight) >= HEAVIEST:
+            yield piece
+            piece, weight = [], 0
+    if piece:
+        yield piece
+
+
+def answered(bench: Bench, vertex: str, cases: Iterable[Case], effort: Effort) -> Answer:
+    bench.effort, kernel = effort, bench.kernels.get(vertex)
+    outcomes = list(bench.run(cases))
+    return Answer(outcomes, bench.effort, kernel.coverage() if kernel else {})

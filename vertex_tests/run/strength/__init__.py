@@ -1,1 +1,0 @@
-"""How strong a green run is: what it reached, and which mutants it notices."""
