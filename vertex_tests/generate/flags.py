@@ -146,8 +146,8 @@ def _size_for(variant: Variant, size: Any) -> Size:
 def _pattern(variant: Variant, text: str) -> str:
     pattern, _, only = text.partition(":")
     if lone := re.fullmatch(r"(.*)@-?[0-9]{1,9}", pattern):
-        if lone[1] not in shapes.CONSTANTS:
-            raise unknown("constant", lone[1], shapes.CONSTANTS)
+        if lone[1] not in shapes.AT_ONE_PLACE:
+            raise unknown("pattern for one element:", lone[1], shapes.AT_ONE_PLACE)
     elif pattern not in (*patterns.PATTERNS, patterns.ORIGINAL):
         raise unknown("pattern", pattern, patterns.PATTERNS)
     if only and only not in variant.signature.operands:

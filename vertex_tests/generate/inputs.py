@@ -15,56 +15,53 @@ from vertex_tests.spec.variant import Variant
 from vertices.model import structs
 from vertices.model.call import Call, Scope
 from vertices.model.fields import Field, Operand
-from vertices.model.formats import Array
+from vertices.model.formats import FLOAT, HALF, Array
 from vertices.model.narrowing import narrow
 
 
 def call_of(case: VertexCase) -> Call:
-    """`pattern:FIELD` applies the pattern to that field alone, and `constant@INDEX` to one of its elements."""
-    variant, size, given = case.variant, case.size, case.values
-    key = f"{case.vertex} {case.data_words} {case.seed}"
-    pattern, _, only = case.pattern.partition(":")
-    pattern, _, index = pattern.partition("@")
+    """`pattern:FIELD` applies the pattern to that field alone, and `pattern@INDEX` to one of its elements."""
+    variant, given = case.variant, case.values
 
     def supply(name: str, scope: Scope) -> Any:
         field = variant.signature.fields[name]
         if name in given:
             return as_stored(given[name], field)
-        if field.derive:
-            return None
-        assert isinstance(field, Operand)
-        length, field_key = sum(scope.lengths(name)), f"{key} {name}"
-        own_pattern = pattern if only in ("", name) else "plain"
-        custom = field.generate
-        if pattern == patterns.ORIGINAL:
-            own_pattern = "plain"
-            if variant.original and not custom:
-                custom = variant.original.data
-        if custom:
-            return scope.ask(
-                custom, about=f"`generate` of {name}", rng=_generator(field_key), length=length // field.unit
-            )
-        if field.struct is not None:
-            return _structs(own_pattern, field, length // field.unit, field_key)
-        basis = "plain" if own_pattern in shapes.NAMES else own_pattern
-        elements = patterns.generate(basis, field.format, length, field_key, variant.ramp_starts.get(name, 100))
-        if own_pattern == "meeting":
-            vectors = [other for other, each in variant.signature.operands.items() if each.reads and not each.scalar]
-            elements = shapes.meeting(elements, field.format, vectors.index(name) if name in vectors else 0)
-        elif basis != own_pattern:
-            output = next(iter(variant.signature.results.values())).format
-            filled = shapes.filled(own_pattern, elements, field.format, output)
-            elements = np.where(np.arange(length) == int(index) % max(length, 1), filled, elements) if index else filled
-        if field.domain is not None:
-            elements = _in_domain(elements, own_pattern, name, scope, field_key)
-        elements = shapes.ordered(own_pattern, elements)
-        if name in variant.tailor:
-            return scope.ask(variant.tailor[name], rng=_generator(field_key), elements=elements)
-        return elements
+        return None if field.derive else _generated(case, name, scope)
 
     with np.errstate(all="ignore"):
-        call = Scope(variant.signature, size, supply).call()
-        return _cancelled(variant, call, given) if pattern == "cancel" and variant.formula else call
+        call = Scope(variant.signature, case.size, supply).call()
+        cancels = variant.formula and case.pattern.partition(":")[0] == "cancel"
+        return _cancelled(variant, call, given) if cancels else call
+
+
+def _generated(case: VertexCase, name: str, scope: Scope) -> Any:
+    variant, key = case.variant, f"{case.vertex} {case.data_words} {case.seed} {name}"
+    operand, length = variant.signature.operands[name], sum(scope.lengths(name))
+    pattern, _, only = case.pattern.partition(":")
+    custom = operand.generate or (variant.original.data if pattern == patterns.ORIGINAL and variant.original else None)
+    pattern, _, index = (pattern if only in ("", name) and pattern != patterns.ORIGINAL else "plain").partition("@")
+    if custom:
+        return scope.ask(custom, about=f"`generate` of {name}", rng=_generator(key), length=length // operand.unit)
+    if operand.struct is not None:
+        return _structs(pattern, operand, length // operand.unit, key)
+    is_a_shape, at = pattern in shapes.NAMES, int(index) % max(length, 1) if index else None
+    elements = patterns.generate(
+        "plain" if is_a_shape else pattern, operand.format, length, key, variant.ramp_starts.get(name, 100)
+    )
+    if pattern == "meeting":
+        elements = shapes.meeting(elements, operand.format, [*variant.signature.free_vectors, name].index(name))
+    elif is_a_shape:
+        elements = shapes.filled(
+            pattern, elements, operand.format, next(iter(variant.signature.results.values())).format, at
+        )
+    if operand.domain is not None:
+        elements = _in_domain(elements, pattern, name, scope, key)
+    if is_a_shape:
+        elements = shapes.ordered(pattern, elements, at)
+    if name in variant.tailor:
+        return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
+    return elements
 
 
 def next_call(call: Call, states: Mapping[str, Any]) -> Call | None:
@@ -85,6 +82,8 @@ def as_stored(value: Any, field: Field) -> Array:
     """A number from a flag, as the field holds it: rounded, and wrapped or saturated into range."""
     if field.format.is_float:
         in_range = isinstance(value, float) and abs(value) <= field.format.largest
+        if in_range and field.format in (HALF, FLOAT):
+            return np.array(value, field.format.dtype)
         return narrow(np.asarray(value, np.float64), field.format, saturate=not in_range)
     if isinstance(value, int):
         return np.asarray(value % 2**64, np.uint64).astype(field.format.dtype)

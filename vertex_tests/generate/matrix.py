@@ -17,7 +17,7 @@ from vertices.errors import UsageError
 from vertices.machine.placement import Demands, Placement
 from vertices.model.call import Size
 from vertices.model.dimensions import at_most
-from vertices.model.hardware import OVER_READ
+from vertices.model.hardware import INTERLEAVED_START, MEMORY_ELEMENT_BYTES, OVER_READ, TILE_BYTES
 
 BRIEF = 12  # a brief run takes one case in this many
 
@@ -110,12 +110,22 @@ def _at_every_size(variant: Variant, fixed: Fixed, choice: tuple[Any, ...], rng:
 def fitted(variant: Variant, sketch: Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase | None:
     signature = variant.signature
     case = _filled_in(variant, sketch, fixed, choice, rng)
-    certainly_fits = case.weight < 1000 and fixed.offset is None and fixed.over_read <= 64
-    is_plain = not any(each.length or each.extents or each.unit > 1 for each in signature.operands.values())
-    if certainly_fits and is_plain and signature.size_limit >= 1000 and not signature.is_restricted:
+    if signature.is_plain and not signature.is_restricted and fixed.offset is None and _has_ample_room(case, fixed):
         return case
     size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
-    return None if size is None else replace(resized(case, size, keeping=fixed.values), is_optional=True)
+    return None if size is None else resized(case, size, keeping=fixed.values)
+
+
+def _has_ample_room(case: VertexCase, fixed: Fixed) -> bool:
+    """A quick yes, which saves laying the case out."""
+    signature, size = case.variant.signature, case.size
+    slots = fixed.demands.slots_of(signature)
+    if max(size, default=0) > min(signature.size_limit, *(slot.most_elements for slot in slots)):
+        return False
+    each = (
+        sum(size) * operand.format.size + len(size) * (fixed.over_read + 256) for operand in signature.operands.values()
+    )
+    return fixed.demands.reserved + sum(each) < TILE_BYTES - INTERLEAVED_START - 4 * MEMORY_ELEMENT_BYTES
 
 
 def resized(case: VertexCase, size: Size, keeping: Collection[str] = ()) -> VertexCase:
@@ -163,6 +173,7 @@ def _filled_in(variant: Variant, sketch: Sketch, fixed: Fixed, choice: tuple[Any
         placement,
         order if order and signature.workers > 1 else drawn_order,
         fixed.seed,
+        is_optional=not fixed.sizes,
         is_dense=sketch.is_dense,
     )
 

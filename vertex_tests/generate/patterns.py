@@ -11,6 +11,7 @@ from vertices.model.formats import BOOL, HALF, Array, Format
 from vertices.model.narrowing import narrow
 
 _ALL = 1000
+_PERIOD = 4099  # of long operands of small integers: a prime, so that no stride of a kernel keeps in step
 # Random sign and significand, and a binary exponent between these (cut to the format's range).
 _EXPONENTS = {
     "plain": (0, 1),
@@ -109,26 +110,37 @@ def fractions(key: str, length: int) -> Array:
 
 
 def _floats(format: Format, length: int, key: str, lowest: int, highest: int) -> Array:
-    raw, (first, count) = random_bits(key, length, format.bits), _biased(format, lowest, highest)
-    sign, binade = 1 << 8 * format.size - 1, 1 << format.precision - 1
-    if count == 2:  # the usual case needs no division
-        return ((raw & sign + 2 * binade - 1) + first * binade).view(format.dtype)
-    return (raw & sign | (raw & sign - 1) % (count * binade) + first * binade).view(format.dtype)
+    raw, (sign, kept, span, first) = random_bits(key, length, format.bits), _masks(format, lowest, highest)
+    if span is None:  # the usual case needs no division
+        return ((raw & kept) + first).view(format.dtype)
+    return (raw & sign | (raw & kept) % span + first).view(format.dtype)
 
 
 @cache
-def _biased(format: Format, lowest: int, highest: int) -> tuple[int, int]:
-    """The first exponent field of a range, and their number."""
-    bias = 1 - format.min_exponent
+def _masks(format: Format, lowest: int, highest: int) -> tuple[Array, Array, Array | None, Array]:
+    """The sign's bit, the random bits, how many patterns a range of exponents has, and the first of them."""
+    bias, sign, binade = 1 - format.min_exponent, 1 << 8 * format.size - 1, 1 << format.precision - 1
     first, last = (min(max(exponent, -bias), _top_exponent(format)) + bias for exponent in (lowest, highest))
-    return first, min(last - first + 1, 2 ** (8 * format.size - format.precision))
+    count = min(last - first + 1, 2 ** (8 * format.size - format.precision))
+    kept = sign + 2 * binade - 1 if count == 2 else sign - 1
+    masks = [np.array(number, format.bits) for number in (sign, kept, count * binade, first * binade)]
+    return masks[0], masks[1], None if count == 2 else masks[2], masks[3]
 
 
 def _small_integers(format: Format, length: int, key: str) -> Array:
     """Their sums and products are exact. In a narrow float, a long operand is mostly zeros so that they stay so."""
-    raw, room = random_bits(key, length, np.uint32).astype(np.int64), 2 ** (format.precision or 24)
-    values = raw % 3 + 1 if 9 * length <= room else ((raw >> 8) % length < 0.9 * room) * 1
-    return narrow(np.where((raw & 16 > 0) & bool(format.lowest), -values, values), format)
+    room, values = 2 ** (format.precision or 24), _whole_numbers(format)
+    raw = random_bits(key, min(length, _PERIOD), np.uint16)
+    choices = (
+        raw % 6 + 1 if 9 * length <= room else (raw <= min(int(0.9 * room / length * 2**16), 2**16 - 1)) * (raw % 2 + 1)
+    )
+    return np.tile(values.take(choices), -(-length // _PERIOD))[:length]
+
+
+@cache
+def _whole_numbers(format: Format) -> Array:
+    values = np.array([0, 1, -1, 2, -2, 3, -3])
+    return narrow(values if format.lowest else abs(values), format)
 
 
 def _integers(pattern: str, format: Format, length: int, key: str) -> Array:

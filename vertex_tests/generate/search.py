@@ -31,14 +31,19 @@ _NAME = re.compile(r"[A-Za-z_]\w*")
 
 def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int) -> Iterator[VertexCase]:
     gaps = sorted({(spot.file, spot.line) for spot, has_run in coverage.items() if not has_run})
+    texts = {file: _lines_of(file) for file in {spot.file for spot in coverage}}
+    if round_ == 0:  # such a number may also stand in a line that has run, as in `x == 42 ? a : b`
+        gaps = sorted(
+            {*gaps, *((spot.file, spot.line) for spot in coverage if _names_a_rare_number(texts[spot.file], spot.line))}
+        )
     if round_ == ROUNDS or not gaps:
         return
     rng, choices = Random(f"{variant.name} {fixed.seed} search {round_}"), list(itertools.product(*fixed.axes()))
-    texts, seen = {file: _lines_of(file) for file, _ in gaps}, set[str]()
+    seen = set[str]()
     chosen = rng.sample(gaps, min(len(gaps), CASES_IN_A_ROUND // 8))
     # Each round reads further back from the gap.
     hints = [_numbers_before(texts[file], line, 3 * 4**round_) or [0] for file, line in chosen]
-    for numbers in itertools.islice(itertools.cycle(hints), CASES_IN_A_ROUND):
+    for numbers in itertools.islice(itertools.cycle(hints), min(CASES_IN_A_ROUND, 48 * len(hints))):
         sketch = Sketch(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
         if case := matrix.fitted(variant, sketch, fixed, rng.choice(choices), rng):
             case = _seeded(case, numbers, fixed, rng)
@@ -51,6 +56,12 @@ def _lines_of(file: str) -> list[str]:
     with suppress(OSError):
         return Path(file).read_text(errors="replace").split("\n")
     return []
+
+
+def _names_a_rare_number(lines: Sequence[str], line: int) -> bool:
+    """In a comparison, and not one of the small whole numbers that the matrix has everywhere."""
+    compares = re.search(r"[=!]=|\bcmp(eq|ne)|cmp(eq|ne)\b", "".join(lines[line - 1 : line]))
+    return bool(compares) and any(number % 1 or number > 8 for number in _numbers_before(lines, line, 1))
 
 
 def _numbers_before(lines: Sequence[str], line: int, count: int) -> list[float]:
@@ -105,13 +116,12 @@ def _size(variant: Variant, numbers: Sequence[float], rng: Random) -> tuple[int,
 def _seeded(case: VertexCase, numbers: Sequence[float], fixed: matrix.Fixed, rng: Random) -> VertexCase:
     """With the numbers in some of its scalars, and among the elements of its short operands."""
     signature, values = case.variant.signature, dict(case.values)
-    is_plain = not any(each.length or each.extents for each in signature.operands.values())
     for name, field in signature.scalars.items():
         if name not in fixed.values and field.values is None and rng.random() < 0.6:
             value = _as_a_value(_pick(numbers, rng), field, rng)
             tried = {**values, name: value}
             if _is_legal(name, value, scalars.scope_of_scalars(signature, case.size, values)) and (
-                is_plain or _keeps_the_lengths(case, tried)
+                signature.is_plain or _keeps_the_lengths(case, tried)
             ):
                 values = dict(scalars.in_domain(signature, case.size, tried))
     scope = scalars.scope_of_scalars(signature, case.size, values)

@@ -8,13 +8,15 @@ from vertices.model.formats import Array, Format
 from vertices.model.narrowing import narrow
 
 CONSTANTS = ("nan", "inf", "minus-inf", "zero", "minus-zero", "subnormal", "highest", "lowest")
+OF_INTEGERS = ("zero", "highest", "lowest")
 ORDERS = ("sorted", "reversed", "nearly-sorted", "first-peak", "last-peak")
 SHAPES = ("zero", "minus-zero", "constant", "negative", "extreme", "offset", *ORDERS)
-NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "boundaries", "meeting"]))
+NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "spike", "boundaries", "meeting"]))
+AT_ONE_PLACE = (*CONSTANTS, "spike", "nearly-sorted")  # that may take an index
 
 
-def filled(pattern: str, plain: Array, format: Format, output: Format) -> Array:
-    """From ordinary elements. An integer has its nearest value in place of a float's."""
+def filled(pattern: str, plain: Array, format: Format, output: Format, at: int | None = None) -> Array:
+    """From ordinary elements: all of them, or just one. An integer has its nearest value in place of a float's."""
     if pattern in CONSTANTS:
         ends = (format.largest, format.lowest)
         values: tuple[float, ...] = (0, *ends, 0, 0, 1, *ends)
@@ -27,7 +29,15 @@ def filled(pattern: str, plain: Array, format: Format, output: Format) -> Array:
                 format.smallest_subnormal,
                 *ends,
             )
-        return np.full(len(plain), values[CONSTANTS.index(pattern)], format.dtype)
+        elements = plain.copy()
+        elements[slice(None) if at is None else slice(at, at + 1)] = values[CONSTANTS.index(pattern)]
+        return elements
+    if pattern in ORDERS:
+        return plain
+    if pattern == "spike":
+        elements, place = np.zeros_like(plain), slice(at or 0, (at or 0) + 1)
+        elements[place] = np.where(plain[place] == 0, np.ones_like(plain[place]), plain[place])
+        return elements
     wide = plain.astype(np.float64) if format.is_float else plain % 7 + 1
     match pattern:
         case "constant":
@@ -51,10 +61,13 @@ def meeting(plain: Array, format: Format, position: int) -> Array:
     )
 
 
-def ordered(pattern: str, elements: Array) -> Array:
+def ordered(pattern: str, elements: Array, at: int | None = None) -> Array:
     if pattern not in ORDERS or len(elements) < 2:
         return elements
     rising = np.sort(elements)
+    if pattern == "nearly-sorted" and at is not None:
+        rising[[at - 1, at] if at else [0, 1]] = rising[[at, at - 1] if at else [1, 0]]
+        return rising
     if pattern in ("first-peak", "last-peak"):
         flat = np.repeat(rising[[0, -1]], [len(rising) - 1, 1])
         return flat if pattern == "last-peak" else flat[::-1].copy()

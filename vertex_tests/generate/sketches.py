@@ -80,8 +80,8 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[Sketch]:
     signature, paths = variant.signature, itertools.cycle(variant.paths)
     free = signature.free_vectors
     floats = [name for name, operand in free.items() if operand.format.is_float]
-    if floats:
-        yield from (_filled if is_elementwise(variant) else _lone)(variant, floats, rng)
+    if free:
+        yield from (_filled if is_elementwise(variant) else _lone)(variant, rng)
     for n, shape in itertools.product((13, 101, 1101, signature.size_limit), shapes.SHAPES) if free else ():
         yield Sketch(sizes.of_length(signature, n, rng), shape, next(paths))
     for path in variant.paths if len(free) > 1 else ():
@@ -107,25 +107,40 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[Sketch]:
         yield Sketch(sizes.of_length(signature, n, rng), "integers", next(paths), is_dense=True)
 
 
-def _filled(variant: Variant, floats: Sequence[str], rng: Random) -> Iterator[Sketch]:
+def _with_each_constant(variant: Variant) -> Iterator[tuple[str, list[str]]]:
+    """And the operands that can hold it."""
+    for constant in shapes.CONSTANTS:
+        free = variant.signature.free_vectors.items()
+        if names := [name for name, each in free if each.format.is_float or constant in shapes.OF_INTEGERS]:
+            yield constant, names
+
+
+def _filled(variant: Variant, rng: Random) -> Iterator[Sketch]:
     """A constant operand has its special value in every place at once. Operands and paths take turns by worker."""
-    for round_, first in enumerate(STARTS):
-        for n, (index, constant) in itertools.product(range(first, first + sizes.ROUND), enumerate(shapes.CONSTANTS)):
-            path, operand = divmod(round_ + (n - first) // sizes.WIDEST_CHUNK, len(floats))
-            size = sizes.of_length(variant.signature, n, rng)
-            yield Sketch(size, f"{constant}:{floats[operand]}", variant.paths[(path + index) % len(variant.paths)])
+    for (round_, first), (index, (constant, names)) in itertools.product(
+        enumerate(STARTS), enumerate(_with_each_constant(variant))
+    ):
+        for step in range(sizes.ROUND):
+            path, operand = divmod(round_ + step // sizes.WIDEST_CHUNK, len(names))
+            size = sizes.of_length(variant.signature, first + step, rng)
+            yield Sketch(size, f"{constant}:{names[operand]}", variant.paths[(path + index) % len(variant.paths)])
 
 
-def _lone(variant: Variant, floats: Sequence[str], rng: Random) -> Iterator[Sketch]:
+def _lone(variant: Variant, rng: Random) -> Iterator[Sketch]:
     """Where a result has many inputs, one special value could hide another: so each stands alone."""
     chunk, turns = sizes.WIDEST_CHUNK, itertools.count()
     tails = [(length, -back) for length in range(1, chunk + 1) for back in range(1, length + 1)]
-    for (round_, first), constant in itertools.product(enumerate(STARTS), shapes.CONSTANTS):
+    exceptions = [(pattern, list(variant.signature.free_vectors)) for pattern in ("spike", "nearly-sorted")]
+    for (round_, first), (pattern, names) in itertools.product(
+        enumerate(STARTS), [*_with_each_constant(variant), *exceptions]
+    ):
         places = [(first + 2 * sizes.ROUND + rng.randrange(sizes.ROUND), at) for at in range(sizes.ROUND)]
         places += [(first - 1 + chunk * (next(turns) % WORKERS) + length, at) for length, at in tails]
         for index, (n, at) in enumerate(places):
-            pattern = f"{constant}@{at}:{floats[(round_ + index + index // chunk) % len(floats)]}"
-            yield Sketch(sizes.of_length(variant.signature, n, rng), pattern, rng.choice(variant.paths))
+            name = names[(round_ + index + index // chunk) % len(names)]
+            yield Sketch(
+                sizes.of_length(variant.signature, n, rng), f"{pattern}@{at}:{name}", rng.choice(variant.paths)
+            )
 
 
 def for_bias(variant: Variant) -> Iterator[Sketch]:

@@ -27,7 +27,6 @@ from vertices.machine.devices import Device
 from vertices.machine.log import Endless, Rubbish, Stopped, thread_name
 from vertices.machine.padding import poison
 from vertices.machine.tile import Tile
-from vertices.model.fields import Out
 from vertices.model.formats import Array
 
 _DEVICE_SIDE = str(Path(vertices.__file__).parent)
@@ -65,7 +64,7 @@ class Checker:
             if self.kernel.traits.has_leftovers and not isinstance(self.error, Endless):
                 self._check_leftovers(outcome)
         outcome.unchecked += self.tile.unchecked
-        if self.kernel.traits.is_assembly:
+        if outcome.findings and self.kernel.traits.is_assembly:
             outcome.findings[:] = [self._with_history(*each) for each in enumerate(outcome.findings)]
         return outcome
 
@@ -105,10 +104,7 @@ class Checker:
             return None
         if screened.padded and tile.invalid_operations:
             return None
-        has_suspects = screened.padded or tile.unset_reads
-        if has_suspects and not is_steady(tile, self.kernel, self.trial.order, screened.padded, self.watch):
-            return None
-        return screened
+        return screened if is_steady(tile, self.kernel, self.trial.order, screened, self.watch) else None
 
     def _reruns(self) -> Reruns:
         masks = expectation.meaningful(self.trial.call)
@@ -180,11 +176,7 @@ class Checker:
             sanitizer.check_store_races(evidence, footprint)
             if not evidence.has("race"):
                 reruns.check_load_races(footprint)
-        unwritten = {
-            name: self._check_pure_output(name, reruns)
-            for name, operand in call.signature.outputs.items()
-            if isinstance(operand, Out)
-        }
+        unwritten = {name: self._check_pure_output(name, reruns) for name in call.signature.pure_outputs}
         reruns.check_padding([record for record in tolerated if not tile.log[record].store])
         if tile.invalid_operations and tile.device.simulator and not self.settings.disable_fp_exceptions:
             reruns.check_exceptions()

@@ -18,11 +18,15 @@ def says_nothing(term: Term, bound: Interval, elements: Array) -> Array:
     return np.array(False)
 
 
+def may_waver(term: Term) -> bool:
+    return any(part.operator in (MAXIMUM, MINIMUM) for part in term.aligned_parts())
+
+
 def wavering(term: Term, values: Array, bound: Interval, doubtful: Array) -> dict[int, int]:
     """Where a maximum or a minimum may keep a NaN or drop it, the elements that do as the first does not."""
-    parts = list(term.aligned_parts())
-    if not any(part.operator in (MAXIMUM, MINIMUM) for part in parts):
+    if not may_waver(term):
         return {}
+    parts = list(term.aligned_parts())
     nans = [np.broadcast_to(np.isnan(part.value), term.shape).reshape(-1) for part in parts if isinstance(part, Leaf)]
     is_open = np.ones(len(values), bool)
     is_open[doubtful] = bound.nan & ~bound.unconstrained

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.numerics import intervals
-from vertex_tests.numerics.intervals import Arithmetic, Interval, hull
+from vertex_tests.numerics.intervals import Arithmetic, Interval, hull, negated
 from vertices.model.formats import FLOAT, Array
 
 MOST_ENUMERATED = 4  # a longer sum or product takes the order-free bound
@@ -45,8 +45,24 @@ def sum_along(addends: Interval, arithmetic: Arithmetic, add: Callable[..., Arra
     additions = np.maximum(total((addends.low != 0) | (addends.high != 0)) - 1, 0)
     exact = Interval(total(addends.low), total(addends.high), total(addends.nan) > 0)
     opposed = (total(addends.high == np.inf) > 0) & (total(addends.low == -np.inf) > 0)
-    summed = arithmetic.summed(exact, np.where(np.isfinite(reach), reach, 0), additions)
-    return arithmetic.permitted(summed.freed(opposed | np.isinf(reach)))
+    summed = arithmetic.summed(exact, np.where(np.isfinite(reach), reach, 0), additions).freed(
+        opposed | np.isinf(reach)
+    )
+    if np.count_nonzero(np.isinf(reach)):
+        summed = _where_infinite(addends, summed, additions, arithmetic, total)
+        summed = negated(_where_infinite(negated(addends), negated(summed), additions, arithmetic, total))
+    return arithmetic.permitted(summed)
+
+
+def _where_infinite(
+    addends: Interval, summed: Interval, additions: Array, arithmetic: Arithmetic, total: Callable[[Array], Array]
+) -> Interval:
+    """+∞ wins in any order, unless the negative addends overflow. If it may saturate, they can still lower it."""
+    narrowest, growth = arithmetic.narrowest, arithmetic.growth(additions)
+    against = -total(np.minimum(addends.low, 0)) * (1 + growth)
+    wins = (total(addends.low == np.inf) > 0) & (against < narrowest.largest) & (total(addends.nan) == 0)
+    least = narrowest.largest * (1 - growth) - against if narrowest.size < 4 else np.inf
+    return Interval(np.where(wins, least, summed.low), np.where(wins, np.inf, summed.high), summed.nan & ~wins)
 
 
 def _every_association(

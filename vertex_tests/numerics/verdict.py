@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics import bias, exactness, intervals, latitude
+from vertex_tests.numerics import bias, exactness, intervals, latitude, stepwise
 from vertex_tests.numerics.expression import enclose
 from vertex_tests.numerics.intervals import Arithmetic, Interval
 from vertex_tests.numerics.operators import MAX, MAXIMUM, MIN, MINIMUM, MULTIPLY, SORT, SUM
@@ -73,6 +73,8 @@ def within_bound(
         doubtful &= ~(abs(values - reference) <= abs(reference) * arithmetic.slack * 2.0**-23) | (
             abs(reference) > FLOAT.largest
         )
+    if np.count_nonzero(doubtful) > max(len(values) // 16, 256):
+        doubtful &= ~stepwise.matches(term, values, format, arithmetic)
     doubtful |= _may_be_unconstrained(term, arithmetic)
     doubtful = np.flatnonzero(doubtful if among is None else doubtful & among)
     if not len(doubtful):

@@ -1,6 +1,7 @@
 """Ask a variant's formula or reference what a call should produce."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from vertex_tests.spec.variant import Tolerance, Variant
 from vertices.errors import UsageError
 from vertices.model import declared, structs
 from vertices.model.call import Call, scope_of
-from vertices.model.fields import Operand, Out
+from vertices.model.fields import Operand
 from vertices.model.formats import BOOL, FLOAT, ULONGLONG, Array, Format
 
 Expected = Term | Array | dict[tuple[str, ...], Any]  # to be bounded; to be matched exactly; or a struct's members
@@ -39,7 +40,25 @@ def expected(variant: Variant, call: Call, *, stochastic: bool = False) -> dict[
 
 def terms(variant: Variant, call: Call) -> Any:
     """What the formula returns, neither evaluated nor vetted."""
-    return scope_of(call).ask(variant.formula, _converter(call, _as_leaf), about="the formula", stochastic=False)
+    assert variant.formula
+    if not (plan := _leaves_for(variant)):
+        return scope_of(call).ask(variant.formula, _converter(call, _as_leaf), about="the formula", stochastic=False)
+    values = call.values
+    leaves = {
+        name: Leaf(values[name].reshape(()) if each.scalar else values[name], name, each.format) for name, each in plan
+    }
+    return declared.call(variant.formula, leaves, f"{variant.name}: the formula")
+
+
+@lru_cache(maxsize=64)
+def _leaves_for(variant: Variant) -> list[tuple[str, Operand]]:
+    """The formula's parameters, if all are operands of plain floats. Those need no scope."""
+    assert variant.formula
+    operands, names = variant.signature.operands, declared.parameters(variant.formula)
+    plan = [
+        (name, each) for name in names if (each := operands.get(name)) and each.format.is_float and not each.extents
+    ]
+    return plan if len(plan) == len(names) else []
 
 
 def near(call: Call, name: str, tolerance: Tolerance, source: str, *answers: Any) -> Expected:
@@ -88,8 +107,8 @@ def objection(variant: Variant, call: Call, results: Mapping[str, Array]) -> str
 def masks(call: Call) -> dict[str, Array]:
     """For each pure output that has a mask, the elements to be stored."""
     found = {}
-    for name, operand in call.signature.outputs.items():
-        if isinstance(operand, Out) and operand.mask:
+    for name, operand in call.signature.pure_outputs.items():
+        if operand.mask:
             mask = np.ravel(scope_of(call).ask(operand.mask, about=f"the mask of {name}")).astype(bool)
             found[name] = np.repeat(mask, operand.unit)
             if len(found[name]) != (length := len(call.values[name])):

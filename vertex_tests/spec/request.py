@@ -15,6 +15,8 @@ from vertices.machine.devices import device_named
 from vertices.machine.placement import Demands
 from vertices.model.names import canonical, selects
 
+_USUAL = Traits()
+
 
 @dataclass
 class Inventory:
@@ -27,7 +29,7 @@ class Inventory:
 
     def demands_of(self, variant: Variant) -> Demands:
         """Refuses a variant whose kernel cannot run."""
-        traits = (self.defined or {}).get(variant.name, Traits())
+        traits = (self.defined or {}).get(variant.name, _USUAL)
         if traits.refusal:
             raise UsageError(traits.refusal)
         return traits.demands

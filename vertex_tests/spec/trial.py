@@ -12,7 +12,6 @@ from vertex_tests.spec.variant import Variant
 from vertices.machine.padding import poison
 from vertices.machine.placement import Addresses, Placement
 from vertices.model.call import Call
-from vertices.model.fields import Out
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,7 @@ class Trial:
 
 def poisoned(call: Call) -> Call:
     """The call with poison in every element of a pure output that the kernel has to store."""
-    pure = {name: operand for name, operand in call.signature.outputs.items() if isinstance(operand, Out)}
-    if not pure:
+    if not (pure := call.signature.pure_outputs):
         return call
     masks, values = expectation.masks(call), dict(call.values)
     for name, operand in pure.items():

@@ -15,7 +15,8 @@ from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 
 Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code, to time it
-Repeat = Callable[[Rubbish], int]  # leaves no trace but in memory. Returns the launch's `path`, or raises its error.
+# Runs the workers in this order, and leaves no trace but in memory. Returns the launch's `path`, if it finishes.
+Repeat = Callable[[Iterable[int], Rubbish], int]
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Kernel(Protocol):
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         """Within this, launches on the tile may be cheaper."""
 
-    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
+    def repeater(self, tile: Tile) -> Repeat:
         """For a tile that is being held: the cheapest way to launch on whatever its operands hold at the time."""
 
     def locate(self, tile: Tile, site: int) -> str:
@@ -60,8 +61,8 @@ class Kernel(Protocol):
         """The fastest form of this kernel, which need not fill the log."""
 
 
-def repeating_in_full(kernel: Kernel, tile: Tile, workers: Sequence[int]) -> Repeat:
-    def repeat(rubbish: Rubbish) -> int:
+def repeating_in_full(kernel: Kernel, tile: Tile) -> Repeat:
+    def repeat(workers: Iterable[int], rubbish: Rubbish) -> int:
         twin = tile.twin()
         twin.rubbish = rubbish
         kernel.launch(twin, workers)

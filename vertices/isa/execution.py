@@ -78,12 +78,8 @@ class Execution:
         tile.worker, tile.path, tile.bundles = launch.last_thread, launch.path, launch.issued[:]
         tile.invalid_operations += launch.invalid_operations
         tile.log.phases = launch.phases[: launch.phase_count]
-        tile.unset_reads = [
-            UnsetRead(
-                faults.unset_thing(each, self.image), each.cause, _site(each), each.thread, UNSET_CAUSES + each.cause
-            )
-            for each in launch.unset_reads[: launch.unset_count]
-        ]
+        if launch.unset_count:
+            tile.unset_reads = list(map(self._unset_read, launch.unset_reads[: launch.unset_count]))
         for event in self.events:
             if event.cause == Cause.SIGNALLING_NAN:
                 tile.first_invalid = Fault(
@@ -96,6 +92,10 @@ class Execution:
         if self._counts is not None:
             counts, sites = self._counts.tolist(), self.image.sites.items()
             tile.line_counts = [(site.source, site.text, counts[word]) for word, site in sites if not site.is_padding]
+
+    def _unset_read(self, event: Event) -> UnsetRead:
+        what = faults.unset_thing(event, self.image)
+        return UnsetRead(what, event.cause, _site(event), event.thread, UNSET_CAUSES + event.cause)
 
     @property
     def events(self) -> Sequence[Event]:

@@ -34,11 +34,18 @@ void checkKept(Thread &t, const Word *before, Word registers) {
       noteUnset(t, i);
 }
 
-[[gnu::always_inline]] inline void issue(Thread &t) {
+// What every issue needs of the launch. As a local copy it can stay in registers.
+struct Code {
+  const Issue *issues = launch->issues;
+  Word words = launch->words;
+  uint8_t *ways = launch->ways;
+};
+
+[[gnu::always_inline]] inline void issue(Thread &t, const Code &code) {
   const Word index = (t.pc - tile::baseAddress) / 4, from = t.at;
-  if (index >= Word(launch->words) || t.pc % 4)
+  if (index >= code.words || t.pc % 4)
     return leave(t);
-  const Issue &issue = launch->issues[index];
+  const Issue &issue = code.issues[index];
   t.at = t.pc;
   if ((issue.reads & t.unset) | (issue.forbidden & t.context))
     examine(t, issue, from);
@@ -58,7 +65,8 @@ void checkKept(Thread &t, const Word *before, Word registers) {
     t.setPair(issue.aux, 0, t.result);
   else if (issue.aux.results)
     t.set(issue.aux, 0, t.result);
-  launch->ways[index] |= 1 + (t.pc != t.at + issue.bytes);
+  if (const uint8_t way = 1 + (t.pc != t.at + issue.bytes); !(code.ways[index] & way))
+    code.ways[index] |= way;
   if (t.pc == t.repeatEnd) {
     if (--t.repeatCount)
       t.pc = t.repeatFirst;
@@ -68,14 +76,14 @@ void checkKept(Thread &t, const Word *before, Word registers) {
 }
 
 // As `issue`, and keeps count or a record of it.
-void issueObserved(Thread &t) {
+void issueObserved(Thread &t, const Code &code) {
   const Word index = (t.pc - tile::baseAddress) / 4;
   if (index >= Word(launch->words) || !launch->issues[index].bytes)
-    return issue(t);
+    return issue(t, code);
   Step ignored, &step = launch->steps ? launch->steps[launch->stepCount++ % launch->mostSteps] : ignored;
   step.thread = t.id, step.site = index;
   std::copy_n(t.r, 32, step.before), std::copy_n(t.r, 32, step.after);
-  issue(t);
+  issue(t, code);
   std::copy_n(t.r, 32, step.after);
   if (t.id == supervisor && t.pc == t.at) // waiting is no step
     launch->stepCount -= bool(launch->steps);
@@ -84,19 +92,22 @@ void issueObserved(Thread &t) {
 }
 
 // Until every thread has ended. Unless they `interleave`, a worker runs to its end once it has the turn.
-template <void (*Issue)(Thread &)> void takeTurns(const std::vector<Thread *> &turns, bool interleave) {
+template <void (*Issue)(Thread &, const Code &)> void takeTurns(const std::vector<Thread *> &turns, bool interleave) {
+  const Code code;
   for (bool isBusy = true; isBusy;) {
     isBusy = false;
-    for (Thread *t : turns)
-      while (t->isActive) {
-        isBusy = true;
-        launch->lastThread = t->id;
-        Issue(*t);
+    for (Thread *t : turns) {
+      if (!t->isActive)
+        continue;
+      isBusy = true;
+      launch->lastThread = t->id;
+      const bool keepsTheTurn = !interleave && t->id != supervisor;
+      do {
+        Issue(*t, code);
         if (++issuedInAll > launch->mostIssues)
           launch->mostIssues < 0 ? throw Stop{} : stop(*t, endless);
-        if (interleave || t->id == supervisor)
-          break;
-      }
+      } while (keepsTheTurn && t->isActive);
+    }
   }
 }
 
@@ -140,7 +151,7 @@ bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site) {
   std::copy_n(t.r, 32, before);
   return finishes([&] {
     standAt(t, site);
-    for (t.pc = entry; t.pc != returnAddress; issue(t))
+    for (t.pc = entry; t.pc != returnAddress; issue(t, {}))
       if (++issuedInAll > launch->mostIssues)
         launch->mostIssues < 0 ? throw Stop{} : stop(t, endless);
     checkKept(t, before, isFunction ? control::calleeSaved : 0);

@@ -92,13 +92,14 @@ template <int Width>
   return bytesAt(address);
 }
 
-template <class T> T load(Thread &thread, const Op &op, Word address, int which = 0) {
+template <class T> [[gnu::always_inline]] inline T load(Thread &thread, const Op &op, Word address, int which = 0) {
   T value;
   std::memcpy(&value, reach<sizeof(T)>(thread, op, which, address, false), sizeof value);
   return value;
 }
 
-template <class T> void store(Thread &thread, const Op &op, Word address, T value, int which = 0) {
+template <class T>
+[[gnu::always_inline]] inline void store(Thread &thread, const Op &op, Word address, T value, int which = 0) {
   std::memcpy(reach<sizeof(T)>(thread, op, which, address, true), &value, sizeof value);
 }
 

@@ -21,6 +21,10 @@ struct Entry {
 struct Cursor {
   Record *record;
   long next, first, end; // the address that would continue the run, and the bounds of its region
+
+  bool isOf(long worker, bool store, long width) const {
+    return record && record->worker == worker && record->store == store && record->width == width;
+  }
 };
 
 struct Log {
@@ -45,8 +49,8 @@ struct Log {
   // `count` accesses, one after another. False if the log is full.
   bool add(Cursor &cursor, long worker, long site, bool store, long width, long address, long count = 1) {
     Record *last = cursor.record;
-    const bool isAlike = last && last->worker == worker && last->store == store && last->width == width &&
-                         address >= cursor.first && address < cursor.end && (address - last->low) % width == 0;
+    const bool isAlike = cursor.isOf(worker, store, width) && address >= cursor.first && address < cursor.end &&
+                         (address - last->low) % width == 0;
     if (isAlike && count > 1 && address == cursor.next && last->stride == width)
       return last->count += count, cursor.next += count * width, true;
     if (isAlike && count == 1) {

@@ -53,8 +53,8 @@ class Demands:
 
     def floor(self, signature: Signature, lengths: Mapping[str, Size]) -> int:
         """Where the operands' part of the tile begins."""
-        tables = (table_bytes(slot, len(lengths.get(slot.name, ()))) for slot in self.slots_of(signature))
-        return self.reserved and self.reserved + sum(tables)
+        slots = self.slots_of(signature) if self.reserved else ()
+        return self.reserved + sum([table_bytes(slot, len(lengths.get(slot.name, ()))) for slot in slots if slot.table])
 
     def are_met_by(self, signature: Signature, lengths: Mapping[str, Size], addresses: Addresses) -> bool:
         floor = self.floor(signature, lengths) + PADDING_BEFORE
@@ -122,9 +122,9 @@ def _lay_out(
         alignment, is_vector = max(slot.alignment, operand.format.size), not operand.scalar
         if slot.interleaved or (placement.offset and any(each.interleaved for each in slots)):
             cursor = max(cursor, INTERLEAVED_START)
-        has_a_partner = any(name in pair and addresses.keys() & set(pair) for pair in apart)
+        has_a_partner = apart and any(name in pair and addresses.keys() & set(pair) for pair in apart)
         if (is_vector and vectors) or has_a_partner:
-            cursor = _after_gap(cursor, placement.style, name in signature.apart or has_a_partner)
+            cursor = _after_gap(cursor, placement.style, name in signature.apart or bool(has_a_partner))
         starts = []
         for length in lengths[name][::step]:
             cursor += PADDING_BEFORE

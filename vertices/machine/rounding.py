@@ -1,6 +1,7 @@
 """How the device narrows a result to an element type."""
 
 import ctypes
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +12,27 @@ from vertices.model.narrowing import narrow
 from vertices.toolchain.loops import compiled_loop
 
 _WORTH_A_CALL = 1024  # elements
-_compiled: list[ctypes.CDLL] = []
 
 
-def use_compiled_conversions() -> None:
-    """For a sweep, where NumPy's half conversions would take most of the time. The results are the same."""
-    library = None if _compiled else compiled_loop(Path(__file__).with_name("f16c.cpp"))
-    if library and hasattr(library, "narrow_to_half"):
-        _compiled.append(library)
+@cache
+def _compiled() -> ctypes.CDLL | None:
+    """The processor's conversions of halves are far faster than NumPy's, and give the same results."""
+    library = compiled_loop(Path(__file__).with_name("f16c.cpp"))
+    return library if hasattr(library, "narrow_to_half") else None
 
 
 def widen(values: Array) -> Array:
     """To float."""
-    if values.size >= _WORTH_A_CALL and _compiled and values.dtype == np.float16:
-        return _converted(_compiled[0].widen_to_float, values, np.float32, False)
+    if values.size >= _WORTH_A_CALL and values.dtype == np.float16 and (library := _compiled()):
+        return _converted(library.widen_to_float, values, np.float32, False)
     return values.astype(np.float32, copy=False)
 
 
 def narrow_quickly(values: Any, format: Format, *, saturate: bool) -> Array:
     """As `narrow`, by the processor where it can."""
     wide = np.asarray(values)
-    if _compiled and format is HALF and wide.dtype == np.float32 and wide.size >= _WORTH_A_CALL:
-        return _converted(_compiled[0].narrow_to_half, wide, np.float16, saturate)
+    if wide.size >= _WORTH_A_CALL and format is HALF and wide.dtype == np.float32 and (library := _compiled()):
+        return _converted(library.narrow_to_half, wide, np.float16, saturate)
     return narrow(wide, format, saturate=saturate)
 
 

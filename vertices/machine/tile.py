@@ -142,8 +142,15 @@ class Tile:
 
     def pad(self, name: str, pattern: int) -> None:
         """Lay a bit pattern around an operand, and the call's elements within."""
-        low, high = self.extents[name]
-        self.bytes[low:high] = self._padded(name, pattern, self.call.values[name].tobytes())
+        (low, high), elements = self.extents[name], self.call.values[name]
+        regions, filler = self.regions[name], pattern.to_bytes(elements.itemsize, "little")
+        if len(regions) > 1:
+            self.bytes[low:high] = self._padded(name, pattern, elements.tobytes())
+            return
+        start, end = regions[0][2:4]
+        self.bytes[low:start] = filler * ((start - low) // len(filler))
+        self.bytes[start:end] = elements.tobytes()
+        self.bytes[end:high] = filler * ((high - end) // len(filler))
 
     def has_only_new_outputs(self) -> bool:
         """Whether the inputs and all padding are as they were laid."""

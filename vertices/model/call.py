@@ -36,9 +36,12 @@ class Scope:
         self.signature = signature
         self.size = size
         self._supply = supply
-        given = {**(dims := signature.named(size)), "rows": size, **signature.arguments}
-        self._known = {name: value for name, value in given.items() if name not in signature.fields}
-        self.dims, self.n = dims, dims.get(signature.main_dimension, 0)
+        self.dims = dims = signature.named(size)
+        self.n = dims.get(signature.main_dimension, 0)
+        self._known = {**dims, "rows": size, **signature.arguments}
+        for name in self._known.keys() & signature.fields.keys():
+            del self._known[name]
+        self._lengths: dict[str, Size] = {}
         self._being_worked_out: list[str] = []
 
     def __getitem__(self, name: str) -> Any:
@@ -62,10 +65,11 @@ class Scope:
         return declared.call(function, self.arguments_for(function, convert, what, extra), what)
 
     def arguments_for(self, function: Any, convert: Any, what: str, extra: Mapping[str, Any]) -> dict[str, Any]:
-        arguments, known = {}, [*self.signature.fields, *self._known, *extra]
+        arguments, fields = {}, self.signature.fields
         for parameter in declared.parameters(function):
-            name = parameter if parameter in self.signature.fields else parameter.removesuffix("_")
-            if name not in known:
+            name = parameter if parameter in fields else parameter.removesuffix("_")
+            if name not in fields and name not in self._known and name not in extra:
+                known = [*fields, *self._known, *extra]
                 raise UsageError(f"{what} at {declared.place_of(function)} takes an {unknown('name', name, known)}")
             value = extra[name] if name in extra else self.shaped(name, self[name])
             arguments[parameter] = convert(name, value) if convert else value
@@ -82,6 +86,9 @@ class Scope:
         return tuple(self._extent(name, extent) for extent in self.signature.operands[name].extents)
 
     def lengths(self, name: str) -> Size:
+        return self._lengths.get(name) or self._lengths.setdefault(name, self._lengths_of(name))
+
+    def _lengths_of(self, name: str) -> Size:
         operand = self.signature.operands[name]
         if operand.scalar:
             return (1,)
@@ -107,7 +114,7 @@ class Scope:
     def call(self) -> Call:
         signature = self.signature
         values = {name: self[name] for name in signature.fields}
-        if complaint := self.ask(signature.requires):
+        if signature.requires and (complaint := self.ask(signature.requires)):
             raise UsageError(f"{signature.name}: {complaint}")
         return Call(signature, self.size, values, {name: self.lengths(name) for name in signature.operands})
 
@@ -161,6 +168,8 @@ def check_size(signature: Signature, size: Size) -> None:
 def typed(name: str, field: Field, value: Any) -> Array:
     """A field's elements, flat and in its own type."""
     format = field.format
+    if type(value) is np.ndarray and value.dtype == format.dtype:
+        return value if value.ndim == 1 else value.reshape(-1)
     try:
         if isinstance(field, Operand) and field.struct is not None and getattr(value, "dtype", None) != np.uint8:
             value = np.array(value, field.struct).reshape(-1).view(np.uint8)

@@ -44,6 +44,11 @@ class Slot:
         layout = self.table or self.layout
         return _BYTES[layout] if layout else self.format.size * self.count
 
+    @cached_property
+    def most_elements(self) -> int:
+        """That it can count, in an operand or a row."""
+        return 2 ** (11 + self.shift) - 1 if self.table == LIST else _MOST.get(self.layout or "", 2**32)
+
     @property
     def entry_size(self) -> int:
         return 4 if self.table == LIST else _BYTES[self.layout or ""]
@@ -73,8 +78,7 @@ def check_limits(slots: Sequence[Slot], lengths: Mapping[str, Sequence[int]]) ->
         rows = lengths.get(slot.name, ())
         if slot.table in _MOST and len(rows) > _MOST[slot.table]:
             raise UsageError(f"{slot.name} is a {slot.table} of rows, and holds at most {_MOST[slot.table]}")
-        most = 2 ** (11 + slot.shift) - 1 if slot.table == LIST else _MOST.get(slot.layout or "")
-        if most and max(rows, default=0) // slot.counted_in > most:
+        if rows and max(rows) // slot.counted_in > (most := slot.most_elements):
             raise UsageError(f"{slot.name} is a {slot.layout}, which counts at most {most} elements")
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from vertices.errors import UsageError, unknown
 from vertices.model import dimensions, names
-from vertices.model.fields import Count, Field, Operand, State, Value
+from vertices.model.fields import Count, Field, Operand, Out, State, Value
 from vertices.model.hardware import TILE_BYTES
 from vertices.model.layouts import Slot, slot_for
 
@@ -47,6 +47,10 @@ class Signature:
     @cached_property
     def outputs(self) -> dict[str, Operand]:
         return {name: operand for name, operand in self.operands.items() if operand.writes}
+
+    @cached_property
+    def pure_outputs(self) -> dict[str, Out]:
+        return {name: operand for name, operand in self.operands.items() if isinstance(operand, Out)}
 
     @cached_property
     def free_vectors(self) -> dict[str, Operand]:
@@ -103,6 +107,11 @@ class Signature:
         return next(iter(self.dims)) if len(self.dims) == 1 else "n"
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether each operand is a scalar, or has just the size for its lengths."""
+        return not any(each.length is not None or each.extents or each.unit > 1 for each in self.operands.values())
+
+    @cached_property
     def is_restricted(self) -> bool:
         """Whether some sizes below the limit are not legal."""
         counts = (field for field in self.fields.values() if isinstance(field, Count))
@@ -126,6 +135,8 @@ class Signature:
         return {name: listed[name] for name in list(self.dimensions)[1:] if listed.get(name) is not None}
 
     def named(self, size: Sequence[int]) -> dict[str, int]:
+        if not self.dims:
+            return {"n": len(size) if self.has_rows else size[0]}
         return {"n": len(size)} if self.has_rows else dict(zip(self.dimensions, size, strict=True))
 
     def mistake(self, name: str, what: str) -> UsageError:

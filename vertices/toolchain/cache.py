@@ -21,12 +21,14 @@ def directory() -> Path:
     return Path(os.environ.get("VERTEX_TESTS_CACHE") or usual).absolute()
 
 
-def built(recipe: object, build: Callable[[Path], Facts], suffix: str = ".so") -> tuple[Path, Facts]:
+def built(
+    recipe: object, build: Callable[[Path], Facts], suffix: str = ".so", *, is_ours: bool = False
+) -> tuple[Path, Facts]:
     """The product of a recipe, which `build` makes at the path that it is given, in a directory of its own.
 
     The recipe's `repr` must hold all that the build reads. For a user's file that is its text after preprocessing.
     """
-    key = hashlib.sha256(_our_digest() + os.fsencode(repr(recipe))).hexdigest()[:32]
+    key = hashlib.sha256(_our_digest(with_python=not is_ours) + os.fsencode(repr(recipe))).hexdigest()[:32]
     folder = directory()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -50,6 +52,8 @@ def built(recipe: object, build: Callable[[Path], Facts], suffix: str = ".so") -
 
 
 @cache
-def _our_digest() -> bytes:
-    files = sorted(path for path in OUR_SOURCES.rglob("*") if path.suffix != ".pyc" and path.is_file())
+def _our_digest(*, with_python: bool) -> bytes:
+    """A user's files are rewritten by Python of ours before they are compiled."""
+    left_out = (".pyc",) if with_python else (".pyc", ".py")
+    files = sorted(path for path in OUR_SOURCES.rglob("*") if path.suffix not in left_out and path.is_file())
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()

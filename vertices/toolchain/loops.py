@@ -33,7 +33,7 @@ def _compiled(path: Path, flags: list[str], suffix: str) -> Path:
         compiler.run(*language, *flags, path, "-o", product, failure=f"{path} does not compile")
         return {}
 
-    return cache.built((path.read_bytes(), path, flags, compiler.identity), build, suffix)[0]
+    return cache.built((path.read_bytes(), path, flags, compiler.identity), build, suffix, is_ours=True)[0]
 
 
 def half_conversion_flags() -> list[str]:

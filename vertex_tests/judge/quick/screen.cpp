@@ -1,6 +1,7 @@
 // Passes a log in which the sanitizer would find nothing. `screen.py` is the other side of these layouts.
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 
 #include <machine/log.hpp>
 
@@ -22,6 +23,15 @@ struct Operand {
 
 struct Seen {
   long loadsPadding, bytesPast;
+};
+
+struct Span {
+  long thread, start, end, operand;
+};
+
+struct Foreign {
+  long count;
+  Span spans[24];
 };
 
 struct Rules {
@@ -74,26 +84,40 @@ void fold(const Record &record, const long *cells) {
     forEachAccess(record, cells, [&](long at) { std::for_each_n(masks + at, record.width, [=](auto &each) { each |= thread; }); });
 }
 
-// Whether threads meet in a word of an output. On a simulator, a store rewrites its whole word.
-bool threadsMeet(long at, bool isSimulator) {
+// Notes a byte that one thread loads and another stores. False if there are too many.
+bool note(Foreign &foreign, long thread, long byte, long operand) {
+  for (Span *span = foreign.spans; span < foreign.spans + foreign.count; ++span)
+    if (span->thread == thread && span->end == byte)
+      return ++span->end;
+  if (foreign.count == long(std::size(foreign.spans)))
+    return false;
+  foreign.spans[foreign.count++] = {thread, byte, byte + 1, operand};
+  return true;
+}
+
+// Whether no two threads store to a word of an output. On a simulator, a store rewrites its whole word.
+bool isUnshared(long at, long operand, bool isSimulator, Foreign &foreign) {
   uint32_t loaded, stored;
   std::memcpy(&loaded, loaders + at, 4), std::memcpy(&stored, storers + at, 4);
   const uint8_t all = stored | stored >> 8 | stored >> 16 | stored >> 24;
   if (!(all & (all - 1)) && !(loaded & ~stored))
-    return false;
+    return true;
   for (long byte = at; byte < at + 4; ++byte) {
-    const uint8_t sharing = isSimulator ? all : storers[byte];
-    if (sharing & (sharing - 1) || (storers[byte] && loaders[byte] & ~storers[byte]))
-      return true;
+    if (const uint8_t sharing = isSimulator ? all : storers[byte]; sharing & (sharing - 1))
+      return false;
+    for (unsigned others = storers[byte] ? loaders[byte] & ~storers[byte] : 0; others; others &= others - 1)
+      if (!note(foreign, __builtin_ctz(others), byte, operand))
+        return false;
   }
-  return false;
+  return true;
 }
 
 } // namespace
 
 // `phases` has the record with which each phase ends. `seen` has an entry for each operand.
 extern "C" bool screen(const Record *records, const long *cells, const long *phases, int phaseCount, const Region *regions,
-                       int regionCount, const Operand *operands, const Rules *rules, const uint8_t *memory, Seen *seen) {
+                       int regionCount, const Operand *operands, const Rules *rules, const uint8_t *memory, Seen *seen,
+                       Foreign *foreign) {
   const auto forEachOutput = [&](auto holds) {
     return std::all_of(regions, regions + regionCount, [&](auto &each) { return !operands[each.operand].writes || holds(each); });
   };
@@ -115,7 +139,7 @@ extern "C" bool screen(const Record *records, const long *cells, const long *pha
     }
     const bool areApart = forEachOutput([&](const Region &each) {
       for (long at = each.firstWord(); rules->hasThreads && at < each.pastLastWord(); at += 4)
-        if (threadsMeet(at, rules->isSimulator))
+        if (!isUnshared(at, each.operand, rules->isSimulator, *foreign))
           return false;
       for (long at = each.start; !operands[each.operand].reads && at < each.end; ++at)
         everStored[at] |= storers[at];

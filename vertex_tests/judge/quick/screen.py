@@ -14,19 +14,32 @@ from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 from vertices.toolchain.loops import compiled_loop
 
+_Foreign = ctypes.c_long * (1 + 4 * 24)
+
+
+class Span(NamedTuple):
+    """Bytes of an output that one worker loads, and another stores."""
+
+    worker: int
+    start: int
+    end: int
+    field: str
+
 
 class Screened(NamedTuple):
     padded: list[str]  # the operands whose padding was loaded, within the rules
     reads_past: dict[str, int]
+    foreign: list[Span]
 
 
 def screen(tile: Tile, has_threads: bool) -> Screened | None:
-    """None if anything needs a closer look, such as a load of a pure output or of what another worker stores."""
+    """None if anything needs a closer look, such as a load of a pure output."""
     if not (native := _compiled()):
         return None
     log, operands = tile.log, tile.call.signature.operands
     phases = [*log.phases, len(log)]
     seen = (ctypes.c_long * (2 * len(operands)))()
+    foreign = _Foreign()
     is_sound = native(
         log.packed,
         np.concatenate(log.listed, None).tobytes() if log.listed else b"",
@@ -38,11 +51,16 @@ def screen(tile: Tile, has_threads: bool) -> Screened | None:
         struct.pack("3q", tile.device.simulator, tile.over_read, has_threads),
         ctypes.byref(ctypes.c_char.from_buffer(tile.bytes)),
         seen,
+        foreign,
     )
     if not is_sound:
         return None
     padded = {name: seen[2 * position + 1] for position, name in enumerate(operands) if seen[2 * position]}
-    return Screened([*padded], {name: past for name, past in padded.items() if past})
+    numbers, names = iter(foreign[1 : 1 + 4 * foreign[0]]), list(operands)
+    spans = [
+        Span(worker, start, end, names[position]) for worker, start, end, position in zip(*[numbers] * 4, strict=True)
+    ]
+    return Screened([*padded], {name: past for name, past in padded.items() if past}, spans)
 
 
 @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""Judges the values of many small cases by one call of the oracle: their formulas, with the operands end to end."""
+"""Judges an elementwise formula in blocks of one size: many small cases end to end, and a large one in parts."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vertex_tests.numerics import latitude
 from vertex_tests.numerics.expression import Node
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Leaf, Term
@@ -17,7 +18,7 @@ from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
 from vertices.model.formats import Array, Format
 
-LONGEST = 2048  # elements. Beyond this, NumPy's cost for each call no longer counts.
+BLOCK = 12_000  # elements at once: enough to hide NumPy's cost for each call, and few enough to stay in the cache
 
 
 class _Result(NamedTuple):
@@ -54,8 +55,6 @@ class Together:
         """If so, the outcome is not final until `doubted` has been asked."""
         variant, results = trial.variant, []
         if not (self._is_wanted and _has_a_plain_formula(variant)):
-            return False
-        if not all(0 < len(actual) <= LONGEST for actual in outputs.values()):
             return False
         terms = expectation.terms(variant, trial.call)
         if not isinstance(terms, Mapping) or terms.keys() != outputs.keys():
@@ -102,30 +101,49 @@ def _tree(node: object, shape: tuple[int, ...], leaves: list[Array]) -> Hashable
     raise _NotElementwise
 
 
-def _rebuilt(node: Node, leaves: Iterator[Array]) -> Node:
+def _rebuilt(node: Node, leaves: Iterator[Array]) -> Term:
     if isinstance(node, Leaf):
         return Leaf(next(leaves), node.name, node.format) if node.format else node
     return Term(node.operator, *[_rebuilt(operand, leaves) for operand in node.operands], detail=node.detail)
 
 
 def _wrong_among(results: list[_Result], form: _Form) -> Iterator[_Result]:
-    lengths = [len(result.actual) for result in results]
-    owners = np.repeat(np.arange(len(results)), lengths)
+    arithmetic, few, elements = arithmetic_for(form.arithmetic, form.format, False), list[_Result](), 0
+    for result in results:
+        if len(result.actual) > BLOCK // 4:
+            yield from [result] * _is_wrong(result, form, arithmetic)
+            continue
+        few.append(result)
+        if (elements := elements + len(result.actual)) > BLOCK:
+            yield from _wrong_among_few(few, form, arithmetic)
+            few, elements = [], 0
+    yield from _wrong_among_few(few, form, arithmetic) if few else ()
+
+
+def _wrong_among_few(results: list[_Result], form: _Form, arithmetic: Arithmetic) -> Iterator[_Result]:
+    owners = np.repeat(np.arange(len(results)), [len(result.actual) for result in results])
     leaves = [
         np.concatenate(parts) if parts[0].ndim else np.array(parts)[owners]
         for parts in zip(*[result.leaves for result in results], strict=True)
     ]
-    arithmetic = arithmetic_for(form.arithmetic, form.format, False)
     term, actual = _rebuilt(results[0].term, iter(leaves)), np.concatenate([result.actual for result in results])
-    assert isinstance(term, Term)
     # A NaN brings in the liberties that span a case: a scale of zero may drop it, and a maximum must treat all alike.
-    has_nan = np.bincount(owners, np.logical_or.reduce([np.isnan(leaf) for leaf in leaves]), len(results)) > 0
+    has_nan = np.bincount(owners[np.logical_or.reduce([np.isnan(leaf) for leaf in leaves])], None, len(results)) > 0
     verdict = within_bound(term, actual, form.format, arithmetic, form.ulps, among=~has_nan[owners])
     wrong, unconstrained = (np.bincount(owners[each], None, len(results)) for each in (verdict.wrong, verdict.open_at))
     for result, is_alone, is_wrong, count in zip(results, has_nan, wrong, unconstrained.tolist(), strict=True):
-        if is_alone:
-            verdict = within_bound(result.term, result.actual, form.format, arithmetic, form.ulps)
-            is_wrong, count = len(verdict.wrong), verdict.unconstrained
         result.outcome.unconstrained += count
-        if is_wrong:
+        if _is_wrong(result, form, arithmetic) if is_alone else is_wrong:
             yield result
+
+
+def _is_wrong(result: _Result, form: _Form, arithmetic: Arithmetic) -> bool:
+    """Block by block, unless a maximum or a minimum ties its elements together."""
+    step = max(len(result.actual), 1) if latitude.may_waver(result.term) else BLOCK
+    for block in (slice(start, start + step) for start in range(0, len(result.actual), step)):
+        term = _rebuilt(result.term, (leaf[block] if leaf.ndim else leaf for leaf in result.leaves))
+        verdict = within_bound(term, result.actual[block], form.format, arithmetic, form.ulps)
+        result.outcome.unconstrained += verdict.unconstrained
+        if len(verdict.wrong):
+            return True
+    return False

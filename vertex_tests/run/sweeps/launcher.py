@@ -49,7 +49,7 @@ def launcher(score: Score) -> Iterator[Launch]:
             tile.write(name, elements)
         try:
             with bench.watch(variant.name):
-                repeat(Rubbish())
+                repeat(trial.order, Rubbish())
         except (KeyboardInterrupt, Unrunnable):
             raise
         except Stopped:  # the sanitizer can say where
@@ -60,7 +60,7 @@ def launcher(score: Score) -> Iterator[Launch]:
         return tile.outputs()
 
     with kernel.holding(tile):
-        repeat = kernel.repeater(tile, trial.order)
+        repeat = kernel.repeater(tile)
         yield launch
 
 

@@ -17,7 +17,6 @@ from vertex_tests.run.sweeps.screen import ALL_HALVES, screen
 from vertex_tests.spec.cases import VertexCase
 from vertices.backends.python.kernels import Vertex
 from vertices.families.walks import Elementwise
-from vertices.machine.rounding import use_compiled_conversions
 from vertices.machine.tile import Tile
 from vertices.model.formats import HALF, Array
 
@@ -107,7 +106,6 @@ def _kernel(score: Score) -> Iterator[Callable[[Array], Array]]:
         with launcher(score) as launch:
             yield lambda b: launch(_named(score, ALL_HALVES, b.view(np.uint16).repeat(2**16).view(np.float16)))[output]
         return
-    use_compiled_conversions()
     case = VertexCase(variant, (1,), score.scalars)
     trial = bench.stage(variant, call_of(case), case.placement, case.order)
     tile = Tile(trial.call, trial.addresses, bench.device_for(bench.kernel_for(variant)))

@@ -42,12 +42,12 @@ class AsmKernel:
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return tile.moved_to(arena().memory)
 
-    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
+    def repeater(self, tile: Tile) -> Repeat:
         twin = tile.twin()
         twin.counts_lines = False
         run = self._execution(twin, None)
 
-        def repeat(rubbish: Rubbish) -> int:
+        def repeat(workers: Iterable[int], rubbish: Rubbish) -> int:
             run.launch.rubbish, run.launch.varied = rubbish
             try:
                 if not self._run_with_cpp(run, twin, workers, None)[0]:
@@ -135,4 +135,4 @@ class AsmKernel:
             return run.run([*order, *range(len(order), WORKERS)], interleave=is_interleaved)
         if is_interleaved:
             return run.run([worker for worker in workers if worker < self.workers], interleave=True)
-        return all(run.run([worker], interleave=False) for worker in workers if worker < self.workers)
+        return all(run.run((worker,), interleave=False) for worker in workers if worker < self.workers)

@@ -24,8 +24,15 @@ class VertexState:
         for slot, at in self._members:
             kinds[at : at + slot.size] = Byte.STATE
         self._image, self._kinds = image, kinds[image.state :].tobytes()
+        self._last: tuple[object, Below] = None, image.below()
 
     def below_the_operands(self, tile: Tile) -> Below:
+        """A tile's reruns and its twins find it ready."""
+        if self._last[0] is not tile.regions or tile.follows:
+            self._last = tile.regions, self._laid(tile)
+        return self._last[1]
+
+    def _laid(self, tile: Tile) -> Below:
         image, call = self._image, tile.call
         content, kinds = image.below()
         content += ONE_BACKGROUND * len(self._kinds)

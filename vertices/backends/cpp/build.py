@@ -148,13 +148,15 @@ class _Build:
         )
         text.write_bytes(os.fsencode(rewritten + more))
         flags = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED, *flags]
-        if is_traced and compiler.is_clang:
+        if is_traced and not compiler.is_clang:
+            flags += ["--param=tsan-instrument-func-entry-exit=0"]
+        elif is_traced:
             code = compiler.run(
                 *flags, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", text, "-o-", failure=failure
             )
             text = stem.with_suffix(".ll")
             text.write_bytes(os.fsencode(lanes.by_lane(code)))
-            flags += ["-mllvm", "-tsan-instrument-read-before-write"]
+            flags += ["-mllvm", "-tsan-instrument-read-before-write", "-mllvm", "-tsan-instrument-func-entry-exit=0"]
         if _WARNS in flags:
             flags.remove("-w")
         compiler.run(*flags, "-c", text, "-o", output, failure=failure, warnings=self.warnings)

@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -18,7 +19,6 @@ from vertices.isa import execution
 from vertices.machine.arena import arena
 from vertices.machine.coverage import Coverage
 from vertices.machine.tile import Tile
-from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
 
 DEFAULT_METADATA = 0x80  # of a quarter: F143, with a scale of 1
@@ -59,8 +59,8 @@ class CppKernel:
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return tile.moved_to(arena().memory)
 
-    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
-        return repeating_in_full(self, tile, workers)
+    def repeater(self, tile: Tile) -> Repeat:
+        return repeating_in_full(self, tile)
 
     def locate(self, tile: Tile, site: int) -> str:
         if self.guest and site >= execution.FIRST_SITE:
@@ -105,14 +105,14 @@ class CppKernel:
         if status is not Status.FINISHED:
             raise (self.guest and self.guest.error(status)) or self.runtime.error(status, launch, tile)
 
-    def _state(self, tile: Tile) -> tuple["ctypes.Array[ctypes.c_char]", list[Array]]:
+    def _state(self, tile: Tile) -> tuple["ctypes.Array[ctypes.c_char]", "list[array[int]]"]:
         """The vertex object, and the tables of row pointers that must live as long."""
         state = ctypes.create_string_buffer(self.info.size)
         self.info.construct(state)
         if tile.follows:
             state.raw = tile.follows.members
-        tables: list[Array] = [np.full(len(self.members), DEFAULT_METADATA, np.uint8)]
-        for metadata, (name, member) in enumerate(self.members.items(), tables[0].ctypes.data):
+        tables = [array("B", bytes([DEFAULT_METADATA]) * len(self.members))]
+        for metadata, (name, member) in enumerate(self.members.items(), tables[0].buffer_info()[0]):
             if member.shape == "value" and tile.follows and tile.follows.call is tile.call and name not in tile.states:
                 continue  # nothing sets it between two calls of one vertex
             if member.shape == "value":
@@ -124,7 +124,7 @@ class CppKernel:
                 for region, length in zip(tile.regions[name], tile.call.lengths[name], strict=True)
             ]
             if member.shape == "rows":
-                tables.append(np.array([*spans, (0, 0, 0)], np.uint64))
-                spans = [(tables[-1].ctypes.data, len(spans), metadata)]
+                tables.append(array("Q", [number for span in (*spans, (0, 0, 0)) for number in span]))
+                spans = [(tables[-1].buffer_info()[0], len(spans), metadata)]
             struct.pack_into("QQQ", state, member.offset, *spans[0])
         return state, tables

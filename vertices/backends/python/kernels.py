@@ -79,8 +79,8 @@ class PythonKernel:
     def holding(self, tile: Tile) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def repeater(self, tile: Tile, workers: Sequence[int]) -> Repeat:
-        return repeating_in_full(self, tile, workers)
+    def repeater(self, tile: Tile) -> Repeat:
+        return repeating_in_full(self, tile)
 
     def locate(self, tile: Tile, site: int) -> str:
         code, instruction = tile.log.sites[site]

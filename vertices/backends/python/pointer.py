@@ -19,7 +19,7 @@ from vertices.model.narrowing import narrow
 class Pointer:
     """Indexed like an array, but never clipped or wrapped: `p[-1]` lies before the start."""
 
-    __slots__ = ("_address", "_cells", "_region", "_tile", "_width")
+    __slots__ = ("_address", "_casts", "_cells", "_region", "_tile", "_width")
 
     def __init__(self, tile: Tile, region: Region, address: int, dtype: np.dtype[Any]) -> None:
         self._tile = tile
@@ -27,6 +27,7 @@ class Pointer:
         self._address = address
         self._width = dtype.itemsize
         self._cells = tile.cells(dtype, address % self._width)
+        self._casts: dict[Any, Pointer] = {}
 
     @property
     def address(self) -> int:
@@ -50,7 +51,11 @@ class Pointer:
 
     def cast(self, dtype: Any) -> "Pointer":
         """The same address with another element type."""
-        return Pointer(self._tile, self._region, self._address, np.dtype(dtype))
+        if not isinstance(dtype, np.dtype):
+            dtype = np.dtype(dtype)
+        if (cast := self._casts.get(dtype)) is None:
+            cast = self._casts[dtype] = Pointer(self._tile, self._region, self._address, dtype)
+        return cast
 
     def view(self) -> Array:
         """The rest of the operand as a NumPy array, for foreign code. Its accesses are not logged."""
@@ -81,15 +86,18 @@ class Pointer:
         origin = self._address // width
         reached: Any
         if type(index) is slice:
-            span = self._span(index)
+            start, stop, step = index.start, index.stop, index.step
+            span = (
+                self._span(index) if start is None or stop is None else range(start, stop, 1 if step is None else step)
+            )
             if not span:
                 return slice(0, 0)
-            first, last, stride = origin + span.start, origin + span[-1], abs(span.step) * width
-            count = (last - first) // span.step + 1
-            if span.step > 0:
-                reached = slice(first, last + 1, span.step)
+            first, last, step = origin + span.start, origin + span[-1], span.step
+            count = (last - first) // step + 1
+            if step > 0:
+                reached, stride = slice(first, last + 1, step), step * width
             else:
-                reached = slice(first, last - 1 if last else None, span.step)
+                reached, stride = slice(first, last - 1 if last else None, step), -step * width
                 first, last = last, first
         elif type(index) is int or isinstance(index, np.integer):
             reached = first = last = origin + int(index)

@@ -5,6 +5,7 @@
 
 uint16_t overflowedHalf();
 double roundingNoise();
+extern bool mayRoundStochastically;
 
 namespace {
 
@@ -37,7 +38,11 @@ uint16_t narrowed(double value) {
 }
 
 uint16_t narrowed(float value) {
-  const uint32_t bits = bitsAs<uint32_t>(value);
+  const uint32_t bits = bitsAs<uint32_t>(value), magnitude = bits & 0x7FFFFFFF;
+  if (magnitude - 0x38800000 < 0x477FF000 - 0x38800000 && !mayRoundStochastically) // to a normal half
+    return (bits >> 16 & 0x8000) | (magnitude - 0x38000000 + 0xFFF + (magnitude >> 13 & 1)) >> 13;
+  if (!magnitude)
+    return bits >> 16;
   return bits << 1 > 0xFF000000 ? (bits >> 31 << 15) | 0x7E00 : narrowed(double(value));
 }
 

@@ -27,10 +27,7 @@ inline void noteStateStore(const char *address, void *frame) {
   last = {address, worker, launchCount};
 }
 
-// `count` accesses of `width` bytes, one after another.
-inline void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
-  if (!running || count == 0 || !launch->log || (pointer >= frame && pointer < stackTop))
-    return;
+[[gnu::noinline]] inline void logSlowly(const void *pointer, long width, std::size_t count, bool store, void *frame) {
   const long address = reinterpret_cast<long>(pointer), first = long(uint32_t(address)) - tile::baseAddress;
   if (std::abs(address) >= launch->reach || (address >= launch->heapStart && pointer < sbrk(0))) {
     if (store)
@@ -41,6 +38,10 @@ inline void log(const void *pointer, long width, std::size_t count, bool store, 
     return; // a null pointer is about to crash; below the floor is the stack of the assembly that called
   const long end = first + width * std::min<std::size_t>(count, launch->reach);
   Site &site = sites[launch->lastSite = siteAbove(frame)];
+  const bool isInTheTile = first >= 0 && end <= tile::bytes && address >= 0;
+  if (site.launch == launchCount && isInTheTile && count == 1 && launch->log->trapRecord < 0 &&
+      launch->accesses < launch->mostAccesses && site.cursor.isOf(worker, store, width) && tile::Log::extend(site.cursor, first))
+    return void(++launch->accesses);
   if (site.launch != launchCount || first < 0 || end > tile::bytes)
     site.launch = launchCount, site.cursor = {};
   if (!launch->log->add(site.cursor, worker, launch->lastSite, store, width, first, (end - first) / width) ||
@@ -50,12 +51,20 @@ inline void log(const void *pointer, long width, std::size_t count, bool store, 
     launch->log->trapRecord = -1;
     raise(SIGTRAP);
   }
-  if (first < 0 || end > tile::bytes || address < 0)
+  if (!isInTheTile)
     siglongjmp(escape, leftTheTile);
 }
 
+// `count` accesses of `width` bytes, one after another. Most are of the stack, or load a member of the vertex.
+[[gnu::always_inline]] inline void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
+  if (!running || count == 0 || (pointer >= frame && pointer < stackTop))
+    return;
+  if (launch->log && (store || uintptr_t(pointer) - uintptr_t(launch->state) >= uintptr_t(launch->stateBytes)))
+    logSlowly(pointer, width, count, store, frame);
+}
+
 // No access of the device's compiler is wider than 8 bytes.
-inline void logWhole(const void *pointer, long bytes, bool store, void *frame) {
+[[gnu::always_inline]] inline void logWhole(const void *pointer, long bytes, bool store, void *frame) {
   log(pointer, std::min(bytes, 8L), (bytes + 7) / 8, store, frame);
 }
 

@@ -52,11 +52,14 @@ inline isa::Thread &thread() { return launch->isa->team[worker]; }
 inline char *const stackBottom = reinterpret_cast<char *>(uintptr_t(isa::compiledStack));
 inline char *const stackTop = stackBottom + isa::compiledStackBytes;
 
+inline uintptr_t mixed(uintptr_t hash, uintptr_t caller) { return (hash << 13 | hash >> 51) + caller; }
+inline long slotFor(uintptr_t hash) { return (hash * 0x9E3779B97F4A7C15u >> 32) % siteSlots; }
+
 inline long siteOf(const uintptr_t *frames) {
   uintptr_t hash = 1;
   for (int i = 0; i < depth && frames[i]; ++i)
-    hash = (hash ^ frames[i]) * 0x9E3779B97F4A7C15u | 1;
-  long slot = (hash >> 32) % siteSlots;
+    hash = mixed(hash, frames[i]);
+  long slot = slotFor(hash);
   for (int probes = 0; sites[slot].hash && sites[slot].hash != hash && probes < 64; ++probes)
     slot = (slot + 1) % siteSlots;
   if (sites[slot].hash != hash) {
@@ -68,14 +71,21 @@ inline long siteOf(const uintptr_t *frames) {
 
 // Codelets are built with frame pointers, so the chain of callers is two loads a frame.
 inline long siteAbove(void *innermost) {
-  void **frame = static_cast<void **>(innermost);
+  const auto forEachCaller = [=](auto take) {
+    void **frame = static_cast<void **>(innermost);
+    for (int i = 0; i < depth && static_cast<void *>(frame) < stackTop; ++i) {
+      take(i, reinterpret_cast<uintptr_t>(frame[1]) - 1);
+      if (frame[0] <= frame)
+        break;
+      frame = static_cast<void **>(frame[0]);
+    }
+  };
+  uintptr_t hash = 1;
+  forEachCaller([&](int, uintptr_t caller) { hash = mixed(hash, caller); });
+  if (const long slot = slotFor(hash); sites[slot].hash == hash)
+    return slot;
   uintptr_t frames[depth] = {};
-  for (int i = 0; i < depth && static_cast<void *>(frame) < stackTop; ++i) {
-    frames[i] = reinterpret_cast<uintptr_t>(frame[1]) - 1;
-    if (frame[0] <= frame)
-      break;
-    frame = static_cast<void **>(frame[0]);
-  }
+  forEachCaller([&](int i, uintptr_t caller) { frames[i] = caller; });
   return siteOf(frames);
 }
 

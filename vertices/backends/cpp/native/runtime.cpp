@@ -20,6 +20,7 @@ long classCount;
 } // namespace
 
 bool vertex_tests::isWorkerMode = true;
+bool mayRoundStochastically;
 
 void vertex_tests::add(const Class &description) {
   if (classCount < long(std::size(classes)))
@@ -41,6 +42,7 @@ EXPORT void vertex_begin(Launch *next) {
   ++launchCount;
   catchSignals();
   makeRoomForBlocks();
+  mayRoundStochastically = launch->roundingSeed >= 0;
   spoilStack(isa::compiledStackBytes);
   for (const Statics &each : statics())
     if (!launch->keepsStatics)
@@ -53,6 +55,7 @@ EXPORT void vertex_begin(Launch *next) {
 
 EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
   spoilStack(4096);
+  mayRoundStochastically |= bool(launch->isa); // its code can turn that on
   scope = 0, vertex_tests::isWorkerMode = !vertex->isSupervisor;
   if (launch->isa)
     launch->isa->start(launch->isa->team[worker], vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state)));
@@ -61,6 +64,7 @@ EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
 
 // For assembly: see `External` in `isa/launch.hpp`.
 EXPORT long vertex_call(long function, long worker, uint32_t *registers, uint32_t *read, uint32_t *written) {
+  mayRoundStochastically |= bool(launch->isa);
   return guarded(worker, [&] { return callees[function](registers, read, written), true; });
 }
 
