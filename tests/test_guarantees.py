@@ -156,3 +156,27 @@ def test_the_compilers_warning_of_an_unset_variable_is_shown(compiler, cli, writ
     )
     result = cli("scaled-add --codelets k.cpp --size 3")
     assert "k.cpp:18:" in result.out.partition("\n")[0] and result.kinds == {"uninitialised"}
+
+
+def test_a_variable_of_assembly_starts_afresh_and_must_not_carry_over(cli, write, examples):
+    source = (examples / "scaled_add.S").read_text()
+    once = "setzi $m7, done; get $m8, $WSR; and $m8, $m8, 7; ld32 $m9, $m7, $m8; brnz $m9, .Lend; stm32 $m7, $m7, $m8"
+    write("k.S", source.replace("VERTEX:", f"VERTEX: {once}") + ".bss\n.align 4\ndone: .space 24\n")
+    result = cli("scaled-add --codelets k.S --size 4")
+    assert result.kinds == {"uninitialised"} and "the same call, made once before" in result.out
+
+
+@pytest.mark.parametrize(
+    ("formula", "faulty"),
+    [
+        (lambda x: x.any(), lambda x: np.delete(x, np.s_[5::8]).any()),
+        (
+            lambda x: (x[1:] >= x[:-1]).all(),
+            lambda x: np.delete(x[1:] >= x[:-1], np.s_[1100 % 8 :: 8] if len(x) > 999 else []).all(),
+        ),
+    ],
+)
+def test_one_exception_among_like_elements_reaches_each_place(formula, faulty):
+    flag = variant(In("int"), Out("int", length=1), formula=lambda x: {"y": int(formula(x))})
+    calls = [call_of(case) for case in cases_of(flag) if 90 < case.size[0] < 1300 and "@" in case.pattern]
+    assert any(faulty(call.values["x"]) != formula(call.values["x"]) for call in calls)

@@ -66,7 +66,10 @@ def passes(term, value, arithmetic, format=None):
         (h(1, 2, 3, 4, 0).sum(), [10], [10.125, 9.875, nan]),
         (h(3, 0, 0, 0, 0).sum(), [3], [3 + 2**-9]),
         (h(1, nan, 0, 0, 0).sum(), [nan], [1]),
-        (h(1, -inf, 0, 0, 0).sum(), *ANYTHING),
+        (h(1, -inf, 0, 0, 0).sum(), [-inf, -65504], [nan, 1, -60000]),
+        (h(inf, -2000, 0, 0, 0).sum(), [inf, 63488], [nan, 60000]),  # it may saturate first
+        (h(inf, -inf, 0, 0, 0).sum(), *ANYTHING),
+        (h(inf, -6e4, -6e4, 0, 0).sum(), *ANYTHING),
         (h(6e4, 6e4, -6e4, -6e4, 1).sum(), *ANYTHING),
         (h(2048) + h(1) + h(1) + h(0), [2048, 2050], [2052]),
         (either(h(1) + h(1), h(2) + h(2)), [2, 4], [5]),

@@ -1,0 +1,99 @@
+"""The short ways through a case, and the sharing of a job, give what one fully checked case at a time gives."""
+
+import itertools
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from vertex_tests.fronts.cli.faults import catalogue
+from vertex_tests.fronts.registry import resolved
+from vertex_tests.generate import matrix
+from vertex_tests.run.bench import Bench, alarm
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.faults import Built
+from vertex_tests.spec.settings import Settings
+from vertices.backends.python.kernels import PythonKernel
+
+HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
+
+
+@cache
+def cases_of(variant, demands):
+    return list(matrix.vertex_cases(variant, matrix.Fixed(demands=demands)))
+
+
+def assert_the_same_either_way(bench, variant, step, monkeypatch):
+    cases = cases_of(variant, bench.inventory.demands_of(variant))[::step]
+    cases = [case for case in cases if step < 9 or case.weight < 400]
+    cases += [replace(cases[-1], size=cases[len(cases) // 2].size, pattern=each) for each in ("nan", "inf", "highest")]
+    in_batches = list(bench.run(cases))
+    monkeypatch.setattr("vertex_tests.judge.checker.screen", lambda *_: None)
+    assert in_batches == [bench.outcome_of(case) for case in cases[: len(in_batches)]]
+    monkeypatch.undo()
+    return in_batches
+
+
+@pytest.mark.parametrize("file", [None, "scaled_add.S", "scaled_add.cpp", "scaled_add.py"])
+def test_a_sound_kernel(file, examples, monkeypatch):
+    bench = Bench(Settings(codelets=(str(examples / file),) if file else ()))
+    outcomes = assert_the_same_either_way(bench, HALVES, 2, monkeypatch)
+    assert not any(each.findings for each in outcomes) and any(each.unconstrained for each in outcomes)
+
+
+@pytest.mark.parametrize(
+    "name", ["aXPlusbY2D<half,float,false>", "XMinusaXPlusbY2D<half,true>", "NonLinearityGrad2D<half,RELU>"]
+)
+def test_formulas_with_liberties(name, monkeypatch):
+    assert_the_same_either_way(Bench(Settings(device_type="Cpu")), resolved(name), 3, monkeypatch)
+
+
+def test_each_faulty_kernel_of_the_catalogue(monkeypatch):
+    kinds = set()
+    for fault in (each for each in catalogue() if not each.our_cases and each.kind != "timeout"):
+        if isinstance(fault.kernel, Built):
+            bench = Bench(Settings(codelets=(str(fault.kernel.path),), define=(fault.kernel.macro,)))
+        else:
+            bench = Bench(
+                Settings(), functions={fault.variant.name: PythonKernel(fault.kernel)}, watch=lambda _: alarm(9)
+            )
+        kinds |= {
+            each.kind
+            for outcome in assert_the_same_either_way(bench, fault.variant, 29, monkeypatch)
+            for each in outcome.findings
+        }
+    assert kinds >= {
+        "mismatch",
+        "overrun",
+        "over-read",
+        "race",
+        "misaligned",
+        "uninitialised",
+        "unwritten",
+        "fp-exception",
+    }
+
+
+def test_a_value_that_is_wrong_only_once_is_still_a_finding():
+    calls = itertools.count()
+
+    def kernel(v, worker):
+        v.A[0][:] += v.B[0][:] + (next(calls) == 3)
+
+    rows = resolved("ScaledAdd2D<float,float,float,false>")
+    outcomes = Bench(Settings(), functions={rows.name: PythonKernel(kernel)}).run(
+        [VertexCase(rows, (5,), {"scaleB": 1})] * 5
+    )
+    assert [len(outcome.findings) for outcome in outcomes] == [0, 0, 0, 1, 0]
+
+
+def test_processes_that_share_one_variant_give_the_report_of_one(cli, kernel_file):
+    body = """
+        time.sleep(0.002)
+        if v.scaleB[0] == 700:
+            os.abort()
+        v.A[0][:] += v.scaleB[0] * v.B[0][:] + (v.scaleB[0] % 100 == 1)
+    """
+    line = f"scaled-add --codelets {kernel_file(body)} --size 3 --scale-b {' '.join(map(str, range(1100)))}"
+    one, three = (cli(f"{line} -j {count}").report for count in (1, 3))
+    assert one == three and one["summary"] == {"cases": 1100, "failed": 8, "skipped": 399, "xfailed": 0}
