@@ -15,4 +15,5 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def _private_build_cache(tmp_path_factory):
-    os.environ["VERTEX_TESTS_CACHE"] = str(tmp_path_factory.mktemp("build-cache"))
+    own = tmp_path_factory.getbasetemp()
+    os.environ["VERTEX_TESTS_CACHE"] = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "build-cache")

@@ -54,9 +54,7 @@ def test_each_faulty_kernel_of_the_catalogue(monkeypatch):
         if isinstance(fault.kernel, Built):
             bench = Bench(Settings(codelets=(str(fault.kernel.path),), define=(fault.kernel.macro,)))
         else:
-            bench = Bench(
-                Settings(), functions={fault.variant.name: PythonKernel(fault.kernel)}, watch=lambda _: alarm(9)
-            )
+            bench = Bench(Settings(), functions={fault.variant.name: PythonKernel(fault.kernel)}, watch=alarm(9))
         kinds |= {
             each.kind
             for outcome in assert_the_same_either_way(bench, fault.variant, 29, monkeypatch)

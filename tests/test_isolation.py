@@ -48,9 +48,47 @@ def eventually(condition):
     return condition()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_no_process_outlives_the_run_and_an_old_report_survives(kernel_file, tmp_path, number):
-    kernel = kernel_file("open('pid.new', 'w').write(str(os.getpid()))\nos.rename('pid.new', 'pid')\nwhile True: pass")
+STUCK = (
+    "open('pid.new', 'w').write(str(os.getpid()))\nos.rename('pid.new', 'pid')\nsum(__import__('itertools').count())"
+)
+INITIALISER = """
+#include <cstdio>
+extern "C" int getpid();
+static bool stuck = [] {
+  FILE *file = fopen("pid.new", "w");
+  fprintf(file, "%d", getpid()), fclose(file), rename("pid.new", "pid");
+  for (volatile bool always = true; always;) {}
+  return true;
+}();
+"""
+
+
+def test_a_static_initialiser_is_under_the_timeout(cli, write):
+    result = cli("scaled-add --timeout 0.5 --codelets", write("k.cpp", INITIALISER))
+    assert result.is_refused_with("a static initialiser of k.cpp did not finish within 0.5 s")
+
+
+@pytest.mark.parametrize("stuck", ["formula=lambda: forever()", "formula=..."])
+def test_a_declared_function_stuck_in_one_c_call_is_under_the_timeout(stuck, cli, write):
+    length = "lambda n: " + ("n" if "forever" in stuck else "forever()")
+    write(
+        "k.py",
+        f"""
+        import itertools, vertices
+        from vertex_tests import *
+        forever = lambda: sum(itertools.count())
+        k = Family("K", fields={{"y": Out("int", length={length})}}, {stuck})
+        vertices.kernel("K")(lambda v, worker: 0)
+    """,
+    )
+    assert cli("k.py --timeout 0.2").is_refused_with("k.py:5", "did not finish within 0.2 s")
+
+
+@pytest.mark.parametrize(
+    ("number", "language"), [(signal.SIGINT, "py"), (signal.SIGTERM, "py"), (signal.SIGKILL, "cpp")]
+)
+def test_no_process_outlives_the_run_and_an_old_report_survives(kernel_file, write, tmp_path, number, language):
+    kernel = kernel_file(STUCK) if language == "py" else write("k.cpp", INITIALISER)
     (tmp_path / "report.json").write_text("old")
     command = [sys.executable, "-m", "vertex_tests", "--codelets", kernel, "--timeout", "99", "--json", "report.json"]
     with subprocess.Popen(
@@ -63,6 +101,6 @@ def test_no_process_outlives_the_run_and_an_old_report_survives(kernel_file, tmp
         assert eventually((tmp_path / "pid").exists)
         os.kill(run.pid, number)
         assert "Traceback" not in run.communicate(timeout=30)[1]
-    assert run.returncode == (130 if number == signal.SIGINT else -9)
+    assert run.returncode == (130 if number == signal.SIGINT else -number)
     assert eventually(lambda: not is_running((tmp_path / "pid").read_text()))
     assert (tmp_path / "report.json").read_text() == "old"

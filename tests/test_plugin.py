@@ -106,3 +106,23 @@ def test_bad_usage_reaches_the_user_from_a_worker(shipped):
 
 def test_the_originals_tolerances_are_fuzzed_on_its_own_data(shipped):
     shipped("--vertex-oracle", "poplibs", "--vertex", "aXMinusbY2D<half,half,true>").assert_outcomes(passed=2)
+
+
+def test_a_lone_surrogate_in_a_message_is_only_a_failure(pytester, kernel_file):
+    flags = ["--vertex-codelets", kernel_file(r'raise ValueError("\ud800\x1b[2J")'), "--vertex-size", "1", "-n", "1"]
+    result = pytester.runpytest_subprocess("--pyargs", "vertex_tests.families.scaled_add", *flags, "--junitxml=j.xml")
+    result.assert_outcomes(failed=1)
+    assert r"\ud800\x1b[2J" in result.stdout.str()
+
+
+def test_a_negative_number_is_a_value(pytester):
+    flags = ["--vertexRE", "aXPlusbY2D<float", "--vertex-size", "1", "--vertex-scale-b", "-1e-3"]
+    pytester.runpytest("--pyargs", "vertex_tests.families.scaled_add", *flags).assert_outcomes(passed=1)
+
+
+def test_a_saved_case_of_a_users_family_asks_for_that_family(pytester, cli, write, examples):
+    family = (examples / "squared_loss.py").read_text()
+    write("wrong.py", family + "\nimport vertices\nvertices.kernel('SquaredLoss<float>')(lambda v, worker: None)")
+    assert cli("wrong.py --vertexRE float --size 1 --save-failures", pytester.path / "kept").status == 1
+    result = pytester.runpytest(pytester.path / "kept", "--vertex-codelets", examples / "squared_loss.cpp")
+    assert "--vertex-family" in result.stdout.str() and "--bind" not in result.stdout.str()

@@ -9,7 +9,8 @@ from pkgutil import resolve_name
 
 from vertex_tests.fronts.cli import arguments
 from vertex_tests.fronts.commands import TOOLS
-from vertices.errors import UsageError
+from vertices.errors import UsageError, of_the_machine
+from vertices.text import printable
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -21,12 +22,20 @@ def main(words: Sequence[str] | None = None) -> int:
         status: int = resolve_name(tool.home if tool else "vertex_tests.fronts.cli.run:main")(given)
         sys.stdout.flush()
         return status
-    except UsageError as error:
-        print(f"vertex-test: error: {error}", file=sys.stderr)
-        return 2
-    except (KeyboardInterrupt, BdbQuit):
-        print("vertex-test: interrupted", file=sys.stderr)
-        return 130
     except BrokenPipeError:  # as in `vertex-test list | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return _stop(141)
+    except (OSError, MemoryError) as error:
+        return _stop(2, f"error: {of_the_machine(error)}")
+    except UsageError as error:
+        return _stop(2, f"error: {error}")
+    except (KeyboardInterrupt, BdbQuit):
+        return _stop(130, "interrupted")
+
+
+def _stop(status: int, why: str = "") -> int:
+    for stream, text in ((sys.stdout, ""), (sys.stderr, printable(f"vertex-test: {why}\n") if why else "")):
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:  # or Python would try again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status

@@ -1,16 +1,38 @@
 """The error that means "this request cannot be run", and the hint that goes with it."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+FAMILY_HINT = (
+    "For a vertex of your own, name the file that declares its family with --family (in pytest, --vertex-family)"
+)
+_LIMITS = {errno.EFBIG: "ulimit -f", errno.ENOMEM: "ulimit -v", errno.EMFILE: "ulimit -n", errno.EAGAIN: "ulimit -u"}
 
 
 class UsageError(ValueError):
     """Bad input from the user. The message is the whole story: fronts show no traceback."""
 
+    def __str__(self) -> str:
+        """It may quote input of any length."""
+        lines = super().__str__().split("\n")
+        return "\n".join(line if len(line) <= 1000 else f"{line[:700]} … {line[-250:]}" for line in lines)
+
+
+def of_the_machine(error: OSError | MemoryError) -> UsageError:
+    """A full disk or a limit is no fault of a kernel's."""
+    number = errno.ENOMEM if isinstance(error, MemoryError) else error.errno
+    cause = os.strerror(number) if number else str(error)
+    where = f" ({error.filename})" if isinstance(error, OSError) and error.filename else ""
+    return UsageError(
+        f"this machine stopped the run: {cause}{where}" + (f"; see `{_LIMITS[number]}`" if number in _LIMITS else "")
+    )
+
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    nearest = get_close_matches(name.lower(), by_lower_case, n=3, cutoff=0.5)
+    nearest = get_close_matches(name[:200].lower(), by_lower_case, n=3, cutoff=0.5)
     if nearest and len(by_lower_case) > 8:
         hint = "the nearest: " + ", ".join(by_lower_case[match] for match in nearest)
     elif len(by_lower_case) <= 20:

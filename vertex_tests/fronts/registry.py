@@ -10,6 +10,7 @@ from vertex_tests.run.saved import SavedCase
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.options import Command
 from vertex_tests.spec.request import Request
+from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.model.signature import look_up
@@ -52,6 +53,12 @@ def resolved(variant: Variant | str) -> Variant:
     if not isinstance(variant, str):
         raise UsageError(f"expected a built-in variant's name, or `family[name]`; got {variant!r}")
     return look_up(variant, built_in_variants())
+
+
+def check_family_is_given(settings: Settings, path: Path) -> None:
+    """Before the kernels load, which without the family would fail for a less helpful reason."""
+    if not (settings.family or any(file.lower().endswith(".py") for file in settings.codelets)):
+        SavedCase.load(path, built_in_variants())
 
 
 def saved_case(request: Request, path: Path) -> SavedCase | None:

@@ -28,6 +28,7 @@ from vertices.machine.log import Endless, Rubbish, Stopped, thread_name
 from vertices.machine.padding import poison
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
+from vertices.text import printable
 
 _DEVICE_SIDE = str(Path(vertices.__file__).parent)
 
@@ -70,7 +71,7 @@ class Checker:
 
     def debug(self) -> None:
         """`--debug`: run the failed trial once more, and stop at its first offending access."""
-        print(f"\n{self.trial.variant.name}", *self.evidence.findings, sep="\n", flush=True)
+        print(printable("\n".join(map(str, ["", self.trial.variant.name, *self.evidence.findings]))), flush=True)
         tile = self.fresh_tile()
         tile.trap = min(self.evidence.traps.values(), default=None)
         raised = None if isinstance(self.error, Crash | Endless | Stopped) else self.error
@@ -90,6 +91,8 @@ class Checker:
         except Unrunnable as error:
             raise Unrunnable(f"{self.trial.variant.name}: {error}") from None
         except BaseException as error:  # sys.exit included
+            if isinstance(error, OSError | MemoryError) and not _frames_of_the_kernel(error):
+                raise
             return error
         return None
 
@@ -163,7 +166,8 @@ class Checker:
             self.outputs = tile.outputs()
             self._check_finished_launch(tolerated, outcome)
         elif not isinstance(self.error, Stopped):
-            outcome.findings.append(crash_finding(self.error, tile.worker))
+            with self.watch(self.trial.variant.name):  # an exception's text is code of the user's too
+                outcome.findings.append(crash_finding(self.error, tile.worker))
 
     def _check_finished_launch(self, tolerated: list[int], outcome: Outcome) -> None:
         evidence, tile, call = self.evidence, self.tile, self.trial.call
@@ -209,10 +213,13 @@ class Checker:
         return unwritten
 
 
+def _frames_of_the_kernel(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    return [frame for frame in frames if not frame.filename.startswith(_DEVICE_SIDE)]
+
+
 def crash_finding(error: BaseException, worker: int) -> Finding:
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__)[1:] if not frame.filename.startswith(_DEVICE_SIDE)
-    ]
+    frames = _frames_of_the_kernel(error)
     source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
     kind = "timeout" if isinstance(error, Endless) else "crash"
     if isinstance(error, Crash | Endless):

@@ -1,8 +1,10 @@
 """Reading the files that users write, and writing ours whole or not at all."""
 
+import fcntl
+import glob
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,16 +39,30 @@ def make_directory(path: str | Path) -> Path:
     return Path(path)
 
 
+def clear_drafts(folder: Path, pattern: str) -> None:
+    """Those that a killed run has left of such files. One that is being written is locked."""
+    for draft in folder.glob(f".{pattern}.[0-9]*.part"):
+        with suppress(OSError), draft.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()
+
+
 @contextmanager
 def replacing(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
     is_stream = Path(path).exists() and not Path(path).is_file()  # such as /dev/stdout
     target = Path(path) if is_stream else Path(path).resolve()
     draft = target if is_stream else target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        with draft.open(mode, encoding=None if "b" in mode else "utf-8") as file:
+        with draft.open(
+            mode, encoding=None if "b" in mode else "utf-8", errors=None if "b" in mode else "surrogateescape"
+        ) as file:
+            if not is_stream:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                clear_drafts(target.parent, glob.escape(target.name))
             yield file
-        if not is_stream:
-            draft.replace(target)
+            file.flush()
+            if not is_stream:
+                draft.replace(target)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
     finally:

@@ -1,7 +1,6 @@
 """One job's results, gathered as they come."""
 
 import json
-import shlex
 import tempfile
 import textwrap
 from collections import Counter
@@ -15,6 +14,7 @@ from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Reporting
 from vertices.machine.coverage import Coverage
+from vertices.text import command_line, printable
 
 SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
 
@@ -73,7 +73,7 @@ class Tally:
             width = max(len(source) for _, source, _ in self._line_counts)
             yield f"{self.name}: how often each bundle was issued, by all threads in all cases\n"
             for (_, source, text), count in self._line_counts.items():
-                yield f"{count:>12}  {source:<{width}}  {text}\n"
+                yield printable(f"{count:>12}  {source:<{width}}  {text}\n")
 
     def how_far_it_reads(self) -> list[str]:
         return [f"reads {count} bytes past {name}" for name, count in sorted(self.reads_past.items())]
@@ -105,7 +105,7 @@ class Tally:
         if outcome.is_skipped:
             return "skipped"
         if outcome.printed:
-            self._printed.write(f"{case.vertex} {case.description}\n{outcome.printed}")
+            self._printed.write(printable(f"{case.vertex} {case.description}\n{outcome.printed}"))
         for finding in outcome.findings:
             self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
         if (status := self._rules.status(case.vertex, outcome)) != "failed":
@@ -140,7 +140,7 @@ class Tally:
         family = self._settings.family if self._settings.family != command else None
         if family and command.endswith(".py"):  # the file that the user named may only import the family
             command, family = family, None
-        return shlex.join(["vertex-test", command, *(["--family", family] if family else []), *self._flags, *rest])
+        return command_line(["vertex-test", command, *(["--family", family] if family else []), *self._flags, *rest])
 
     def _described(self, failure: Failure) -> str:
         case = failure.smallest
@@ -158,4 +158,4 @@ class Tally:
                 else f"{failure.count - 1} more cases of this variant fail"
             )
             lines.append(f"  and {more} the same way; this is the smallest")
-        return "\n".join(lines)
+        return printable("\n".join(lines))

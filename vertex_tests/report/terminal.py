@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from vertex_tests.report.report import Report, counted
 from vertex_tests.report.tally import Tally
 from vertex_tests.spec.settings import Settings
+from vertices.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -29,7 +30,7 @@ class Terminal:
 
     def __enter__(self) -> "Terminal":
         for note in self._notes:
-            print(f"note: {note}")
+            print(printable(f"note: {note}"))
         if self._progress:
             self._progress.start()
         return self
@@ -56,7 +57,7 @@ class Terminal:
         counts += tally.how_far_it_reads()
         if self._settings.report:
             counts += [f"{count} {measure.replace('_', ' ')}" for measure, count in tally.measures.items()]
-        print(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}", flush=True)
+        print(printable(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}"), flush=True)
         self._failures += tally.failure_reports()
         if self._progress and not self._all_cases:
             self._progress.advance(self._progress.task_ids[0])
@@ -66,7 +67,7 @@ class Terminal:
             print(f"\n{failure}")
         print()
         for line in (*(f"saved {path}" for path in saved), *report.closing_lines()):
-            print(line)
+            print(printable(line))
         settings, seconds = self._settings, time.monotonic() - self._started
         print(f"{report.summary()} ({settings.device_type}, oracle {settings.oracle}, {seconds:.1f} s)")
 

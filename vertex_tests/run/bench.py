@@ -1,7 +1,7 @@
 """A test bench: the kernels under test and the settings, ready to check one trial after another."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import singledispatch
 from itertools import islice
@@ -19,9 +19,10 @@ from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
-from vertices.backends.protocol import Kernel, Watch
+from vertices.backends.protocol import Kernel, Watch, Work, unwatched
 from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
+from vertices.machine import rounding
 from vertices.machine.devices import Device, device_named
 from vertices.machine.log import Endless
 from vertices.machine.placement import Placement, place
@@ -34,9 +35,13 @@ CALLS_IN_A_ROW = 4
 BATCH = 256  # cases
 
 
-def alarm(seconds: float) -> AbstractContextManager[None]:
+def alarm(seconds: float) -> Watch:
     """The timeout for a kernel that runs in this process."""
-    return declared.deadline(seconds, Endless(f"did not finish within {seconds:g} s"))
+
+    def watch(what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[object]:
+        return declared.deadline(seconds, Endless(f"did not finish within {seconds:g} s"))
+
+    return watch
 
 
 class Bench:
@@ -45,7 +50,7 @@ class Bench:
         settings: Settings,
         signatures: Sequence[Signature] = (),
         functions: Mapping[str, Kernel] | None = None,
-        watch: Watch = nullcontext,
+        watch: Watch = unwatched,
         publish: Callable[[Snapshot], object] = lambda snapshot: None,
     ) -> None:
         self.settings = settings
@@ -53,6 +58,7 @@ class Bench:
         self._publish = publish  # is told of each trial before its launch, which may end the process
         declared.SECONDS.set(0 if settings.debug else settings.timeout)
         self.effort = Effort()
+        rounding.compiled_conversions()  # built now, because a launch is timed
         self.kernels, self._portable, self.inventory = codelets.load(settings, signatures, watch)
         if functions:
             self.kernels |= functions

@@ -9,7 +9,7 @@ from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Kernel, Loaded, Wanted, Watch
 from vertices.backends.registry import backend_for, shared_out
-from vertices.errors import UsageError
+from vertices.errors import FAMILY_HINT, UsageError
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
 from vertices.model.signature import Signature, look_up
@@ -50,7 +50,7 @@ def load(
             try:
                 name = look_up(spelling, known).name
             except UsageError as error:
-                raise UsageError(f"{', '.join(map(str, files))}: {error}") from None
+                raise UsageError(f"{', '.join(map(str, files))}: {error}. {FAMILY_HINT}") from None
             if kernels.setdefault(name, kernel) != kernel:
                 raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 

@@ -1,7 +1,6 @@
 """Runs a kernel of the fault catalogue."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from vertex_tests.generate import matrix
@@ -21,9 +20,7 @@ def found_here(fault: Fault) -> Finding | None:
 
 
 def findings_on(fault: Fault, cases: Iterable[Case], bench: type[Bench], settings: Settings) -> Iterator[Finding]:
-    def watch(what: str) -> AbstractContextManager[object]:
-        return alarm(SECONDS_FOR_A_KERNEL)
-
+    watch = alarm(SECONDS_FOR_A_KERNEL)
     if isinstance(fault.kernel, Built):
         settings = replace(settings, codelets=(str(fault.kernel.path),), define=(fault.kernel.macro,))
         outcomes = bench(settings, watch=watch).run(cases)

@@ -19,6 +19,7 @@ from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
+from vertices.machine.devices import device_named
 from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Placement
 from vertices.model.call import Scope, check_size
 from vertices.model.hardware import MEMORY_ELEMENT_BYTES, TILE_BYTES
@@ -29,6 +30,7 @@ SUFFIX = ".vertex.json"
 
 def save(failures: Iterable[Failure], directory: str) -> list[Path]:
     paths = []
+    files.clear_drafts(Path(directory), f"*{SUFFIX}")
     for failure in failures:
         if not (snapshot := failure.outcome.snapshot):  # an operation's result is wrong, and none of its calls
             continue
@@ -69,15 +71,16 @@ class SavedCase:
                 raise ValueError("its checksum does not match")
             if document["vertex"] not in variants:
                 raise UsageError(
-                    f"{path} is a case of {document['vertex']}; name the file that declares that family "
-                    "with --family (in pytest, --vertex-family)"
+                    f"{path} is a case of {' '.join(str(document['vertex']).split())}; "
+                    "name the file that declares that family with --family (in pytest, --vertex-family)"
                 )
-            settings = {name: value for name, value in document["settings"].items() if name not in given}
-            Settings(**settings)
+            settings = {
+                name: value for name, value in _settings(document["settings"], path).items() if name not in given
+            }
             return SavedCase(path, _trial(variants[document["vertex"]], document, path), settings)
         except UsageError:
             raise
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        except (ValueError, TypeError, KeyError, AttributeError, IndexError, OverflowError, RecursionError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise UsageError(f"{path} is damaged: {cause}") from None
 
@@ -104,8 +107,26 @@ def _run(case: SavedCase, bench: Bench) -> Outcome:
         return bench.check(trial)[0]
 
 
+def _settings(stored: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    if strangers := stored.keys() - Settings().saved().keys():
+        raise ValueError(f"it has the setting {min(strangers)!r}")
+    try:
+        checked = Settings.checked(**stored)
+        device_named(checked.device_type)
+    except UsageError as error:
+        raise UsageError(f"{path} is damaged: {error}") from None
+    return {name: getattr(checked, name) for name in stored}
+
+
 def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
     signature = variant.signature
+    numbers = [
+        *document["size"],
+        *document["worker_order"],
+        *(at for each in document["addresses"].values() for at in each),
+    ]
+    if not all(type(number) is int and 0 <= number < 2**31 for number in numbers):
+        raise ValueError("a size, a worker or an address is not a whole number from 0 up")
 
     def stored(name: str) -> Any:
         return np.frombuffer(bytes.fromhex(document["fields"][name]), signature.fields[name].format.dtype)

@@ -1,7 +1,6 @@
 """Runs jobs: in this process where that is safe and fast enough, and otherwise in children."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from vertex_tests.run.bench import Bench, alarm
@@ -10,7 +9,7 @@ from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.settings import Settings
-from vertices.backends.protocol import Kernel, Watch
+from vertices.backends.protocol import Kernel, unwatched
 from vertices.backends.python.loading import make_importable
 from vertices.machine.devices import device_named
 from vertices.model import declared
@@ -21,7 +20,12 @@ class Session:
     """Kernels from files run in children. Kernels given as `functions` can only run here."""
 
     def __init__(
-        self, settings: Settings, signatures: Sequence[Signature] = (), functions: Mapping[str, Kernel] | None = None
+        self,
+        settings: Settings,
+        signatures: Sequence[Signature] = (),
+        functions: Mapping[str, Kernel] | None = None,
+        *,
+        is_isolated: bool = False,
     ) -> None:
         self.settings = settings
         self.bench: Bench | None = None
@@ -33,8 +37,8 @@ class Session:
             device_named(settings.compare_cycles)
         self._stays_here = bool(functions) or settings.debug
         files = [*settings.codelets, *filter(None, [settings.family])]
-        if self._stays_here or not files:
-            watch: Watch = (lambda what: alarm(settings.timeout)) if functions and not settings.debug else nullcontext
+        if self._stays_here or not (files or is_isolated):
+            watch = alarm(settings.timeout) if functions and not settings.debug else unwatched
             self.bench = Bench(settings, signatures, functions, watch)
             self.inventory = self.bench.inventory
             return

@@ -1,8 +1,9 @@
 """What a back end must offer. It loads files of its own suffixes, and gives kernels that run on a tile."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,7 +15,25 @@ from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 
-Watch = Callable[[str], AbstractContextManager[object]]  # entered around each piece of a user's code, to time it
+
+class Work(IntEnum):
+    """What a piece of a user's code is."""
+
+    KERNEL = 0
+    INITIALISER = 1
+    DECLARATION = 2
+    IMPORT = 3  # a Python file, which may import a large library
+
+
+class Watch(Protocol):
+    def __call__(self, what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[object]:
+        """Entered around each piece of a user's code, to time it."""
+
+
+def unwatched(what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[object]:
+    return nullcontext()
+
+
 # Runs the workers in this order, and leaves no trace but in memory. Returns the launch's `path`, if it finishes.
 Repeat = Callable[[Iterable[int], Rubbish], int]
 

@@ -15,7 +15,7 @@ _WORTH_A_CALL = 1024  # elements
 
 
 @cache
-def _compiled() -> ctypes.CDLL | None:
+def compiled_conversions() -> ctypes.CDLL | None:
     """The processor's conversions of halves are far faster than NumPy's, and give the same results."""
     library = compiled_loop(Path(__file__).with_name("f16c.cpp"))
     return library if hasattr(library, "narrow_to_half") else None
@@ -23,7 +23,7 @@ def _compiled() -> ctypes.CDLL | None:
 
 def widen(values: Array) -> Array:
     """To float."""
-    if values.size >= _WORTH_A_CALL and values.dtype == np.float16 and (library := _compiled()):
+    if values.size >= _WORTH_A_CALL and values.dtype == np.float16 and (library := compiled_conversions()):
         return _converted(library.widen_to_float, values, np.float32, False)
     return values.astype(np.float32, copy=False)
 
@@ -31,7 +31,12 @@ def widen(values: Array) -> Array:
 def narrow_quickly(values: Any, format: Format, *, saturate: bool) -> Array:
     """As `narrow`, by the processor where it can."""
     wide = np.asarray(values)
-    if wide.size >= _WORTH_A_CALL and format is HALF and wide.dtype == np.float32 and (library := _compiled()):
+    if (
+        wide.size >= _WORTH_A_CALL
+        and format is HALF
+        and wide.dtype == np.float32
+        and (library := compiled_conversions())
+    ):
         return _converted(library.narrow_to_half, wide, np.float16, saturate)
     return narrow(wide, format, saturate=saturate)
 

@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -15,6 +15,8 @@ from vertices.errors import UsageError
 
 SECONDS: ContextVar[float] = ContextVar("for one call of a declared function; 0 for no limit", default=10.0)
 
+# In a child: tells the parent of each call, for one that the child cannot interrupt.
+WATCH: ContextVar[Callable[[str], AbstractContextManager[object]]] = ContextVar("watch", default=nullcontext)
 _OURS = ("vertices", "vertex_tests", "dataclasses")
 
 
@@ -37,7 +39,7 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any], what: str, 
     try:
         if _is_ours(getattr(function, "__globals__", {})):
             return function(**arguments)
-        with deadline(SECONDS.get(), _TooLong()):
+        with deadline(SECONDS.get(), _TooLong()), WATCH.get()(f"{what} at {place_of(function)}"):
             return function(**arguments)
     except passing:
         raise
@@ -79,7 +81,7 @@ def deadline(seconds: float, error: BaseException) -> Iterator[None]:
     def ring(*_: object) -> NoReturn:
         raise error
 
-    handler, timer = signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, seconds)
+    handler, timer = signal.signal(signal.SIGALRM, ring), signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
     try:
         yield
     finally:

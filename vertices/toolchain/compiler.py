@@ -4,8 +4,9 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -25,6 +26,18 @@ _INTRINSIC = re.compile(
 )
 
 
+_OF_THE_MACHINE = re.compile(
+    rb"^(?![ \d]*\|)[^\"\n]*?(No space left on device|File too large|Disk quota exceeded"
+    rb"|(?:File size|CPU time) limit exceeded"
+    rb"|out of memory|memory exhausted|Cannot allocate memory|failed to map segment|Too many open files"
+    rb"|Resource temporarily unavailable|Killed signal)",
+    re.IGNORECASE | re.MULTILINE,
+)  # not in a line that quotes the source
+
+
+_ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"f": b"\f", b"v": b"\v"}
+
+
 class CompileError(UsageError):
     diagnostics = ""
 
@@ -38,6 +51,7 @@ class CompileError(UsageError):
 @dataclass(frozen=True)
 class Compiler:
     command: tuple[str, ...]
+    scratch: Path | None = field(default=None, compare=False)  # for its temporary files, which a kill would leave
 
     @staticmethod
     def find() -> "Compiler":
@@ -56,7 +70,7 @@ class Compiler:
 
     @cached_property
     def is_clang(self) -> bool:
-        return "__clang__" in self._macros
+        return "__clang__" in self.macros
 
     @cached_property
     def language(self) -> list[str]:
@@ -65,16 +79,16 @@ class Compiler:
         if not self.is_clang:
             return [*flags, "-fpermissive", "-fno-pretty-templates", "-flax-vector-conversions"]
         native_half = ["-Xclang", "-fnative-half-type", "-Xclang", "-fallow-half-arguments-and-returns"]
-        return [*flags, "-Wno-c++11-narrowing", *([] if "__FLT16_MAX__" in self._macros else native_half)]
+        return [*flags, "-Wno-c++11-narrowing", *([] if "__FLT16_MAX__" in self.macros else native_half)]
 
     @cached_property
     def for_codelets(self) -> list[str]:
         """A half rounds at each step, a vector needs at most 8 bytes of alignment, and a pointer casts to 32 bits."""
-        version = re.search(rf"{'__clang_major__' if self.is_clang else '__GNUC__'} (\d+)", self._macros)
+        version = re.search(rf"{'__clang_major__' if self.is_clang else '__GNUC__'} (\d+)", self.macros)
         flags = ["-fexcess-precision=16"] * bool(version and int(version[1]) >= (16 if self.is_clang else 13))
         if self.is_clang:
             return [*flags, "-fmax-type-align=8", "-fms-extensions"]
-        return flags + ["-Wa,-muse-unaligned-vector-move"] * ("__x86_64__" in self._macros)
+        return flags + ["-Wa,-muse-unaligned-vector-move"] * ("__x86_64__" in self.macros)
 
     def run(self, *arguments: str | Path, failure: str, warnings: list[str] | None = None) -> str:
         """Returns its output, and adds to `warnings` what else it says."""
@@ -83,10 +97,14 @@ class Compiler:
                 [*self.command, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                env={**os.environ, "LC_ALL": "C"},
+                env={**os.environ, "LC_ALL": "C", **({"TMPDIR": str(self.scratch)} if self.scratch else {})},
             )
         except OSError as error:
             raise UsageError(f"cannot run the C++ compiler {self.command[0]}: {error.strerror}") from None
+        trouble = _OF_THE_MACHINE.search(result.stderr) if result.returncode else None
+        if trouble or result.returncode < 0:
+            cause = os.fsdecode(trouble[1]) if trouble else signal.strsignal(-result.returncode)
+            raise UsageError(f"the C++ compiler could not finish on this machine: {cause}; see `ulimit -a` and `df`")
         if result.returncode:
             refusal = CompileError(_explained(failure, result.stderr.decode(errors="replace")))
             refusal.diagnostics = os.fsdecode(result.stderr)
@@ -96,7 +114,7 @@ class Compiler:
         return os.fsdecode(result.stdout)
 
     @property
-    def _macros(self) -> str:
+    def macros(self) -> str:
         return _predefined(self, self.identity)
 
 
@@ -112,9 +130,16 @@ def files_read(preprocessed: str) -> dict[str, bool]:
     return {file: is_system for file, is_system in files.items() if not file.startswith("<")}
 
 
-def unescaped(name: str) -> str:
-    """A file's name, from a line marker."""
-    return os.fsdecode(os.fsencode(name).decode("unicode_escape").encode("latin-1"))
+def unescaped(text: str) -> str:
+    """The content of a C string, such as a file's name in a line marker."""
+
+    def byte(escape: re.Match[bytes]) -> bytes:
+        octal, hexadecimal, other = escape.groups()
+        if other:
+            return _ESCAPES.get(other, other)
+        return bytes([(int(octal, 8) if octal else int(hexadecimal[-2:], 16)) % 256])
+
+    return os.fsdecode(re.sub(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(.))", byte, os.fsencode(text)))
 
 
 def _explained(failure: str, diagnostics: str) -> str:

@@ -1,41 +1,50 @@
 """Our own native code, compiled on first use."""
 
 import ctypes
+import functools
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from vertices.errors import UsageError
 from vertices.toolchain import cache
 from vertices.toolchain.compiler import OUR_SOURCES, Compiler
 
+T = TypeVar("T")
+
 
 def compiled_library(path: Path, *flags: str) -> ctypes.CDLL:
-    return ctypes.CDLL(str(_compiled(path, ["-O2", "-shared", *flags, *half_conversion_flags()], ".so")))
+    return _compiled(path, ["-O2", "-shared", *flags, *half_conversion_flags()], lambda built: ctypes.CDLL(str(built)))
 
 
 def compiled_loop(path: Path) -> ctypes.CDLL | None:
-    """None where there is no compiler, and NumPy has to do."""
+    """None where there is no compiler or no room, and NumPy has to do."""
     try:
         return compiled_library(path, "-fvisibility=default")
-    except UsageError:
+    except (UsageError, OSError):
         return None
 
 
-def compiled_object(path: Path, *flags: str) -> Path:
-    """To be linked with a user's code."""
-    return _compiled(path, ["-c", *flags], ".o")
+def compiled_object(path: Path, copy: Path, *flags: str) -> Path:
+    """A copy of its object file, to be linked with a user's code."""
+    return _compiled(path, ["-c", *flags], lambda built: shutil.copyfile(built, copy))
 
 
-def _compiled(path: Path, flags: list[str], suffix: str) -> Path:
+def _compiled(path: Path, flags: list[str], use: Callable[[Path], T]) -> T:
     compiler = Compiler.find()
 
     def build(product: Path) -> cache.Facts:
-        language = [*compiler.language, f"-I{OUR_SOURCES}"]
-        compiler.run(*language, *flags, path, "-o", product, failure=f"{path} does not compile")
+        arguments: list[str | Path] = [*compiler.language, f"-I{OUR_SOURCES}", *flags, path, "-o", product]
+        replace(compiler, scratch=product.parent).run(*arguments, failure=f"{path} does not compile")
         return {}
 
-    return cache.built((path.read_bytes(), path, flags, compiler.identity), build, suffix, is_ours=True)[0]
+    recipe = (path.read_bytes(), path, flags, compiler.identity)
+    return cache.built(recipe, build, lambda product, _: use(product), is_ours=True)
 
 
+@functools.cache
 def half_conversion_flags() -> list[str]:
     processor = Path("/proc/cpuinfo")
     return ["-mf16c"] if processor.exists() and " f16c" in processor.read_text() else []

@@ -14,6 +14,7 @@ from vertex_tests.run.session import Session
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.options import Given
 from vertices.errors import UsageError
+from vertices.text import printable
 
 SAMPLED = 17  # in the first round, one case in this many
 
@@ -66,7 +67,7 @@ def _shown(fates: Mapping[Mutant, bool]) -> dict[str, Any]:
     survivors = sorted((each for each in fates if not fates[each]), key=_in_order)
     print(f"\n{sum(fates.values())} of {len(fates)} mutants were killed." + " These survived:" * bool(survivors))
     for source, text, change, macros in survivors:
-        print(f"  {source}  {text}   {change}   {macros}".rstrip())
+        print(printable(f"  {source}  {text}   {change}   {macros}".rstrip()))
     return {"total": len(fates), "killed": sum(fates.values()), "survived": [each._asdict() for each in survivors]}
 
 

@@ -9,6 +9,7 @@ from vertex_tests.run.saved import SUFFIX
 from vertex_tests.run.selection import Selection
 from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
+from vertex_tests.spec.settings import Settings
 from vertices.errors import UsageError
 
 
@@ -19,6 +20,8 @@ def main(given: Given) -> int:
     paths = [path for place in places for path in (sorted(place.rglob(f"*{SUFFIX}")) if place.is_dir() else [place])]
     if not paths:
         raise UsageError(f"there is no *{SUFFIX} file in {', '.join(saved)}")
+    for path in paths:
+        registry.check_family_is_given(given.of(Settings), path)
     with opened(given) as (request, session):
         cases = [case for path in paths if (case := registry.saved_case(request, path))]
         jobs = this_shard(request, Selection(list(map(Job.of, cases)), request.notes(), request.unchecked()))

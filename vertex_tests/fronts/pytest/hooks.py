@@ -35,8 +35,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         elif option.implicit is not None:
             keywords["const"] = str(option.implicit)
         group.addoption(flag_of(option), **keywords)
+    _take_negative_numbers(parser)
+
+
+def _take_negative_numbers(parser: Any) -> None:
+    """pytest 9 keeps one parser of argparse's, and pytest 8 makes one for each use."""
+
+    def taught(inner: Any) -> Any:
+        inner._negative_number_matcher = NEGATIVE_NUMBER
+        return inner
+
     if hasattr(parser, "optparser"):
-        parser.optparser._negative_number_matcher = NEGATIVE_NUMBER
+        taught(parser.optparser)
+    else:
+        make = parser._getparser
+        parser._getparser = lambda: taught(make())
 
 
 def pytest_configure(config: pytest.Config) -> None:

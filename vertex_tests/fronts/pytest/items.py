@@ -1,9 +1,10 @@
 """A pytest item's work: run one job, and turn its tally into a pass, a failure or an expected failure."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -14,9 +15,10 @@ from vertex_tests.run.selection import Selection
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
-from vertices.errors import UsageError
+from vertices.errors import UsageError, of_the_machine
+from vertices.text import printable
 
-RESULT = pytest.StashKey[dict[str, Any]]()
+RESULT = pytest.StashKey[str]()
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,14 +38,17 @@ class Work:
             directory = request.settings.save_failures
             paths = saved.save(tally.failures(), directory) if directory else []
         except UsageError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
-        item.stash[RESULT] = {
+            fail(error)
+        except (OSError, MemoryError) as error:
+            pytest.exit(printable(str(of_the_machine(error))), returncode=2)
+        result = {
             "digest": asdict(Digest.of(tally)),
             "entries": list(tally.entries()),
-            "notes": list(self.selection.notes),
-            "unchecked": list(self.selection.unchecked),
-            "undefined": list(self.selection.undefined),
+            "notes": self.selection.notes,
+            "unchecked": self.selection.unchecked,
+            "undefined": self.selection.undefined,
         }
+        item.stash[RESULT] = json.dumps(result)  # pytest-xdist's channel takes no lone surrogate
         print(*tally.printed(), sep="", end="")
         if request.settings.report:
             print(
@@ -52,7 +57,7 @@ class Work:
                 sep=", ",
             )
         if tally.statuses["failed"]:
-            pytest.fail("\n\n".join([*tally.failure_reports(), *(f"saved {path}" for path in paths)]), pytrace=False)
+            fail("\n\n".join([*tally.failure_reports(), *(f"saved {path}" for path in paths)]))
         if tally.statuses["xfailed"]:
             pytest.xfail(f"{tally.statuses['xfailed']} cases fail as --vertex-xfail expects")
         if not tally.statuses["passed"]:
@@ -67,7 +72,7 @@ class Unrunnable:
     name = "unrunnable"
 
     def run(self, item: pytest.Item) -> None:
-        pytest.fail(str(self.error), pytrace=False)
+        fail(self.error)
 
 
 class SavedFile(pytest.File):
@@ -88,6 +93,10 @@ class SavedItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, f"saved case {self.path.name}"
+
+
+def fail(why: object) -> NoReturn:
+    raise pytest.fail.Exception(printable(str(why)), pytrace=False) from None
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The plugin's hooks, for a pytest run that has vertex tests or `--vertex-*` options."""
 
+import json
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from vertex_tests.fronts.api import session_for
 from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest
 from vertex_tests.fronts.fuzzing import fuzz
 from vertex_tests.fronts.pytest.flags import flag_of, given_words
-from vertex_tests.fronts.pytest.items import RESULT, SavedFile, SavedItem, Unrunnable, Work
+from vertex_tests.fronts.pytest.items import RESULT, SavedFile, SavedItem, Unrunnable, Work, fail
 from vertex_tests.fronts.suites import Suite
 from vertex_tests.report import files
 from vertex_tests.report.expected_failures import Rules
@@ -31,8 +32,9 @@ from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Reporting, Settings
-from vertices.errors import UsageError, unknown
+from vertices.errors import UsageError, of_the_machine, unknown
 from vertices.machine.devices import device_named
+from vertices.text import printable
 
 EXAMPLES = 20  # for each variant, unless --vertex-max-examples says otherwise
 
@@ -43,13 +45,13 @@ class Run:
         self.sessions: dict[Any, Session] = {}
         self.own_families: list[Family] = []
         self.positions: dict[str, int] = {}
-        self.results: dict[int, dict[str, Any]] = {}
+        self.results: dict[int, str] = {}
         self.verdict: list[str] = []
         self.refusal: UsageError | None = None
         try:
             self._parse_options()
         except UsageError as error:
-            raise pytest.UsageError(str(error)) from None
+            raise pytest.UsageError(printable(str(error))) from None
 
     def parametrize(self, metafunc: pytest.Metafunc, suite: Suite) -> None:
         work = self._or_unrunnable(partial(self._work_of, suite), blames_options=not suite.kernel)
@@ -57,6 +59,7 @@ class Run:
 
     def saved_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
         def saved_work() -> Iterator[Work]:
+            registry.check_family_is_given(self.settings, path)
             request, session = self._open(None, None)
             if case := registry.saved_case(request, path):
                 yield from _work(request, session, Selection([Job.of(case)], request.notes(), request.unchecked()))
@@ -68,7 +71,7 @@ class Run:
     def pytest_report_header(self) -> str:
         settings = self.settings
         under_test = ", ".join(settings.codelets) or settings.family or "the built-in emulators"
-        return f"vertex-tests: {under_test} on {settings.device_type}, oracle {settings.oracle}"
+        return printable(f"vertex-tests: {under_test} on {settings.device_type}, oracle {settings.oracle}")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -83,7 +86,7 @@ class Run:
             except UsageError as error:
                 self.refusal = self.refusal or error
         if self.refusal and not hasattr(self.config, "workerinput"):
-            raise pytest.UsageError(str(self.refusal))
+            raise pytest.UsageError(printable(str(self.refusal)))
         if self.refusal:  # a pytest-xdist worker can only tell its controller through a test
             dropped = set(items[1:])
         items[:] = [item for item in items if item not in dropped]
@@ -92,24 +95,30 @@ class Run:
 
     def pytest_runtest_setup(self) -> None:
         if self.refusal:
-            pytest.fail(str(self.refusal), pytrace=False)
+            fail(self.refusal)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         if report.when == "call" and RESULT in item.stash:
-            report.vertex_result = item.stash[RESULT] | {"position": self.positions[item.nodeid]}
+            report.vertex_result = [self.positions[item.nodeid], item.stash[RESULT]]
             del item.stash[RESULT]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not hasattr(self.config, "workerinput") and (result := vars(report).pop("vertex_result", None)):
-            self.results[result["position"]] = result
+            self.results[result[0]] = result[1]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not self.results:
-            return
-        results = [self.results[position] for position in sorted(self.results)]
+        try:
+            if self.results:
+                self._conclude(session)
+        except (UsageError, OSError) as error:
+            self.verdict = [f"error: {of_the_machine(error) if isinstance(error, OSError) else error}"]
+            session.exitstatus = pytest.ExitCode.INTERRUPTED
+
+    def _conclude(self, session: pytest.Session) -> None:
+        results = [json.loads(self.results[position]) for position in sorted(self.results)]
 
         def gathered(key: str) -> list[str]:
             return list(dict.fromkeys(line for result in results for line in result[key]))
@@ -130,7 +139,7 @@ class Run:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.verdict:
             terminalreporter.section("vertex-tests")
-            terminalreporter.write_line("\n".join(self.verdict))
+            terminalreporter.write_line(printable("\n".join(self.verdict)))
 
     def pytest_unconfigure(self) -> None:
         for session in self.sessions.values():

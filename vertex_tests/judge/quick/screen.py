@@ -75,6 +75,8 @@ def _operand_table(signature: Signature) -> bytes:
 def _compiled() -> Callable[..., bool] | None:
     if not (library := compiled_loop(Path(__file__).with_suffix(".cpp"))):
         return None
-    native = ctypes.PyDLL(library._name).screen  # keeps the interpreter's lock, because its masks are static
+    native = ctypes.PyDLL(
+        None, handle=library._handle
+    ).screen  # keeps the interpreter's lock, because its masks are static
     native.restype = ctypes.c_bool
     return native

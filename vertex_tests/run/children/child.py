@@ -2,20 +2,33 @@
 
 import faulthandler
 import gc
+import itertools
 import os
 import pickle
 import resource
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
+from random import Random
 
+import numpy as np
+
+from vertex_tests.generate import matrix, sizes
+from vertex_tests.generate.inputs import call_of
+from vertex_tests.generate.sketches import Sketch
 from vertex_tests.run import pieces
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.children.output import NEXT_CASE
 from vertex_tests.run.children.parcels import Load, packed
 from vertex_tests.run.children.pulse import Pulse
+from vertex_tests.spec import expectation
 from vertex_tests.spec.jobs import Case
-from vertices.errors import UsageError
+from vertex_tests.spec.variant import Variant
+from vertices.backends.protocol import Work
+from vertices.errors import UsageError, of_the_machine
+from vertices.model import declared
 
 MEMORY_LIMIT = 4 * 2**30  # a kernel that eats memory gets a MemoryError, not the whole machine
 
@@ -34,6 +47,8 @@ def main(requests: int, page: int) -> None:
             connection.send_bytes(packed(server.load(request) if isinstance(request, Load) else server.answer(request)))
     except UsageError as error:
         connection.send(UsageError(str(error)))
+    except (OSError, MemoryError) as error:
+        connection.send(of_the_machine(error))
 
 
 class _Server:
@@ -43,7 +58,10 @@ class _Server:
     def load(self, request: Load) -> object:
         sys.path[:] = request.path
         settings, signatures = pickle.loads(request.wanted)
+        declared.WATCH.set(partial(self._pulse.start, work=Work.DECLARATION))
         self._bench = Bench(settings, signatures, watch=self._pulse.start, publish=self._pulse.publish)
+        for variant in self._bench.inventory.variants.values():
+            _try_out(variant)
         gc.freeze()
         return self._bench.inventory
 
@@ -55,6 +73,15 @@ class _Server:
             self._pulse.move_to(position)
             os.write(self._output, NEXT_CASE)
             yield case
+
+
+def _try_out(variant: Variant) -> None:
+    """The parent calls a family's functions too, and could not stop one that hangs inside a single C call."""
+    with suppress(UsageError), np.errstate(all="ignore"):  # whoever selects the variant will hear of that
+        rng, fixed = Random(0), matrix.Fixed()
+        sketch, (choice,) = Sketch(sizes.short(variant.signature, rng)), itertools.product(*fixed.axes())
+        if case := matrix.fitted(variant, sketch, fixed, choice, rng):
+            expectation.expected(variant, call_of(case))
 
 
 if __name__ == "__main__":

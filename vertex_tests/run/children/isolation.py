@@ -17,11 +17,12 @@ from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
+from vertices.backends.protocol import Work
 from vertices.errors import UsageError
 from vertices.model.signature import Signature
 
 POLL_SECONDS = 0.05
-LEAST_SECONDS_TO_LOAD = 20.0  # a file may import a large library, whatever --timeout says
+LEAST_SECONDS_TO_IMPORT = 20.0  # a file may import a large library, whatever --timeout says
 _FAULT_FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d+) in')
 
 
@@ -87,9 +88,10 @@ class Child:
         return answer
 
     def _timed_out(self) -> Answer | Death | None:
-        since = self._process.pulse.read().since
-        limit = self.settings.timeout if self.inventory else max(self.settings.timeout, LEAST_SECONDS_TO_LOAD)
-        if not since or time.monotonic() - since < limit:
+        beat, limit = self._process.pulse.read(), self.settings.timeout
+        limit = max(limit, LEAST_SECONDS_TO_IMPORT) if beat.work == Work.IMPORT else limit
+        # A child interrupts a declared function itself if it can, and then knows the line.
+        if not beat.since or time.monotonic() - beat.since < limit + 0.5 * (beat.work == Work.DECLARATION):
             return None
         # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
         self._process.popen.send_signal(signal.SIGABRT)
@@ -112,6 +114,8 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.popen.wait(1)
         status = self._process.popen.returncode or 0
+        if status == -signal.SIGXCPU:
+            raise UsageError("this machine stopped the run: CPU time limit exceeded; see `ulimit -t`")
         how = f"exit status {status}"
         if status < 0:
             how = f"signal {signal.Signals(-status).name} ({signal.strsignal(-status)})"
@@ -121,8 +125,13 @@ class Child:
         beat, snapshot = self._process.pulse.read(), self._process.pulse.last_snapshot()
         printed, stack = self._process.output.of_the_last_case()
         self.close()
+        if beat.since and beat.work != Work.KERNEL:
+            verb = "" if beat.work != Work.IMPORT else "does not load: it "
+            raise UsageError(f"{beat.what} {verb}{what_happened}{_headed(printed)}")
         if self.inventory is None:
-            raise UsageError(f"{beat.what or 'a codelet file'} does not load: it {what_happened}{_headed(printed)}")
+            raise UsageError(
+                f"cannot start on this machine: a child {what_happened}; see `ulimit -a`\n{printed[-300:]}"
+            )
         own = (*self.settings.codelets, self.settings.family)
         frame = next((each for each in _FAULT_FRAME.finditer(stack) if each["file"] in own), None)
         source = f"{Path(frame['file']).name}:{frame['line']}" if frame else None

@@ -7,13 +7,14 @@ import struct
 import time
 from typing import Any, NamedTuple
 
-_POSITION, _BEAT = struct.Struct("q"), struct.Struct("d500s")
+_POSITION, _BEAT = struct.Struct("q"), struct.Struct("dq500s")
 SIZE = _POSITION.size + _BEAT.size
 
 
 class Beat(NamedTuple):
     position: int  # of the case, in its piece
     since: float  # on the monotonic clock; 0 while none of the user's code runs
+    work: int  # a `Work`
     what: str
 
 
@@ -25,13 +26,13 @@ class Pulse:
     def move_to(self, position: int) -> None:
         _POSITION.pack_into(self._page, 0, position)
 
-    def start(self, what: str) -> "Pulse":
-        _BEAT.pack_into(self._page, _POSITION.size, time.monotonic(), what.encode(errors="replace"))
+    def start(self, what: str, work: int = 0) -> "Pulse":
+        _BEAT.pack_into(self._page, _POSITION.size, time.monotonic(), work, what.encode(errors="replace"))
         return self
 
     def read(self) -> Beat:
-        since, what = _BEAT.unpack_from(self._page, _POSITION.size)
-        return Beat(_POSITION.unpack_from(self._page)[0], since, what.rstrip(b"\0").decode(errors="replace"))
+        since, work, what = _BEAT.unpack_from(self._page, _POSITION.size)
+        return Beat(_POSITION.unpack_from(self._page)[0], since, work, what.rstrip(b"\0").decode(errors="replace"))
 
     def publish(self, snapshot: object) -> None:
         with open(self._descriptor, "r+b", closefd=False) as file:

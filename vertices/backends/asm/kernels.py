@@ -17,6 +17,7 @@ from vertices.machine.coverage import Coverage
 from vertices.machine.log import Endless, Rubbish, Stopped
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
+from vertices.text import printable
 
 BUNDLES_SHOWN = 5
 MOST_TRACED = 200_000  # bundles
@@ -74,7 +75,12 @@ class AsmKernel:
     def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
         end = "the first offending one" if tile.trap else "the end"
         lines = self._traced(tile, list(workers), MOST_TRACED).trace()
-        print(f"Every bundle up to {end}, with the registers that it read → wrote:", *lines, sep="\n", flush=True)
+        print(
+            f"Every bundle up to {end}, with the registers that it read → wrote:",
+            *map(printable, lines),
+            sep="\n",
+            flush=True,
+        )
         return True
 
     def coverage(self) -> Coverage:

@@ -17,7 +17,7 @@ from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.loading import Library, binding, load_library, macros_for
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
-from vertices.errors import UsageError
+from vertices.errors import FAMILY_HINT, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.isa.table import Trait
 from vertices.model.signature import Signature
@@ -154,5 +154,5 @@ def _why_none(units: Sequence[Unit], strangers: Sequence[str], wanted: Wanted) -
     (nearest,) = get_close_matches(strangers[0], usual, 1, 0)
     return (
         f"{strangers[0]} is no known variant's symbol. The nearest is {nearest}, with any namespace, for "
-        f"{usual[nearest]}. Or name the variant with --bind 'SYMBOL=VARIANT'"
+        f"{usual[nearest]}. Or name the variant with --bind 'SYMBOL=VARIANT'. {FAMILY_HINT}"
     )

@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vertices.backends.cpp import functions
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
+from vertices.backends.cpp.runtime import Runtime
 from vertices.backends.cpp.source import HEADERS, Source, constraints_in
+from vertices.backends.protocol import Watch, Work
 from vertices.errors import UsageError
 from vertices.isa import native
 from vertices.toolchain import cache
@@ -61,17 +63,22 @@ def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Se
     return [Source.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
-def library_for(recipe: Recipe) -> tuple[Path, cache.Facts]:
-    """The library, and what its build has found out."""
+def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
+    """The library, loaded; and what its build has found out."""
     compiler = Compiler.find()
 
     def build(product: Path) -> cache.Facts:
+        own = replace(compiler, scratch=product.parent)
         try:
-            return _Build(recipe, compiler, marks_branches=recipe.mode == "traced").make(product)
+            return _Build(recipe, own, marks_branches=recipe.mode == "traced").make(product)
         except _MarkedError:  # such as a condition that declares a variable in braces
-            return _Build(recipe, compiler, marks_branches=False).make(product)
+            return _Build(recipe, own, marks_branches=False).make(product)
 
-    return cache.built((recipe, compiler.identity, half_conversion_flags()), build)
+    def load(product: Path, facts: cache.Facts) -> tuple[Runtime, cache.Facts]:
+        with watch(f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}", Work.INITIALISER):
+            return Runtime(product, [header for each in recipe.sources for header in each.system_headers]), facts
+
+    return cache.built((recipe, compiler.identity, compiler.macros, half_conversion_flags()), build, load)
 
 
 class _MarkedError(Exception):
@@ -89,7 +96,10 @@ class _Build:
     def make(self, product: Path) -> cache.Facts:
         stems = [product.parent / str(index) for index in range(len(self.recipe.sources))]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            ours = [pool.submit(compiled_object, path, *_UNTRACED, *_OUR_HEADERS) for path in _RUNTIME]
+            ours = [
+                pool.submit(compiled_object, path, product.with_name(f"{path.stem}.o"), *_UNTRACED, *_OUR_HEADERS)
+                for path in _RUNTIME
+            ]
             surveyed = list(pool.map(self._survey, stems, self.recipe.sources, self._bound_in_each(product.parent)))
             try:
                 theirs = list(pool.map(self._object, stems, surveyed))
@@ -124,7 +134,9 @@ class _Build:
         aliases = dict.fromkeys(filter(functions.is_a_compute, undefined), "vertex_no_body")
         aliases |= callers.aliases(defined, undefined, self.recipe.assembly or ())
         first, last = (
-            compiled_object(_MARKS, f"-DDATA_MARK=vertex_data_{end}", f"-DBSS_MARK=vertex_bss_{end}")
+            compiled_object(
+                _MARKS, product.with_name(f"{end}.o"), f"-DDATA_MARK=vertex_data_{end}", f"-DBSS_MARK=vertex_bss_{end}"
+            )
             for end in ("start", "end")
         )
         objects = [first, *theirs_made, last, *ours, *[callees] * bool(called)]

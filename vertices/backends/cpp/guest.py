@@ -26,8 +26,8 @@ from vertices.machine.arena import NativeLog
 from vertices.machine.tile import Tile
 from vertices.model.hardware import BASE_ADDRESS
 
-_REFERENCE = re.compile(r"%(?:\[(\w+)\]|[a-z]?(\d+)|([%={|}]))")
-_NAMED_REGISTER = re.compile(r"\$?\b([ma])(\d+)(?::(\d+))?")
+_REFERENCE = re.compile(r"%(?:\[(\w+)\]|[a-z]?([0-9]{1,9})|([%={|}]))")
+_NAMED_REGISTER = re.compile(r"\$?\b([ma])([0-9]{1,9})(?::([0-9]{1,9}))?")
 _FREE = {"m": range(11), "a": range(FIRST_A, FIRST_A + 8)}
 _OUT_OF_REACH = Trait.LACKING | Trait.SUPERVISOR  # C++ cannot be started as a worker
 _numbers = count(1)
@@ -149,7 +149,7 @@ class Guest:
         """Whether an undeclared write does harm depends on the registers that the device's compiler chooses."""
         declared = {*READ_ONLY, *_registers_in(" ".join(statement["clobbers"]))}
         for (_, constraint), operand, first in zip(statement["operands"], operands, registers, strict=True):
-            declared.update(range(first, first + operand.count * (constraint[0] in "=+")))
+            declared.update(range(first, first + operand.count * (constraint.startswith(("=", "+")))))
         for bundle in unit.sections[".text"].bundles.values():
             for each in bundle.instructions:
                 plain = [one if isinstance(one, Register) else 0 for one in each.operands]
@@ -177,7 +177,7 @@ def _allocated(statement: Statement, operands: Sequence[Any], place: Place) -> l
         raise place.refuse("inline assembly takes at most 30 operands")
     for index in sorted(range(len(operands)), key=lambda index: (constraints[index].isdigit(), -operands[index].count)):
         constraint, size = constraints[index], operands[index].count
-        if constraint.isdigit() and int(constraint) < len(operands):
+        if re.fullmatch(r"[0-9]{1,2}", constraint) and int(constraint) < len(operands):
             registers[index] = registers[int(constraint)]
         elif "r" in constraint:
             free = _FREE[operands[index].file.decode()]

@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import subprocess
+import weakref
 from collections.abc import Collection, Iterable
 from os.path import normpath
 from pathlib import Path
@@ -18,7 +19,9 @@ _WAYS = {1: "", 2: "taken", 3: "not taken"}  # by the hook, as in `blocks.hpp`
 
 class Locator:
     def __init__(self, library: Path, system_headers: Collection[str]) -> None:
-        self._library, self._system_headers = library, set(map(normpath, system_headers))
+        self._system_headers = set(map(normpath, system_headers))
+        self._library = os.open(library, os.O_RDONLY)  # it may be deleted from the cache
+        weakref.finalize(self, os.close, self._library)
         self._program = shutil.which("addr2line")
 
     def innermost(self, frames: Iterable[int]) -> str:
@@ -32,7 +35,8 @@ class Locator:
         if not self._program:
             return []
         asked = "".join(f"{offset:#x}\n" for offset in offsets).encode()
-        answer = subprocess.run([self._program, flag, "-e", self._library], input=asked, capture_output=True)
+        command = [self._program, flag, "-e", f"/proc/self/fd/{self._library}"]
+        answer = subprocess.run(command, input=asked, capture_output=True, pass_fds=[self._library])
         return os.fsdecode(answer.stdout).splitlines()
 
     def own(self, line: str) -> Spot | None:

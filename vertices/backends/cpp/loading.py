@@ -19,7 +19,7 @@ from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
 from vertices.backends.protocol import Loaded, Traits, Wanted
-from vertices.errors import UsageError
+from vertices.errors import FAMILY_HINT, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.machine.placement import Demands
 from vertices.model import names
@@ -70,7 +70,8 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         raise UsageError(
             f"{', '.join(map(str, paths))}: no class is a known variant "
             f"(the classes: {', '.join(library.strangers) or 'none'}). "
-            "Instantiate a template with `template class Name<...>;`, or name a class with --bind 'Class<...>=VARIANT'"
+            "Instantiate a template with `template class Name<...>;`, "
+            f"or name a class with --bind 'Class<...>=VARIANT'. {FAMILY_HINT}"
         )
     unchecked = library.unchecked(library.kernels, lambda kernel: f"no file defines {symbol_of(kernel.class_name)}")
     kernels = library.without_assembly(library.kernels)
@@ -116,9 +117,7 @@ def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = 
 
 def classes_of(paths: Sequence[Path], wanted: Wanted) -> list[ClassInfo]:
     """Every vertex class that the files complete."""
-    path, _ = library_for(replace(_recipe(paths, wanted, ()), vertices=None))
-    with wanted.watch("a static initialiser"):
-        return list(Runtime(path, ()).classes())
+    return list(library_for(replace(_recipe(paths, wanted, ()), vertices=None), wanted.watch)[0].classes())
 
 
 def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
@@ -152,9 +151,7 @@ def binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
 def _load(
     recipe: Recipe, wanted: Wanted, units: Sequence[Unit], portable: Callable[[], Library | None] | None
 ) -> Library:
-    path, facts = library_for(recipe)
-    with wanted.watch(f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}"):
-        runtime = Runtime(path, [header for each in recipe.sources for header in each.system_headers])
+    runtime, facts = library_for(recipe, wanted.watch)
 
     @cache
     def untraced() -> dict[str, CppKernel]:

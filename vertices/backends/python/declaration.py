@@ -20,6 +20,8 @@ def kernel(*variants: str) -> Callable[[Function], Function]:
         raise UsageError('@vertices.kernel takes variant names, as in @vertices.kernel("Vertex<half>")')
 
     def define(function: Function) -> Function:
+        if not callable(function):
+            raise UsageError(f"@vertices.kernel decorates a function, not {function!r:.80}")
         for definitions in _collectors[-1:]:
             definitions.extend((variant, function) for variant in variants)
         return function

@@ -3,10 +3,11 @@
 import sys
 import traceback
 from collections.abc import Sequence
+from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, FileFinder, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
-from vertices.backends.protocol import Loaded, Wanted
+from vertices.backends.protocol import Loaded, Wanted, Work
 from vertices.backends.python.declaration import Definition, collecting
 from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
@@ -15,7 +16,7 @@ from vertices.errors import UsageError
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     loaded = Loaded()
     for path in paths:
-        with wanted.watch(str(path)):
+        with wanted.watch(str(path), Work.IMPORT):
             module, definitions = _execute(path)
         loaded.declarations += vars(module).values()
         loaded.kernels += [(name, PythonKernel.of_a_user(function)) for name, function in definitions]
@@ -28,6 +29,7 @@ def _execute(path: Path) -> tuple[ModuleType, list[Definition]]:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     make_importable(path)
+    _keep_no_bytecode(str(path.parent))
     try:
         with collecting() as definitions:
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
@@ -44,3 +46,15 @@ def make_importable(path: Path) -> None:
     """A file may import its neighbours, as a script may."""
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
+        _keep_no_bytecode(str(path.parent))
+
+
+class _FromSource(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+def _keep_no_bytecode(folder: str) -> None:
+    sys.path_importer_cache[folder] = FileFinder(
+        folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (_FromSource, [".py"])
+    )

@@ -1,0 +1,22 @@
+"""Users' text, made safe for a terminal and for pytest's channels."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters and lone surrogates are spelled as Python escapes them."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def command_line(words: Iterable[str]) -> str:
+    """For a shell. A word that is not printable is spelled byte by byte."""
+    return " ".join(_by_bytes(word) if _UNSAFE.search(word) else shlex.quote(word) for word in words)
+
+
+def _by_bytes(word: str) -> str:
+    escaped = "".join(f"\\{byte:03o}" for byte in word.encode(errors="surrogateescape"))
+    return f"\"$(printf '{escaped}')\""
