@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
+from vertices import arguments
 from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
 from vertices.machine.placement import Placement
@@ -60,11 +61,11 @@ def check(
     given as `fields`, on a case drawn from `strategies.cases`, or else on the whole default matrix.
     """
     settings = Settings.checked(
-        bind=_many(bind),
-        include_dir=_many(include_dirs),
-        define=_many(defines),
-        undefine=_many(undefines),
-        device_type=device,
+        bind=_many("bind", bind),
+        include_dir=_many("include_dirs", include_dirs),
+        define=_many("defines", defines),
+        undefine=_many("undefines", undefines),
+        device_type=arguments.text("device", device),
         oracle=oracle,
         ulps=ulps,
         over_read=over_read,
@@ -102,7 +103,7 @@ def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Set
     if callable(kernel):
         return Session(settings, signatures, {each.name: PythonKernel.of_a_user(kernel) for each in variants})
     if kernel is not None:
-        settings = replace(settings, codelets=tuple(map(values.path, _many(kernel))))
+        settings = replace(settings, codelets=tuple(map(values.path, files_of(kernel))))
     return Session(settings, signatures)
 
 
@@ -123,5 +124,14 @@ def _job(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: ma
     )
 
 
-def _many(items: File | Sequence[File]) -> tuple[str, ...]:
-    return tuple(str(item) for item in ([items] if isinstance(items, str | os.PathLike) else items))
+def files_of(kernel: object) -> tuple[str, ...]:
+    if not (files := _many("the kernel, if it is no function,", kernel)):
+        raise UsageError("the kernel is an empty list of files; give None to test the built-in emulator")
+    return files
+
+
+def _many(name: str, given: object) -> tuple[str, ...]:
+    items: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    if not all(isinstance(item, str | os.PathLike) and "\0" not in str(item) for item in items):
+        raise arguments.refusal(name, "a string or a path, or a list of them", given)
+    return tuple(map(os.fsdecode, items))

@@ -14,6 +14,7 @@ from vertex_tests.generate.inputs import domain_of, step_of
 from vertex_tests.generate.scalars import in_domain, interesting, scope_of_scalars, values_of
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
+from vertices import arguments
 from vertices.errors import UsageError
 from vertices.machine.placement import STYLES, Demands, Placement
 from vertices.model import names
@@ -28,7 +29,14 @@ _MOST_SPELLED_OUT = 12  # up to this many elements are drawn one by one, and shr
 def variants(regex: str = "", among: Iterable[Variant] | None = None) -> st.SearchStrategy[Variant]:
     """The built-in type combinations whose names match, or those `among` a family's `.values()`."""
     candidates = registry.built_in_variants().values() if among is None else among
-    matching = [variant for variant in candidates if names.selects(re.compile(regex), variant.name)]
+    listed: list[Any] = list(candidates) if isinstance(candidates, Iterable) else [candidates]
+    if not all(isinstance(each, Variant) for each in listed):
+        raise arguments.refusal("among", "variants, such as a family's .values()", among)
+    try:
+        pattern = re.compile(regex if isinstance(regex, re.Pattern) else arguments.text("regex", regex))
+    except re.error as error:
+        raise UsageError(f"bad regular expression {regex!r}: {error}") from None
+    matching = [variant for variant in listed if names.selects(pattern, variant.name)]
     if not matching:
         raise UsageError(f"no variant matches {regex!r}")
     return st.sampled_from(matching)
@@ -61,8 +69,8 @@ def elements(type: Any, low: float | None = None, high: float | None = None) -> 
     """Any value of an element type; without limits, infinities and NaN too."""
     format = format_of(type)
     unlimited = low is None and high is None
-    low = format.lowest if low is None else max(low, format.lowest)
-    high = format.largest if high is None else min(high, format.largest)
+    low = format.lowest if low is None else max(_limit("low", low), format.lowest)
+    high = format.largest if high is None else min(_limit("high", high), format.largest)
     if not format.is_float:
         return st.integers(int(low), int(max(low, high)))
     if unlimited and format.has_infinity:
@@ -117,6 +125,10 @@ def cases(
                 values[name] = tuple(draw(st.lists(elements(operand.format), min_size=length, max_size=length)))
     order = tuple(draw(st.permutations(range(signature.workers))))
     return VertexCase(chosen, size, values, pattern, placement, order, draw(st.integers(1, 1000)))
+
+
+def _limit(name: str, value: Any) -> float:
+    return value if isinstance(value, int) and abs(value) < 2**128 else arguments.number(name, value)
 
 
 def _among(legal: Sequence[int]) -> st.SearchStrategy[int]:

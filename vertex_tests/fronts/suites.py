@@ -1,6 +1,5 @@
 """Test functions for a family, to be assigned to a `test_` name in any pytest file."""
 
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +8,9 @@ from typing import Any
 
 import pytest
 
-from vertex_tests.fronts.api import KernelSource
+from vertex_tests.fronts.api import KernelSource, files_of
 from vertex_tests.spec.family import Family
+from vertices import arguments
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +25,12 @@ def matrix_test(family: Family | str, kernel: KernelSource = None) -> Callable[.
 
     The kernel is a function, or files relative to the calling one. `--vertex-codelets` takes its place.
     """
-    return suite_function(Suite(family, _beside_the_caller(kernel), "matrix"))
+    return suite_function(Suite(_checked(family), _beside_the_caller(kernel), "matrix"))
 
 
 def fuzz_test(family: Family | str, kernel: KernelSource = None) -> Callable[..., None]:
     """As `matrix_test`, with cases drawn by Hypothesis."""
-    return suite_function(Suite(family, _beside_the_caller(kernel), "fuzz"))
+    return suite_function(Suite(_checked(family), _beside_the_caller(kernel), "fuzz"))
 
 
 def suite_function(suite: Suite) -> Callable[..., None]:
@@ -41,8 +41,14 @@ def suite_function(suite: Suite) -> Callable[..., None]:
     return test
 
 
+def _checked(family: object) -> Family | str:
+    if not isinstance(family, Family | str):
+        raise arguments.refusal("the family", "a Family, or a built-in one's name", family)
+    return family
+
+
 def _beside_the_caller(kernel: KernelSource) -> KernelSource:
     if kernel is None or callable(kernel):
         return kernel
     folder = Path(sys._getframe(2).f_globals.get("__file__", ".")).parent
-    return [folder / file for file in ([kernel] if isinstance(kernel, str | os.PathLike) else kernel)]
+    return [folder / file for file in files_of(kernel)]

@@ -15,6 +15,7 @@ from vertex_tests.spec.faults import Fault
 from vertex_tests.spec.options import Command
 from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.variant import Tolerance, Variant
+from vertices import arguments
 from vertices.errors import UsageError
 from vertices.families.catalogue import built_in
 from vertices.model import names
@@ -52,16 +53,19 @@ class Family(Mapping[str, Variant]):
         combinations: Iterable[Sequence[Any]] | None = None,
         **choices: Iterable[Any],
     ) -> None:
-        parameters = names.split(pattern)[1]
+        parameters = names.split(arguments.text("a family's name", pattern))[1]
         if combinations is None:
             if set(choices) != set(parameters):
                 raise UsageError(
                     f"{pattern}: give a list of choices for each of {parameters}, or `combinations`; "
                     f"got {list(choices)}"
                 )
-            combinations = every(*(choices[parameter] for parameter in parameters))
+            combinations = every(*(_listed(pattern, name, choices[name]) for name in parameters))
         elif choices:
             raise UsageError(f"{pattern}: `combinations` leaves no use for {', '.join(choices)}")
+        combinations = [
+            _listed(pattern, "a combination", each) for each in _listed(pattern, "combinations", combinations)
+        ]
         _check_expectation(pattern, formula, reference, accept)
         tolerance = _tolerance(pattern, {"ulps": ulps, "rtol": rtol, "atol": atol}, formula, reference)
 
@@ -82,7 +86,12 @@ class Family(Mapping[str, Variant]):
                 accept=accept,
                 is_held_to_portable=reference == "portable",
                 tolerance=tolerance,
-                arithmetic=_arithmetic(pattern, signature.arguments.get(intermediates, intermediates)),
+                arithmetic=_arithmetic(
+                    pattern,
+                    signature.arguments.get(intermediates, intermediates)
+                    if isinstance(intermediates, str)
+                    else intermediates,
+                ),
                 estimate=None if cycles is None else partial(_estimate, cycles),
             )
         if not self._variants:
@@ -121,6 +130,12 @@ class Family(Mapping[str, Variant]):
 
     def __repr__(self) -> str:
         return f"Family({self.pattern!r})"
+
+
+def _listed(pattern: str, name: str, given: Any) -> list[Any]:
+    if not isinstance(given, Iterable):
+        raise arguments.refusal(f"{pattern}: {name}", "a list", given)
+    return list(given)
 
 
 def _check_expectation(pattern: str, formula: Any, reference: Any, accept: Any) -> None:

@@ -66,10 +66,10 @@ class Settings(Files):
         declared = {each.name: each for each in options_of(Settings)}
         for name, value in chosen.items():
             try:
-                if isinstance(value, tuple):
+                if isinstance(value, tuple) and getattr(cls, name) == ():
                     chosen[name] = tuple(declared[name].parse(str(item)) for item in value)
-                elif value != getattr(cls, name):
-                    chosen[name] = declared[name].parse(str(value))
+                elif value is not getattr(cls, name):
+                    chosen[name] = declared[name].parse(str(int(value) if isinstance(value, bool) else value))
             except ArgumentTypeError as error:
                 raise UsageError(f"{name}: {error}") from None
         return cls(**chosen)

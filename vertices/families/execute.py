@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vertices import arguments
 from vertices.backends.python.kernels import PythonKernel
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import Device, device_named
@@ -24,8 +25,9 @@ def run(
 
     `stochastic_rounding` turns that mode on, and is its seed.
     """
-    call = bind(look_up(variant, built_in()), fields)
-    return in_rows(call, emulate(call, device_named(device, stochastic_rounding)).outputs())
+    call = bind(look_up(arguments.text("the variant", variant), built_in()), fields)
+    seed = None if stochastic_rounding is None else arguments.whole_number("stochastic_rounding", stochastic_rounding)
+    return in_rows(call, emulate(call, device_named(arguments.text("device", device), seed)).outputs())
 
 
 def emulate(call: Call, device: Device, addresses: Addresses | None = None) -> Tile:

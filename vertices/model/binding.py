@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vertices import arguments
 from vertices.errors import UsageError, unknown
 from vertices.model import declared
 from vertices.model.call import Call, Scope, Size, check_size, typed
@@ -46,7 +47,7 @@ def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[s
         return _dimensions_of(signature, given, supply)
     for name, field in signature.fields.items():
         if isinstance(field, Count) and name in given and not signature.has_rows:
-            return (int(typed(name, field, given[name])[0]),)
+            return (_count(name, field, given[name]),)
     sized = {
         name: operand
         for name, operand in signature.operands.items()
@@ -85,11 +86,15 @@ def _dimensions_of(signature: Signature, given: Mapping[str, Any], supply: Calla
         )
         return scope.lengths(name)[0] if axis is None else scope.shape(name)[axis]
 
-    found = {name: int(given[name]) for name in signature.dims if name in given and name not in signature.fields}
+    found = {
+        name: _count(name, Count("unsigned"), given[name])
+        for name in signature.dims
+        if name in given and name not in signature.fields
+    }
     arrays = {name: operand for name, operand in signature.operands.items() if name in given and not operand.scalar}
     for name, field in signature.fields.items():
         if isinstance(field, Count) and name in given:
-            found[field.of or signature.main_dimension] = int(typed(name, field, given[name])[0])
+            found[field.of or signature.main_dimension] = _count(name, field, given[name])
         elif name in arrays and not arrays[name].extents and arrays[name].length is None:
             found.setdefault(signature.main_dimension, len(typed(name, field, given[name])) // arrays[name].unit)
         elif name in arrays and len(arrays[name].extents) == np.ndim(given[name]):
@@ -110,6 +115,12 @@ def _dimensions_of(signature: Signature, given: Mapping[str, Any], supply: Calla
     if missing := [name for name in signature.dims if name not in found]:
         raise UsageError(f"{signature.name}: the arrays give no legal value of {missing[0]}; pass {missing[0]}=…")
     return tuple(found[name] for name in signature.dims)
+
+
+def _count(name: str, field: Count, value: Any) -> int:
+    if len(elements := typed(name, field, value)) != 1:
+        raise arguments.refusal(name, "one whole number", value)
+    return int(elements[0])
 
 
 def _row_lengths(name: str, rows: Any) -> Size:

@@ -133,7 +133,10 @@ def format_of(type_: Any) -> Format:
     """The format that a name, a NumPy type or a format stands for."""
     if isinstance(type_, Format):
         return type_
-    name = type_ if isinstance(type_, str) else np.dtype(type_).name
+    try:
+        name = type_ if isinstance(type_, str) else np.dtype(type_).name
+    except (TypeError, ValueError):
+        name = repr(type_)
     if format := SPELLINGS.get(name.lower().replace(" ", "")):
         return format
     raise unknown("element type", name, FORMATS)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vertices import arguments
 from vertices.errors import UsageError
 from vertices.model.call import typed
 from vertices.model.fields import In
@@ -38,9 +39,9 @@ def multi_update(
     constraints: Constraints = None,
 ) -> Any:
     """A new base, with the slices written to the rows `indices`, or combined with them by "add", "max" or "mul"."""
-    if op is not None and str(op).lower() not in ("add", "max", "mul"):
+    if op is not None and arguments.text("op", op).lower() not in ("add", "max", "mul"):
         raise UsageError(f'op is None, "add", "max" or "mul", not {op!r}')
-    action = op.upper() if op else "update"
+    action, scale = op.upper() if op else "update", arguments.number("scale", scale)
     if action != "ADD" and scale != 1:
         raise UsageError('scale applies only to op="add"')
     elements, format = _elements(base)
@@ -48,7 +49,7 @@ def multi_update(
 
     if format is QUARTER and _metadata(slices) != _metadata(base):
         raise UsageError(f"quarter slices must have the base's format and scale, {_metadata(base)}")
-    given = _elements(slices)[0] if format is QUARTER else np.asarray(slices)
+    given = _elements(slices)[0] if format is QUARTER else arguments.numbers("slices", slices)
     shape = (*np.shape(indices), elements.shape[-1])
     if given.shape != shape:
         raise UsageError(f"slices must have the shape {shape}, not {given.shape}")
@@ -63,7 +64,7 @@ def multi_update(
 def _prepared(
     base: Array, format: Format, indices: Any, action: str, tiles: Any, constraints: Constraints
 ) -> tuple[Slicer, Array, Array]:
-    indices = np.asarray(indices)
+    indices = arguments.numbers("indices", indices)
     if base.ndim not in (2, 3) or indices.ndim != base.ndim - 1 or indices.shape[:-1] != base.shape[:-2]:
         raise UsageError(
             f"base and indices are [D,E] and [N], or [G,D,E] and [G,N]; not {base.shape} and {indices.shape}"
@@ -94,7 +95,7 @@ def _prepared(
 def _elements(tensor: Any) -> tuple[Array, Format]:
     if isinstance(tensor, Quarter):
         return tensor.codes, QUARTER
-    array = np.asarray(tensor)
+    array = arguments.numbers("the base", tensor)
     if array.dtype.name.startswith("float8"):
         return array.view(np.uint8), QUARTER
     if array.dtype not in [format.dtype for format in (HALF, FLOAT, INT, UNSIGNED)]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from vertices import arguments
 from vertices.errors import UsageError
 from vertices.model.call import typed
 from vertices.model.fields import In
@@ -25,7 +26,8 @@ def group_norm(
     """y, mean and inv_std_dev of x, which is [batch, channels, ...]. A statistic's index is b · groups + g."""
     if not isinstance(num_groups, int | np.integer):
         raise UsageError(f"num_groups must be a whole number, not {num_groups!r}")
-    norm = _norm(x, int(num_groups), eps=epsilon, stable=bool(stable), strided=bool(strided))
+    switches = {name: arguments.switch(name, value) for name, value in (("stable", stable), ("strided", strided))}
+    norm = _norm(x, int(num_groups), eps=arguments.number("epsilon", epsilon), **switches)
     gamma, beta = (_shaped(name, each, norm.shape[1:2], norm) for name, each in (("scale", scale), ("bias", bias)))
     y, mean, inv_std_dev = forward(Normaliser(Machine(), norm), _tensor("x", x, norm), gamma, beta)
     return y.reshape(norm.shape), mean, inv_std_dev
@@ -35,10 +37,10 @@ def group_norm_grad(
     x: Any, y_grad: Any, scale: Any, mean: Any, inv_std_dev: Any, *, strided: bool = False
 ) -> tuple[Array, Array, Array]:
     """x_grad, scale_grad and bias_grad. The number of groups follows from the length of `mean`."""
-    groups, left_over = divmod(np.size(mean), _norm(x, 1).shape[0])
+    groups, left_over = divmod(arguments.numbers("mean", mean).size, _norm(x, 1).shape[0])
     if left_over:
         raise UsageError(f"mean has {np.size(mean)} elements, which is not a multiple of the batch size {len(x)}")
-    norm = _norm(x, groups, strided=bool(strided))
+    norm = _norm(x, groups, strided=arguments.switch("strided", strided))
     gamma, mean = (
         _shaped("scale", scale, norm.shape[1:2], norm),
         _shaped("mean", np.ravel(mean), (norm.statistics,), norm),

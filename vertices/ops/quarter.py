@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vertices import arguments
 from vertices.errors import UsageError, unknown
 from vertices.model.formats import FORMATS, Array
 from vertices.model.narrowing import narrow
@@ -21,17 +22,18 @@ class Quarter:
     scale: int = 0
 
     def __post_init__(self) -> None:
-        if self.format not in _FORMATS:
+        if arguments.text("format", self.format) not in _FORMATS:
             raise unknown("quarter format", self.format, _FORMATS)
-        if getattr(self.codes, "dtype", None) != np.uint8 or self.scale not in range(-32, 32):
+        if getattr(self.codes, "dtype", None) != np.uint8 or arguments.number("scale", self.scale) not in range(
+            -32, 32
+        ):
             raise UsageError("a Quarter has an array of uint8 codes, and a scale from -32 to 31")
 
     @staticmethod
     def from_values(values: Any, format: str = "F143", scale: int = 0) -> "Quarter":
         """Rounds to nearest even, and saturates."""
-        if format not in _FORMATS:
-            raise unknown("quarter format", format, _FORMATS)
-        unscaled = np.ldexp(np.asarray(values, np.float64), -scale)
+        Quarter(np.empty(0, np.uint8), format, scale)  # checks both
+        unscaled = np.ldexp(arguments.numbers("values", values).astype(np.float64), -int(scale))
         return Quarter(narrow(unscaled, _FORMATS[format]).view(np.uint8), format, scale)
 
     def values(self) -> Array:
