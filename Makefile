@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test variants bench
+.PHONY: run test oldest variants bench
 
 run: .venv/run
 	$(BIN)/vertex-test scaled-add
@@ -12,6 +12,10 @@ test: .venv/test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/4
+
+# The plugin's tests again, on the oldest version of each dependency that pyproject.toml allows.
+oldest: .venv/oldest/installed
+	.venv/oldest/bin/pytest -n auto --dist worksteal tests/test_plugin.py
 
 # Every built-in variant's whole matrix. `test` runs a quarter of them whole, and all of them in brief.
 variants: .venv/test
@@ -29,4 +33,10 @@ $(BIN)/python:
 
 .venv/test: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@
+
+.venv/oldest/installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --without-pip .venv/oldest
+	$(BIN)/pip --python .venv/oldest/bin/python install --quiet --editable . \
+		$$(sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
 	touch $@

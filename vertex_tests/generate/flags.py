@@ -156,7 +156,7 @@ def _pattern(variant: Variant, text: str) -> str:
 
 
 def _placement(text: str) -> Placement:
-    parts = re.fullmatch(r"([a-z]+)(-reversed)?(?::(\d+))?", text.lower())
+    parts = re.fullmatch(r"([a-z]+)(-reversed)?(?::([0-9]{1,18}))?", text.lower())
     if not parts or parts[1] not in STYLES:
         raise UsageError(f"a placement is STYLE[-reversed][:N], with STYLE one of {', '.join(STYLES)}; not {text!r}")
     return Placement(parts[1], bool(parts[2]), int(parts[3] or 0))

@@ -30,7 +30,7 @@ def number_from(least: float, *, inclusive: bool = True) -> Callable[[str], floa
     def parse(text: str) -> float:
         value = number(text)
         if not math.isfinite(value) or value < least or (value == least and not inclusive):
-            raise ArgumentTypeError(f"must be {'at least' if inclusive else 'above'} {least:g}, not {text}")
+            raise ArgumentTypeError(f"must be {'at least' if inclusive else 'above'} {least:g}, not {text.strip()}")
         return value
 
     return parse
@@ -38,7 +38,7 @@ def number_from(least: float, *, inclusive: bool = True) -> Callable[[str], floa
 
 def fraction(text: str) -> float:
     if not 0 < (value := number(text)) <= 1:
-        raise ArgumentTypeError(f"must be above 0 and at most 1, not {text}")
+        raise ArgumentTypeError(f"must be above 0 and at most 1, not {text.strip()}")
     return value
 
 
@@ -48,7 +48,7 @@ def integer(least: int, most: int = 2**63 - 1) -> Callable[[str], int]:
             raise ArgumentTypeError(f"expected a whole number, not {text!r}")
         if not least <= int(text) <= most:
             limits = f"at least {least}" if int(text) < least else f"at most {most}"
-            raise ArgumentTypeError(f"must be {limits}, not {text}")
+            raise ArgumentTypeError(f"must be {limits}, not {text.strip()}")
         return int(text)
 
     return parse
@@ -72,8 +72,8 @@ def path(text: str) -> str:
 def regex(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
-    except re.error as error:
-        raise ArgumentTypeError(f"bad regular expression {text!r}: {error}") from None
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ArgumentTypeError(f"bad regular expression {text!r}: {' '.join(str(error).split())}") from None
 
 
 def size(text: str) -> list[int] | tuple[int, int] | dict[str, int]:
@@ -98,7 +98,7 @@ def shape(text: str) -> list[int]:
 def offset(text: str) -> int:
     value = integer(0)(text)
     if value % 8:
-        raise ArgumentTypeError(f"must be a multiple of 8, not {text}")
+        raise ArgumentTypeError(f"must be a multiple of 8, not {text.strip()}")
     return value
 
 

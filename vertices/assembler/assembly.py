@@ -44,6 +44,7 @@ class _Assembly:
     def __init__(self) -> None:
         self.unit, self._mode, self._place = Unit(), "", Place("", 0)
         self._labels: set[str] = set()
+        self._emitted = 0  # bytes, in all sections
         self._numbered: Counter[str] = Counter()  # how often each label such as `1:` has been defined
         self._open: list[Instruction] | None = None  # the bundle after a `{`
         self._opened_at = self._place
@@ -130,6 +131,8 @@ class _Assembly:
                             _check_repeat(section, offset + bundle.size)
         except Refusal as refusal:
             raise place.refuse(str(refusal)) from None
+        except RecursionError:
+            raise place.refuse("symbols are defined too deeply in terms of others") from None
         return self.unit
 
     # Symbols
@@ -233,10 +236,11 @@ class _Assembly:
     def _emit(self, content: bytes, times: int = 1) -> None:
         if self._open is not None:
             raise Refusal("only instructions may stand in a bundle")
-        size = sum(len(each.content) for each in self.unit.sections.values()) if times > 1 else self._here.offset
+        size = self._emitted if times > 1 else self._here.offset
         if times < 0 or size + len(content) * times > TILE_BYTES:
             raise Refusal(f"a size is from 0 to the {TILE_BYTES:,} bytes of a tile")
         self._sections[-1].content += content * times
+        self._emitted += len(content) * times
 
     def _argument(self, words: list[str], index: int, default: int | None = None) -> int:
         given = "".join(words[index : index + 1])

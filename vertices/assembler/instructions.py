@@ -14,7 +14,7 @@ from vertices.isa.table import FORMS, Form
 
 Operand = Register | Expression
 
-_REGISTER = re.compile(r"\$\s*(\w+)\s*(?::\s*(\d{1,2}))?\s*(?::\s*(B[LU]?))?\s*(\+=|\+\+|@|>>)?")
+_REGISTER = re.compile(r"\$\s*+(\w+)\s*+(?::\s*+(\d{1,2}))?\s*+(?::\s*+(B[LU]?))?\s*+(\+=|\+\+|@|>>)?")
 _MZERO, _AZERO, _AZEROS = Register(MZERO), Register(AZERO), Register(AZERO - 1, 2)
 _PSEUDO = ("nop", "fnop", "zero", "mov", "movnz", "swap16", "ldconst")
 _WORDS = {"csr": "a control register", "code": "an address", "z": "0 to {most}", "s": "{least} to {most}"}
@@ -106,7 +106,7 @@ def _forms(name: str, operands: Sequence[Operand], spelled: str) -> list[Form]:
     if name in _PSEUDO:
         raise Refusal(f"wrong operands in `{spelled}`")
     if name not in FORMS:
-        nearest = get_close_matches(name, [*FORMS, *_PSEUDO], 1)
+        nearest = get_close_matches(name[:100], [*FORMS, *_PSEUDO], 1)
         raise Refusal(f"unknown instruction or macro {name}" + "".join(f"; the nearest is {each}" for each in nearest))
     fitting = [
         form for form in FORMS[name] if len(form.operands) == len(operands) and all(map(_fits, form.operands, operands))

@@ -98,6 +98,8 @@ class Linked:
                     self.image.add_issue(start + offset, decoded, _site(bundle))
             except Refusal as refusal:
                 raise place.refuse(str(refusal)) from None
+            except RecursionError:
+                raise place.refuse("symbols are defined too deeply in terms of others") from None
             self.image.add_section(start, content, section.is_writable)
 
 

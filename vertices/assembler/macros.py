@@ -4,15 +4,17 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
+from vertices.assembler.conditionals import Conditionals
 from vertices.assembler.places import Line, Place, Refusal
 
 DEEPEST_MACRO = 100
 MOST_STATEMENTS = 400_000  # of one file, after expansion; a tile has room for 53,248 instructions
 LONGEST_STATEMENT = 10_000  # characters
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
 _PIECE = re.compile(rf"""#.*|[{{}}]|(?:{_STRING}|'\\?.'|[^;{{}}#])+""")
 _LABEL = re.compile(r"([\w.$]+)\s*:\s*", re.ASCII)
 _HEAD = re.compile(r"([\w.$]*)\s*(.*)", re.ASCII)
@@ -60,42 +62,31 @@ class Expander:
 
     def run(self, lines: Iterable[Line], depth: int = 0) -> None:
         statements = (Line(piece, place) for text, place in lines for piece in _pieces(text))
-        branches: list[tuple[bool, bool, Place]] = []  # for each open .if: is taken, has been taken, and where
+        branches = Conditionals(".")
         for text, place in statements:
             try:
                 self._count(1)
-                is_taken = not branches or branches[-1][0]
-                while label := _LABEL.match(text):
-                    text = text[label.end() :]
-                    if is_taken:
+                start = 0
+                while label := _LABEL.match(text, start):
+                    start = label.end()
+                    if branches.is_taken:
+                        self._count(1)
                         self._target.label(label[1])
-                head, rest = _split(text)
+                head, rest = _split(text[start:])
                 if head.lower().startswith(".if") or head.lower() in (".elseif", ".else", ".endif"):
-                    self._branch(head.lower(), rest, place, branches)
-                elif is_taken and text:
+                    branches.follow(head.lower()[1:], place, partial(self._holds, head.lower(), rest))
+                elif branches.is_taken and text[start:]:
                     self._obey(head, rest, place, statements, depth)
             except Refusal as refusal:
                 raise place.refuse(str(refusal)) from None
             except RecursionError:
                 raise place.refuse("brackets are nested too deeply") from None
-        if branches:
-            raise branches[-1][2].refuse("this .if has no .endif")
+        branches.check_closed()
 
     def _count(self, statements: int) -> None:
         self._statements += statements
         if self._statements > MOST_STATEMENTS:
             raise Refusal(f"a file is limited to {MOST_STATEMENTS:,} statements, with its macros and repeats expanded")
-
-    def _branch(self, word: str, rest: str, place: Place, branches: list[tuple[bool, bool, Place]]) -> None:
-        if word.startswith(".if"):
-            was_taken = bool(branches) and not branches[-1][0]
-        elif branches:
-            _, was_taken, place = branches.pop()
-        else:
-            raise Refusal(f"{word} has no .if")
-        if word != ".endif":
-            is_taken = not was_taken and (word == ".else" or self._holds(word, rest))
-            branches.append((is_taken, was_taken or is_taken, place))
 
     def _holds(self, word: str, rest: str) -> bool:
         if word in _AGAINST_ZERO:
@@ -149,7 +140,8 @@ class Expander:
             self._statements -= count * length
             return [{}] * count
         name, *values = _arguments(rest) or [""]
-        return [{name: _unquoted(value)} for value in ("".join(values) if word == ".irpc" else values)]
+        self._count(len(rest))
+        return ({name: _unquoted(value)} for value in ("".join(values) if word == ".irpc" else values))
 
     def _expand(self, body: list[Line], values: dict[str, str], depth: int, moved: Callable[[Place], Place]) -> None:
         if depth == DEEPEST_MACRO:

@@ -10,19 +10,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vertices.assembler import expressions
+from vertices.assembler.conditionals import Conditionals
 from vertices.assembler.places import Line, Place, Refusal
 from vertices.errors import UsageError
 
 DEEPEST_INCLUDE = 64
 MOST_BYTES = 2**23  # of all the text that one file reads
+LONGEST_LINE = 2**18
 MOST_TOKENS = 2_000_000  # that its macros produce
 
-_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//(?:\\\n|.)*|/\*(?s:.*?)(?:\*/|\Z)')
-_TOKEN = re.compile(r'[A-Za-z_]\w*|\.?\d(?:[eEpP][-+]|[\w.])*|"(?:[^"\\]|\\.)*"|##|\s+|.', re.ASCII)
+_COMMENT = re.compile(r"""'\\?"'|"(?:[^"\\\n]|\\.)*+"?|//(?:\\\n|.)*+|/\*(?s:.*?)(?:\*/|\Z)""")
+_TOKEN = re.compile(r'[A-Za-z_]\w*|\.?\d(?:[eEpP][-+]|[\w.])*|\'"\'|"(?:[^"\\]|\\.)*+"?|##|\s+|.', re.ASCII)
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*)")
 _DEFINITION = re.compile(r"([A-Za-z_]\w*)(?:\(([^)]*)\))?(.*)", re.ASCII)
-_QUESTION = re.compile(r'\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))|__has_include\s*\(\s*([<"][^>"]*[>"])\s*\)')
+_QUESTION = re.compile(r'\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))|__has_include\s*\(\s*([<"][^>"]{0,255}[>"])\s*\)')
 
 Token = tuple[str, frozenset[str]]  # its text, and the macros that it came out of
 _FRESH: frozenset[str] = frozenset()
@@ -40,7 +42,7 @@ class _Unclosed(Refusal):
 
 def without_comments(text: str, line_end: str) -> str:
     """`line_end` takes the place of each within a comment."""
-    return _COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + line_end * found[0].count("\n"), text)
+    return _COMMENT.sub(lambda found: found[0] if found[0][0] != "/" else " " + line_end * found[0].count("\n"), text)
 
 
 class Preprocessor:
@@ -60,7 +62,7 @@ class Preprocessor:
     def read(self, path: Path, depth: int = 0) -> Iterator[Line]:
         self.files[path] = None
         lines = deque(self._lines_of(path))
-        branches: list[tuple[bool, bool, Place]] = []  # for each open #if: is taken, has been taken, and where
+        branches = Conditionals("#")
         while lines:
             text, place = lines.popleft()
             try:
@@ -68,16 +70,15 @@ class Preprocessor:
                     word, rest = directive[1], directive[2].strip()
                     if word in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
                         self._branch(word, rest, place, branches)
-                    elif not branches or branches[-1][0]:
+                    elif branches.is_taken:
                         yield from self._obey(word, rest, path, depth)
-                elif not branches or branches[-1][0]:
+                elif branches.is_taken:
                     yield Line(self._line(text, place, lines), place)
             except Refusal as refusal:
                 raise place.refuse(str(refusal)) from None
             except RecursionError:
                 raise place.refuse("macros or brackets are nested too deeply") from None
-        if branches:
-            raise branches[-1][2].refuse("this #if has no #endif")
+        branches.check_closed()
 
     def _lines_of(self, path: Path) -> Iterator[Line]:
         """Without comments, and with continued lines joined."""
@@ -96,22 +97,16 @@ class Preprocessor:
             if piece.rstrip().endswith("\\"):
                 pieces.append(piece.rstrip()[:-1])
                 continue
-            if (whole := "".join([*pieces, piece])).strip():
+            if len(whole := "".join([*pieces, piece])) > LONGEST_LINE:
+                raise Place(str(path), number).refuse(f"a line is limited to {LONGEST_LINE:,} characters")
+            if whole.strip():
                 blank = next((index for index, each in enumerate(pieces) if each.strip()), len(pieces))
                 yield Line(whole, Place(str(path), number - len(pieces) + blank))
             pieces = []
 
-    def _branch(self, word: str, rest: str, place: Place, branches: list[tuple[bool, bool, Place]]) -> None:
-        if word.startswith("if"):
-            was_taken = bool(branches) and not branches[-1][0]
-        elif branches:
-            _, was_taken, place = branches.pop()
-        else:
-            raise Refusal(f"#{word} has no #if")
-        if word != "endif":
-            condition = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}", "else": "1"}.get(word, rest)
-            is_taken = not was_taken and self._holds(condition, Path(place.file))
-            branches.append((is_taken, was_taken or is_taken, place))
+    def _branch(self, word: str, rest: str, place: Place, branches: Conditionals) -> None:
+        condition = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}"}.get(word, rest)
+        branches.follow(word, place, lambda: self._holds(condition, Path(place.file)))
 
     def _holds(self, condition: str, path: Path) -> bool:
         def answer(question: re.Match[str]) -> str:
@@ -147,7 +142,7 @@ class Preprocessor:
         if not (found := _DEFINITION.fullmatch(text)):
             raise Refusal("a macro needs a name")
         names = None if found[2] is None else tuple(each.strip() for each in found[2].split(",") if each.strip())
-        self._macros[found[1]] = _Macro(names, _TOKEN.findall(re.sub(r"\s*##\s*", "##", found[3].strip())))
+        self._macros[found[1]] = _Macro(names, _TOKEN.findall(re.sub(r"(?<!\s)\s*+##\s*+", "##", found[3].strip())))
 
     def _line(self, text: str, place: Place, following: deque[Line]) -> str:
         if "__LINE__" in text:
