@@ -4,13 +4,17 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from os.path import expanduser
+from pathlib import Path
 from typing import Any
 
 from vertex_tests.fronts import registry
 from vertex_tests.generate import matrix
 from vertex_tests.generate.flags import job_of
 from vertex_tests.report.coverage import never_run
+from vertex_tests.run import kept
 from vertex_tests.run.session import Session
 from vertex_tests.spec import values
 from vertex_tests.spec.cases import GivenCase, VertexCase
@@ -75,7 +79,7 @@ def check(
     chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
     found: dict[tuple[str, str | None], Finding] = {}
     unchecked, counts = dict[str, None](), Counter[str]()
-    with session_for(kernel, [chosen], settings) as session:
+    with _session_for_one_call(kernel, chosen, settings) as session:
         unchecked |= dict.fromkeys(session.inventory.unchecked)
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
@@ -84,6 +88,8 @@ def check(
         job = _job(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
         for event in session.run([job]):
             outcome = event.outcome or Outcome(is_skipped=event.case is not None)
+            if outcome.is_fatal:  # whatever the kernel has done to its process must not reach the next call
+                session.close()
             for finding in outcome.findings:
                 found.setdefault((finding.kind, finding.field), finding)
             unchecked |= dict.fromkeys([*outcome.unchecked, *never_run(outcome.coverage)])
@@ -103,8 +109,16 @@ def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Set
     if callable(kernel):
         return Session(settings, signatures, {each.name: PythonKernel.of_a_user(kernel) for each in variants})
     if kernel is not None:
-        settings = replace(settings, codelets=tuple(map(values.path, files_of(kernel))))
+        settings = replace(settings, codelets=files_of(kernel))
     return Session(settings, signatures)
+
+
+def _session_for_one_call(
+    kernel: KernelSource, variant: Variant, settings: Settings
+) -> AbstractContextManager[Session]:
+    if kernel is None or callable(kernel):
+        return session_for(kernel, [variant], settings)
+    return kept.session_for(replace(settings, codelets=files_of(kernel)), variant.signature)
 
 
 def _job(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: matrix.Fixed) -> Job:
@@ -124,10 +138,10 @@ def _job(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: ma
     )
 
 
-def files_of(kernel: object) -> tuple[str, ...]:
+def files_of(kernel: object, folder: Path = Path()) -> tuple[str, ...]:
     if not (files := _many("the kernel, if it is no function,", kernel)):
         raise UsageError("the kernel is an empty list of files; give None to test the built-in emulator")
-    return files
+    return tuple(values.path(os.path.join(folder, expanduser(file))) for file in files)
 
 
 def _many(name: str, given: object) -> tuple[str, ...]:

@@ -1,18 +1,31 @@
 """Which options each command takes, and the pytest plugin."""
 
+import os
 from dataclasses import dataclass
 
 from vertex_tests.families import FAMILIES
 from vertex_tests.spec import values
-from vertex_tests.spec.options import Command, Option, option, options_of, switch
+from vertex_tests.spec.options import Command, Given, Option, option, options_of, switch
 from vertex_tests.spec.settings import Cases, Files, Names, Reporting, Seeding, Settings, Texts
 from vertex_tests.spec.values import integer, path
+
+MOST_PROCESSES_BY_DEFAULT = 8
 
 
 @dataclass(frozen=True)
 class Running:
     jobs: int | None = option("N", integer(1, 256), "processes (one for each core, up to 8)", aliases=("-j",))
     options_file: Texts = option("FILE+", str, "more options, as on the command line; also @FILE")
+    fail_fast: bool = switch("stop at the first failure", aliases=("-x",), yields=True)
+
+    @property
+    def processes(self) -> int:
+        return self.jobs or min(len(os.sched_getaffinity(0)), MOST_PROCESSES_BY_DEFAULT)
+
+
+@dataclass(frozen=True)
+class Watching:
+    watch: bool = switch("run again whenever one of your files is saved", yields=True)
 
 
 @dataclass(frozen=True)
@@ -90,7 +103,16 @@ def options_for(command: str | None) -> tuple[Option, ...]:
         return (*taken, assignment)
     if command in TOOLS:
         return options_of(*TOOLS[command].own)
-    return options_of(*(FAMILIES[command].own if command else [Cases]), *_COMMON, Plotting)
+    return options_of(*(FAMILIES[command].own if command else [Cases]), *_COMMON, Plotting, Watching)
+
+
+def children_needed(given: Given) -> int:
+    """As far as the options tell, before anything is loaded."""
+    settings, processes = given.of(Settings), given.of(Running).processes
+    is_long = given.command in (None, *FAMILIES, "sweep", "mutate") and not given.among(Cases) and processes > 1
+    if settings.debug:
+        return 0
+    return min(processes, MOST_PROCESSES_BY_DEFAULT) if is_long else bool(settings.codelets or settings.family)
 
 
 IN_PYTEST = options_of(

@@ -51,4 +51,4 @@ def _beside_the_caller(kernel: KernelSource) -> KernelSource:
     if kernel is None or callable(kernel):
         return kernel
     folder = Path(sys._getframe(2).f_globals.get("__file__", ".")).parent
-    return [folder / file for file in files_of(kernel)]
+    return list(files_of(kernel, folder))

@@ -13,6 +13,7 @@ from vertices.errors import FAMILY_HINT, UsageError
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
 from vertices.model.signature import Signature, look_up
+from vertices.toolchain.reading import Reading
 
 Portable = dict[str, Callable[[], Kernel | None]]  # builds the plain C++ of a variant whose kernel is other code
 
@@ -20,7 +21,7 @@ Portable = dict[str, Callable[[], Kernel | None]]  # builds the plain C++ of a v
 def load(
     settings: Settings, signatures: Iterable[Signature], watch: Watch
 ) -> tuple[dict[str, Kernel], Portable, Inventory]:
-    inventory, kernels, portable = Inventory(), dict[str, Kernel](), Portable()
+    inventory, kernels, portable = Inventory(reading=Reading(settings.include_dir)), dict[str, Kernel](), Portable()
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
     wanted = Wanted(
@@ -32,6 +33,7 @@ def load(
         settings.define,
         settings.undefine,
         settings.timeout,
+        inventory.reading,
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     if not any(backend_for(path).is_built for path in paths) and (
@@ -42,6 +44,7 @@ def load(
     def take(loaded: Loaded, files: Iterable[Path]) -> None:
         for family in _families_among(loaded.declarations):
             inventory.variants.update(family)
+            inventory.family_digests |= {name: _digest(variant.signature, loaded) for name, variant in family.items()}
             known.update({name: variant.signature for name, variant in family.items()})
         portable.update(loaded.portable)
         inventory.notes += loaded.notes
@@ -71,6 +74,16 @@ def _families_among(values: Iterable[object]) -> Iterator[Family]:
     for value in values:
         items = value.values() if type(value) is dict else value if isinstance(value, list | tuple) else [value]
         yield from (item for item in items if isinstance(item, Family))
+
+
+def _digest(signature: Signature, loaded: Loaded) -> str:
+    """A family that a neighbour declares depends on all the files."""
+    file, _, line = signature.origin.rpartition(":")
+    return (
+        loaded.digest_at[file](int(line))
+        if file in loaded.digest_at
+        else "".join(at(0) for at in loaded.digest_at.values())
+    )
 
 
 def _existing(name: str) -> Path:

@@ -1,16 +1,20 @@
 """Runs jobs: in this process where that is safe and fast enough, and otherwise in children."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.children.isolation import Child
+from vertex_tests.run.children.parcels import packed
+from vertex_tests.run.children.process import spares
 from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Kernel, unwatched
-from vertices.backends.python.loading import make_importable
+from vertices.backends.python.imports import make_importable
 from vertices.machine.devices import device_named
 from vertices.model import declared
 from vertices.model.signature import Signature
@@ -40,16 +44,30 @@ class Session:
         if self._stays_here or not (files or is_isolated):
             watch = alarm(settings.timeout) if functions and not settings.debug else unwatched
             self.bench = Bench(settings, signatures, functions, watch)
-            self.inventory = self.bench.inventory
+            self.inventory: Inventory = self.bench.inventory
             return
         for file in files:
             make_importable(Path(file).absolute())  # a family's formula comes back to this process
+        self.load()
+
+    def load(self, signatures: Sequence[Signature] | None = None) -> None:
+        """Or load again: the children see for themselves whether their files have changed."""
+        if signatures is not None and list(signatures) != list(self._signatures):
+            self._signatures = signatures
+            vars(self).pop("_wanted", None)
         try:
-            self.hire()
+            for child in self.children():
+                child.close() if child.has_ended else child.load(self.settings, self._wanted)
+            while spares or not self.children():
+                self.hire()
             self.inventory = self._children[0].wait_until_loaded()
         except BaseException:
             self.close()
             raise
+
+    @cached_property
+    def _wanted(self) -> bytes:
+        return packed((self.settings, self._signatures))
 
     def run(self, jobs: Sequence[Job], processes: int = 1) -> Iterator[Event]:
         return Schedule(self, jobs, 1 if self._stays_here else processes).events()
@@ -72,7 +90,7 @@ class Session:
 
     def hire(self) -> None:
         self._children.append(child := Child())
-        child.load(self.settings, self._signatures)
+        child.load(self.settings, self._wanted)
 
     def close(self) -> None:
         for child in self._children:

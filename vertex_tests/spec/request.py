@@ -14,6 +14,7 @@ from vertices.errors import UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Demands
 from vertices.model.names import canonical, selects
+from vertices.toolchain.reading import Reading
 
 _USUAL = Traits()
 
@@ -24,8 +25,10 @@ class Inventory:
 
     defined: dict[str, Traits] | None = None  # None: the built-in emulators are under test
     variants: dict[str, Variant] = field(default_factory=dict)  # of the user's own families
+    family_digests: dict[str, str] = field(default_factory=dict)  # for each of those, of its declaration
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
 
     def demands_of(self, variant: Variant) -> Demands:
         """Refuses a variant whose kernel cannot run."""

@@ -26,7 +26,10 @@ _IGNORED_PREFIXES = (".cfi_", ".allow_", ".addrsig")
 
 
 def assemble(path: Path, include_dirs: Sequence[str] = (), defines: Iterable[str] = ()) -> Unit:
-    return assemble_lines(Preprocessor([*include_dirs, HEADERS], defines).read(path))
+    preprocessor = Preprocessor([*include_dirs, HEADERS], defines)
+    unit = assemble_lines(preprocessor.read(path))
+    unit.files = list(preprocessor.files)
+    return unit
 
 
 def assemble_lines(lines: Iterable[Line], after: Unit | None = None) -> Unit:

@@ -37,9 +37,9 @@ class Linked:
         self._fill(sections, stubs)
         return self.number(entry)
 
-    def words_reached_from(self, entry: Expression) -> list[int]:
+    def words_among(self, bundles: Sequence[Bundle]) -> list[int]:
         """Of the user's own instructions."""
-        reachable, library = set(self.program.reachable([entry])), str(LIBRARY)
+        reachable, library = set(bundles), str(LIBRARY)
         sections = ((each, start) for each, start in self._starts.items() if isinstance(each, Section))
         words = (
             (start + at) // 4 for each, start in sections for at, bundle in each.bundles.items() if bundle in reachable

@@ -55,11 +55,6 @@ class Program:
             if isinstance(at, Address) and (bundle := at.section.bundles.get(at.offset)) and bundle not in reached
         ]
 
-    def lacking(self, entries: Iterable[Expression]) -> Instruction | None:
-        """A reachable instruction that the interpreter cannot run."""
-        instructions = (each for bundle in self.reachable(entries) for each in bundle.instructions)
-        return next((each for each in instructions if is_lacking(each.form, each.operands)), None)
-
     def _addresses(self, expression: Expression, depth: int = 0) -> Iterator[Address]:
         for part in references(expression):
             if isinstance(part, Address):
@@ -89,6 +84,12 @@ class Program:
                     hint = f"the nearest is {nearest[0]}" if nearest else "add the file that defines it to --codelets"
                     raise place.refuse(f"undefined symbol {part}; {hint}")
         return list(sections), list(stubs)
+
+
+def lacking_among(bundles: Iterable[Bundle]) -> Instruction | None:
+    """An instruction that the interpreter cannot run."""
+    instructions = (each for bundle in bundles for each in bundle.instructions)
+    return next((each for each in instructions if is_lacking(each.form, each.operands)), None)
 
 
 def _expressions(bundles: Iterable[Bundle]) -> list[tuple[Expression, Place]]:

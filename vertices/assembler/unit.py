@@ -1,6 +1,7 @@
 """One assembled file: its sections, and its symbols."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from vertices.assembler.expressions import Expression
 from vertices.assembler.instructions import Instruction
@@ -49,6 +50,7 @@ class Unit:
     places: dict[str, Place] = field(default_factory=dict)  # of the symbols' definitions
     stack_bytes: int = 0  # the most that one of its functions declares
     macros: dict[str, Macro] = field(default_factory=dict)  # at its end
+    files: list[Path] = field(default_factory=list)  # that it was read from
 
     @property
     def constants(self) -> dict[str, int]:

@@ -14,6 +14,7 @@ from vertices.machine.log import Rubbish
 from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
+from vertices.toolchain.reading import Reading
 
 
 class Work(IntEnum):
@@ -49,6 +50,7 @@ class Traits:
     is_assembly: bool = False  # can show what led up to a finding, and can be mutated
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
+    digest: str = ""  # changes when its code does. Empty if that cannot be told.
 
 
 class Kernel(Protocol):
@@ -120,6 +122,7 @@ class Wanted:
     defines: Sequence[str] = ()
     undefines: Sequence[str] = ()
     timeout: float = 10.0  # seconds
+    reading: Reading = field(default_factory=Reading)  # is told of each file that is read
 
 
 @dataclass
@@ -127,6 +130,7 @@ class Loaded:
     kernels: list[tuple[str, Kernel]] = field(default_factory=list)  # each with its variant, as the file spells it
     portable: dict[str, Callable[[], Kernel | None]] = field(default_factory=dict)  # where that is other code
     declarations: list[object] = field(default_factory=list)  # all else that the files hold, families included
+    digest_at: dict[str, Callable[[int], str]] = field(default_factory=dict)  # by file: of what a line declares
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 

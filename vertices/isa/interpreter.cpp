@@ -34,6 +34,23 @@ void checkKept(Thread &t, const Word *before, Word registers) {
       noteUnset(t, i);
 }
 
+// Both halves of a bundle read their operands before either writes.
+[[gnu::always_inline]] inline void carryOut(Thread &t, const Issue &issue) {
+  if (issue.aux.run) {
+    t.r[immediate] = issue.aux.value;
+    issue.aux.run(t, issue.aux);
+  }
+  t.unset &= ~issue.writes;
+  if (issue.main.run) {
+    t.r[immediate] = issue.main.value;
+    issue.main.run(t, issue.main);
+  }
+  if (issue.aux.results == 2)
+    t.setPair(issue.aux, 0, t.result);
+  else if (issue.aux.results)
+    t.set(issue.aux, 0, t.result);
+}
+
 // What every issue needs of the launch. As a local copy it can stay in registers.
 struct Code {
   const Issue *issues = launch->issues;
@@ -51,20 +68,7 @@ struct Code {
     examine(t, issue, from);
   t.pc += issue.bytes;
   ++t.issued;
-  // Both halves of a bundle read their operands before either writes.
-  if (issue.aux.run) {
-    t.r[immediate] = issue.aux.value;
-    issue.aux.run(t, issue.aux);
-  }
-  t.unset &= ~issue.writes;
-  if (issue.main.run) {
-    t.r[immediate] = issue.main.value;
-    issue.main.run(t, issue.main);
-  }
-  if (issue.aux.results == 2)
-    t.setPair(issue.aux, 0, t.result);
-  else if (issue.aux.results)
-    t.set(issue.aux, 0, t.result);
+  carryOut(t, issue);
   if (const uint8_t way = 1 + (t.pc != t.at + issue.bytes); !(code.ways[index] & way))
     code.ways[index] |= way;
   if (t.pc == t.repeatEnd) {
@@ -91,6 +95,15 @@ void issueObserved(Thread &t, const Code &code) {
     ++launch->counts[index];
 }
 
+// All rounds of a rpt but its last. Its first has shown that the body is sound, and has no branch.
+void hurryThroughRepeat(Thread &t, const Code &code) {
+  const Word first = t.repeatFirst, length = (t.repeatEnd - first) / 8;
+  const Issue *const body = code.issues + (first - tile::baseAddress) / 4;
+  for (; t.repeatCount > 1 && issuedInAll <= launch->mostIssues; --t.repeatCount, issuedInAll += length)
+    for (Word i = 0; i < length; ++i)
+      t.at = first + 8 * i, ++t.issued, carryOut(t, body[2 * i]);
+}
+
 // Until every thread has ended. Unless they `interleave`, a worker runs to its end once it has the turn.
 template <void (*Issue)(Thread &, const Code &)> void takeTurns(const std::vector<Thread *> &turns, bool interleave) {
   const Code code;
@@ -104,6 +117,8 @@ template <void (*Issue)(Thread &, const Code &)> void takeTurns(const std::vecto
       const bool keepsTheTurn = !interleave && t->id != supervisor;
       do {
         Issue(*t, code);
+        if (Issue == issue && keepsTheTurn && t->at + 8 == t->repeatEnd && t->pc == t->repeatFirst)
+          hurryThroughRepeat(*t, code);
         if (++issuedInAll > launch->mostIssues)
           launch->mostIssues < 0 ? throw Stop{} : stop(*t, endless);
       } while (keepsTheTurn && t->isActive);

@@ -1,6 +1,5 @@
 """Running families from the command line."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -21,7 +20,7 @@ from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Names, Reporting, Settings
 
-MOST_PROCESSES_BY_DEFAULT = 8
+_STOPPED = "all that would have followed the first failure (--fail-fast)"
 
 
 def main(given: Given) -> int:
@@ -56,8 +55,7 @@ def this_shard(request: Request, whole: Selection[selection.Item]) -> Selection[
 
 
 def processes(given: Given) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return given.of(Running).jobs or min(cores, MOST_PROCESSES_BY_DEFAULT)
+    return given.of(Running).processes
 
 
 def conclude(
@@ -75,6 +73,8 @@ def conclude(
     failures: list[Failure] = []
     settings, rules, names = request.settings, Rules.of(request.given), [item.name for item in selected.items]
     with Report(selected.unchecked, selected.undefined) as report:
+        if request.given.of(Running).fail_fast:
+            events = _to_the_first_failure(events, rules, report)
         with Terminal(settings, selected.notes, names, cases) as terminal:
             for tally in _tallies(request, names, events, terminal):
                 report.add(Digest.of(tally), tally.entries())
@@ -82,13 +82,22 @@ def conclude(
                 terminal.show_job(tally)
         if settings.coverage:
             report.write_lcov(settings.coverage)
-        report.unmet_rules = rules.unmet(report.variants, report.met_rules, selected.elsewhere)
+        if _STOPPED not in report.unchecked:
+            report.unmet_rules = rules.unmet(report.variants, report.met_rules, selected.elsewhere)
         terminal.show_verdict(report, saved.save(failures, settings.save_failures) if settings.save_failures else [])
         if (path := request.given.of(Plotting).plot) and names:
             print(plot.draw(request, session, failures[0].smallest.vertex if failures else names[0], path))
         if path := request.given.of(Reporting).json:
             report.write_json(path, extras or {})
         return int(report.failed)
+
+
+def _to_the_first_failure(events: Iterable[Event], rules: Rules, report: Report) -> Iterator[Event]:
+    for event in events:
+        yield event
+        if event.case and event.outcome and rules.status(event.case.vertex, event.outcome) == "failed":
+            report.unchecked[_STOPPED] = None
+            return
 
 
 def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], terminal: Terminal) -> Iterator[Tally]:
@@ -107,3 +116,4 @@ def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], te
         while due in finished:
             yield tallies.pop(due)
             due += 1
+    yield from (tally for job, tally in sorted(tallies.items()) if job in finished or tally.statuses["failed"])

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -25,8 +26,11 @@ from vertex_tests.run.children.parcels import Load, packed
 from vertex_tests.run.children.pulse import Pulse
 from vertex_tests.spec import expectation
 from vertex_tests.spec.jobs import Case
+from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Work
+from vertices.backends.python import imports
+from vertices.backends.registry import backend_for
 from vertices.errors import UsageError, of_the_machine
 from vertices.model import declared
 
@@ -41,6 +45,7 @@ def main(requests: int, page: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     os.set_inheritable(requests, False)
     connection, server = Connection(requests), _Server(Pulse(page))
+    gc.freeze()
     try:
         while True:
             request = pickle.loads(connection.recv_bytes())
@@ -54,15 +59,22 @@ def main(requests: int, page: int) -> None:
 class _Server:
     def __init__(self, pulse: Pulse) -> None:
         self._pulse, self._output = pulse, os.dup(1)
+        self._built: Load | None = None
+        self._bench: Bench
 
-    def load(self, request: Load) -> object:
+    def load(self, request: Load) -> Inventory:
+        """Python files run afresh each time, because they may read anything and may have state."""
+        if request == self._built and not self._bench.inventory.reading.has_changed():
+            return self._bench.inventory
         sys.path[:] = request.path
+        imports.forget()
         settings, signatures = pickle.loads(request.wanted)
         declared.WATCH.set(partial(self._pulse.start, work=Work.DECLARATION))
         self._bench = Bench(settings, signatures, watch=self._pulse.start, publish=self._pulse.publish)
         for variant in self._bench.inventory.variants.values():
             _try_out(variant)
-        gc.freeze()
+        is_built = all(backend_for(Path(file)).is_built for file in settings.codelets) and not settings.family
+        self._built = request if is_built else None
         return self._bench.inventory
 
     def answer(self, piece: pieces.Piece) -> pieces.Answer:

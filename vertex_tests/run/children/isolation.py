@@ -5,21 +5,19 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vertex_tests.run.children.parcels import Load, packed
-from vertex_tests.run.children.process import Process
+from vertex_tests.run.children.process import Process, spares
 from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Work
 from vertices.errors import UsageError
-from vertices.model.signature import Signature
 
 POLL_SECONDS = 0.05
 LEAST_SECONDS_TO_IMPORT = 20.0  # a file may import a large library, whatever --timeout says
@@ -35,12 +33,17 @@ class Child:
     def __init__(self) -> None:
         self.inventory: Inventory | None = None  # once it has loaded
         self.alive = True
-        self._process = Process()
+        self._process = spares.pop() if spares else Process()
         self._connection = self._process.connection
 
-    def load(self, settings: Settings, signatures: Sequence[Signature]) -> None:
+    @property
+    def has_ended(self) -> bool:
+        return self._process.popen.poll() is not None
+
+    def load(self, settings: Settings, wanted: bytes) -> None:
+        """`wanted` is the settings and the signatures, packed."""
         self.settings, self.inventory = settings, None
-        self.send(Load(sys.path, packed((settings, signatures))))
+        self.send(Load(sys.path, wanted))
 
     def send(self, request: Load | Piece) -> None:
         self._process.pulse.move_to(0)
@@ -60,7 +63,7 @@ class Child:
 
     def poll(self) -> Answer | Death | None:
         """What has become of the last piece, if anything yet."""
-        has_ended = self._process.popen.poll() is not None
+        has_ended = self.has_ended
         self._process.output.drain()
         if not self._connection.poll():
             return self._died() if has_ended else self._timed_out()

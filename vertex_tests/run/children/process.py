@@ -1,12 +1,14 @@
 """Starts and ends a child process. This imports nothing heavy, so that a child can start while its parent does."""
 
+import ctypes
 import fcntl
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
 
 from vertex_tests.run.children import pulse
@@ -15,7 +17,16 @@ from vertex_tests.run.children.output import Output
 # Floating-point flags belong to one thread, and the run has its own way to use more cores.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONBREAKPOINT": "0"}
 # Each case needs a few arrays the size of a tile. Left to itself, glibc gives them back after each.
-_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+_MAPPED_FROM, _TRIMMED_FROM = 2**24, 2**26  # bytes
+_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(_MAPPED_FROM), "MALLOC_TRIM_THRESHOLD_": str(_TRIMMED_FROM)}
+
+
+def adopt_environment() -> None:
+    """For a command that has its process to itself, and may run cases there."""
+    if "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        for option, value in ((-3, _MAPPED_FROM), (-1, _TRIMMED_FROM)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 class Process:
@@ -47,6 +58,20 @@ class Process:
             os.killpg(self.popen.pid, signal.SIGKILL)
         self.popen.wait()
         self._resources.close()
+
+
+spares: list[Process] = []
+
+
+@contextmanager
+def started_early(count: int) -> Iterator[None]:
+    """Spares import what they need while this process does something else. Those that nobody takes are ended."""
+    try:
+        spares.extend(Process() for _ in range(count))
+        yield
+    finally:
+        while spares:
+            spares.pop().close()
 
 
 def _kill_at_hang_up(pipe: int, group: int) -> None:

@@ -135,10 +135,12 @@ class AsmKernel:
 
     def _run(self, run: Execution, workers: Iterable[int]) -> bool:
         run.begin()
-        is_interleaved = not isinstance(workers, Iterator)
+        is_listed = not isinstance(workers, Iterator)
+        # Without a log, workers that share nothing but the operands need not take turns, and run faster.
+        is_interleaved = is_listed and bool(run.launch.log or self.traits.supervises or self.image.has_variables)
         if self.traits.supervises:
             order = list(workers)
             return run.run([*order, *range(len(order), WORKERS)], interleave=is_interleaved)
-        if is_interleaved:
-            return run.run([worker for worker in workers if worker < self.workers], interleave=True)
+        if is_listed:
+            return run.run([worker for worker in workers if worker < self.workers], interleave=is_interleaved)
         return all(run.run((worker,), interleave=False) for worker in workers if worker < self.workers)

@@ -9,13 +9,14 @@ from pathlib import Path
 from vertices.assembler import symbols
 from vertices.assembler.assembly import assemble
 from vertices.assembler.linked import Linked
-from vertices.assembler.linker import LIBRARY, Program
+from vertices.assembler.linker import LIBRARY, Program, lacking_among
 from vertices.assembler.unit import Unit
 from vertices.backends import cpp
 from vertices.backends.asm.kernels import AsmKernel
 from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.loading import Library, binding, load_library, macros_for
+from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import FAMILY_HINT, UsageError
 from vertices.isa.execution import bundles_within
@@ -34,6 +35,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         )
     )
     units = [assemble(path, wanted.include_dirs, macros) for path in paths if path not in sources]
+    wanted.reading.add(file for unit in units for file in unit.files)
     entries, of_classes = _entries(units, wanted, has_classes=bool(sources))
     if sources:
         library = load_library(sources, replace(wanted, bind=of_classes), units)
@@ -95,17 +97,17 @@ def _kernel(
     program: Program, symbol: str, signature: Signature, library: Library, wanted: Wanted, unchecked: list[str]
 ) -> Kernel:
     declared = library.kernels.get(signature.name)
+    bundles = program.reachable([symbol])
     try:
         if declared and declared.traits.refusal:
             raise UsageError(declared.traits.refusal)
-        if lacking := program.lacking([symbol]):
+        if lacking := lacking_among(bundles):
             raise lacking.place.refuse(f"{signature.name} can reach `{lacking.text}`, which cannot be emulated")
         calls_cpp = bool(program.needed([symbol])[1])
         guest = library.guest_for([symbol]) if calls_cpp and library.guest_for else None
         linked = guest.linked if guest else Linked(program, [symbol])
     except UsageError as error:
         return Refused(str(error))
-    bundles = program.reachable([symbol])
     instructions = [each for bundle in bundles for each in bundle.instructions]
     for mnemonic in {each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED}:
         unchecked.append(f"whether {mnemonic} works as we infer: its public description leaves a part open")
@@ -113,17 +115,24 @@ def _kernel(
     is_supervisor = starts_workers or any(bundle.mode == "supervisor" for bundle in bundles[:1])
     is_supervisor |= bool(declared and declared.info.is_supervisor)
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
+    words, workers = linked.words_among(bundles), declared.info.workers if declared else signature.workers
+    demands = replace(state.demands, apart=declared.traits.demands.apart if declared else ())
+    code = [(word, [(each.form.mnemonic, each.operands) for each in linked.image.sites[word].bundle]) for word in words]
+    digest = digest_of(
+        code, linked.image.content.tobytes(), demands, workers, is_supervisor, calls_cpp and library.digest
+    )
     return AsmKernel(
         linked.image,
         linked.number(symbol),
-        linked.words_reached_from(symbol),
+        words,
         state,
-        declared.info.workers if declared else signature.workers,
+        workers,
         Traits(
-            replace(state.demands, apart=declared.traits.demands.apart if declared else ()),
+            demands,
             supervises=is_supervisor,
             is_assembly=True,
             has_leftovers=calls_cpp or linked.image.has_variables,
+            digest=digest,
         ),
         bundles_within(wanted.timeout),
         library.runtime if calls_cpp else None,

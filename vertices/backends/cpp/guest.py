@@ -11,6 +11,7 @@ from typing import Any
 from vertices.assembler.assembly import assemble_lines
 from vertices.assembler.expressions import Address
 from vertices.assembler.linked import Linked
+from vertices.assembler.linker import lacking_among
 from vertices.assembler.places import Line, Place
 from vertices.assembler.preprocessor import without_comments
 from vertices.assembler.unit import Unit
@@ -117,9 +118,9 @@ class Guest:
         return not self._refusal
 
     def _link(self, entry: str | Address) -> int:
-        program = self.linked.program
-        instructions = (each for bundle in program.reachable([entry]) for each in bundle.instructions)
-        if lacking := program.lacking([entry]) or next(
+        bundles = self.linked.program.reachable([entry])
+        instructions = (each for bundle in bundles for each in bundle.instructions)
+        if lacking := lacking_among(bundles) or next(
             (each for each in instructions if each.form.traits & _OUT_OF_REACH), None
         ):
             raise Lacking(f"{lacking.place}: `{lacking.text}` cannot be emulated")

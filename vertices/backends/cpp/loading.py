@@ -18,6 +18,7 @@ from vertices.backends.cpp.guest import Guest, lines_of, may_lack
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
+from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Loaded, Traits, Wanted
 from vertices.errors import FAMILY_HINT, UsageError
 from vertices.isa.execution import bundles_within
@@ -26,7 +27,7 @@ from vertices.model import names
 from vertices.model.fields import InOut
 from vertices.model.signature import Signature, look_up
 from vertices.toolchain.cache import Facts
-from vertices.toolchain.compiler import CompileError
+from vertices.toolchain.compiler import CompileError, Compiler
 
 MOST_WARNINGS = 10
 
@@ -40,13 +41,14 @@ class Library:
     left_out: list[str] = field(default_factory=list)  # of the files' code
     program: Program = field(default_factory=lambda: Program([]))  # the assembly that is linked with it
     guest_for: Callable[[Sequence[str]], Guest] | None = None  # for these entries, if it uses builtins or assembly
+    digest: str = ""  # of all its code
 
     def without_assembly(self, names: Iterable[str]) -> dict[str, CppKernel]:
         """An external class's C++ only ever runs off the device, so its portable side is the one to test."""
         kernels = {name: self.kernels[name] for name in names}
         for name, kernel in kernels.items():
             if kernel.traits.external and (portable := kernel.portable()):
-                kernels[name] = replace(portable, traits=kernel.traits)
+                kernels[name] = replace(portable, traits=replace(kernel.traits, digest=portable.traits.digest))
         return kernels
 
     def unchecked(self, run: Mapping[str, CppKernel], why_no_assembly: Callable[[CppKernel], str]) -> list[str]:
@@ -123,8 +125,11 @@ def classes_of(paths: Sequence[Path], wanted: Wanted) -> list[ClassInfo]:
 def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
     macros, narrows = macros_for(wanted), wanted.device.simulator
     on_device = any(macro.partition("=")[0] == "__IPU__" for macro in macros)
+    sources = preprocessed(paths, wanted.include_dirs, [*macros, *["VERTEX_TESTS_NARROW"] * narrows])
+    for each in sources:
+        wanted.reading.add(each.files, [*each.system_headers, *each.our_headers, Compiler.find().command[0]])
     return Recipe(
-        preprocessed(paths, wanted.include_dirs, [*macros, *["VERTEX_TESTS_NARROW"] * narrows]),
+        sources,
         sorted({signature.vertex for signature in wanted.known.values()}),
         [binding(text, wanted.known) for text in dict.fromkeys(wanted.bind)],
         is_called=bool(units),
@@ -166,8 +171,11 @@ def _load(
     library = _with_assembly(runtime, facts, units, wanted)
     library.notes += facts["warnings"][:MOST_WARNINGS]
     guest = library.guest_for([]) if library.guest_for else None
-    if portable and guest and may_lack(facts["statements"], units):
+    may_change_sides = bool(portable and guest and may_lack(facts["statements"], units))
+    if portable and may_change_sides:
         portable()  # built now, because a launch is timed
+    called = [file.read_bytes() for unit in units for file in unit.files] if guest else []
+    library.digest = digest_of(facts["digests"][""], called)
     known, bound = wanted.known, {variant for _, variant in recipe.bindings}
     bound_classes = {info.name for info in runtime.classes() if info.bound_to}
     for info in runtime.classes():
@@ -185,6 +193,9 @@ def _load(
                 traits = replace(traits, demands=replace(traits.demands, apart=apart))
             if guest:
                 traits = replace(traits, demands=replace(traits.demands, reserved=guest.linked.image.state))
+            if not may_change_sides:
+                own = facts["digests"].get(vertex_of(reflection.type_name(info.name)), library.digest)
+                traits = replace(traits, digest=digest_of(own, called))
             fast = partial(lambda name: untraced()[name], name)
             library.kernels[name] = CppKernel(runtime, info, members, traits, fast, guest, partial(other_side, name))
         elif "signed char" not in reflection.type_name(info.name):  # C++ tells it from char, and we do not

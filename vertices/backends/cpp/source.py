@@ -8,7 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from vertices.backends.cpp.rewriting import branches, callers, inline, narrowing
-from vertices.backends.cpp.rewriting.tokens import joined, tokens_of
+from vertices.backends.cpp.rewriting.tokens import Token, closer_of, joined, tokens_of
+from vertices.backends.digests import by_kernel, digest_of
 from vertices.toolchain.compiler import OUR_SOURCES, files_read
 
 HEADERS = Path(__file__).parent / "include"
@@ -27,6 +28,7 @@ class Source:
     text: str
     files: list[str]  # the user's own, headers included
     system_headers: list[str]
+    our_headers: list[str]
     keeps_long_apart: bool = False
     braces: tuple[tuple[str, int, str], ...] = ()  # where a vector is assigned a bare list: file, line and type
 
@@ -35,7 +37,8 @@ class Source:
         read = {os.fspath(path): False, **files_read(preprocessed)}
         own = [file for file, is_system in read.items() if not (is_system or file.startswith(str(OUR_SOURCES)))]
         system = [file for file, is_system in read.items() if is_system]
-        return Source(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system)
+        ours = [file for file in read if file.startswith(str(OUR_SOURCES))]
+        return Source(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system, ours)
 
     def rewritten(
         self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool, marks_branches: bool
@@ -73,6 +76,36 @@ class Source:
             return replace(self, braces=tuple(sorted(braces | set(self.braces))))
         is_twice = text == self.text and _DEFINED_TWICE.search(diagnostics)
         return replace(self, text=text, keeps_long_apart=self.keeps_long_apart or bool(is_twice))
+
+
+def digests(sources: Sequence[Source], vertices: Collection[str]) -> dict[str, str]:
+    """For each vertex, of all the user's code but the classes of other vertices. For "", of all of it."""
+    shared, own = list[str](), {name: list[str]() for name in vertices}
+    for source in sources:
+        tokens = tokens_of(source.text, [*source.files, *_outside_the_toolchain(source)], by_clang=False)
+        words, position = [token.text for token in tokens], 0
+        while position < len(words):
+            name, end = _class_at(tokens, position, own)
+            (own[name] if name else shared).extend(words[position:end])
+            position = end
+    return by_kernel(shared, own) | {"": digest_of(shared, own)}
+
+
+def _outside_the_toolchain(source: Source) -> list[str]:
+    return [file for file in source.system_headers if not file.startswith(("/usr/", str(OUR_SOURCES)))]
+
+
+def _class_at(tokens: list[Token], start: int, vertices: Collection[str]) -> tuple[str | None, int]:
+    """The vertex that is defined or instantiated here, if any; and where that ends."""
+    name = None
+    for position in range(start + 1, len(tokens)) if tokens[start].text in ("class", "struct") else ():
+        word = tokens[position].text
+        if word in (";", "{"):
+            return (name, closer_of(tokens, position) + 1 if word == "{" else position) if name else (None, start + 1)
+        if not name and word in (":", "<", ",", ">", "="):
+            break
+        name = name or (word if word in vertices else None)
+    return None, start + 1
 
 
 def _our_types_in(diagnostics: str) -> set[str]:

@@ -57,12 +57,12 @@ class Vertex:
 @dataclass(frozen=True)
 class PythonKernel:
     function: Callable[[Any, int], object]
-    traits = Traits()
     lines: Lines | None = field(default=None, compare=False)
+    traits: Traits = field(default=Traits(), compare=False)
 
     @staticmethod
-    def of_a_user(function: Callable[[Any, int], object]) -> "PythonKernel":
-        return PythonKernel(function, Lines(function))
+    def of_a_user(function: Callable[[Any, int], object], digest: str = "") -> "PythonKernel":
+        return PythonKernel(function, Lines(function), Traits(digest=digest))
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         vertex = Vertex(tile)

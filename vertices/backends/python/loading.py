@@ -1,13 +1,16 @@
 """Runs a user's Python files, and gathers what they declare."""
 
+import ast
+import re
 import sys
 import traceback
-from collections.abc import Sequence
-from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, FileFinder, SourceFileLoader
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 
+from vertices.backends.digests import by_kernel, digest_of
 from vertices.backends.protocol import Loaded, Wanted, Work
+from vertices.backends.python import imports
 from vertices.backends.python.declaration import Definition, collecting
 from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
@@ -18,9 +21,45 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     for path in paths:
         with wanted.watch(str(path), Work.IMPORT):
             module, definitions = _execute(path)
+        neighbours = imports.files()
+        wanted.reading.add([path, *neighbours])
         loaded.declarations += vars(module).values()
-        loaded.kernels += [(name, PythonKernel.of_a_user(function)) for name, function in definitions]
+        digest_at = _digests(path, neighbours)
+        loaded.digest_at[str(path)] = digest_at
+        for name, function in definitions:
+            code = getattr(function, "__code__", None)
+            line = code.co_firstlineno if code and code.co_filename == str(path) else 0
+            loaded.kernels.append((name, PythonKernel.of_a_user(function, digest_at(line))))
     return loaded
+
+
+def _digests(path: Path, neighbours: Sequence[Path]) -> Callable[[int], str]:
+    """From a line to a digest of its kernel or family, and of all code but the others. Comments do not count."""
+    shared, own, lines = (
+        [digest_of([each.read_bytes() for each in neighbours if each.is_file()])],
+        dict[str, list[str]](),
+        {},
+    )
+    for node in ast.parse(path.read_bytes()).body:
+        words, name = re.findall(r"\w+|\W", ast.dump(node)), _declared_by(node)
+        (own.setdefault(name, []) if name else shared).extend(words)
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        lines |= dict.fromkeys(range(first, (node.end_lineno or first) + 1), name)
+    digests, whole = by_kernel(shared, own), digest_of(shared, own)
+    return lambda line: digests.get(lines.get(line, ""), whole)
+
+
+def _declared_by(node: ast.stmt) -> str:
+    match node:
+        case ast.FunctionDef(
+            name=name, decorator_list=[ast.Call(func=ast.Attribute(attr="kernel") | ast.Name(id="kernel"))]
+        ):
+            return name
+        case ast.Assign(
+            targets=[ast.Name(id=name)], value=ast.Call(func=ast.Attribute(attr="Family") | ast.Name(id="Family"))
+        ):
+            return name
+    return ""
 
 
 def _execute(path: Path) -> tuple[ModuleType, list[Definition]]:
@@ -28,10 +67,8 @@ def _execute(path: Path) -> tuple[ModuleType, list[Definition]]:
     module = ModuleType(f"_codelets_{path.stem.replace('.', '_')}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    make_importable(path)
-    _keep_no_bytecode(str(path.parent))
     try:
-        with collecting() as definitions:
+        with imports.beside(path), collecting() as definitions:
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except KeyboardInterrupt:
         raise
@@ -40,21 +77,3 @@ def _execute(path: Path) -> tuple[ModuleType, list[Definition]]:
         cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
         raise UsageError(f"{path}{f':{lines[-1]}' if lines else ''} does not load: {cause}") from None
     return module, definitions
-
-
-def make_importable(path: Path) -> None:
-    """A file may import its neighbours, as a script may."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-        _keep_no_bytecode(str(path.parent))
-
-
-class _FromSource(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
-
-
-def _keep_no_bytecode(folder: str) -> None:
-    sys.path_importer_cache[folder] = FileFinder(
-        folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (_FromSource, [".py"])
-    )

@@ -1,0 +1,144 @@
+"""`--watch`: runs again whenever a file is saved. The last failures come first, and what has not changed stays out."""
+
+import itertools
+import re
+import sys
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from vertex_tests.fronts import registry
+from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
+from vertex_tests.fronts.commands import children_needed
+from vertex_tests.report.report import counted
+from vertex_tests.run import selection
+from vertex_tests.run.children import process
+from vertex_tests.run.schedule import Event
+from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.options import Given
+from vertex_tests.spec.request import Request
+from vertex_tests.spec.settings import Settings
+from vertices.backends.digests import digest_of
+from vertices.backends.python import imports
+from vertices.errors import UsageError
+from vertices.text import printable
+from vertices.toolchain.reading import Reading
+
+POLL_SECONDS = 0.02
+FAILURES_FIRST = 8  # cases of each variant
+
+
+class _Saved(Exception):
+    """The run that is under way has become stale."""
+
+
+def main(given: Given) -> int:
+    settings = given.of(Settings)
+    if not (files := [*settings.codelets, *filter(None, [settings.family])]):
+        raise UsageError("--watch needs files to watch; give --codelets or a family's file")
+    if settings.debug:
+        raise UsageError("--debug stops at one failure, and cannot be combined with --watch")
+    watcher = _Watcher(given, files)
+    watcher.run()
+    while True:
+        with process.started_early(children_needed(given) - len(process.spares)):
+            print(f"\nWatching {counted(len(watcher.files), 'file')}. Ctrl-C stops.", flush=True)
+            watcher.wait()
+            watcher.run()
+
+
+@dataclass
+class _Watcher:
+    given: Given
+    files: list[str]  # with the headers that have been read so far
+    _passed: dict[str, str] = field(default_factory=dict)  # by variant, the digest with which it did
+    _failed: dict[str, set[str]] = field(default_factory=dict)  # by variant, the descriptions of some cases
+    _readings: list[Reading] = field(default_factory=list)
+
+    def run(self) -> None:
+        self._readings = [self._reading_of(self.files)]
+        imports.forget()
+        try:
+            self._run()
+        except _Saved:
+            print("\nA file was saved during the run.")
+        except UsageError as error:
+            print(printable(f"vertex-test: error: {error}"), file=sys.stderr, flush=True)
+            named = [each for each in re.findall(r"/[^:\n]+(?=:\d)", str(error)) if Path(each).is_file()]
+            self.files = list(dict.fromkeys([*self.files, *named]))  # such as a new header with a mistake in it
+            self._readings.append(self._reading_of(named))
+
+    def wait(self) -> None:
+        while not self._has_changed():
+            time.sleep(POLL_SECONDS)
+        while self._has_changed():  # an editor may save in several steps
+            self._readings = [self._reading_of(self.files)]
+            time.sleep(POLL_SECONDS)
+        print(flush=True)
+
+    def _reading_of(self, files: Sequence[str]) -> Reading:
+        reading = Reading(self.given.of(Settings).include_dir)
+        reading.add(files)
+        return reading
+
+    def _has_changed(self) -> bool:
+        return any(reading.has_changed() for reading in self._readings)
+
+    def _run(self) -> None:
+        with opened(self.given) as (request, session):
+            self._readings.append(request.inventory.reading)
+            self.files = list(dict.fromkeys([*self.files, *request.inventory.reading.own_files]))
+            whole = this_shard(request, selection.jobs(request, registry.willing(request, self.given.only)))
+            digests = {job.name: _digest(request, job.name) for job in whole.items}
+            due = [
+                job for job in whole.items if not digests[job.name] or self._passed.get(job.name) != digests[job.name]
+            ]
+            jobs = [self._with_failures_first(job) for job in sorted(due, key=lambda job: job.name not in self._failed)]
+            unchanged = [job.name for job in whole.items if job not in due]
+            notes = [f"not run again: {counted(len(unchanged), 'variant')} that passed, with no change since"]
+            selected = replace(
+                whole,
+                items=jobs,
+                notes=[*whole.notes, *notes * bool(unchanged)],
+                elsewhere=[*whole.elsewhere, *unchanged],
+            )
+            events = session.run(jobs, processes(self.given))
+            conclude(request, session, selected, self._noted(events, [job.name for job in jobs], digests))
+
+    def _with_failures_first(self, job: Job) -> Job:
+        failed = self._failed.get(job.name)
+        return replace(job, cases=partial(_reordered, job, set(failed))) if failed else job
+
+    def _noted(self, events: Iterator[Event], names: Sequence[str], digests: dict[str, str]) -> Iterator[Event]:
+        failed, next_look = dict[str, set[str]](), 0.0
+        for event in events:
+            name = names[event.job]
+            if event.case and event.outcome and event.outcome.findings and len(failed.get(name, ())) < FAILURES_FIRST:
+                self._passed.pop(name, None)
+                self._failed[name] = failed.setdefault(name, set())
+                failed[name].add(event.case.description)
+            elif not event.case and name not in failed:
+                self._passed[name] = digests[name]
+                self._failed.pop(name, None)
+            if time.monotonic() > next_look:
+                next_look = time.monotonic() + 5 * POLL_SECONDS
+                if self._has_changed():
+                    raise _Saved
+            yield event
+
+
+def _digest(request: Request, name: str) -> str:
+    """Empty for a job that depends on more than its own kernel and its family."""
+    inventory = request.inventory
+    traits = (inventory.defined or {}).get(name)
+    known = next((family[name] for family in registry.families(request, request.given.only) if name in family), None)
+    if not (known and traits and traits.digest) or known.operation or known.is_held_to_portable:
+        return ""
+    return digest_of(traits.digest, inventory.family_digests.get(name))
+
+
+def _reordered(job: Job, first: Collection[str]) -> Iterator[Case]:
+    yield from itertools.islice((case for case in job.cases() if case.description in first), len(first))
+    yield from (case for case in job.cases() if case.description not in first)

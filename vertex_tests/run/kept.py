@@ -1,0 +1,52 @@
+"""Keeps the children of the last few calls of `check`, so that a call with a file costs little more than its cases."""
+
+import atexit
+import os
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from vertex_tests.run.session import Session
+from vertex_tests.spec.settings import Settings
+from vertices.model.signature import Signature
+
+MOST_KEPT = 4
+
+
+class _Kept(NamedTuple):
+    session: Session
+    signatures: dict[str, Signature]  # of all the user's variants that it has been asked for
+
+
+_idle: dict[Hashable, _Kept] = {}  # the one that was used last comes last
+
+
+@contextmanager
+def session_for(settings: Settings, signature: Signature) -> Iterator[Session]:
+    """A child that the caller closes is not kept."""
+    environment = frozenset(each for each in os.environb.items() if each[0] != b"PYTEST_CURRENT_TEST")
+    key = (settings, os.getcwd(), environment)
+    signatures = {signature.name: signature} if signature.is_a_users else {}
+    if kept := _idle.pop(key, None):
+        kept.signatures.update(signatures)
+        kept.session.load(list(kept.signatures.values()))
+    else:
+        kept = _Kept(Session(settings, list(signatures.values())), signatures)
+    try:
+        yield kept.session
+    except BaseException:
+        kept.session.close()
+        raise
+    if _idle.setdefault(key, kept) is not kept:  # another thread has been quicker
+        kept.session.close()
+    _close(list(_idle)[:-MOST_KEPT])
+
+
+def _close(keys: list[Hashable]) -> None:
+    for key in keys:
+        if kept := _idle.pop(key, None):
+            kept.session.close()
+
+
+atexit.register(lambda: _close(list(_idle)))
+os.register_at_fork(after_in_child=_idle.clear)
