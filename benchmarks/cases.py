@@ -9,7 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import peer_kernels
+from peer_kernels import Kernel
 
+from vertex_tests import check
 from vertex_tests.fronts.registry import resolved
 from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
@@ -17,13 +20,16 @@ from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps.parts import Part
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.settings import Settings
-from vertices.families.execute import emulate
+from vertices.machine import placement
 from vertices.machine.placement import Placement
 from vertices.machine.tile import Tile
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
 CPP = (str(Path(__file__).parent.parent / "examples/scaled_add.cpp"),)
 ASSEMBLY = (str(Path(CPP[0]).with_suffix(".S")),)
+KERNELS = {"emulator": (), "assembly": ASSEMBLY, "C++": CPP}
+BATCHES = ((25, 256), (65535, 4))  # the elements of a case, and the cases
+STYLES = list(placement.STYLES)
 SCALE = 2.713
 seeds = itertools.count(1)
 
@@ -42,7 +48,7 @@ def side_by_side(
     return {name: statistics.median(times[1:]) for name, times in samples.items()}
 
 
-def by_hand(n: int, kernel: Callable[[np.ndarray, np.ndarray, int], np.ndarray] | None = None) -> None:
+def by_hand(n: int, kernel: Kernel | None = None) -> None:
     """The test that one would write: random data, NaN padding, and `assert_allclose`."""
     rng = np.random.default_rng(next(seeds))
     a, b = np.full((2, n + 24), np.nan, np.float16)
@@ -57,44 +63,50 @@ def by_hand(n: int, kernel: Callable[[np.ndarray, np.ndarray, int], np.ndarray] 
 
 
 def case(n: int) -> VertexCase:
-    return VertexCase(
-        HALVES, (n,), {"scaleB": SCALE}, "plain", Placement("far", shuffle=5), (3, 1, 2, 0, 5, 4), next(seeds)
-    )
+    """As in a matrix, each has a scale, a placement and data of its own."""
+    seed = next(seeds)
+    where = Placement(STYLES[seed % len(STYLES)], seed % 4 < 2, seed % 100)
+    return VertexCase(HALVES, (n,), {"scaleB": SCALE + seed % 97 / 128}, "plain", where, (3, 1, 2, 0, 5, 4), seed)
 
 
-def checked(bench: Bench, n: int) -> None:
-    assert not bench.outcome_of(case(n)).findings
+def checked(bench: Bench, n: int, count: int = 1) -> None:
+    assert not any(outcome.findings for outcome in bench.run([case(n) for _ in range(count)]))
+
+
+def many_by_hand(n: int, count: int, kernel: Kernel | None = None) -> None:
+    for _ in range(count):
+        by_hand(n, kernel)
 
 
 def one_case() -> None:
-    built_in, cpp = Bench(Settings()), Bench(Settings(codelets=CPP))
-    for n in (25, 65535):
-        times = side_by_side(
-            {
-                "by hand": partial(by_hand, n),
-                "built-in, fully checked": partial(checked, built_in, n),
-                "built-in, emulation alone": partial(
-                    emulate, call_of(case(n)), built_in.device_for(built_in.kernel_for(HALVES))
-                ),
-                "C++, fully checked": partial(checked, cpp, n),
-            }
-        )
+    benches = {name: Bench(Settings(codelets=files)) for name, files in KERNELS.items()}
+    for n, count in BATCHES:
+        contenders = {name: partial(checked, bench, n, count) for name, bench in benches.items()}
+        times = side_by_side({"by hand": partial(many_by_hand, n, count), **contenders})
         for name, seconds in times.items():
-            print(f"{n:>6} elements  {name:<26}{seconds * 1e3:7.2f} ms  {seconds / times['by hand']:5.2f}x by hand")
+            ratio = seconds / times["by hand"]
+            print(f"{n:>6} elements  {name:<10}{seconds / count * 1e3:7.2f} ms  {ratio:5.2f}x by hand")
+
+
+def one_check() -> None:
+    arrays = {"A": np.ones(25), "B": np.ones(25), "scaleB": SCALE}
+    times = side_by_side({name: partial(check, HALVES, files or None, **arrays) for name, files in KERNELS.items()})
+    for name, seconds in times.items():
+        print(f"{name:<10}{seconds * 1e3:7.2f} ms  {seconds / times['emulator']:5.2f}x the emulator")
 
 
 def peers() -> None:
-    import peer_kernels
-
     bench = Bench(Settings())
     for name, (packages, make) in peer_kernels.PEERS.items():
         if not all(map(find_spec, packages)):
             print(f"{name}: skipped; it needs {' and '.join(packages)}")
             continue
         kernel = make(SCALE)
-        for n in (25, 65535):
-            times = side_by_side({"ours": partial(checked, bench, n), name: partial(by_hand, n, kernel)}, rounds=5)
-            print(f"{n:>6} elements  {name:<8}{times[name] * 1e3:7.1f} ms  {times[name] / times['ours']:5.1f}x ours")
+        for n, count in BATCHES:
+            contenders = {"ours": partial(checked, bench, n, count), name: partial(many_by_hand, n, count, kernel)}
+            times = side_by_side(contenders, rounds=5)
+            ratio = times[name] / times["ours"]
+            print(f"{n:>6} elements  {name:<8}{times[name] / count * 1e3:7.1f} ms  {ratio:5.1f}x ours")
 
 
 def sweep() -> None:
@@ -114,6 +126,7 @@ def sweep() -> None:
         "built-in": Settings(),
         "built-in, C++ rules": Settings(device_type="Cpu"),
         "C++": Settings(codelets=CPP),
+        "assembly": Settings(codelets=ASSEMBLY),
     }
     with np.errstate(all="ignore"):
         parts = {name: partial(Bench(settings).outcome_of, part) for name, settings in kernels.items()}

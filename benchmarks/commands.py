@@ -94,6 +94,26 @@ def cpp() -> None:
         print(f"{name:<16}{each}  {each.seconds / costs['Python'].seconds:.2f}x Python")
 
 
+def watch() -> None:
+    """From a save that changes the code to the verdict on the whole default matrix."""
+    with tempfile.TemporaryDirectory() as folder:
+        kernel, text = Path(folder, "kernel.S"), (EXAMPLES / "scaled_add.S").read_text()
+        kernel.write_text(text)
+        command, seconds = [sys.executable, "-m", "vertex_tests", "--codelets", str(kernel), "--watch"], []
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout
+            start = time.perf_counter()
+            for count in range(1, 7):
+                assert " 0 failed" in next(line for line in process.stdout if " cases of 1 variant" in line)
+                seconds.append(time.perf_counter() - start)
+                time.sleep(1.5)
+                start = time.perf_counter()
+                kernel.write_text(text.replace(".Lend:", ".Lend:" + " nop;" * count))
+            process.kill()
+    print(f"the first run: {seconds[0]:.2f} s; from a save to its verdict: {statistics.median(seconds[1:]):.2f} s")
+    show({"sweep --sizes of the assembly example": f"sweep --sizes --codelets {EXAMPLES / 'scaled_add.S'}"})
+
+
 def start_up() -> None:
     print(f"--help: {statistics.median(cost('--help').seconds for _ in range(9)):.3f} s")
     with tempfile.TemporaryDirectory() as folder:
@@ -105,12 +125,19 @@ def start_up() -> None:
 
 
 def parallel() -> None:
-    for line in ("scaled-add", "sweep --vertex ScaledAddSupervisor<half,half,half,false>"):
-        one, two = show({f"{line.split()[0]} -j {count}": f"{line} -j {count}" for count in (1, 2)})
-        print(f"two processes: {one.seconds / two.seconds:.2f}x")
-    with ThreadPoolExecutor() as pool:
-        together = max(pool.map(cost, [f"{line} -j 1"] * 2))
-    print(f"the machine's ceiling, from two unrelated sweeps at once: {2 * one.seconds / together.seconds:.2f}x")
+    variant = "--vertex ScaledAddSupervisor<half,half,half,false>"
+    sizes = " ".join(map(str, range(3000)))
+    lines = {
+        "all of scaled-add": "scaled-add",
+        "a sweep": f"sweep {variant}",
+        "one variant, 30,000 cases": f"scaled-add {variant} --size {sizes} --scale-b 0 1 2 3 4 5 6 7 8 9",
+        "one variant's default matrix": f"scaled-add {variant}",
+    }
+    for name, line in lines.items():
+        one, two = (cost(f"{line} -j {count}").seconds for count in (1, 2))
+        with ThreadPoolExecutor() as pool:  # two unrelated runs at once show what the machine can give
+            ceiling = 2 * one / max(pool.map(cost, [f"{line} -j 1"] * 2)).seconds
+        print(f"{name:<32}{one:6.2f} s; -j 2 gives {one / two:.2f}x, of a ceiling of {ceiling:.2f}x", flush=True)
     one, two = (
         cost(f"--pyargs vertex_tests.families.nonlinearity -p no:cacheprovider -n {count}", "pytest")
         for count in (0, 2)

@@ -7,6 +7,7 @@ import commands
 
 SECTIONS = {
     "case": cases.one_case,
+    "check": cases.one_check,
     "peers": cases.peers,
     "sweep": cases.sweep,
     "scaling": cases.scaling,
@@ -14,6 +15,7 @@ SECTIONS = {
     "runs": commands.runs,
     "operations": commands.operations,
     "cpp": commands.cpp,
+    "watch": commands.watch,
     "start-up": commands.start_up,
     "parallel": commands.parallel,
 }

@@ -19,7 +19,7 @@ def variant(x=None, y=None, more=None, **expected):
 
 
 def cases_of(variant, seed=1):
-    return list(matrix.cases(variant, matrix.Fixed(seed=seed, thorough=True)))
+    return list(matrix.cases(variant, matrix.Fixed(seed=seed, is_a_users=True)))
 
 
 def computing(function):

@@ -84,7 +84,9 @@ def check(
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
-        fixed = matrix.Fixed.under(settings, demands=session.inventory.demands_of(chosen), thorough=defined is not None)
+        fixed = matrix.Fixed.under(
+            settings, demands=session.inventory.demands_of(chosen), is_a_users=defined is not None
+        )
         job = _job(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
         for event in session.run([job]):
             outcome = event.outcome or Outcome(is_skipped=event.case is not None)

@@ -41,7 +41,7 @@ def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]
 
 def job_of(variant: Variant, fixed: Fixed, wants_coverage: bool = False) -> Job:
     """A run of just a few sizes is not meant to reach every line."""
-    is_searched = fixed.thorough and not fixed.sizes
+    is_searched = fixed.is_a_users and not fixed.sizes
     more = partial(search.cases, variant, fixed) if is_searched and not fixed.every_size else None
     return Job(variant.name, partial(matrix.cases, variant, fixed), is_searched or wants_coverage, more)
 
@@ -81,7 +81,7 @@ def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any
         demands=request.inventory.demands_of(variant),
         seed=request.seed,
         brief=request.brief,
-        thorough=variant.name in (request.inventory.defined or ()),
+        is_a_users=variant.name in (request.inventory.defined or ()),
         every_size=request.every_size,
     )
 

@@ -39,7 +39,7 @@ class Fixed:
     original: bool = False  # the original's scalars and data
     stochastic: bool = False
     brief: bool = False
-    thorough: bool = False  # the kernel is a user's
+    is_a_users: bool = False  # the kernel
     every_size: bool = False
 
     @staticmethod
@@ -81,7 +81,11 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
             [
                 *sketches.usual(variant, rng),
                 *(sketches.for_bias(variant) if fixed.stochastic else ()),
-                *(sketches.guaranteed(variant, rng) if fixed.thorough else ()),
+                *(
+                    sketches.guaranteed(variant, rng)
+                    if fixed.is_a_users or (variant.is_thorough and not fixed.brief)
+                    else ()
+                ),
             ],
             key=lambda sketch: weight_of(variant.signature, sketch.size),
         )

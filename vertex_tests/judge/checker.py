@@ -55,6 +55,7 @@ class Checker:
         with self.kernel.holding(tile):
             self.error = self.launch(tile, self.trial.order)
             screened = self._screened()
+            tile.has_kept_inside = bool(screened) and not self.kernel.traits.unlogged_stores
         with np.errstate(all="ignore"):
             if screened and (not self.kernel.traits.unlogged_stores or tile.has_only_new_outputs()):
                 self.outputs, outcome.reads_past = tile.outputs(), screened.reads_past

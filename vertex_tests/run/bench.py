@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import singledispatch
+from functools import lru_cache, singledispatch
 from itertools import islice
 from typing import Any
 
@@ -118,7 +118,7 @@ class Bench:
         if variant.name in self.kernels:
             return self.kernels[variant.name]
         if variant.signature.emulator:
-            return PythonKernel(variant.signature.emulator)
+            return _emulating(variant.signature)
         raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
 
     def device_for(self, kernel: Kernel) -> Device:
@@ -181,6 +181,12 @@ class Bench:
         if variant.name not in self._portable:
             raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
         return self._portable[variant.name]()
+
+
+@lru_cache(maxsize=8)
+def _emulating(signature: Signature) -> Kernel:
+    assert signature.emulator
+    return PythonKernel(signature.emulator)
 
 
 @singledispatch

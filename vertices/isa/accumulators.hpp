@@ -75,14 +75,19 @@ inline void aop(Thread &t, const Op &op) {
     accumulate(t, i, product(t, x[i % 2], y[i / 2]));
 }
 
+[[gnu::cold, gnu::noinline]] inline void checkMix(Thread &t, Four sums, Word scales, Pair x, Pair y) {
+  for (int i = 0; i < 4; ++i)
+    checked(t, sums[i], widened(scales), widened(x >> 16 * i), widened(scales >> 16), widened(y >> 16 * i));
+}
+
 // These two give the previous result, and leave the new one in the accumulators.
 inline void mix(Thread &t, const Op &op) {
-  const Lanes<4> x = lanesOf<Half, 4>(t, op, 1), y = lanesOf<Half, 4>(t, op, 2);
-  const auto [a, b] = Half::unpack<2>(tas(t));
+  const Pair x = bitsOf<Half>(t, op, 1), y = bitsOf<Half>(t, op, 2);
+  const Word scales = tas(t);
   giveLanes<Half, 4>(t, op);
-  const Four sums = a * bitsAs<Four>(x) + b * bitsAs<Four>(y);
-  for (int i = 0; i < 4 && !areFinite(sums); ++i)
-    checked(t, sums[i], a, x[i], b, y[i]);
+  const Four ab = Half::four(scales), sums = ab[0] * Half::four(x) + ab[1] * Half::four(y);
+  if (!areFinite(sums))
+    checkMix(t, sums, scales, x, y);
   t.accumulator[0] = sums[0], t.accumulator[2] = sums[1], t.accumulator[4] = sums[2], t.accumulator[6] = sums[3];
   t.unsetAccumulators &= ~0x55;
 }

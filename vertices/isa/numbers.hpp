@@ -62,22 +62,22 @@ inline uint16_t narrowed(Thread &thread, double value, bool isStochastic) {
 struct Half {
   static constexpr int bits = 16;
 
-  template <int N> [[gnu::always_inline]] static Lanes<N> unpack(Pair packed) {
+  [[gnu::always_inline]] static Four four(Pair packed) {
 #ifdef __F16C__
-    if (!(((packed & 0x7C007C007C007C00) + 0x0400040004000400) & 0x8000800080008000)) {
-      const __m128 four = _mm_cvtph_ps(_mm_cvtsi64_si128(packed));
-      Lanes<N> lanes;
-      return std::memcpy(&lanes, &four, sizeof lanes), lanes;
-    }
+    if (!(((packed & 0x7C007C007C007C00) + 0x0400040004000400) & 0x8000800080008000))
+      return _mm_cvtph_ps(_mm_cvtsi64_si128(packed));
 #endif
-    return unpackSlowly<N>(packed);
+    return fourSlowly(packed);
   }
 
-  template <int N> [[gnu::noinline]] static Lanes<N> unpackSlowly(Pair packed) {
+  [[gnu::noinline]] static Four fourSlowly(Pair packed) {
+    return Four{widened(packed), widened(packed >> 16), widened(packed >> 32), widened(packed >> 48)};
+  }
+
+  template <int N> [[gnu::always_inline]] static Lanes<N> unpack(Pair packed) {
+    const Four all = four(packed);
     Lanes<N> lanes;
-    for (int i = 0; i < N; ++i)
-      lanes[i] = widened(packed >> 16 * i);
-    return lanes;
+    return std::memcpy(&lanes, &all, sizeof lanes), lanes;
   }
 
   template <class Number, size_t N> [[gnu::always_inline]] static Pair pack(Thread &thread, std::array<Number, N> lanes) {
@@ -119,13 +119,18 @@ struct Single {
   }
 };
 
-// N elements from an operand's registers. `from` skips the first pair of a quad.
-template <class Type, int N>
-[[gnu::always_inline]] inline Lanes<N> lanesOf(const Thread &thread, const Op &op, int operand, int from = 0) {
+// The bits of an operand's registers. `from` skips the first pair of a quad.
+template <class Type> [[gnu::always_inline]] inline Pair bitsOf(const Thread &thread, const Op &op, int operand, int from = 0) {
   Pair packed;
   std::memcpy(&packed, &thread.r[op.from[operand] + from], sizeof packed);
-  if (op.broadcast && operand == 1)
-    packed = Type::bits == 32 ? Word(packed) * 0x100000001u : uint16_t(packed >> 16 * (op.broadcast - 1)) * 0x1000100010001u;
+  if (!op.broadcast || operand != 1)
+    return packed;
+  return Type::bits == 32 ? Word(packed) * 0x100000001u : uint16_t(packed >> 16 * (op.broadcast - 1)) * 0x1000100010001u;
+}
+
+template <class Type, int N>
+[[gnu::always_inline]] inline Lanes<N> lanesOf(const Thread &thread, const Op &op, int operand, int from = 0) {
+  const Pair packed = bitsOf<Type>(thread, op, operand, from);
   return Type::template unpack<N>(N * Type::bits < 64 ? packed & ((Pair(1) << N * Type::bits % 64) - 1) : packed);
 }
 

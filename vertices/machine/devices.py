@@ -1,6 +1,7 @@
 """The rules in which devices differ."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from vertices.errors import UsageError, unknown
 
@@ -30,6 +31,7 @@ DEVICES = {
 }
 
 
+@lru_cache(maxsize=16)
 def device_named(name: str, rounding_seed: int | None = None) -> Device:
     for device in DEVICES.values():
         if device.name.lower() == name.lower():

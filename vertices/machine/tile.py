@@ -4,7 +4,7 @@ import ctypes
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property
 from itertools import pairwise
@@ -24,6 +24,7 @@ from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 MARGIN = 4096  # foreign code that runs off the tile lands here, not in the process's own memory
 
 _BACKGROUND_LINE = padding.ONE_BACKGROUND * 64
+_ALREADY_THERE = nullcontext()
 _compare = ctypes.PyDLL(None).memcmp
 _compare.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 
@@ -45,6 +46,8 @@ class Tile:
     counts_lines = False
     stack_rubbish: int | None = None  # if not the usual
     follows: "Tile | None" = None  # an earlier call, whose static variables and members are kept
+    has_kept_inside = False  # its log shows that no launch has stored beyond the padding, which saves a search
+
     # What a back end may leave beside the log.
     first_invalid: Fault | None = None  # of the `invalid_operations`
     unset_reads: Sequence[UnsetRead] = ()
@@ -169,7 +172,7 @@ class Tile:
         return extent
 
     def write(self, name: str, elements: Array) -> None:
-        data, taken = elements.tobytes(), 0
+        data, taken = np.ascontiguousarray(elements).view(np.uint8).data, 0
         for _, _, start, end, _, _ in self.regions[name]:
             self.bytes[start:end] = data[taken : (taken := taken + end - start)]
 
@@ -193,12 +196,12 @@ class Tile:
             cells = self._cells[dtype, shift] = cut(self.memory, dtype, shift)
         return cells
 
-    @contextmanager
-    def moved_to(self, arena: Array) -> Iterator[None]:
+    def moved_to(self, arena: Array) -> AbstractContextManager[None]:
         """For native code, whose tile has to lie at one address. The arena holds background, before and after."""
-        if self.memory is arena:
-            yield
-            return
+        return _ALREADY_THERE if self.memory is arena else self._visit(arena)
+
+    @contextmanager
+    def _visit(self, arena: Array) -> Iterator[None]:
         home, at_home = self.memory, self.bytes
         self._use(arena)
         for low, high in self.extents.values():
@@ -209,8 +212,7 @@ class Tile:
             for low, high in self.extents.values():
                 at_home[low:high], self.bytes[low:high] = self.bytes[low:high], padding.ONE_BACKGROUND * (high - low)
             self._use(home)
-            # All bytes are alike if each equals a later one, and the first few are alike.
-            if _compare(BASE_ADDRESS, BASE_ADDRESS + 64, TILE_BYTES - 64) or arena[:64].tobytes() != _BACKGROUND_LINE:
+            if not (self.has_kept_inside or _is_all_background(arena)):
                 self.lay_background()
                 np.copyto(home, arena, where=arena != padding.BACKGROUND)
                 arena[:] = padding.BACKGROUND
@@ -243,5 +245,12 @@ class Tile:
         return self._generators[self.worker]
 
 
+def _is_all_background(arena: Array) -> bool:
+    """All bytes are alike if each equals a later one, and the first few are alike."""
+    return not _compare(BASE_ADDRESS, BASE_ADDRESS + 64, TILE_BYTES - 64) and arena[:64].tobytes() == _BACKGROUND_LINE
+
+
 def cut(memory: Array, dtype: np.dtype[Any], shift: int) -> Array:
+    if not (shift or len(memory) % dtype.itemsize or dtype.shape):
+        return memory.view(dtype)
     return np.frombuffer(memory, dtype, (len(memory) - shift) // dtype.itemsize, shift)

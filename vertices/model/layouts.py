@@ -10,7 +10,7 @@ import numpy as np
 
 from vertices.errors import UsageError, unknown
 from vertices.model.fields import Field, Operand
-from vertices.model.formats import Format
+from vertices.model.formats import BOOL, Format
 from vertices.model.hardware import BASE_ADDRESS
 
 LIST = "DELTANELEMENTS"  # the one layout that describes all rows at once
@@ -100,6 +100,8 @@ def table_bytes(slot: Slot, rows: int) -> int:
 def packed(slot: Slot, value: Any, starts: Sequence[int], lengths: Sequence[int], table_at: int) -> tuple[bytes, bytes]:
     """A member's bytes, and those of its table. `starts` and `table_at` count from the tile's first byte."""
     if not slot.layout:
+        if type(value) is int and not slot.format.is_float and slot.format is not BOOL:
+            return (value % 256**slot.format.size).to_bytes(slot.format.size, "little"), b""
         return np.asarray(value).astype(slot.format.dtype).tobytes(), b""
     if not slot.table and slot.layout == "ONE_PTR":
         return (BASE_ADDRESS + starts[0]).to_bytes(4, "little"), b""

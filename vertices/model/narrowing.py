@@ -1,5 +1,6 @@
 """From any numbers to the elements of a format."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ def narrow(values: Any, format: Format, *, saturate: bool = False) -> Array:
         return wide
     if format.is_float and (saturate or not format.has_infinity):
         wide = _saturated(wide, format)
-    if format.is_float and format not in (HALF, FLOAT):
+    if format is not HALF and format is not FLOAT and format.is_float:
         wide = _to_float_rounding_to_odd(wide)
     return wide.astype(format.dtype)
 
@@ -22,10 +23,16 @@ def narrow(values: Any, format: Format, *, saturate: bool = False) -> Array:
 def _saturated(wide: Array, format: Format) -> Array:
     if wide.dtype.itemsize < 4 or wide.dtype.kind != "f":
         wide = wide.astype(np.float64)
-    if not np.count_nonzero(abs(wide) > format.largest):
+    if not np.count_nonzero(abs(wide) > _largest(format, wide.dtype)):
         return wide
     clipped = np.clip(wide, -format.largest, format.largest)
     return np.where(np.isinf(wide), wide, clipped) if format.has_infinity else clipped
+
+
+@cache
+def _largest(format: Format, dtype: np.dtype[Any]) -> Array:
+    """NumPy compares with an array of its own type far sooner than with a Python number."""
+    return np.array(format.largest, dtype)
 
 
 def _to_float_rounding_to_odd(wide: Array) -> Array:

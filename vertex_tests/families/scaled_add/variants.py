@@ -52,6 +52,7 @@ def _variant(signature: Signature) -> Variant:
         ramp_starts={"B": 200},
         estimate=estimated_cycles,
         original=original(signature),
+        is_thorough=True,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ class Together:
         if not (self._is_wanted and _has_a_plain_formula(variant)):
             return False
         terms = expectation.terms(variant, trial.call)
-        if not isinstance(terms, Mapping) or terms.keys() != outputs.keys():
+        if type(terms) is not dict or terms.keys() != outputs.keys():
             return False
         ulps = self._settings.ulps + (variant.tolerance.ulps if variant.tolerance else 0)
         try:
@@ -81,6 +82,7 @@ class Together:
             return [result.outcome for form, results in waiting.items() for result in _wrong_among(results, form)]
 
 
+@lru_cache(maxsize=64)
 def _has_a_plain_formula(variant: Variant) -> bool:
     signature = variant.signature
     if not variant.formula or variant.reference or variant.accept or signature.states:

@@ -104,7 +104,9 @@ def _kernel(score: Score) -> Iterator[Callable[[Array], Array]]:
     emulator, (output,) = variant.signature.emulator, variant.signature.outputs
     if variant.name in bench.kernels or not isinstance(emulator, Elementwise):
         with launcher(score) as launch:
-            yield lambda b: launch(_named(score, ALL_HALVES, b.view(np.uint16).repeat(2**16).view(np.float16)))[output]
+            yield lambda b: launch(_named(score, ALL_HALVES, np.full(2**16, b.view(np.uint16)[0]).view(np.float16)))[
+                output
+            ]
         return
     case = VertexCase(variant, (1,), score.scalars)
     trial = bench.stage(variant, call_of(case), case.placement, case.order)

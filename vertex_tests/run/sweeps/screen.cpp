@@ -23,17 +23,35 @@ double ulpsPerUnit(double exact) {
   return exact;
 }
 
-// Whether four results are all the nearest halves to their exact values, and none sets a record for its error.
-bool areUnremarkable(const uint16_t *actual, const double *x, double y, double worst) {
+#ifdef __F16C__
+// To the spacing of halves, with no upper end. `binade` is the power of two below, or the smallest normal half.
+__m256d nearest(__m256d exact, __m256d *binade) {
+  *binade = _mm256_max_pd(_mm256_and_pd(exact, _mm256_set1_pd(INFINITY)), _mm256_set1_pd(0x1p-14));
+  const __m256d shifter = *binade * 0x1.8p42;
+  return exact + shifter - shifter;
+}
+#endif
+
+// How many of four results are not the nearest halves to their exact values. −1 if any needs a closer look: it sets a
+// record for its error, or is not between the roundings of the first form's ends.
+int misrounded(const uint16_t *actual, const double *x, const double *y, double worst) {
 #ifdef __F16C__
   const __m256d value = _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64(reinterpret_cast<const __m128i *>(actual))));
-  const __m256d exact = _mm256_loadu_pd(x) + y;
-  const __m256d binade = _mm256_max_pd(_mm256_and_pd(exact, _mm256_set1_pd(INFINITY)), _mm256_set1_pd(0x1p-14));
-  const __m256d shifter = binade * 0x1.8p42, error = _mm256_andnot_pd(_mm256_set1_pd(-0.0), value - exact);
-  const __m256d isNearest = _mm256_cmp_pd(exact + shifter - shifter, value, _CMP_EQ_OQ);
-  return _mm256_movemask_pd(_mm256_and_pd(isNearest, _mm256_cmp_pd(error, binade * (worst * 0x1p-10), _CMP_LE_OQ))) == 15;
+  __m256d binade;
+  const __m256d exact = _mm256_loadu_pd(x) + y[0], rounded = nearest(exact, &binade);
+  const __m256d error = _mm256_andnot_pd(_mm256_set1_pd(-0.0), value - exact);
+  if (_mm256_movemask_pd(_mm256_cmp_pd(error, binade * (worst * 0x1p-10), _CMP_LE_OQ)) != 15)
+    return -1;
+  const int others = _mm256_movemask_pd(_mm256_cmp_pd(rounded, value, _CMP_NEQ_UQ));
+  if (!others)
+    return 0;
+  const __m256d low = nearest(_mm256_loadu_pd(x + halves) + y[1], &binade);
+  const __m256d high = nearest(_mm256_loadu_pd(x + 2 * halves) + y[2], &binade);
+  const __m256d isInside = _mm256_and_pd(_mm256_cmp_pd(low, value, _CMP_LE_OQ), _mm256_cmp_pd(value, high, _CMP_LE_OQ));
+  const __m256d isInRange = _mm256_cmp_pd(_mm256_andnot_pd(_mm256_set1_pd(-0.0), exact), _mm256_set1_pd(65504), _CMP_LE_OQ);
+  return _mm256_movemask_pd(_mm256_and_pd(isInside, isInRange)) == 15 ? __builtin_popcount(others) : -1;
 #else
-  return false;
+  return -1;
 #endif
 }
 
@@ -47,8 +65,8 @@ extern "C" long screen(const uint16_t *actual, const Cell *cells, const double *
   const double exactY = y[0];
   const bool mayOverflow = y[1] == -INFINITY || y[2] == INFINITY; // ∞ − ∞ takes both terms
   for (long i = 0; i < halves; ++i) {
-    while (i % 4 == 0 && i < halves && !mayOverflow && areUnremarkable(actual + i, x + i, exactY, worst))
-      i += 4;
+    for (int count; i % 4 == 0 && i < halves && !mayOverflow && (count = misrounded(actual + i, x + i, y, worst)) >= 0; i += 4)
+      incorrect += count;
     if (i == halves)
       break;
     const Cell &cell = cells[actual[i]];

@@ -32,7 +32,9 @@ def screen(actual: Array, x: Array, y: Array) -> Screened:
     if not (library := _compiled()):
         return in_numpy(actual, x, y)
     doubtful, summary = np.empty(len(actual), np.int64), np.empty(4)
-    pointers = [ctypes.c_void_p(array.ctypes.data) for array in (actual, _cells(), x, y, doubtful, summary)]
+    pointers = [
+        ctypes.byref(ctypes.c_char.from_buffer(array.data)) for array in (actual, _cells(), x, y, doubtful, summary)
+    ]
     doubts = library.screen(*pointers[:4], ctypes.c_long(len(y) // 2), *pointers[4:])
     correct, unconstrained, worst, worst_at = summary.tolist()
     return Screened(doubtful[:doubts].copy(), int(correct), int(unconstrained), worst, int(worst_at))

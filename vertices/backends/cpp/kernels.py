@@ -12,12 +12,13 @@ import numpy as np
 
 from vertices.backends.cpp.guest import Guest
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
-from vertices.backends.cpp.runtime import Runtime, Status
+from vertices.backends.cpp.runtime import Launch, Runtime, Status
 from vertices.backends.protocol import Repeat, Traits, repeating_in_full
 from vertices.errors import Lacking
 from vertices.isa import execution
 from vertices.machine.arena import arena
 from vertices.machine.coverage import Coverage
+from vertices.machine.log import Rubbish
 from vertices.machine.tile import Tile
 from vertices.model.hardware import BASE_ADDRESS
 
@@ -60,7 +61,21 @@ class CppKernel:
         return tile.moved_to(arena().memory)
 
     def repeater(self, tile: Tile) -> Repeat:
-        return repeating_in_full(self, tile)
+        if self.guest:
+            return repeating_in_full(self, tile)
+        twin = tile.twin()
+        (state, row_tables), log = self._state(twin), arena().open_log(twin)  # which also stops a wild pointer
+        at_first = state.raw
+
+        def repeat(workers: Iterable[int], rubbish: Rubbish, kept_alive: object = row_tables) -> int:
+            state.raw, log.record_count, log.entry_count = at_first, 0, 0
+            with self.runtime.launched(twin, log, 0) as launch:
+                status = self._run(twin, workers, launch, state)
+            if status is not Status.FINISHED:
+                raise self.runtime.error(status, launch, twin)
+            return 0
+
+        return repeat
 
     def locate(self, tile: Tile, site: int) -> str:
         if self.guest and site >= execution.FIRST_SITE:
@@ -86,14 +101,13 @@ class CppKernel:
     def _launch(self, tile: Tile, workers: Iterable[int]) -> None:
         state, _row_tables = self._state(tile)
         before = state.raw
-        log, status = arena().open_log(tile), Status.FINISHED
-        with self.holding(tile), self.runtime.launched(tile, log, 0) as launch:
-            launch.state, launch.state_bytes = ctypes.addressof(state), len(state)
-            with self.guest.launched(tile, launch, log) if self.guest else nullcontext():
-                for worker in workers:
-                    if worker < self.info.workers and status is Status.FINISHED:
-                        tile.worker = worker
-                        status = self.runtime.run(self.info, worker)
+        log = arena().open_log(tile)
+        with (
+            self.holding(tile),
+            self.runtime.launched(tile, log, 0) as launch,
+            self.guest.launched(tile, launch, log) if self.guest else nullcontext(),
+        ):
+            status = self._run(tile, workers, launch, state)
         tile.members = state.raw
         tile.leaves_traces |= tile.members != before and not tile.states
         for name, declared in tile.call.signature.states.items():
@@ -104,6 +118,14 @@ class CppKernel:
             arena().close_log(tile, log, self.runtime.finish)
         if status is not Status.FINISHED:
             raise (self.guest and self.guest.error(status)) or self.runtime.error(status, launch, tile)
+
+    def _run(self, tile: Tile, workers: Iterable[int], launch: Launch, state: "ctypes.Array[ctypes.c_char]") -> Status:
+        launch.state, launch.state_bytes, status = ctypes.addressof(state), len(state), Status.FINISHED
+        for worker in workers:
+            if worker < self.info.workers and status is Status.FINISHED:
+                tile.worker = worker
+                status = self.runtime.run(self.info, worker)
+        return status
 
     def _state(self, tile: Tile) -> tuple["ctypes.Array[ctypes.c_char]", "list[array[int]]"]:
         """The vertex object, and the tables of row pointers that must live as long."""

@@ -35,11 +35,8 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
 
 def _digests(path: Path, neighbours: Sequence[Path]) -> Callable[[int], str]:
     """From a line to a digest of its kernel or family, and of all code but the others. Comments do not count."""
-    shared, own, lines = (
-        [digest_of([each.read_bytes() for each in neighbours if each.is_file()])],
-        dict[str, list[str]](),
-        {},
-    )
+    shared = [digest_of([each.read_bytes() for each in neighbours if each.is_file()])]
+    own, lines = dict[str, list[str]](), dict[int, str]()
     for node in ast.parse(path.read_bytes()).body:
         words, name = re.findall(r"\w+|\W", ast.dump(node)), _declared_by(node)
         (own.setdefault(name, []) if name else shared).extend(words)

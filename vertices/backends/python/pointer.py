@@ -19,23 +19,19 @@ from vertices.model.narrowing import narrow
 class Pointer:
     """Indexed like an array, but never clipped or wrapped: `p[-1]` lies before the start."""
 
-    __slots__ = ("_address", "_casts", "_cells", "_region", "_tile", "_width")
+    __slots__ = ("_address", "_casts", "_cells", "_region", "_tile", "_width", "dtype")
 
     def __init__(self, tile: Tile, region: Region, address: int, dtype: np.dtype[Any]) -> None:
         self._tile = tile
         self._region = region
         self._address = address
-        self._width = dtype.itemsize
+        self.dtype, self._width = dtype, dtype.itemsize
         self._cells = tile.cells(dtype, address % self._width)
         self._casts: dict[Any, Pointer] = {}
 
     @property
     def address(self) -> int:
         return BASE_ADDRESS + self._address
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._cells.dtype
 
     def __len__(self) -> int:
         return max(0, (self._region.end - self._address) // self._width)
@@ -51,8 +47,7 @@ class Pointer:
 
     def cast(self, dtype: Any) -> "Pointer":
         """The same address with another element type."""
-        if not isinstance(dtype, np.dtype):
-            dtype = np.dtype(dtype)
+        dtype = np.dtype(dtype)
         if (cast := self._casts.get(dtype)) is None:
             cast = self._casts[dtype] = Pointer(self._tile, self._region, self._address, dtype)
         return cast
@@ -70,7 +65,7 @@ class Pointer:
 
     def __setitem__(self, index: Any, values: Any) -> None:
         values = np.asarray(values)
-        if values.dtype != self._cells.dtype:
+        if values.dtype is not self.dtype and values.dtype != self.dtype:
             format = _format_of(self.dtype)
             if format and format.is_float:
                 values = narrow(values, format, saturate=self._tile.saturates(format))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <cwchar>
 #include <string>
 
 #include "launch.hpp"
@@ -26,7 +27,7 @@ inline const auto &statics() {
 
 // A worker's frames are nearly always near the top, so only a launch fills all of it.
 inline void spoilStack(long bytes) {
-  std::fill_n(reinterpret_cast<uint64_t *>(stackTop - bytes), bytes / 8, uint32_t(launch->rubbish) * 0x100000001u);
+  wmemset(reinterpret_cast<wchar_t *>(stackTop - bytes), uint32_t(launch->rubbish), bytes / sizeof(wchar_t));
 }
 
 } // namespace runtime
