@@ -227,6 +227,8 @@ def test_a_class_lays_out_the_state_and_a_call_keeps_only_callee_saved_registers
     assert check(FLOATS, [called, write("kept.S", CALLER.replace("INDEX", "KEPT"))], **fields) == []
     (finding,) = check(FLOATS, [called, write("lost.S", CALLER.replace("INDEX", "LOST"))], **fields)
     assert (finding.kind, "$m5" in finding.message) == ("uninitialised", True)
+    odd = write("odd.S", CALLER.replace("INDEX", "KEPT").replace("mov $sp, $mworker_base", "or $sp, $mworker_base, 1"))
+    assert [finding.kind for finding in check(FLOATS, [called, odd], **fields)] == ["misaligned"]
 
 
 def test_every_front_takes_assembly(cli, write, examples):
@@ -259,3 +261,8 @@ def test_a_misspelt_entry_is_named_beside_the_missing_one(cli, write):
     write("k.S", ".globl VERTEX_SCALED_ADD_FLOAT_FLOATT\nVERTEX_SCALED_ADD_FLOAT_FLOATT: exitz $mzero\n")
     out = cli("scaled-add --codelets class.cpp k.S --size 0").out
     assert "no file defines __runCodelet_ScaledAddSupervisor___float_float_float_false (the nearest is VERTEX_SC" in out
+
+
+def test_a_neighbour_that_is_copied_from_other_padding_is_an_overrun(cli, write, examples):
+    write("k.S", (examples / "scaled_add.S").read_text().replace("$offset, 1        //", "$offset, 2 //"))
+    assert cli("scaled-add --codelets k.S --size 5").kinds == {"overrun"}

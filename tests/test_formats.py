@@ -36,7 +36,7 @@ def test_the_description_is_true_of_the_dtype(format):
     assert (format.largest, format.precision - 1, format.min_exponent) == (float(info.max), info.nmant, info.minexp)
     with np.errstate(all="ignore"):
         assert format.has_infinity == np.isinf(np.array(np.inf).astype(format.dtype))
-        assert np.isnan(np.array(guard(format, 0), format.bits).view(format.dtype))
+        assert np.isnan(np.frombuffer(guard(format, 0), format.dtype)).all()
 
 
 @pytest.mark.parametrize("name", GFLOAT)

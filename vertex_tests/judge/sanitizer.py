@@ -50,7 +50,7 @@ def check_shared_words(evidence: Evidence, stores: list[int]) -> None:
         access = tile.log[record]
         region = access.region
         beyond = [*range(access.low, region.start), *range(region.end, access.high)]
-        guard = tile.guard(region.field).to_bytes(region.operand.format.size, "little")
+        guard = tile.guard(region.field)
         if changed := [address for address in beyond if tile.memory[address] != guard[address % len(guard)]]:
             text = (
                 f"{region}: {thread_name(access.worker)} changed {_bytes(region, changed[0], changed[-1])}, "

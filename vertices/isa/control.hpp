@@ -177,6 +177,8 @@ inline void external(Thread &t, const Op &op) {
   t.trace(top);
   if (!isOwnStack(t, top - 1))
     stop(t, pastTheStack, top, 1);
+  if (top % 4) // the function's first use of its frame would be
+    stop(t, misaligned, top, 4);
   const Thread before = t;
   issuedInAll += 500; // a call takes the host about as long as this many bundles
   const long status = launch->external(op.value, t.id, t.r, &read, &written);

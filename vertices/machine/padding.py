@@ -10,15 +10,27 @@ BACKGROUND = 0xA5  # the bytes far from any operand
 ONE_BACKGROUND = bytes([BACKGROUND])
 
 
+GUARD_BYTES = 512  # after which the padding repeats
+
+
 @cache
-def guard(format: Format, operand_index: int) -> int:
-    """Padding: a signalling NaN where the format has one. Neighbours differ, so that a copy shows."""
+def guard(format: Format, operand_index: int) -> bytes:
+    """Padding, from an address of 0: signalling NaNs where the format has them. They differ, so that a copy shows."""
+    count = GUARD_BYTES // format.size
     if format.is_float and format.has_infinity:
         payloads = 2 ** (format.precision - 2) - 1
-        return bits_of(np.inf, format) | (1 + operand_index % payloads)
-    if format.is_float:
-        return bits_of(np.nan, format)
-    return (0xDEADBEEF + 0x02020202 * operand_index) % 256**format.size
+        patterns = [bits_of(np.inf, format) | 1 + (index + 101 * operand_index) % payloads for index in range(count)]
+    elif format.is_float:
+        patterns = [bits_of(np.nan, format)] * count
+    else:
+        patterns = [(0xDEADBE80 + (index + 37 * operand_index) % 127) % 256**format.size for index in range(count)]
+    return np.array(patterns, format.bits).tobytes()
+
+
+def repeated(pattern: bytes, low: int, high: int) -> bytes:
+    """Between these addresses, if it starts at each multiple of its length."""
+    start = low % len(pattern)
+    return (pattern * ((start + high - low) // len(pattern) + 1))[start : start + high - low]
 
 
 @cache

@@ -70,7 +70,7 @@ class Tile:
         self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
         self.region_table = array("q")  # for each region: its start, its end, and its operand's position
         self._numbered: list[Region] = []
-        self._guards: dict[str, int] = {}
+        self._guards: dict[str, bytes] = {}
         numbered, after = self._numbered, max(PADDING_AFTER, over_read)
         for position, (name, operand) in enumerate(call.signature.operands.items()):
             size, first, high = operand.format.size, len(numbered), 0
@@ -83,7 +83,7 @@ class Tile:
             if high:
                 low = min(addresses[name]) - PADDING_BEFORE
                 self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
-                self.pad(name, self._guards[name])
+                self.pad(name)
         self._forget_launches()
 
     def twin(self) -> "Tile":
@@ -139,21 +139,21 @@ class Tile:
             for low, high in zip(edges[::2], edges[1::2], strict=True):
                 self.with_margins[MARGIN + low : MARGIN + high] = padding.BACKGROUND
 
-    def guard(self, name: str) -> int:
-        """The bit pattern of an operand's padding."""
+    def guard(self, name: str) -> bytes:
+        """An operand's usual padding, to be `padding.repeated`."""
         return self._guards[name]
 
-    def pad(self, name: str, pattern: int) -> None:
-        """Lay a bit pattern around an operand, and the call's elements within."""
-        (low, high), elements = self.extents[name], self.call.values[name]
-        regions, filler = self.regions[name], pattern.to_bytes(elements.itemsize, "little")
+    def pad(self, name: str, pattern: int | None = None) -> None:
+        """Lay a bit pattern around an operand, or else its usual padding; and the call's elements within."""
+        (low, high), elements, regions = self.extents[name], self.call.values[name], self.regions[name]
+        filler = self._guards[name] if pattern is None else pattern.to_bytes(elements.itemsize, "little")
         if len(regions) > 1:
-            self.bytes[low:high] = self._padded(name, pattern, elements.tobytes())
+            self.bytes[low:high] = self._padded(name, filler, elements.tobytes())
             return
         start, end = regions[0][2:4]
-        self.bytes[low:start] = filler * ((start - low) // len(filler))
+        self.bytes[low:start] = padding.repeated(filler, low, start)
         self.bytes[start:end] = elements.tobytes()
-        self.bytes[end:high] = filler * ((high - end) // len(filler))
+        self.bytes[end:high] = padding.repeated(filler, end, high)
 
     def has_only_new_outputs(self) -> bool:
         """Whether the inputs and all padding are as they were laid."""
@@ -163,10 +163,9 @@ class Tile:
                 return False
         return not self.has_background
 
-    def _padded(self, name: str, pattern: int, data: bytes | bytearray) -> bytearray:
+    def _padded(self, name: str, filler: bytes, data: bytes | bytearray) -> bytearray:
         (low, high), regions, taken = self.extents[name], self.regions[name], 0
-        size = regions[0].operand.format.size
-        extent = bytearray(pattern.to_bytes(size, "little")) * ((high - low) // size)
+        extent = bytearray(padding.repeated(filler, low, high))
         for _, _, start, end, _, _ in regions:
             extent[start - low : end - low] = data[taken : (taken := taken + end - start)]
         return extent

@@ -29,6 +29,7 @@ _BADLY_HELD = (
     1.5 * 2**-24 - 2**-30,
     -20.4 * 2**-24,
     0.4 * 2**-24,
+    -0.4 * 2**-24,
     66000.0,
     -3e5,
 )
@@ -63,13 +64,14 @@ def _pairs() -> Iterator[Scalars]:
 
 
 def _around_the_tolerance(scales: tuple[str, ...]) -> Iterator[Scalars]:
-    """One scale at a time is badly held, by just more and by just less than the tolerance allows."""
-    for name, scale in itertools.product(scales, _BADLY_HELD):
+    """Each scale is badly held, and then both, by just more and by just less than the tolerance allows."""
+    groups = dict.fromkeys([*zip(scales), scales])
+    for names, scale in itertools.product(groups, _BADLY_HELD):
         error = abs(as_half(scale) / scale - 1)
         # The other scale is exact, and of a like size so that the two terms can cancel.
         other = -(2.0 ** min(max(round(math.log2(abs(scale))), -24), 15))
         for tolerance in (float(f"{0.98 * error:.3g}"), float(f"{1.02 * error:.3g}"), 0):
-            yield {**dict.fromkeys(scales, other), name: scale, "tolerance": tolerance}
+            yield {**dict.fromkeys(scales, other), **dict.fromkeys(names, scale), "tolerance": tolerance}
 
 
 VARIANTS = [_variant(signature) for signature in SIGNATURES]

@@ -1,12 +1,14 @@
 """`vertex-test mutate`: how many single changes to the assembly the run's cases notice."""
 
 import itertools
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
+from vertex_tests.report.terminal import SECONDS_BETWEEN_LINES
 from vertex_tests.run import selection
 from vertex_tests.run.mutants import Mutant, Mutants
 from vertex_tests.run.schedule import Event
@@ -52,6 +54,7 @@ def _fates(cases: Mapping[str, Sequence[Case]], session: Session, shares: int) -
     def share_of(name: str, share: int, step: int) -> list[Case]:
         return [Mutants(name, cases[name][::step], share, shares, {each for each in fates if fates[each]})]
 
+    last_line = time.monotonic()
     rounds = itertools.product((SAMPLED, 1), cases, range(shares))
     for _, case, outcome in session.run(
         [Job(name, partial(share_of, name, share, step)) for step, name, share in rounds], shares
@@ -60,6 +63,9 @@ def _fates(cases: Mapping[str, Sequence[Case]], session: Session, shares: int) -
             raise UsageError(f"a mutant of {case.vertex} ended the process that ran it; try a longer --timeout")
         for mutant, is_killed in outcome.details["killed"] if outcome else ():
             fates[mutant] = fates.get(mutant, False) or is_killed
+        if time.monotonic() > last_line + SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            print(f"{sum(fates.values())} of {len(fates)} mutants killed so far", flush=True)
     return fates
 
 

@@ -17,8 +17,8 @@ struct Region {
 };
 
 struct Operand {
-  long reads, writes, size;
-  unsigned long guard;
+  long reads, writes;
+  uint8_t guard[512]; // as in `padding.py`
 };
 
 struct Seen {
@@ -54,7 +54,7 @@ bool isAllowed(const Record &record, const Region &region, const Operand &operan
     return record.high <= std::max(region.pastLastWord(), region.end + rules.overRead);
   }
   const auto isKept = [&](long from, long to) {
-    while (from < to && memory[from] == uint8_t(operand.guard >> from % operand.size * 8))
+    while (from < to && memory[from] == operand.guard[from % std::size(operand.guard)])
       ++from;
     return from >= to;
   };

@@ -66,7 +66,7 @@ def screen(tile: Tile, has_threads: bool) -> Screened | None:
 @lru_cache(maxsize=64)
 def _operand_table(signature: Signature) -> bytes:
     return b"".join(
-        struct.pack("3qQ", each.reads, each.writes, each.format.size, padding.guard(each.format, position))
+        struct.pack("2q", each.reads, each.writes) + padding.guard(each.format, position)
         for position, each in enumerate(signature.operands.values())
     )
 

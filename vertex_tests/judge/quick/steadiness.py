@@ -7,6 +7,7 @@ from vertex_tests.judge.reruns import refills
 from vertex_tests.judge.unset import PATTERNS
 from vertices.backends.protocol import Kernel, Watch
 from vertices.machine.log import Endless, Rubbish, Stopped
+from vertices.machine.padding import repeated
 from vertices.machine.tile import Tile
 
 _USUAL, _VARIED = [Rubbish()] * 3, [Rubbish(pattern, -1) for pattern in PATTERNS]
@@ -48,9 +49,8 @@ def _hiding(foreign: Sequence[Span], refill: int, tile: Tile, order: Sequence[in
         for reader, start, end, name in foreign:
             if reader == worker:
                 format = operands[name].format
-                pattern = refills(format)[refill].to_bytes(format.size, "little") * (end - start + 1)
                 hidden.append((start, end, memory[start:end].tobytes()))
-                memory[start:end] = pattern[start % format.size :][: end - start]
+                memory[start:end] = repeated(refills(format)[refill].to_bytes(format.size, "little"), start, end)
         yield worker
         for start, end, content in hidden:
             memory[start:end] = content
