@@ -4,16 +4,24 @@ import itertools
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 
 from vertex_tests.fronts.cli.faults import catalogue
 from vertex_tests.fronts.registry import resolved
 from vertex_tests.generate import matrix
+from vertex_tests.generate.inputs import call_of
+from vertex_tests.judge.quick import usual
+from vertex_tests.numerics.intervals import Arithmetic
+from vertex_tests.numerics.verdict import within_bound
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.expectation import expected
 from vertex_tests.spec.faults import Built
 from vertex_tests.spec.settings import Settings
 from vertices.backends.python.kernels import PythonKernel
+from vertices.families.execute import emulate
+from vertices.machine.devices import device_named
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
 
@@ -95,3 +103,20 @@ def test_processes_that_share_one_variant_give_the_report_of_one(cli, kernel_fil
     line = f"scaled-add --codelets {kernel_file(body)} --size 3 --scale-b {' '.join(map(str, range(1100)))}"
     one, three = (cli(f"{line} -j {count}").report for count in (1, 3))
     assert one == three and one["summary"] == {"cases": 1100, "failed": 8, "skipped": 399, "xfailed": 0}
+
+
+@pytest.mark.parametrize(
+    "name", ["aXMinusbY2D<half,float,false>", "XMinusaXPlusbY2D<half,true>", "aXPlusbY2D<float,float,false>"]
+)
+@pytest.mark.parametrize("pattern", ["plain", "mixed", "tiny", "ties", "special", "cancel"])
+def test_the_native_sieve_passes_only_what_the_bound_does(name, pattern):
+    variant, rng = resolved(name), np.random.default_rng(0)
+    call = call_of(VertexCase(variant, (2000, 1500), {"scaleA": 0.3, "scaleB": -2.7, "tolerance": 1e-3}, pattern))
+    format = variant.signature.outputs["A"].format
+    with np.errstate(all="ignore"):
+        term = expected(variant, call)["A"]
+        actual = emulate(call, device_named("Cpu")).read("A")
+        actual.view(format.bits)[::2] += rng.integers(-2, 3, 1750).astype(format.bits)
+        verdict = within_bound(term, actual, format, Arithmetic(format))
+    left = usual.others(term, actual, format, Arithmetic(format))
+    assert {*verdict.wrong, *verdict.open_at} <= {*left} and 0 < len(verdict.wrong) <= len(left) < 3400

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vertex_tests.judge.quick import usual
 from vertex_tests.numerics import latitude
 from vertex_tests.numerics.expression import Node
 from vertex_tests.numerics.intervals import Arithmetic
@@ -20,6 +21,7 @@ from vertex_tests.spec.variant import Variant
 from vertices.model.formats import Array, Format
 
 BLOCK = 12_000  # elements at once: enough to hide NumPy's cost for each call, and few enough to stay in the cache
+WORTH_SIFTING = 4000  # elements
 
 
 class _Result(NamedTuple):
@@ -109,9 +111,19 @@ def _rebuilt(node: Node, leaves: Iterator[Array]) -> Term:
     return Term(node.operator, *[_rebuilt(operand, leaves) for operand in node.operands], detail=node.detail)
 
 
+def _part(result: _Result, elements: slice | Array) -> _Result:
+    leaves = [leaf[elements] if leaf.ndim else leaf for leaf in result.leaves]
+    return _Result(result.outcome, _rebuilt(result.term, iter(leaves)), leaves, result.actual[elements])
+
+
 def _wrong_among(results: list[_Result], form: _Form) -> Iterator[_Result]:
     arithmetic, few, elements = arithmetic_for(form.arithmetic, form.format, False), list[_Result](), 0
     for result in results:
+        if (
+            len(result.actual) > WORTH_SIFTING
+            and (left := usual.others(result.term, result.actual, form.format, arithmetic)) is not None
+        ):
+            result = _part(result, left)
         if len(result.actual) > BLOCK // 4:
             yield from [result] * _is_wrong(result, form, arithmetic)
             continue
@@ -142,9 +154,8 @@ def _wrong_among_few(results: list[_Result], form: _Form, arithmetic: Arithmetic
 def _is_wrong(result: _Result, form: _Form, arithmetic: Arithmetic) -> bool:
     """Block by block, unless a maximum or a minimum ties its elements together."""
     step = max(len(result.actual), 1) if latitude.may_waver(result.term) else BLOCK
-    for block in (slice(start, start + step) for start in range(0, len(result.actual), step)):
-        term = _rebuilt(result.term, (leaf[block] if leaf.ndim else leaf for leaf in result.leaves))
-        verdict = within_bound(term, result.actual[block], form.format, arithmetic, form.ulps)
+    for part in (_part(result, slice(start, start + step)) for start in range(0, len(result.actual), step)):
+        verdict = within_bound(part.term, part.actual, form.format, arithmetic, form.ulps)
         result.outcome.unconstrained += verdict.unconstrained
         if len(verdict.wrong):
             return True
