@@ -1,10 +1,14 @@
-"""Users' text, made safe for a terminal and for pytest's channels."""
+"""Text for the user: made safe for a terminal, and marked where it matters."""
 
 import re
 import shlex
 from collections.abc import Iterable
 
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+class TurnedOff(str):
+    """A line of `not checked` that stands for a whole check, and so deserves a warning."""
 
 
 def printable(text: str) -> str:

@@ -28,11 +28,11 @@ from vertices.errors import UsageError
 from vertices.machine.placement import Placement
 from vertices.model.binding import bind
 from vertices.model.hardware import OVER_READ
+from vertices.text import TurnedOff
 
 File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
 
-_TURNED_OFF = ("turns off", "from run to run", "the values of", "portable side ran", "the simulator's rules")
 _LAYOUTS = ((Placement("near"), 1), (Placement("far", reverse=True, shuffle=1), -1), (Placement("high", shuffle=2), 1))
 
 
@@ -99,7 +99,7 @@ def check(
                 {"cases were skipped": outcome.is_skipped, "elements are unconstrained": outcome.unconstrained}
             )
     for line in unchecked:
-        if any(words in line for words in _TURNED_OFF):
+        if isinstance(line, TurnedOff):
             warnings.warn(f"{chosen.name}: not checked: {line}", stacklevel=2)
     findings = Findings(found.values())
     findings.not_checked = [*unchecked, *(f"{count} {what}" for what, count in counts.items() if count)]

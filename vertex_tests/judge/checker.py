@@ -28,7 +28,7 @@ from vertices.machine.log import Endless, Rubbish, Stopped, thread_name
 from vertices.machine.padding import poison
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
-from vertices.text import printable
+from vertices.text import TurnedOff, printable
 
 _DEVICE_SIDE = str(Path(vertices.__file__).parent)
 
@@ -188,8 +188,10 @@ class Checker:
         self._check_values(reruns, unwritten, outcome)
         if tile.viewed:
             outcome.unchecked += (
-                f"p.view() of {', '.join(sorted(tile.viewed))} is not logged, which turns off these checks: race, "
-                "misaligned, over-read that changes no result, overrun and input-written with the same value",
+                TurnedOff(
+                    f"p.view() of {', '.join(sorted(tile.viewed))} is not logged, which turns off these checks: race, "
+                    "misaligned, over-read that changes no result, overrun and input-written with the same value"
+                ),
             )
 
     def _check_values(self, reruns: Reruns, unwritten: dict[str, Array], outcome: Outcome) -> None:

@@ -85,7 +85,7 @@ def held_against(
         label, member, verdict, index = found[offset]
         return f"wrong in {label}, which is {number(member.flat[index])}; {verdict.explain(index)}"
 
-    return Verdict(np.array(sorted(found), np.intp), explain, unconstrained)
+    return Verdict(np.array(sorted(found), np.intp), explain, unconstrained, names_the_value=True)
 
 
 def _as_the_original(variant: Variant, call: Call, name: str, actual: Array, device: Device) -> Verdict:

@@ -12,6 +12,7 @@ from vertex_tests.numerics.verdict import differ
 from vertices.machine.padding import bits_of, poison
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array, Format
+from vertices.text import TurnedOff
 
 Schedule = Callable[[Tile], Iterable[int]]  # prepares a fresh tile, and gives out the workers in turn
 Change = tuple[str, Array]  # an output, and the indices of its elements that came out differently
@@ -193,5 +194,7 @@ class Reruns:
     def _is_repeatable(self) -> bool:
         if not self._difference(self.relaunch(lambda fresh: self.order), {}):
             return True
-        self.unchecked = ("dependence on padding, unstored outputs and other workers: results differ from run to run",)
+        self.unchecked = (
+            TurnedOff("dependence on padding, unstored outputs and other workers: results differ from run to run"),
+        )
         return False

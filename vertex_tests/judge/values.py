@@ -18,6 +18,7 @@ from vertices.machine.log import Stopped
 from vertices.machine.tile import Tile
 from vertices.model.call import scope_of
 from vertices.model.formats import Array
+from vertices.text import TurnedOff
 
 
 @dataclass
@@ -44,7 +45,9 @@ class Values:
                     Finding("mismatch", name, f"{objection}\n{printouts.beginnings(call, results)}")
                 )
         elif not (verdicts or variant.accept or variant.is_held_to_portable):
-            outcome.unchecked += (f"the values of {variant.signature.vertex}: its family does not say what to expect",)
+            outcome.unchecked += (
+                TurnedOff(f"the values of {variant.signature.vertex}: its family does not say what to expect"),
+            )
         for name, actual in results.items():
             verdict = verdicts.get(name, Verdict(np.empty(0, np.intp), str))
             wrong = verdict.wrong
@@ -65,10 +68,11 @@ class Values:
                     values = number(actual[changed[0]]), number(before[changed[0]])
                     self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
             if len(wrong):
-                is_told = call.signature.outputs[name].struct is not None and verdict.explain(int(wrong[0])).startswith(
-                    "wrong"
+                text = (
+                    "is "
+                    + f"{number(actual[wrong[0]])}; " * (not verdict.names_the_value)
+                    + verdict.explain(int(wrong[0]))
                 )
-                text = "is " + f"{number(actual[wrong[0]])}; " * (not is_told) + verdict.explain(int(wrong[0]))
                 self.evidence.add_elements("mismatch", name, wrong, text)
             elif verdict.bias and name not in masks and not self.evidence.findings:
                 outcome.measures["tested_for_bias"] = verdict.bias.elements
@@ -79,7 +83,9 @@ class Values:
         variant, call = self.trial.variant, self.trial.call
         if not self.run_portable:
             outcome.unchecked += (
-                f"the values of {variant.signature.vertex}: what ran is its portable C++, and so its own reference",
+                TurnedOff(
+                    f"the values of {variant.signature.vertex}: what ran is its portable C++, and so its own reference"
+                ),
             )
             return {}
         if not (variant.tolerance or portable.has_small_integers(call)):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics import bias, exactness, intervals, latitude, stepwise
+from vertex_tests.numerics import bias, exactness, intervals, latitude
 from vertex_tests.numerics.expression import enclose
 from vertex_tests.numerics.intervals import Arithmetic, Interval
 from vertex_tests.numerics.operators import MAX, MAXIMUM, MIN, MINIMUM, MULTIPLY, SORT, SUM
@@ -24,6 +24,7 @@ class Verdict:
     explain: Callable[[int], str]  # what the element at one of them should have been
     unconstrained: int = 0
     bias: "bias.Bias | None" = None  # under stochastic rounding
+    names_the_value: bool = False  # its explanation does, as that of a struct's member must
     open_at: Array = field(default_factory=lambda: _NONE)  # of a bound: the indices of the unconstrained
 
 
@@ -73,8 +74,6 @@ def within_bound(
         doubtful &= ~(abs(values - reference) <= abs(reference) * arithmetic.slack * 2.0**-23) | (
             abs(reference) > FLOAT.largest
         )
-    if np.count_nonzero(doubtful) > max(len(values) // 16, 256):
-        doubtful &= ~stepwise.matches(term, values, format, arithmetic)
     doubtful |= _may_be_unconstrained(term, arithmetic)
     doubtful = np.flatnonzero(doubtful if among is None else doubtful & among)
     if not len(doubtful):

@@ -21,6 +21,7 @@ from vertices.machine.coverage import Coverage
 from vertices.machine.log import Rubbish
 from vertices.machine.tile import Tile
 from vertices.model.hardware import BASE_ADDRESS
+from vertices.text import TurnedOff
 
 DEFAULT_METADATA = 0x80  # of a quarter: F143, with a scale of 1
 
@@ -50,7 +51,9 @@ class CppKernel:
         except Lacking as lacking:
             if not (portable := self.portable()):
                 raise
-            tile.unchecked = (f"the __IPU__ side of {self.class_name}, for which the portable side ran: {lacking}",)
+            tile.unchecked = (
+                TurnedOff(f"the __IPU__ side of {self.class_name}, for which the portable side ran: {lacking}"),
+            )
         for extent, content in before:
             tile.memory[extent] = content
         tile.faults, tile.unset_reads, tile.invalid_operations = [], (), 0

@@ -26,6 +26,7 @@ from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut
 from vertices.model.signature import Signature, look_up
+from vertices.text import TurnedOff
 from vertices.toolchain.cache import Facts
 from vertices.toolchain.compiler import CompileError, Compiler
 
@@ -57,8 +58,12 @@ class Library:
         if external := [name for name, kernel in run.items() if kernel.traits.external]:
             some = "; ".join(f"for {name}, {why_no_assembly(run[name])}" for name in external[:8])
             lines.append(
-                "the simulator's rules, for C++ that never runs on a device because isExternalCodelet is true. It is "
-                f"judged by the IpuModel rules: {some}" + f"; and {len(external) - 8} more" * (len(external) > 8)
+                TurnedOff(
+                    "the simulator's rules, for C++ that never runs on a device because isExternalCodelet is true. "
+                    f"It is judged by the IpuModel rules: {some}"
+                    + f"; and {len(external) - 8} more"
+                    * (len(external) > 8)
+                )
             )
         return [*lines, *self.left_out]
 
@@ -112,7 +117,7 @@ def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = 
         if not (error.lacking and (library := portable())):
             raise
         library.left_out = [
-            f"the __IPU__ side, which needs what we lack; the portable side ran: {error.lacking[-300:]}"
+            TurnedOff(f"the __IPU__ side, which needs what we lack; the portable side ran: {error.lacking[-300:]}")
         ]
         return library
 
