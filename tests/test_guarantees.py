@@ -134,6 +134,30 @@ def test_what_a_call_finds_left_over_is_uninitialised_and_replays(cli, write):
     assert len(cli("replay kept --family k.py --codelets k.cpp").failed) == 4
 
 
+@pytest.mark.parametrize(
+    ("kept", "scale", "is_sound"),
+    [
+        ("{}", "kept.setdefault('scale', float(v.scaleB[0]))", False),
+        ("[]", "(kept.append(float(v.scaleB[0])), kept[0])[1]", False),
+        ("np.zeros(1, 'f4')", "np.maximum(kept, v.scaleB[0], out=kept)[0]", False),
+        ("{}", "kept.setdefault('one', 1) * v.scaleB[0]", True),
+    ],
+)  # fmt: skip
+def test_what_python_keeps_in_a_global_replays(kept, scale, is_sound, cli, write):
+    text = f"""
+        import numpy as np, vertices
+        kept = {kept}
+        @vertices.kernel("ScaledAdd2D<float,float,float,false>")
+        def k(v, worker):
+            for a, b in zip(v.A, v.B):
+                a[: len(a)] += np.float32({scale}) * b[: len(a)]
+    """
+    result = cli("scaled-add --size 3 4 --scale-b 1 5 --pattern plain --codelets", write("k.py", text))
+    assert result.kinds == (set() if is_sound else {"uninitialised"})
+    for case in result.failed[-1:]:
+        assert cli(case["replay"]).findings == case["findings"]
+
+
 def test_a_sweep_of_sizes_takes_every_legal_one(cli, write):
     family = "k = Family('K', dims={'h': range(1, 4), 'w': [2, 700]}, fields={'y': Out('int', shape='w')}, formula=...)"
     write("k.py", f"import vertices\nfrom vertex_tests import *\n{family}\nvertices.kernel('K')(lambda v, _: 0)")

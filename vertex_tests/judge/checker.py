@@ -22,6 +22,7 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import Crash, Kernel, Watch
+from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import Unrunnable
 from vertices.machine.devices import Device
 from vertices.machine.log import Endless, Rubbish, Stopped, thread_name
@@ -48,6 +49,8 @@ class Checker:
     def __post_init__(self) -> None:
         self.tile = self.fresh_tile()
         self.evidence = Evidence(self.tile, self.kernel)
+        self.globals = self.kernel.globals if isinstance(self.kernel, PythonKernel) else None
+        self.starts_afresh = not (self.globals and self.globals.have_changed())
 
     def check(self, together: Together | None = None) -> Outcome:
         outcome, tile = Outcome(self.evidence.findings), self.tile
@@ -59,11 +62,13 @@ class Checker:
         with np.errstate(all="ignore"):
             if screened and (not self.kernel.traits.unlogged_stores or tile.has_only_new_outputs()):
                 self.outputs, outcome.reads_past = tile.outputs(), screened.reads_past
-                if not (together and together.takes(self.trial, self.outputs, outcome)):
+                if not (together and self.starts_afresh and together.takes(self.trial, self.outputs, outcome)):
                     self._check_values(self._reruns(), {}, outcome)
             else:
                 self._check_launch(outcome)
-            if self.kernel.traits.has_leftovers and not isinstance(self.error, Endless):
+            if self.globals and self.starts_afresh:
+                tile.leaves_traces = self.globals.have_changed()
+            if (self.kernel.traits.has_leftovers or tile.leaves_traces) and not isinstance(self.error, Endless):
                 self._check_leftovers(outcome)
         outcome.unchecked += self.tile.unchecked
         if outcome.findings and self.kernel.traits.is_assembly:
@@ -128,9 +133,12 @@ class Checker:
         def launch(trial: Trial, **asked: object) -> tuple[Tile, BaseException | None]:
             tile = Tile(trial.call, trial.addresses, self.device, self.settings.over_read)
             vars(tile).update(asked)
+            if self.globals and not tile.follows:
+                self.globals.restore()
             return tile, self.launch(tile, trial.order)
 
-        tries_the_stack = bool(outcome.findings) or sum(self.trial.call.size) < 4 or sum(self.trial.call.size) % 61 == 0
+        size = sum(self.trial.call.size)
+        tries_the_stack = self.kernel.traits.has_leftovers and (bool(outcome.findings) or size < 4 or size % 61 == 0)
         if finding := leftovers.dependence(
             self.trial, self.tile, bool(self.error), launch, tries_the_stack=tries_the_stack
         ):

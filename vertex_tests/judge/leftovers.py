@@ -41,7 +41,7 @@ def dependence(trial: Trial, first: Tile, has_failed: bool, launch: Launch, *, t
     for earlier, words in _earlier_calls(trial) if first.leaves_traces and not has_failed else ():
         tile, error = launch(earlier)
         if not error and (change := what_changes(follows=tile)):
-            return finding(change, f"what {words} left in a member or a static variable\n{_CURE}")
+            return finding(change, f"what {words} left in a member, or a static or global variable\n{_CURE}")
     return None
 
 

@@ -156,6 +156,8 @@ class Bench:
             trial, kernel, self.device_for(kernel), self.settings, self.watch, self._reference(trial.variant)
         )
         outcome = checker.check(together)
+        if outcome.findings and not checker.starts_afresh:
+            outcome, checker = _as_in_a_replay(outcome, checker)
         if outcome.findings:
             outcome.inputs = printouts.single_inputs(trial.call)
         if not checker.error:
@@ -181,6 +183,18 @@ class Bench:
         if variant.name not in self._portable:
             raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
         return self._portable[variant.name]()
+
+
+def _as_in_a_replay(outcome: Outcome, checker: Checker) -> tuple[Outcome, Checker]:
+    """Python's globals last from case to case, because they often cache something dear. A replay starts without."""
+    assert checker.globals
+    checker.globals.restore()
+    afresh = replace(checker)
+    if (alone := afresh.check()).findings:
+        return alone, afresh
+    text = "\nThis depends on what earlier cases left in a global variable, so a replay of this case alone passes."
+    outcome.findings[0] = replace(outcome.findings[0], message=outcome.findings[0].message + text)
+    return outcome, checker
 
 
 @lru_cache(maxsize=8)

@@ -10,6 +10,7 @@ import numpy as np
 
 from vertices.backends.protocol import Repeat, Traits, repeating_in_full
 from vertices.backends.python import debugger
+from vertices.backends.python.globals import Globals
 from vertices.backends.python.lines import Lines
 from vertices.backends.python.pointer import Pointer, StructPointer
 from vertices.machine.coverage import Coverage
@@ -59,10 +60,11 @@ class PythonKernel:
     function: Callable[[Any, int], object]
     lines: Lines | None = field(default=None, compare=False)
     traits: Traits = field(default=Traits(), compare=False)
+    globals: Globals | None = field(default=None, compare=False)  # of a file that we ran; a caller's are its own
 
     @staticmethod
-    def of_a_user(function: Callable[[Any, int], object], digest: str = "") -> "PythonKernel":
-        return PythonKernel(function, Lines(function), Traits(digest=digest))
+    def of_a_user(function: Callable[[Any, int], object]) -> "PythonKernel":
+        return PythonKernel(function, Lines(function))
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         vertex = Vertex(tile)

@@ -9,10 +9,12 @@ from pathlib import Path
 from types import ModuleType
 
 from vertices.backends.digests import by_kernel, digest_of
-from vertices.backends.protocol import Loaded, Wanted, Work
+from vertices.backends.protocol import Loaded, Traits, Wanted, Work
 from vertices.backends.python import imports
 from vertices.backends.python.declaration import Definition, collecting
+from vertices.backends.python.globals import Globals
 from vertices.backends.python.kernels import PythonKernel
+from vertices.backends.python.lines import Lines
 from vertices.errors import UsageError
 
 
@@ -29,7 +31,8 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         for name, function in definitions:
             code = getattr(function, "__code__", None)
             line = code.co_firstlineno if code and code.co_filename == str(path) else 0
-            loaded.kernels.append((name, PythonKernel.of_a_user(function, digest_at(line))))
+            kept = Globals(function, {*map(str, [path, *neighbours])}, module.__name__)
+            loaded.kernels.append((name, PythonKernel(function, Lines(function), Traits(digest=digest_at(line)), kept)))
     return loaded
 
 
