@@ -7,6 +7,7 @@ the lines below it must appear in its output, in order, with `…` for anything.
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -20,21 +21,31 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*)")?\n((?s:.*?))^```', re.MULTILINE)
 
 
-def run_console(block, folder):
+def typed(command, folder):
+    """Its output and status. A command that has begun to wait for a save is ended."""
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     environment.pop("PYTEST_CURRENT_TEST")
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(["bash", "-c", command], cwd=folder, env=environment, text=True, **streams) as process:
+        printed = ""
+        for line in process.stdout:
+            printed += line
+            if "Ctrl-C stops" in line:
+                process.terminate()
+    return printed, process.returncode
+
+
+def run_console(block, folder):
     for entry in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
         command, *expected = entry.splitlines()
-        result = subprocess.run(
-            ["bash", "-c", command], cwd=folder, env=environment, input="", capture_output=True, text=True
-        )
-        output = " ".join((result.stdout + result.stderr).split())
+        printed, status = typed(command, folder)
+        output = " ".join(printed.split())
         pieces = [piece for line in expected for piece in " ".join(line.split()).split("…")]
         for piece in map(str.strip, pieces):
-            assert piece in output, f"{command}\nlacks: {piece}\n{result.stdout}{result.stderr}"
+            assert piece in output, f"{command}\nlacks: {piece}\n{printed}"
             output = output[output.index(piece) + len(piece) :]
         fails = any(line.startswith("FAIL") for line in expected) and not command.startswith("gdb")
-        assert result.returncode == fails, command
+        assert status == (-signal.SIGTERM if "--watch" in command else fails), command
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
