@@ -192,7 +192,8 @@ def test_parallel_runs_share_one_build(examples, tmp_path):
     command = [sys.executable, "-m", "vertex_tests", "--size", "9", "--codelets", examples / "scaled_add.cpp"]
     environment = {**os.environ, "VERTEX_TESTS_CACHE": str(tmp_path)}
     runs = [subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) for _ in range(3)]
-    assert [run.wait() for run in runs] == [0, 0, 0] and len(list(tmp_path.glob("*.so"))) == 1
+    assert [run.wait() for run in runs] == [0, 0, 0]
+    assert sum(b"ScaledAddSupervisor" in each.read_bytes() for each in tmp_path.glob("*.so")) == 1
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

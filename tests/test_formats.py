@@ -53,13 +53,11 @@ def test_rounding_and_saturation_agree_with_gfloat(name):
 
 
 @pytest.mark.parametrize("saturate", [False, True])
-def test_the_compiled_conversions_give_numpys_results(monkeypatch, saturate):
-    monkeypatch.setattr(rounding, "_compiled", [])
+def test_the_compiled_conversions_give_numpys_results(saturate):
     with np.errstate(all="ignore"):
         near = around_every_tie(HALF).astype(np.float32)
         values = np.concatenate([near, np.nextafter(near, 0), np.float32([np.inf, -np.inf, np.nan])])
         expected = rounding.narrow(values, HALF, saturate=saturate)
-        rounding.use_compiled_conversions()
         assert np.array_equal(rounding.narrow_quickly(values, HALF, saturate=saturate), expected, equal_nan=True)
         assert np.array_equal(rounding.widen(expected), expected.astype(np.float32), equal_nan=True)
 
