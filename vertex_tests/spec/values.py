@@ -7,6 +7,7 @@ from collections.abc import Callable
 from os.path import abspath, expanduser
 from typing import Any
 
+LONGEST_REGEX = 2**17  # as for any word of a command
 NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)  # argparse takes -1e-3 for a flag
 
 _BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
@@ -70,9 +71,11 @@ def path(text: str) -> str:
 
 
 def regex(text: str) -> re.Pattern[str]:
+    if len(text) > LONGEST_REGEX:
+        raise ArgumentTypeError(f"a regular expression may have at most {LONGEST_REGEX:,} characters")
     try:
         return re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
         raise ArgumentTypeError(f"bad regular expression {text!r}: {' '.join(str(error).split())}") from None
 
 

@@ -10,7 +10,7 @@ _WORDS = {"sizeof": "(unsigned)sizeof"} | {
     f"__builtin_{name}l": f"__builtin_{name}" for name in ("clz", "ctz", "popcount")
 }
 _SPECIFIERS = ("long", "int", "unsigned", "signed", "double", "const", "volatile")
-_LONG_LITERAL = re.compile(r"(0[xX][\da-fA-F']+|0[bB][01']+|\d[\d']*)(?:([uU]?)[lL]|[lL]([uU]))")
+_LONG_LITERAL = re.compile(r"(0[xX][\da-fA-F']+|0[bB][01']+|\d[\d']{0,80})(?:([uU]?)[lL]|[lL]([uU]))")
 
 
 def narrow(tokens: list[Token], *, keeps_long_apart: bool) -> None:
