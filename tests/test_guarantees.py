@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from vertex_tests import FLOAT, HALF, Count, Family, In, Out, Value, check
+from vertex_tests.fronts.registry import built_in_variants
 from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
 
@@ -156,6 +157,14 @@ def test_what_python_keeps_in_a_global_replays(kept, scale, is_sound, cli, write
     assert result.kinds == (set() if is_sound else {"uninitialised"})
     for case in result.failed[-1:]:
         assert cli(case["replay"]).findings == case["findings"]
+
+
+def test_a_corner_is_tried_on_data_that_does_not_cancel():
+    switching = built_in_variants()["aXPlusbY2D<half,float,false>"]
+    tried = {
+        (F(case.values["scaleA"]), F(case.values["scaleB"])) for case in cases_of(switching) if case.pattern == "wide"
+    }
+    assert tried > {(F(corner["scaleA"]), F(corner["scaleB"])) for corner in switching.corners}
 
 
 def test_a_sweep_of_sizes_takes_every_legal_one(cli, write):

@@ -105,6 +105,8 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[Sketch]:
                 yield Sketch(sizes.sample(signature, rng), "plain", {name: value})
     for n in sizes.remainders(signature, rng):
         yield Sketch(sizes.of_length(signature, n, rng), "integers", next(paths), is_dense=True)
+    for corner in variant.corners:  # on data that cancels, scalars that are all wrong alike would not show
+        yield Sketch(sizes.holding(signature, 24), "wide", corner)
 
 
 def _with_each_constant(variant: Variant) -> Iterator[tuple[str, list[str]]]:
