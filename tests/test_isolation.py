@@ -1,5 +1,6 @@
 """Whatever a kernel does to its process, the run and its report complete."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
+
+from vertex_tests.run.children.isolation import Child
 
 SOUND = "for a, b in zip(v.A, v.B):\n    a[:] += v.scaleB[0] * b[:]"
 
@@ -63,8 +66,11 @@ static bool stuck = [] {
 """
 
 
-def test_a_static_initialiser_is_under_the_timeout(cli, write):
-    result = cli("scaled-add --timeout 0.5 --codelets", write("k.cpp", INITIALISER))
+@pytest.mark.parametrize("slower", [0, 1])
+def test_a_static_initialiser_is_under_the_timeout_whichever_child_meets_it(slower, cli, write, monkeypatch):
+    sent, turns = Child.send, itertools.count()
+    monkeypatch.setattr(Child, "send", lambda child, request: next(turns) == slower or sent(child, request))
+    result = cli("scaled-add -j 2 --timeout 0.5 --codelets", write("k.cpp", INITIALISER))
     assert result.is_refused_with("a static initialiser of k.cpp did not finish within 0.5 s")
 
 

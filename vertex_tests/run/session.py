@@ -60,7 +60,7 @@ class Session:
                 child.close() if child.has_ended else child.load(self.settings, self._wanted)
             while spares or not self.children():
                 self.hire()
-            self.inventory = self._children[0].wait_until_loaded()
+            self.inventory = self._children[0].wait_until_loaded(self._children[1:])
         except BaseException:
             self.close()
             raise

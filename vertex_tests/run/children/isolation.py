@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -55,10 +56,12 @@ class Child:
         output = self._process.output
         return [self._connection, output.pipe] if output.is_busy else [self._connection]
 
-    def wait_until_loaded(self) -> Inventory:
+    def wait_until_loaded(self, others: Sequence["Child"]) -> Inventory:
+        """The others are watched too, because this one may be waiting for a build that one of them is stuck in."""
         while self.inventory is None:
             self._connection.poll(POLL_SECONDS)
-            self.poll()
+            for child in (each for each in (self, *others) if each.inventory is None):
+                child.poll()
         return self.inventory
 
     def poll(self) -> Answer | Death | None:
