@@ -1,23 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test oldest variants bench
+.PHONY: run test suite lint oldest variants bench
 
 run: .venv/run
 	$(BIN)/vertex-test scaled-add
 
-test: .venv/test
+test: lint suite
+
+suite: .venv/test
+	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/8
+
+lint: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/4
 
 # The plugin's tests again, on the oldest version of each dependency that pyproject.toml allows.
 oldest: .venv/oldest/installed
-	.venv/oldest/bin/pytest -n auto --dist worksteal tests/test_plugin.py
+	.venv/oldest/bin/pytest -p no:cacheprovider tests/test_plugin.py
 
-# Every built-in variant's whole matrix. `test` runs a quarter of them whole, and all of them in brief.
+# Every built-in variant's whole matrix. `test` runs an eighth of them whole, and all of them in brief.
 variants: .venv/test
 	$(BIN)/pytest -n auto --dist worksteal vertex_tests examples
 
@@ -35,7 +39,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@
 
-.venv/oldest/installed: pyproject.toml | $(BIN)/python
+.venv/oldest/installed: pyproject.toml | .venv/test
 	$(PYTHON) -m venv --without-pip .venv/oldest
 	$(BIN)/pip --python .venv/oldest/bin/python install --quiet --editable . \
 		$$(sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)

@@ -190,7 +190,7 @@ def test_assembly_is_held_against_its_portable_cpp(cli, write, examples):
     assert result.status == 0 and "not small integers" in result.out, result.out + result.err
     assert "its own reference" in cli(line, "--size", "h=2,w=2").out
     write("bad.S", (examples / "matvec.S").read_text().replace("$row, $pairs", "$row, 2"))
-    failed = cli(line, "bad.S", "--save-failures", "kept").failed[0]
+    failed = cli(line, "bad.S", "-x", "--save-failures", "kept").failed[0]
     assert "size=h=2,w=2 " in failed["id"] and cli(failed["replay"]).failed == [failed]
     assert cli(f"replay kept --family {line} bad.S").kinds >= {"mismatch"}
     assert "size=h=2,w=2 " in cli(f"fuzz {line} bad.S --random-seed 1").failed[0]["id"]

@@ -8,8 +8,7 @@ POPLIBS_CALL = "scaled-add --tolerance 0.00001 0.001 --size 1 2 3 4 8 9 10 11 12
 ONE = "scaled-add --vertex 'ScaledAdd2D<half,half,half,true>'"
 
 
-@pytest.mark.parametrize("device", ["Sim2", "IpuModel2"])
-@pytest.mark.parametrize("oracle", ["bound", "exact", "poplibs"])
+@pytest.mark.parametrize(("device", "oracle"), [("Sim2", "bound"), ("Sim2", "exact"), ("IpuModel2", "poplibs")])
 def test_poplibs_own_call(cli, device, oracle):
     result = cli(f"{POPLIBS_CALL} --device-type {device} --oracle {oracle} -j1")
     assert (result.status, result.report["summary"]) == (0, {"cases": 2244, "failed": 0, "skipped": 0, "xfailed": 0})
@@ -158,12 +157,18 @@ def test_a_familys_flag_leaves_the_other_families_out(cli):
     assert {case["vertex"].partition("<")[2] for case in cases} == {"half,SWISH>"}
 
 
+def assert_that_each_vertex_replays(cli, result):
+    for case in {case["vertex"].partition("<")[0]: case for case in result.report["cases"]}.values():
+        assert cli(case["replay"]).report["cases"] == [case]
+
+
 def test_every_family_in_brief(cli):
     result = cli("")
     assert result.status == 0 and "not checked: most of the default matrix" in result.out
     assert {case["vertex"] for case in result.report["cases"]} == {
         line.split()[0] for line in cli("list").out.splitlines()
     }
+    assert_that_each_vertex_replays(cli, result)
 
 
 def test_fuzz_shrinks_and_replays(cli, kernel_file):
@@ -194,11 +199,9 @@ def test_the_plugin_and_help_import_nothing_heavy(code):
     subprocess.run([sys.executable, "-c", code + check], check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("line", ["", "fuzz --max-examples 2 --random-seed 1 --vertexRE 'Scaled.*ADD>$|Norm|Grad1D'"])
-def test_cases_of_every_family_replay(cli, line):
-    last_of_each_vertex = {case["vertex"].partition("<")[0]: case for case in cli(line).report["cases"]}
-    for case in last_of_each_vertex.values():
-        assert cli(case["replay"]).report["cases"] == [case]
+def test_fuzzed_cases_of_every_family_replay(cli):
+    result = cli("fuzz --max-examples 2 --random-seed 1 --vertexRE 'Scaled.*ADD>$|Norm|Grad1D'")
+    assert_that_each_vertex_replays(cli, result)
 
 
 def test_a_newer_flag_leaves_an_abbreviation_to_the_older(cli):

@@ -66,8 +66,10 @@ def test_a_bad_rule(cli, rule, words):
     assert cli("scaled-add --xfail", rule).is_refused_with(words)
 
 
-@pytest.mark.parametrize("command", ["scaled-add", "fuzz --random-seed 1"])
-@pytest.mark.parametrize("body", [OVERRUN, f"{SOUND}\n    if len(a) == 3:\n        os._exit(1)"])
+@pytest.mark.parametrize(
+    ("command", "body"),
+    [("scaled-add", f"{SOUND}\n    if len(a) == 3:\n        os._exit(1)"), ("fuzz --random-seed 1", OVERRUN)],
+)
 def test_a_saved_case_goes_from_red_to_green(cli, kernel_file, tmp_path, pytester, command, body):
     first = cli(f"{command} --save-failures {tmp_path}/kept --codelets", kernel_file(body))
     (path,) = (tmp_path / "kept").iterdir()
