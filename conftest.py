@@ -17,3 +17,11 @@ settings.load_profile("seeded")
 def _private_build_cache(tmp_path_factory):
     own = tmp_path_factory.getbasetemp()
     os.environ["VERTEX_TESTS_CACHE"] = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "build-cache")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_core_for_each_worker():
+    """The cores are all busy, so a run that starts a process for each only pays for the starts. `-j` still works."""
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})

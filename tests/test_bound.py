@@ -65,6 +65,7 @@ def numbers(format):
 @pytest.mark.parametrize("format", [HALF, FLOAT])
 @settings(max_examples=400)
 @given(data=st.data(), cancel=st.booleans())
+@pytest.mark.long
 def test_the_ends_are_the_least_and_greatest_legitimate_evaluations(format, data, cancel):
     a, x, b, y = (data.draw(numbers(format)) for _ in range(4))
     if cancel:

@@ -169,6 +169,7 @@ def test_classes_are_found_however_they_are_declared(cli, write):
     }
 
 
+@pytest.mark.long
 def test_builds_are_cached_by_content_headers_included(run, write, monkeypatch, tmp_path):
     spy = write("spy", '#!/bin/sh\ncase "$*" in *" -c "*) echo run >> "$0.log";; esac\nexec g++ "$@"\n')
     spy.chmod(0o755)
@@ -188,6 +189,7 @@ def test_builds_are_cached_by_content_headers_included(run, write, monkeypatch, 
     ]
 
 
+@pytest.mark.long
 def test_parallel_runs_share_one_build(examples, tmp_path):
     command = [sys.executable, "-m", "vertex_tests", "--size", "9", "--codelets", examples / "scaled_add.cpp"]
     environment = {**os.environ, "VERTEX_TESTS_CACHE": str(tmp_path)}

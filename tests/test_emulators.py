@@ -60,5 +60,6 @@ def test_bad_calls(variant, fields, message):
 @pytest.mark.parametrize(
     "name", [each.name for each in SIGNATURES if each.workers == 6 and "half" in each.name and "false" in each.name]
 )
+@pytest.mark.long
 def test_the_cpp_arithmetic_passes_the_default_matrix(name):
     assert check(name, device="IpuModel2") == []

@@ -144,6 +144,7 @@ def summed_first(v, worker):
 
 
 @pytest.mark.parametrize("kernel", [one_by_one_backwards, summed_first])
+@pytest.mark.long
 def test_duplicates_may_be_added_in_any_order(kernel):
     assert check("ScaledMultiUpdateOp<half,half,true,ADD>", kernel) == []
 

@@ -83,7 +83,7 @@ def as_kernel(function):
     return kernel
 
 
-@pytest.mark.parametrize("type", ["half", "float"])
+@pytest.mark.parametrize("type", [pytest.param("half", marks=pytest.mark.long), "float"])
 @pytest.mark.parametrize(("variant", "function"), SOUND)
 def test_a_library_in_float_passes(variant, function, type):
     assert check(variant.format(type), as_kernel(function)) == []
@@ -99,6 +99,7 @@ def test_a_library_in_float_passes(variant, function, type):
         ("NonLinearityGrad1D<half,GELU_ERF>", gelu_by_sigmoid_derivative),
     ],
 )
+@pytest.mark.long
 def test_a_neighbouring_function_fails(variant, function):
     assert [finding.kind for finding in check(variant, as_kernel(function))] == ["mismatch"]
 

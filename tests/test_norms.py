@@ -150,6 +150,7 @@ def test_bad_usage(cli, write, flags, words):
 @pytest.mark.parametrize(
     "variant", ["ScaledAddSupervisor<half,half,half,false>", "ScaledAdd2D<float,float,float,true>"]
 )
+@pytest.mark.long
 def test_a_faulty_scaled_add_shows_up_in_a_norm(cli, kernel_file, variant):
     kernel = kernel_file("pass", variant)
     result = cli("norm --norm-type LN --codelets", kernel)

@@ -82,6 +82,7 @@ def test_a_stochastic_kernel_fails_the_usual_bound():
         "norm --dims 4x6x50",
     ],
 )
+@pytest.mark.long
 def test_the_emulators_pass(cli, line):
     assert cli(f"{line} --stochastic-rounding").status == 0
 
