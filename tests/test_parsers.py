@@ -248,3 +248,11 @@ def test_saved_cases(tmp_path):
         path.write_text(text := json.dumps(document) if rng.random() < 0.8 else mutated(text, rng))
         with at_worst_refused(text):
             assert not bench.outcome_of(SavedCase.load(path, built_in_variants())).is_fatal
+
+
+@pytest.mark.parametrize("start", ["", "[47", "3x", "n=3,"])
+def test_a_long_run_of_blanks_in_an_option_is_refused_at_once(start):
+    text = f"{start}{' ' * 100_000}?"
+    for parse in (values.shape, values.size, values.shard, values.offset, values.number):
+        with at_worst_refused(text), pytest.raises(ArgumentTypeError):
+            parse(text)

@@ -81,7 +81,7 @@ def regex(text: str) -> re.Pattern[str]:
 
 def size(text: str) -> list[int] | tuple[int, int] | dict[str, int]:
     """`N` or `[a,b,c]` as a list; `RxC` as a pair; `h=3,w=5` as a dict."""
-    digits = r"\s*[0-9]{1,18}\s*"
+    digits = r"\s*+[0-9]{1,18}\s*+"
     if re.fullmatch(rf"{digits}|\s*\[({digits}(,{digits})*,?)?\s*\]\s*", text):
         return [int(length) for length in re.findall(r"\d+", text)]
     if rectangle := re.fullmatch(rf"({digits})[xX×]({digits})", text):
@@ -93,7 +93,7 @@ def size(text: str) -> list[int] | tuple[int, int] | dict[str, int]:
 
 def shape(text: str) -> list[int]:
     """`{2,3}`, `[2,3]`, `2,3` or `2x3`. A shell may have split it into several words."""
-    if not re.fullmatch(r"\s*[\[{(]?\s*[0-9]{1,12}(\s*[,xX]\s*[0-9]{1,12})*\s*,?\s*[\]})]?\s*", text):
+    if not re.fullmatch(r"\s*+[\[{(]?\s*+[0-9]{1,12}(\s*+[,xX]\s*+[0-9]{1,12})*\s*+,?\s*+[\]})]?\s*+", text):
         raise ArgumentTypeError(f"a shape is written {{a,b,...}}, not {text!r}")
     return [int(length) for length in re.findall(r"\d+", text)]
 
