@@ -23,9 +23,9 @@ class Effort(NamedTuple):
         if tile.call.signature.is_a_users and (accesses := int(tile.log.columns.accesses.sum())) > HEAVY * elements:
             share = max(accesses / MOST_ENTRIES, 2 * len(tile.log) / MOST_RECORDS, sum(tile.bundles) / MOST_BUNDLES)
             heaviest = max(heaviest, (share, elements))
-        rows = len(tile.region_table)  # each of which costs a few accesses, however it is done
+        rows = len(tile.outline.regions)  # each of which costs a few accesses, however it is done
         return Effort(
-            heaviest, self.is_by_element or (elements > 1000 and len(tile.log.sites) > elements / 16 + 4 * rows)
+            heaviest, self.is_by_element or (elements > 1000 and len(tile.log.sites) > elements / 16 + 12 * rows)
         )
 
     def is_too_much(self, elements: int) -> bool:

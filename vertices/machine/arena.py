@@ -61,8 +61,12 @@ class Arena:
         self._entries = np.empty(MOST_ENTRIES, np.int64)
         self._buffers = (self._records.ctypes.data, self._entries.ctypes.data, MOST_RECORDS, MOST_ENTRIES)
 
+    def blank_log(self) -> NativeLog:
+        """With no regions yet."""
+        return NativeLog(0, 0, 0, *self._buffers, *_NO_TRAP[:2])
+
     def open_log(self, tile: Tile) -> NativeLog:
-        borders, owners = tile.borders()
+        borders, owners = tile.outline.borders()
         log = NativeLog(
             borders.buffer_info()[0], owners.buffer_info()[0], len(owners), *self._buffers, *(tile.trap or _NO_TRAP)[:2]
         )

@@ -1,13 +1,11 @@
 """One tile's memory, filled for one call."""
 
 import ctypes
-from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +13,13 @@ import numpy as np
 from vertices.machine import padding
 from vertices.machine.devices import Device
 from vertices.machine.log import Fault, Log, Region, Rubbish, UnsetRead
-from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Addresses
+from vertices.machine.outline import Outline
+from vertices.machine.placement import Addresses
 from vertices.machine.rounding import narrow_quickly, narrow_stochastically
 from vertices.model.call import Call
 from vertices.model.formats import Array, Format
 from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
+from vertices.model.signature import Signature
 
 MARGIN = 4096  # foreign code that runs off the tile lands here, not in the process's own memory
 
@@ -66,24 +66,18 @@ class Tile:
         self.with_margins: Array = np.empty(TILE_BYTES + 2 * MARGIN, np.uint8)
         self.has_background = False  # a launch has gone beyond the padding, or may have
         self._use(self.with_margins[MARGIN:-MARGIN])
-        self.regions: dict[str, list[Region]] = {}
-        self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
-        self.region_table = array("q")  # for each region: its start, its end, and its operand's position
+        self.outline = Outline(call, addresses, over_read)
+        self.extents = self.outline.extents
+        self.regions: dict[str, list[Region]] = {name: [] for name in call.signature.operands}
         self._numbered: list[Region] = []
-        self._guards: dict[str, bytes] = {}
-        numbered, after = self._numbered, max(PADDING_AFTER, over_read)
-        for position, (name, operand) in enumerate(call.signature.operands.items()):
-            size, first, high = operand.format.size, len(numbered), 0
-            for row, (start, length) in enumerate(zip(addresses[name], call.lengths[name], strict=True)):
-                end = start + length * size
-                numbered.append(Region(name, row if operand.rows else None, start, end, operand, first + row))
-                self.region_table.extend((start, end, position))
-                high = max(high, end + after)
-            self.regions[name], self._guards[name] = numbered[first:], padding.guard(operand.format, position)
-            if high:
-                low = min(addresses[name]) - PADDING_BEFORE
-                self.extents[name] = (max(low, 0), min(high + -high % size, TILE_BYTES))
-                self.pad(name)
+        self._guards, operands = _guards_of(call.signature), [*call.signature.operands.items()]
+        for number, (start, end, position) in enumerate(self.outline.regions):
+            name, operand = operands[position]
+            rows = self.regions[name]
+            rows.append(region := Region(name, len(rows) if operand.rows else None, start, end, operand, number))
+            self._numbered.append(region)
+        for name in self.extents:
+            self.pad(name)
         self._forget_launches()
 
     def twin(self) -> "Tile":
@@ -111,19 +105,8 @@ class Tile:
         numbers = [number for each in self._numbered for number in (each.start, each.end, each.operand.writes)]
         return np.fromiter(numbers, np.int64, len(numbers)).reshape(-1, 3).T
 
-    def borders(self) -> tuple["array[int]", "array[int]"]:
-        """The addresses at which the blame for an access passes from one region to the next, and those regions.
-
-        A native pointer does not say which operand it came from. A gap belongs to the operand before it, because
-        most stray accesses go past an end. Only its last quarter belongs to the operand after it.
-        """
-        spans, borders = sorted([(each.start, each.end, each.number) for each in self._numbered]), [-(2**62)]
-        for (_, end, _), (start, _, _) in pairwise(spans):
-            borders.append(start - max(PADDING_BEFORE, min((start - end) // 4, start - end - self.over_read)))
-        return array("q", [*borders, 2**62]), array("q", [number for _, _, number in spans])
-
     def region_at(self, address: int) -> Region:
-        borders, owners = self.borders()
+        borders, owners = self.outline.borders()
         return self._numbered[owners[bisect_right(borders, address) - 1]]
 
     def was_loaded(self, name: str) -> bool:
@@ -242,6 +225,12 @@ class Tile:
         if self.worker not in self._generators:
             self._generators[self.worker] = np.random.default_rng([self.device.rounding_seed or 0, self.worker])
         return self._generators[self.worker]
+
+
+@lru_cache(maxsize=64)
+def _guards_of(signature: Signature) -> dict[str, bytes]:
+    operands = enumerate(signature.operands.items())
+    return {name: padding.guard(operand.format, position) for position, (name, operand) in operands}
 
 
 def _is_all_background(arena: Array) -> bool:
