@@ -14,7 +14,7 @@ from vertex_tests.judge import leftovers, sanitizer, unset
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.quick.screen import Screened, screen
 from vertex_tests.judge.quick.steadiness import is_steady
-from vertex_tests.judge.quick.together import Together
+from vertex_tests.judge.quick.together import Claim
 from vertex_tests.judge.reruns import Reruns, Schedule
 from vertex_tests.judge.values import Values
 from vertex_tests.spec import expectation
@@ -22,13 +22,13 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import Crash, Kernel, Watch
-from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import Unrunnable
 from vertices.machine.devices import Device
 from vertices.machine.log import Endless, Rubbish, Stopped, thread_name
 from vertices.machine.padding import poison
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
+from vertices.model.signature import Signature
 from vertices.text import TurnedOff, printable
 
 _DEVICE_SIDE = str(Path(vertices.__file__).parent)
@@ -49,10 +49,10 @@ class Checker:
     def __post_init__(self) -> None:
         self.tile = self.fresh_tile()
         self.evidence = Evidence(self.tile, self.kernel)
-        self.globals = self.kernel.globals if isinstance(self.kernel, PythonKernel) else None
+        self.globals = self.kernel.globals
         self.starts_afresh = not (self.globals and self.globals.have_changed())
 
-    def check(self, together: Together | None = None) -> Outcome:
+    def check(self, claim: Claim | None = None) -> Outcome:
         outcome, tile = Outcome(self.evidence.findings), self.tile
         tile.counts_lines = self.settings.report
         with self.kernel.holding(tile):
@@ -62,7 +62,9 @@ class Checker:
         with np.errstate(all="ignore"):
             if screened and (not self.kernel.traits.unlogged_stores or tile.has_only_new_outputs()):
                 self.outputs, outcome.reads_past = tile.outputs(), screened.reads_past
-                if not (together and self.starts_afresh and together.takes(self.trial, self.outputs, outcome)):
+                if claim and self.starts_afresh:
+                    claim(self.outputs, outcome)
+                else:
                     self._check_values(self._reruns(), {}, outcome)
             else:
                 self._check_launch(outcome)
@@ -104,7 +106,7 @@ class Checker:
 
     @property
     def _has_threads(self) -> bool:
-        return self.trial.call.signature.workers > 1 or self.kernel.traits.supervises
+        return has_threads(self.trial.call.signature, self.kernel)
 
     def _screened(self) -> Screened | None:
         """Most launches are sound, and can skip all checks but that of their values."""
@@ -222,6 +224,10 @@ class Checker:
         unwritten = reruns.check_uninitialised(name, unwritten)
         sanitizer.check_unwritten(self.evidence, name, unwritten)
         return unwritten
+
+
+def has_threads(signature: Signature, kernel: Kernel) -> bool:
+    return signature.workers > 1 or kernel.traits.supervises
 
 
 def _frames_of_the_kernel(error: BaseException) -> list[traceback.FrameSummary]:

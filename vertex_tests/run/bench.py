@@ -9,8 +9,9 @@ from typing import Any
 
 from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
-from vertex_tests.judge.checker import Checker
-from vertex_tests.judge.quick.together import Together
+from vertex_tests.judge.checker import Checker, has_threads
+from vertex_tests.judge.quick.rehearsal import Rehearsal
+from vertex_tests.judge.quick.together import Claim, Together
 from vertex_tests.run import codelets
 from vertex_tests.run.effort import Effort
 from vertex_tests.spec.cases import GivenCase, VertexCase
@@ -33,6 +34,8 @@ from vertices.model.signature import Signature
 
 CALLS_IN_A_ROW = 4
 BATCH = 256  # cases
+
+_rehearsal = lru_cache(maxsize=8)(Rehearsal)
 
 
 def alarm(seconds: float) -> Watch:
@@ -101,7 +104,21 @@ class Bench:
         if case.is_optional and self.effort.is_too_much(call.elements):
             why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
             return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
-        return self.check(self.stage(case.variant, call, case.placement, case.order), together)[0]
+        trial = self.stage(case.variant, call, case.placement, case.order)
+        claim = together.claim(case.variant, trial.call) if together else None
+        return (claim and self._rehearsed(trial, claim)) or self.check(trial, claim)[0]
+
+    def _rehearsed(self, trial: Trial, claim: Claim) -> Outcome | None:
+        settings, signature, kernel = self.settings, trial.call.signature, self.kernel_for(trial.variant)
+        if not kernel.engine or settings.print_buffers or settings.cycles or settings.report:
+            return None
+        if not (
+            passed := _rehearsal(kernel.engine, signature, settings.over_read, has_threads(signature, kernel)).of(trial)
+        ):
+            return None
+        claim(passed.outputs, outcome := Outcome(reads_past=passed.reads_past))
+        self.effort = self.effort.after_work(trial.call, *passed.work)
+        return outcome
 
     def outcome_of(self, case: Case) -> Outcome:
         return run_case(case, self)
@@ -132,9 +149,9 @@ class Bench:
         )
         return Trial(variant, poisoned(call), addresses, order, placement)
 
-    def check(self, trial: Trial, together: Together | None = None) -> tuple[Outcome, dict[str, Array]]:
+    def check(self, trial: Trial, claim: Claim | None = None) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished. A vertex with state gets several calls."""
-        outcome, checker = self._check_one_call(trial, together)
+        outcome, checker = self._check_one_call(trial, claim)
         outputs = checker.outputs
         for count in range(2, CALLS_IN_A_ROW + 1) if checker.tile.states else ():
             if outcome.findings or not (call := next_call(checker.trial.call, checker.tile.states)):
@@ -148,14 +165,14 @@ class Bench:
             outcome = replace(later, **totals)
         return outcome, outputs
 
-    def _check_one_call(self, trial: Trial, together: Together | None = None) -> tuple[Outcome, Checker]:
+    def _check_one_call(self, trial: Trial, claim: Claim | None = None) -> tuple[Outcome, Checker]:
         kernel = self.kernel_for(trial.variant)
         if snapshot := Snapshot.of(trial, self.settings) if self.settings.save_failures else None:
             self._publish(snapshot)
         checker = Checker(
             trial, kernel, self.device_for(kernel), self.settings, self.watch, self._reference(trial.variant)
         )
-        outcome = checker.check(together)
+        outcome = checker.check(claim)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
         if outcome.findings:

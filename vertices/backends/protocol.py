@@ -1,5 +1,6 @@
 """What a back end must offer. It loads files of its own suffixes, and gives kernels that run on a tile."""
 
+import ctypes
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -11,8 +12,9 @@ from vertices.errors import UsageError
 from vertices.machine.coverage import Coverage
 from vertices.machine.devices import Device
 from vertices.machine.log import Rubbish
-from vertices.machine.placement import Demands
+from vertices.machine.placement import Addresses, Demands
 from vertices.machine.tile import Tile
+from vertices.model.call import Call
 from vertices.model.signature import Signature
 from vertices.toolchain.reading import Reading
 
@@ -39,6 +41,22 @@ def unwatched(what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[
 Repeat = Callable[[Iterable[int], Rubbish], int]
 
 
+@dataclass(frozen=True, eq=False)
+class Engine:
+    """A kernel as native code can launch it. It always ends, and keeps nothing from one launch to the next."""
+
+    native: ctypes.Structure  # a `tile::Engine` of `engine.hpp`
+    state: Callable[[Call, Addresses], bytes]
+
+
+class Lasting(Protocol):
+    """Data that a launch does not set back, because that would cost too much."""
+
+    def have_changed(self) -> bool: ...
+
+    def restore(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Traits:
     """What a kernel's own declaration changes about the way it is tested."""
@@ -56,6 +74,12 @@ class Traits:
 class Kernel(Protocol):
     @property
     def traits(self) -> Traits: ...
+
+    @property
+    def engine(self) -> Engine | None: ...
+
+    @property
+    def globals(self) -> Lasting | None: ...
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         """Run the workers in this order, and fill the tile's log."""

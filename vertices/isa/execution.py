@@ -28,18 +28,28 @@ def bundles_within(seconds: float) -> int:
     return int(min(seconds * BUNDLES_A_SECOND, 2**62))
 
 
+def launch_of(image: Image, most_issues: int) -> Launch:
+    """With all that does not depend on a call."""
+    return Launch(
+        image.issues_address, image.words, image.cursor_count, 0, False, 0, 0, BASE_ADDRESS + image.state, image.stacks,
+        image.stack_bytes, SCRATCH_BYTES, image.thread_bytes, 0, most_issues, -1,
+        stop_at_cause=-1, ways=image.ways.buffer_info()[0],
+    )  # fmt: skip
+
+
 class Execution:
     """The tile must be in the arena."""
 
     def __init__(self, image: Image, tile: Tile, below: Below, most_issues: int, log: NativeLog | None) -> None:
         self.image, self._tile, self._below, self._log, self._native = image, tile, below, log, native.library()
         self._kinds, seed = array("B", below.kinds), tile.device.rounding_seed
-        self.launch = Launch(
-            image.issues_address, image.words, image.cursor_count, 0, False, self._kinds.buffer_info()[0],
-            len(below.kinds), BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES,
-            image.thread_bytes, ctypes.addressof(log) if log else 0, most_issues, -1 if seed is None else seed % 2**59,
-            *tile.rubbish, stop_at_cause=tile.trap.cause if tile.trap else -1, ways=image.ways.buffer_info()[0],
-        )  # fmt: skip
+        self.launch = launch = launch_of(image, most_issues)
+        launch.bytes, launch.floor = self._kinds.buffer_info()
+        launch.log, (launch.rubbish, launch.varied) = ctypes.addressof(log) if log else 0, tile.rubbish
+        if seed is not None:
+            launch.seed = seed % 2**59
+        if tile.trap:
+            launch.stop_at_cause = tile.trap.cause
         self._counts: Array | None = None
         if tile.counts_lines:
             self._counts = np.zeros(image.words, np.int64)

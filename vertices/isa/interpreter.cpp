@@ -1,7 +1,9 @@
 // Issues instructions: the threads take turns, one bundle each. `native.py` is the other side of this interface.
+#include <numeric>
 #include <vector>
 
 #include <isa/instructions.hpp>
+#include <machine/engine.hpp>
 
 namespace isa {
 namespace {
@@ -178,12 +180,21 @@ bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site) {
 }
 
 void makeRoomForCursors() {
+  if (!launch->log)
+    return;
   cursors.assign(threads * launch->cursorCount + 1, {});
   for (int id = 0; id < threads; ++id)
     team[id].cursors = &cursors[id * launch->cursorCount];
 }
 
 } // namespace
+
+struct Program : tile::Engine {
+  Launch *next;
+  const uint8_t *content, *kinds; // of the tile, up to the vertex's state
+  long bytes, workers;
+};
+
 } // namespace isa
 
 using namespace isa;
@@ -231,6 +242,35 @@ EXPORT bool isa_run(const uint8_t *order, int count, bool interleave) {
   const auto inTurns = launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>;
   const bool isFinished = finishes([&] { inTurns(turns, interleave); });
   return sumUp(), isFinished;
+}
+
+// What `AsmKernel.launch` does, for a program that calls no C++. The state is its bytes, and then their kinds.
+EXPORT bool isa_launch(tile::Engine &engine, const tile::Request &request, tile::Result &result) {
+  static uint8_t kinds[tile::bytes];
+  auto &program = static_cast<Program &>(engine);
+  Launch &next = *program.next;
+  if (request.beforeTurn && next.isSupervised)
+    return false;
+  const long own = request.stateBytes / 2;
+  std::copy_n(request.state, own, std::copy_n(program.content, program.bytes, bytesAt(tile::baseAddress)));
+  std::copy_n(request.state + own, own, std::copy_n(program.kinds, program.bytes, kinds));
+  next.bytes = kinds, next.floor = program.bytes + own;
+  next.log = request.log, next.rubbish = request.rubbish, next.varied = request.varied;
+  isa_begin(&next);
+
+  uint8_t order[workers], *last = std::copy_if(request.order, request.order + request.workers, order,
+                                               [&](long id) { return next.isSupervised || id < program.workers; });
+  while (next.isSupervised && last < std::end(order))
+    *last = last - order, ++last;
+  const bool isFinished =
+      request.beforeTurn ? std::all_of(order, last, [&](uint8_t id) { return request.beforeTurn(id), isa_run(&id, 1, false); })
+                         : isa_run(order, last - order, next.log || next.isSupervised);
+  std::fill_n(bytesAt(tile::baseAddress), next.floor, tile::background);
+
+  const auto isFault = [](const Event &event) { return event.cause != signallingNan; };
+  result = {next.path, std::accumulate(next.issued, next.issued + threads, 0L), next.invalidOperations,
+            std::any_of(next.faults, next.faults + next.faultCount, isFault), next.unsetCount > 0, next.phases, next.phaseCount};
+  return isFinished;
 }
 
 // For a launch that C++ has led.

@@ -43,6 +43,16 @@ class Launch(ctypes.Structure):
     )
 
 
+class Program(ctypes.Structure):
+    """In `interpreter.cpp`."""
+
+    _fields_ = (
+        *(("launch", ctypes.c_void_p), ("next", ctypes.POINTER(Launch))),
+        *(("content", ctypes.c_char_p), ("kinds", ctypes.c_char_p)),
+        *numbers("bytes workers"),
+    )
+
+
 @cache
 def library() -> ctypes.CDLL:
     loaded = compiled_library(Path(__file__).with_name("interpreter.cpp"), "-fno-strict-aliasing")

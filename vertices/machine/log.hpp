@@ -7,6 +7,7 @@
 namespace tile {
 
 constexpr long baseAddress = 0x4C000, bytes = 624 * 1024, interleavedAddress = 0x80000;
+constexpr uint8_t background = 0xA5; // as in `padding.py`
 
 struct Record {
   long worker, store, region, width, low, high, stride, count, site;

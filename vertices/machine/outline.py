@@ -1,4 +1,4 @@
-"""Where each region of a call begins and ends, and the padding around each operand: numbers that native code can take."""
+"""Where each region of a call begins and ends, and the padding around each operand, as plain numbers."""
 
 from array import array
 from itertools import pairwise

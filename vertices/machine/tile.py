@@ -61,6 +61,7 @@ class Tile:
 
     def __init__(self, call: Call, addresses: Addresses, device: Device, over_read: int = 0) -> None:
         self.call = call
+        self.addresses = addresses
         self.device = device
         self.over_read = over_read
         self.with_margins: Array = np.empty(TILE_BYTES + 2 * MARGIN, np.uint8)

@@ -40,7 +40,8 @@ def _compiled(path: Path, flags: list[str], use: Callable[[Path], T]) -> T:
         replace(compiler, scratch=product.parent).run(*arguments, failure=f"{path} does not compile")
         return {}
 
-    recipe = (path.read_bytes(), path, flags, compiler.identity)
+    sources = [each.read_bytes() for each in (path, *sorted(path.parent.glob("*.hpp")))]
+    recipe = (sources, path, flags, compiler.identity)
     return cache.built(recipe, build, lambda product, _: use(product), is_ours=True)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vertex_tests.judge.reruns import refills
 from vertices.machine import padding
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
@@ -47,7 +48,7 @@ def screen(tile: Tile, has_threads: bool) -> Screened | None:
         len(phases),
         tile.outline.table(),
         len(tile.outline.regions),
-        _operand_table(tile.call.signature),
+        operand_table(tile.call.signature),
         struct.pack("3q", tile.device.simulator, tile.over_read, has_threads),
         ctypes.byref(ctypes.c_char.from_buffer(tile.bytes)),
         seen,
@@ -64,9 +65,10 @@ def screen(tile: Tile, has_threads: bool) -> Screened | None:
 
 
 @lru_cache(maxsize=64)
-def _operand_table(signature: Signature) -> bytes:
+def operand_table(signature: Signature) -> bytes:
     return b"".join(
-        struct.pack("2q", each.reads, each.writes) + padding.guard(each.format, position)
+        struct.pack("3q3Q", each.reads, each.writes, each.format.size, *refills(each.format))
+        + padding.guard(each.format, position)
         for position, each in enumerate(signature.operands.values())
     )
 
@@ -75,8 +77,5 @@ def _operand_table(signature: Signature) -> bytes:
 def _compiled() -> Callable[..., bool] | None:
     if not (library := compiled_loop(Path(__file__).with_suffix(".cpp"))):
         return None
-    native = ctypes.PyDLL(
-        None, handle=library._handle
-    ).screen  # keeps the interpreter's lock, because its masks are static
-    native.restype = ctypes.c_bool
-    return native
+    # This keeps the interpreter's lock, because the masks are static.
+    return ctypes.PYFUNCTYPE(ctypes.c_bool)(ctypes.c_void_p.in_dll(library, "is_sound").value or 0)

@@ -1,7 +1,7 @@
 """Judges an elementwise formula in blocks of one size: many small cases end to end, and a large one in parts."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ from vertex_tests.numerics.verdict import arithmetic_for, within_bound
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.settings import Settings
-from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
+from vertices.model.call import Call
 from vertices.model.formats import Array, Format
 
 BLOCK = 12_000  # elements at once: enough to hide NumPy's cost for each call, and few enough to stay in the cache
@@ -44,6 +44,9 @@ class _NotElementwise(Exception):
     pass
 
 
+Claim = Callable[[Mapping[str, Array], Outcome], None]  # hands over a case's outputs, and its outcome to complete
+
+
 class Together:
     """Each element gets the verdict that it would get in its own case."""
 
@@ -54,28 +57,30 @@ class Together:
         extras = (settings.ignore_data, settings.debug, settings.compare_cycles)
         self._is_wanted = settings.oracle == "bound" and settings.stochastic_rounding is None and not any(extras)
 
-    def takes(self, trial: Trial, outputs: Mapping[str, Array], outcome: Outcome) -> bool:
-        """If so, the outcome is not final until `doubted` has been asked."""
-        variant, results = trial.variant, []
+    def claim(self, variant: Variant, call: Call) -> Claim | None:
+        """If the call's values can be judged here. Its outcome is then not final until `doubted` has been asked."""
         if not (self._is_wanted and _has_a_plain_formula(variant)):
-            return False
-        terms = expectation.terms(variant, trial.call)
+            return None
+        terms, outputs = expectation.terms(variant, call), variant.signature.outputs
         if type(terms) is not dict or terms.keys() != outputs.keys():
-            return False
-        ulps = self._settings.ulps + (variant.tolerance.ulps if variant.tolerance else 0)
+            return None
+        ulps, claimed = self._settings.ulps + (variant.tolerance.ulps if variant.tolerance else 0), []
         try:
-            for name, actual in outputs.items():
-                result = _Result(outcome, terms[name], [], actual)
-                tree = _tree(result.term, actual.shape, result.leaves)
-                if isinstance(result.term, Leaf) or not any(leaf.ndim for leaf in result.leaves):
-                    return False
-                results.append((_Form(tree, variant.signature.outputs[name].format, variant.arithmetic, ulps), result))
+            for name, term in terms.items():
+                leaves: list[Array] = []
+                tree = _tree(term, call.values[name].shape, leaves)
+                if isinstance(term, Leaf) or not any(leaf.ndim for leaf in leaves):
+                    return None
+                claimed.append((name, _Form(tree, outputs[name].format, variant.arithmetic, ulps), term, leaves))
         except _NotElementwise:
-            return False
-        for form, result in results:
-            self._waiting[form].append(result)
-            outcome.elements += len(result.actual)
-        return True
+            return None
+
+        def hand_over(results: Mapping[str, Array], outcome: Outcome) -> None:
+            for name, form, term, leaves in claimed:
+                self._waiting[form].append(_Result(outcome, term, leaves, results[name]))
+                outcome.elements += len(results[name])
+
+        return hand_over
 
     def doubted(self) -> list[Outcome]:
         """Completes the outcomes, and returns those in which a value is wrong."""

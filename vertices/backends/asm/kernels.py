@@ -1,14 +1,16 @@
 """Launches an assembled vertex on a tile."""
 
+import ctypes
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.guest import Guest
 from vertices.backends.cpp.runtime import Launch, Runtime, Status
-from vertices.backends.protocol import Repeat, Traits
-from vertices.isa import execution
+from vertices.backends.protocol import Engine, Repeat, Traits
+from vertices.isa import execution, native
 from vertices.isa.execution import Execution
 from vertices.isa.image import Image
 from vertices.isa.native import Cause
@@ -21,6 +23,7 @@ from vertices.text import printable
 
 BUNDLES_SHOWN = 5
 MOST_TRACED = 200_000  # bundles
+UNTIMED_LAUNCHES = 8  # of an engine, together get the bundles of one that is timed
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,17 @@ class AsmKernel:
     runtime: Runtime | None  # of the C++ that it may call
     guest: Guest | None  # if that C++ uses builtins or assembly
     tells_history: bool = True
+    globals = None
+
+    @cached_property
+    def engine(self) -> Engine | None:
+        if self.traits.has_leftovers:
+            return None
+        launch, below = execution.launch_of(self.image, self.most_bundles // UNTIMED_LAUNCHES), self.image.below()
+        launch.entry, launch.is_supervised = self.entry, self.traits.supervises
+        entry = ctypes.cast(native.library().isa_launch, ctypes.c_void_p)
+        program = native.Program(entry, ctypes.pointer(launch), *map(bytes, below), len(below.kinds), self.workers)
+        return Engine(program, lambda call, addresses: b"".join(self.state.behind_the_image(call, addresses)))
 
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         """Workers that are given as a sequence take turns by bundle. Otherwise each runs to its end."""

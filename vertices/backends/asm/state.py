@@ -6,9 +6,10 @@ import numpy as np
 
 from vertices.isa.image import SPARE_BEHIND, Below, Byte, Image, mark
 from vertices.machine.padding import ONE_BACKGROUND
-from vertices.machine.placement import Demands
+from vertices.machine.placement import Addresses, Demands
 from vertices.machine.tile import Tile
 from vertices.model import layouts
+from vertices.model.call import Call
 from vertices.model.layouts import Slot
 
 _GAP = 64
@@ -17,13 +18,13 @@ _GAP = 64
 class VertexState:
     def __init__(self, image: Image, slots: Sequence[Slot]) -> None:
         *offsets, size = layouts.offsets(slots)
-        self._members = [(slot, image.state + offset) for slot, offset in zip(slots, offsets, strict=True)]
+        self._members = list(zip(slots, offsets, strict=True))
         self.demands = Demands(tuple(slots), image.state + size + -size % 16 + _GAP)
-        kinds = np.concatenate([image.kinds, np.zeros(self.demands.reserved - image.state, np.uint8)])
-        mark(kinds, image.state, image.state + size, Byte.STATE | Byte.UNSET)  # between members lies rubbish
+        kinds = np.zeros(self.demands.reserved - image.state, np.uint8)
+        mark(kinds, 0, size, Byte.STATE | Byte.UNSET)  # between members lies rubbish
         for slot, at in self._members:
             kinds[at : at + slot.size] = Byte.STATE
-        self._image, self._kinds = image, kinds[image.state :].tobytes()
+        self._image, self._kinds = image, kinds.tobytes()
         self._last: tuple[object, Below] = None, image.below()
 
     def below_the_operands(self, tile: Tile) -> Below:
@@ -33,22 +34,25 @@ class VertexState:
         return self._last[1]
 
     def _laid(self, tile: Tile) -> Below:
-        image, call = self._image, tile.call
-        content, kinds = image.below()
-        content += ONE_BACKGROUND * len(self._kinds)
-        kinds += self._kinds
+        (content, kinds), state = self._image.below(), self.behind_the_image(tile.call, tile.addresses)
         if tile.follows:
             content[: len(tile.follows.program)] = tile.follows.program
+        return Below(content + state.content, kinds + state.kinds)
+
+    def behind_the_image(self, call: Call, addresses: Addresses) -> Below:
+        """The members, and then their tables."""
+        content, kinds = bytearray(ONE_BACKGROUND * len(self._kinds)), bytearray(self._kinds)
+        values, lengths, first = call.values, call.lengths, self._image.state
         for slot, at in self._members:
             name, end = slot.name, at + slot.size
-            if name not in call.values:  # a member of the class that the variant does not have
+            if name not in values:  # a member of the class that the variant does not have
                 content[at:end] = bytes(slot.size)
                 continue
-            starts = [region.start for region in tile.regions[name]] if slot.layout else ()
+            starts = addresses.get(name, ())
             content[at:end], table = layouts.packed(
-                slot, call.values[name], starts, call.lengths.get(name, ()), len(kinds)
+                slot, values[name], starts, lengths.get(name, ()), first + len(kinds)
             )
-            if name in tile.states:  # a store rewrites the whole word
+            if name in call.signature.states:  # a store rewrites the whole word
                 at, end = at // 4 * 4, end + -end % 4
                 kinds[at:end] = bytes([Byte.DATA]) * (end - at)
             if slot.table:
@@ -64,4 +68,6 @@ class VertexState:
             tile.leaves_traces |= tile.program != self._image.content.tobytes()
         for slot, at in self._members if tile.states else ():
             if slot.name in tile.states:
-                tile.states[slot.name] = tile.memory[at : at + slot.size].view(slot.format.dtype).item()
+                tile.states[slot.name] = (
+                    tile.memory[self._image.state + at :][: slot.size].view(slot.format.dtype).item()
+                )

@@ -36,6 +36,7 @@ class CppKernel:
     guest: Guest | None = None  # if it uses builtins or assembly
     portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side
     _left_to_the_portable: "WeakKeyDictionary[Tile, CppKernel]" = field(default_factory=WeakKeyDictionary)
+    engine = globals = None
 
     @property
     def class_name(self) -> str:

@@ -61,6 +61,7 @@ class PythonKernel:
     lines: Lines | None = field(default=None, compare=False)
     traits: Traits = field(default=Traits(), compare=False)
     globals: Globals | None = field(default=None, compare=False)  # of a file that we ran; a caller's are its own
+    engine = None
 
     @staticmethod
     def of_a_user(function: Callable[[Any, int], object]) -> "PythonKernel":
