@@ -75,21 +75,29 @@ inline void aop(Thread &t, const Op &op) {
     accumulate(t, i, product(t, x[i % 2], y[i / 2]));
 }
 
-[[gnu::cold, gnu::noinline]] inline void checkMix(Thread &t, Four sums, Word scales, Pair x, Pair y) {
-  for (int i = 0; i < 4; ++i)
-    checked(t, sums[i], widened(scales), widened(x >> 16 * i), widened(scales >> 16), widened(y >> 16 * i));
+inline void keepLanes(Thread &t, Four lanes) {
+  t.accumulator[0] = lanes[0], t.accumulator[2] = lanes[1], t.accumulator[4] = lanes[2], t.accumulator[6] = lanes[3];
+  t.unsetAccumulators &= ~0x55;
 }
 
 // These two give the previous result, and leave the new one in the accumulators.
-inline void mix(Thread &t, const Op &op) {
-  const Pair x = bitsOf<Half>(t, op, 1), y = bitsOf<Half>(t, op, 2);
-  const Word scales = tas(t);
+[[gnu::noinline]] inline void mixWithAllChecks(Thread &t, const Op &op) {
+  const Four x = Half::four(bitsOf<Half>(t, op, 1)), y = Half::four(bitsOf<Half>(t, op, 2)), ab = Half::four(tas(t));
   giveLanes<Half, 4>(t, op);
-  const Four ab = Half::four(scales), sums = ab[0] * Half::four(x) + ab[1] * Half::four(y);
-  if (!areFinite(sums))
-    checkMix(t, sums, scales, x, y);
-  t.accumulator[0] = sums[0], t.accumulator[2] = sums[1], t.accumulator[4] = sums[2], t.accumulator[6] = sums[3];
-  t.unsetAccumulators &= ~0x55;
+  const Four sums = ab[0] * x + ab[1] * y;
+  for (int i = 0; i < 4; ++i)
+    checked(t, sums[i], ab[0], x[i], ab[1], y[i]);
+  keepLanes(t, sums);
+}
+
+// The inner loop of most half kernels. A finite sum has only finite operands, so it raises nothing.
+inline void mix(Thread &t, const Op &op) {
+  const Four ab = Half::fourIfFinite(&t.tas);
+  const Four sums = ab[0] * Half::fourIfFinite(&t.r[op.from[1]]) + ab[1] * Half::fourIfFinite(&t.r[op.from[2]]);
+  if (!areFinite(sums) || t.tasIsUnset || op.broadcast)
+    return mixWithAllChecks(t, op);
+  giveLanes<Half, 4>(t, op);
+  keepLanes(t, sums);
 }
 
 inline void axpy(Thread &t, const Op &op) {

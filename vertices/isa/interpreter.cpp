@@ -42,7 +42,6 @@ void checkKept(Thread &t, const Word *before, Word registers) {
     t.r[immediate] = issue.aux.value;
     issue.aux.run(t, issue.aux);
   }
-  t.unset &= ~issue.writes;
   if (issue.main.run) {
     t.r[immediate] = issue.main.value;
     issue.main.run(t, issue.main);
@@ -70,6 +69,7 @@ struct Code {
     examine(t, issue, from);
   t.pc += issue.bytes;
   ++t.issued;
+  t.unset &= ~issue.writes;
   carryOut(t, issue);
   if (const uint8_t way = 1 + (t.pc != t.at + issue.bytes); !(code.ways[index] & way))
     code.ways[index] |= way;
@@ -100,10 +100,12 @@ void issueObserved(Thread &t, const Code &code) {
 // All rounds of a rpt but its last. Its first has shown that the body is sound, and has no branch.
 void hurryThroughRepeat(Thread &t, const Code &code) {
   const Word first = t.repeatFirst, length = (t.repeatEnd - first) / 8;
-  const Issue *const body = code.issues + (first - tile::baseAddress) / 4;
-  for (; t.repeatCount > 1 && issuedInAll <= launch->mostIssues; --t.repeatCount, issuedInAll += length)
-    for (Word i = 0; i < length; ++i)
-      t.at = first + 8 * i, ++t.issued, carryOut(t, body[2 * i]);
+  const Issue *const body = code.issues + (first - tile::baseAddress) / 4, *const end = body + 2 * length;
+  for (; t.repeatCount > 1 && issuedInAll <= launch->mostIssues; --t.repeatCount, issuedInAll += length) {
+    Word at = first;
+    for (const Issue *issue = body; issue != end; issue += 2, at += 8)
+      t.at = at, ++t.issued, carryOut(t, *issue);
+  }
 }
 
 // Until every thread has ended. Unless they `interleave`, a worker runs to its end once it has the turn.
@@ -244,7 +246,8 @@ EXPORT bool isa_run(const uint8_t *order, int count, bool interleave) {
   return sumUp(), isFinished;
 }
 
-// What `AsmKernel.launch` does, for a program that calls no C++. The state is its bytes, and then their kinds.
+// For a program that has no variables and calls no C++. The state is its bytes, and then their kinds. Workers take
+// turns only under a supervisor: others share nothing but the operands, and the log shows whether they do.
 EXPORT bool isa_launch(tile::Engine &engine, const tile::Request &request, tile::Result &result) {
   static uint8_t kinds[tile::bytes];
   auto &program = static_cast<Program &>(engine);
@@ -264,7 +267,7 @@ EXPORT bool isa_launch(tile::Engine &engine, const tile::Request &request, tile:
     *last = last - order, ++last;
   const bool isFinished =
       request.beforeTurn ? std::all_of(order, last, [&](uint8_t id) { return request.beforeTurn(id), isa_run(&id, 1, false); })
-                         : isa_run(order, last - order, next.log || next.isSupervised);
+                         : isa_run(order, last - order, next.isSupervised);
   std::fill_n(bytesAt(tile::baseAddress), next.floor, tile::background);
 
   const auto isFault = [](const Event &event) { return event.cause != signallingNan; };

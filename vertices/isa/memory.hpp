@@ -55,7 +55,7 @@ inline uint8_t *compiledVariable(Word address) {
   return isLive ? bytesAt(address) : nullptr;
 }
 
-[[gnu::noinline]] inline uint8_t *reachSlowly(Thread &thread, const Op &op, int which, Word address, int width, bool store) {
+[[gnu::noinline, gnu::cold]] inline uint8_t *reachSlowly(Thread &thread, const Op &op, int which, Word address, int width, bool store) {
   const long offset = long(address) - tile::baseAddress;
   if (uint8_t *variable = compiledVariable(address))
     return variable;

@@ -15,8 +15,12 @@ template <int N> using Lanes = std::array<float, N>;
 using Four = float __attribute__((vector_size(16)));
 
 inline bool areFinite(Four x) {
-  const auto words = bitsAs<std::array<Pair, 2>>((bitsAs<decltype(x < x)>(x) & 0x7F800000) == 0x7F800000);
-  return !(words[0] | words[1]);
+  const auto isNot = (bitsAs<decltype(x < x)>(x) & 0x7F800000) == 0x7F800000;
+#ifdef __F16C__
+  return !_mm_movemask_ps(bitsAs<__m128>(isNot));
+#else
+  return !(isNot[0] | isNot[1] | isNot[2] | isNot[3]);
+#endif
 }
 
 // xoroshiro128+. The hardware's generator is of this family, but its bits are not ours.
@@ -68,6 +72,15 @@ struct Half {
       return _mm_cvtph_ps(_mm_cvtsi64_si128(packed));
 #endif
     return fourSlowly(packed);
+  }
+
+  // From two words. A signalling NaN may come out quiet.
+  [[gnu::always_inline]] static Four fourIfFinite(const Word *words) {
+#ifdef __F16C__
+    return _mm_cvtph_ps(_mm_loadl_epi64(reinterpret_cast<const __m128i *>(words)));
+#else
+    return fourSlowly(words[0] | Pair(words[1]) << 32);
+#endif
   }
 
   [[gnu::noinline]] static Four fourSlowly(Pair packed) {

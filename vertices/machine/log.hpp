@@ -39,7 +39,7 @@ struct Log {
   long mostRecords, mostEntries, trapRecord, trapAddress;
   long recordCount, entryCount;
 
-  static bool extend(Cursor &cursor, long address) {
+  [[gnu::always_inline]] static bool extend(Cursor &cursor, long address) {
     if (address != cursor.next || address < cursor.first || address >= cursor.end)
       return false;
     ++cursor.record->count;

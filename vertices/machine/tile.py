@@ -159,6 +159,11 @@ class Tile:
         for _, _, start, end, _, _ in self.regions[name]:
             self.bytes[start:end] = data[taken : (taken := taken + end - start)]
 
+    def read_into(self, name: str, elements: Array) -> None:
+        data, taken = elements.view(np.uint8).data, 0
+        for _, _, start, end, _, _ in self.regions[name]:
+            data[taken : (taken := taken + end - start)] = self.bytes[start:end]
+
     def stored(self, name: str) -> bytearray:
         """A copy of an operand's bytes, with its rows end to end."""
         return bytearray().join([self.bytes[start:end] for _, _, start, end, _, _ in self.regions[name]])

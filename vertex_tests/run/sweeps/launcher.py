@@ -37,14 +37,18 @@ def launcher(score: Score) -> Iterator[Launch]:
     trial = bench.stage(variant, call_of(case), case.placement, case.order)
     tile = Tile(trial.call, trial.addresses, bench.device_for(kernel), bench.settings.over_read)
 
-    unwritten = {name: trial.call.values[name] for name in signature.outputs}
+    step, unwritten = sum(size), {name: trial.call.values[name] for name in signature.outputs}
 
     def launch(operands: dict[str, Array]) -> dict[str, Array]:
-        starts = range(0, len(next(iter(operands.values()))), sum(size))
-        parts = [launch_once({name: each[at : at + sum(size)] for name, each in operands.items()}) for at in starts]
-        return {name: np.concatenate([part[name] for part in parts]) for name in signature.outputs}
+        length = len(next(iter(operands.values())))
+        results = {name: np.empty(length, each.dtype) for name, each in unwritten.items()}
+        for at in range(0, length, step):
+            launch_once({name: each[at : at + step] for name, each in operands.items()})
+            for name, result in results.items():
+                tile.read_into(name, result[at : at + step])
+        return results
 
-    def launch_once(operands: dict[str, Array]) -> dict[str, Array]:
+    def launch_once(operands: dict[str, Array]) -> None:
         for name, elements in {**unwritten, **operands}.items():
             tile.write(name, elements)
         try:
@@ -57,7 +61,6 @@ def launcher(score: Score) -> Iterator[Launch]:
             raise KernelFailed(bench.check(replace(trial, call=call))[0]) from None
         except BaseException as error:
             raise KernelFailed(Outcome([crash_finding(error, tile.worker)])) from None
-        return tile.outputs()
 
     with kernel.holding(tile):
         repeat = kernel.repeater(tile)
