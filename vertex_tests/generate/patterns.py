@@ -134,7 +134,8 @@ def _small_integers(format: Format, length: int, key: str) -> Array:
     choices = (
         raw % 6 + 1 if 9 * length <= room else (raw <= min(int(0.9 * room / length * 2**16), 2**16 - 1)) * (raw % 2 + 1)
     )
-    return np.tile(values.take(choices), -(-length // _PERIOD))[:length]
+    period = values.take(choices)
+    return period if length <= _PERIOD else np.concatenate([period] * -(-length // _PERIOD))[:length]
 
 
 @cache

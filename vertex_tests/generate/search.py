@@ -4,9 +4,10 @@ import itertools
 import math
 import re
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -27,16 +28,25 @@ _NUMBER = re.compile(
     r"(?<![\w$.])(0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[uUlL]*(?:\s*(<<|\*\*|\*)\s*(\d+))?"
 )
 _NAME = re.compile(r"[A-Za-z_]\w*")
+_DEFINITION = re.compile(r"(?:#\s*define|\.equ|\.set)\s+(\w+)|\b(\w+)\s*=(?!=)")
+_COMPARISON = re.compile(r"[=!]=|\bcmp(eq|ne)|cmp(eq|ne)\b")
+_OPERATORS: dict[str, Callable[[float, int], float]] = {
+    "*": lambda number, factor: number * factor,
+    "**": lambda number, power: number ** min(power, 40),
+    "<<": lambda number, shift: number * 2 ** min(shift, 64),
+}
 
 
 def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int) -> Iterator[VertexCase]:
+    if round_ == ROUNDS:
+        return
     gaps = sorted({(spot.file, spot.line) for spot, has_run in coverage.items() if not has_run})
     texts = {file: _lines_of(file) for file in {spot.file for spot in coverage}}
     if round_ == 0:  # such a number may also stand in a line that has run, as in `x == 42 ? a : b`
         gaps = sorted(
             {*gaps, *((spot.file, spot.line) for spot in coverage if _names_a_rare_number(texts[spot.file], spot.line))}
         )
-    if round_ == ROUNDS or not gaps:
+    if not gaps:
         return
     rng, choices = Random(f"{variant.name} {fixed.seed} search {round_}"), list(itertools.product(*fixed.axes()))
     seen = set[str]()
@@ -52,39 +62,36 @@ def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int
                 yield case
 
 
-def _lines_of(file: str) -> list[str]:
+def _lines_of(file: str) -> tuple[str, ...]:
     with suppress(OSError):
-        return Path(file).read_text(errors="replace").split("\n")
-    return []
+        return tuple(Path(file).read_text(errors="replace").split("\n"))
+    return ()
 
 
-def _names_a_rare_number(lines: Sequence[str], line: int) -> bool:
+def _names_a_rare_number(lines: tuple[str, ...], line: int) -> bool:
     """In a comparison, and not one of the small whole numbers that the matrix has everywhere."""
-    compares = re.search(r"[=!]=|\bcmp(eq|ne)|cmp(eq|ne)\b", "".join(lines[line - 1 : line]))
+    compares = _COMPARISON.search("".join(lines[line - 1 : line]))
     return bool(compares) and any(number % 1 or number > 8 for number in _numbers_before(lines, line, 1))
 
 
-def _numbers_before(lines: Sequence[str], line: int, count: int) -> list[float]:
+def _numbers_before(lines: tuple[str, ...], line: int, count: int) -> list[float]:
     """Those in a few lines up to this one, and in the definitions of the names there."""
     near = lines[max(line - count, 0) : line]
     names = set(_NAME.findall(" ".join(near)))
-    definitions = (re.search(r"(?:#\s*define|\.equ|\.set)\s+(\w+)|(\w+)\s*=(?!=)", text) for text in lines)
-    named = [found.string for found in definitions if found and (found[1] or found[2]) in names]
+    named = [text for name, text in _definitions(lines) if name in names]
     numbers = {_number(*found) for text in (*near, *named) for found in _NUMBER.findall(text.partition("//")[0])}
     return sorted(each for each in numbers if abs(each) < 2**128)
 
 
+@lru_cache(maxsize=16)
+def _definitions(lines: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each name with its line."""
+    return [(found[1] or found[2], found.string) for found in map(_DEFINITION.search, lines) if found]
+
+
 def _number(digits: str, operator: str, other: str) -> float:
     number = int(digits[:20], 16) if digits[1:2] in ("x", "X") else float(digits)
-    if operator and len(other) < 7 and number < 2**20:
-        return (
-            number * int(other)
-            if operator == "*"
-            else number ** min(int(other), 40)
-            if operator == "**"
-            else number * 2 ** min(int(other), 64)
-        )
-    return number
+    return _OPERATORS[operator](number, int(other)) if operator and len(other) < 7 and number < 2**20 else number
 
 
 def _pick(numbers: Sequence[float], rng: Random) -> float:

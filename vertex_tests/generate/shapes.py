@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from vertices.machine.rounding import widen
 from vertices.model.formats import Array, Format
 from vertices.model.narrowing import narrow
 
@@ -64,7 +65,8 @@ def meeting(plain: Array, format: Format, position: int) -> Array:
 def ordered(pattern: str, elements: Array, at: int | None = None) -> Array:
     if pattern not in ORDERS or len(elements) < 2:
         return elements
-    rising = np.sort(elements)
+    # NumPy sorts floats many times faster than halves.
+    rising = np.sort(widen(elements)).astype(np.float16) if elements.dtype == np.float16 else np.sort(elements)
     if pattern == "nearly-sorted" and at is not None:
         rising[[at - 1, at] if at else [0, 1]] = rising[[at, at - 1] if at else [1, 0]]
         return rising

@@ -1,5 +1,6 @@
 """Interval arithmetic whose intervals hold every permitted rounding. `docs/bound.md` derives it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,6 +104,14 @@ def nearest(values: Array, format: Format) -> Array:
     steps = np.asarray(values / step)
     step *= np.rint(steps, out=steps)
     return step
+
+
+def nearest_number(value: float, format: Format) -> float:
+    """As `nearest`, for one number."""
+    if not math.isfinite(value):
+        return value
+    binade = min(max(math.ldexp(0.5, math.frexp(value)[1]), format.smallest_normal), format.largest_power_of_two)
+    return value - math.remainder(value, math.ldexp(binade, 1 - format.precision))
 
 
 def widened(a: Interval, ulps: float, format: Format) -> Interval:

@@ -45,18 +45,21 @@ def terms(variant: Variant, call: Call) -> Any:
         return scope_of(call).ask(variant.formula, _converter(call, _as_leaf), about="the formula", stochastic=False)
     values = call.values
     leaves = {
-        name: Leaf(values[name].reshape(()) if each.scalar else values[name], name, each.format) for name, each in plan
+        name: Leaf(np.asarray(values[name], format.dtype).reshape(()) if is_single else values[name], name, format)
+        for name, format, is_single in plan
     }
     return declared.call(variant.formula, leaves, f"{variant.name}: the formula")
 
 
 @lru_cache(maxsize=64)
-def _leaves_for(variant: Variant) -> list[tuple[str, Operand]]:
-    """The formula's parameters, if all are operands of plain floats. Those need no scope."""
+def _leaves_for(variant: Variant) -> list[tuple[str, Format, bool]]:
+    """The formula's parameters, and which are single numbers, if all are plain floats. Those need no scope."""
     assert variant.formula
-    operands, names = variant.signature.operands, declared.parameters(variant.formula)
+    fields, names = variant.signature.fields, declared.parameters(variant.formula)
     plan = [
-        (name, each) for name in names if (each := operands.get(name)) and each.format.is_float and not each.extents
+        (name, each.format, not isinstance(each, Operand) or each.scalar)
+        for name in names
+        if (each := fields.get(name)) and each.format.is_float and not getattr(each, "extents", None)
     ]
     return plan if len(plan) == len(names) else []
 

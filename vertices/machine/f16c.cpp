@@ -1,5 +1,6 @@
 // Half conversions by the processor, eight at a time. Without F16C this library is empty, and NumPy converts.
 #ifdef __F16C__
+#include <algorithm>
 #include <cstdint>
 #include <immintrin.h>
 
@@ -17,20 +18,26 @@ __m128i narrowed(__m256 values, bool saturate) {
   return _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT);
 }
 
-} // namespace
-
-// Both take at least eight elements. The last eight overlap those before them.
-extern "C" void narrow_to_half(const float *from, uint16_t *to, int count, int saturate) {
-  for (int next = 0; next < count; next += 8) {
-    const int i = next + 8 <= count ? next : count - 8;
-    _mm_storeu_si128(reinterpret_cast<__m128i *>(to + i), narrowed(_mm256_loadu_ps(from + i), saturate));
-  }
+// The last few elements go by way of a whole eight.
+template <class From, class To, class Eight> void convert(const From *from, To *to, int count, Eight eight) {
+  for (; count >= 8; from += 8, to += 8, count -= 8)
+    eight(from, to);
+  From last[8] = {};
+  To converted[8];
+  std::copy_n(from, count, last), eight(last, converted), std::copy_n(converted, count, to);
 }
 
-extern "C" void widen_to_float(const uint16_t *from, float *to, int count, int) {
-  for (int next = 0; next < count; next += 8) {
-    const int i = next + 8 <= count ? next : count - 8;
-    _mm256_storeu_ps(to + i, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i *>(from + i))));
-  }
+} // namespace
+
+extern "C" void narrow_to_half(const float *all, uint16_t *results, int count, int saturate) {
+  convert(all, results, count, [=](const float *from, uint16_t *to) {
+    _mm_storeu_si128(reinterpret_cast<__m128i *>(to), narrowed(_mm256_loadu_ps(from), saturate));
+  });
+}
+
+extern "C" void widen_to_float(const uint16_t *all, float *results, int count, int) {
+  convert(all, results, count, [](const uint16_t *from, float *to) {
+    _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i *>(from))));
+  });
 }
 #endif

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from vertices.model.formats import HALF, Array, Format
+from vertices.model.formats import FLOAT, HALF, Array, Format
 from vertices.model.narrowing import narrow
 from vertices.toolchain.loops import compiled_loop
 
-_WORTH_A_CALL = 1024  # elements
+_WORTH_WIDENING = 512  # elements
 
 
 @cache
@@ -23,21 +23,16 @@ def compiled_conversions() -> ctypes.CDLL | None:
 
 def widen(values: Array) -> Array:
     """To float."""
-    if values.size >= _WORTH_A_CALL and values.dtype == np.float16 and (library := compiled_conversions()):
-        return _converted(library.widen_to_float, values, np.float32, False)
-    return values.astype(np.float32, copy=False)
+    if values.size >= _WORTH_WIDENING and values.dtype == np.float16 and (library := compiled_conversions()):
+        return _converted(library.widen_to_float, values, FLOAT.dtype, False)
+    return values.astype(FLOAT.dtype, copy=False)
 
 
 def narrow_quickly(values: Any, format: Format, *, saturate: bool) -> Array:
     """As `narrow`, by the processor where it can."""
     wide = np.asarray(values)
-    if (
-        wide.size >= _WORTH_A_CALL
-        and format is HALF
-        and wide.dtype == np.float32
-        and (library := compiled_conversions())
-    ):
-        return _converted(library.narrow_to_half, wide, np.float16, saturate)
+    if format is HALF and wide.dtype == FLOAT.dtype and wide.size and (library := compiled_conversions()):
+        return _converted(library.narrow_to_half, wide, HALF.dtype, saturate)
     return narrow(wide, format, saturate=saturate)
 
 
@@ -52,6 +47,6 @@ def narrow_stochastically(values: Any, format: Format, rng: np.random.Generator,
 
 
 def _converted(function: Any, values: Array, dtype: Any, saturate: bool) -> Array:
-    source, result = np.ascontiguousarray(values), np.empty(values.shape, dtype)
-    function(ctypes.c_void_p(source.ctypes.data), ctypes.c_void_p(result.ctypes.data), source.size, saturate)
+    result: Any = np.empty(values.shape, dtype)
+    function(values.tobytes(), ctypes.byref(ctypes.c_char.from_buffer(result)), values.size, saturate)
     return result

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from vertex_tests.numerics.intervals import nearest
+from vertex_tests.numerics.intervals import nearest_number
 from vertex_tests.numerics.terms import Leaf, either, rounded
 from vertices.families.scaled_add.forms import Form
 from vertices.model.formats import FLOAT, HALF
@@ -23,14 +21,14 @@ class Formula:
         return {"A": self._result(A, B, [scaleA, scaleB])}
 
     def with_one_switched(self, A: Any, B: Any, scaleB: Any, tolerance: Any) -> dict[str, Any]:
-        return {"A": self._switched(A, B, [scaleB], float(tolerance.value))}
+        return {"A": self._switched(A, B, [scaleB], float(tolerance.stored))}
 
     def with_two_switched(self, A: Any, B: Any, scaleA: Any, scaleB: Any, tolerance: Any) -> dict[str, Any]:
-        return {"A": self._switched(A, B, [scaleA, scaleB], float(tolerance.value))}
+        return {"A": self._switched(A, B, [scaleA, scaleB], float(tolerance.stored))}
 
     def _switched(self, x: Any, y: Any, scales: list[Leaf], tolerance: float) -> Any:
         """Float scales may be narrowed to half, but only if all of them are accurate."""
-        may_narrow = all(is_accurate(float(scale.value), tolerance) for scale in scales)
+        may_narrow = all(is_accurate(float(scale.stored), tolerance) for scale in scales)
         return self._result(x, y, [rounded(scale, HALF) if may_narrow else scale for scale in scales])
 
     def _result(self, x: Any, y: Any, scales: list[Any]) -> Any:
@@ -51,10 +49,10 @@ class Formula:
 
 
 def as_half(scale: float) -> float:
-    return min(max(float(nearest(np.array(scale), HALF)), -HALF.largest), HALF.largest)
+    return min(max(nearest_number(scale, HALF), -HALF.largest), HALF.largest)
 
 
 def is_accurate(scale: float, tolerance: float) -> bool:
     """Equality counts, and so does a threshold that the kernel has had to round to float."""
     threshold = abs(scale) * tolerance
-    return abs(as_half(scale) - scale) <= max(threshold, float(nearest(np.array(threshold), FLOAT)))
+    return abs(as_half(scale) - scale) <= max(threshold, nearest_number(threshold, FLOAT))

@@ -146,6 +146,9 @@ def _wrong_among_few(results: list[_Result], form: _Form, arithmetic: Arithmetic
         for parts in zip(*[result.leaves for result in results], strict=True)
     ]
     term, actual = _rebuilt(results[0].term, iter(leaves)), np.concatenate([result.actual for result in results])
+    if len(actual) > WORTH_SIFTING and (left := usual.others(term, actual, form.format, arithmetic)) is not None:
+        leaves, actual, owners = [leaf[left] for leaf in leaves], actual[left], owners[left]
+        term = _rebuilt(term, iter(leaves))
     # A NaN brings in the liberties that span a case: a scale of zero may drop it, and a maximum must treat all alike.
     has_nan = np.bincount(owners[np.logical_or.reduce([np.isnan(leaf) for leaf in leaves])], None, len(results)) > 0
     verdict = within_bound(term, actual, form.format, arithmetic, form.ulps, among=~has_nan[owners])

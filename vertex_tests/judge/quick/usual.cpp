@@ -44,7 +44,7 @@ void evaluate(const Step *steps, long count, const Step &actual, long start, boo
       x[i] = _mm256_set1_pd(step->value);
     for (long i = 0; i < groups && kind < number; ++i) {
       x[i] = loaded(kind, step->elements, start + lanes * i);
-      wild[i] |= _mm256_movemask_pd(_mm256_cmp_pd(_mm256_andnot_pd(_mm256_set1_pd(-0.0), x[i]), _mm256_set1_pd(limit), _CMP_NLE_UQ));
+      wild[i] |= _mm256_movemask_pd(_mm256_cmp_pd(_mm256_andnot_pd(_mm256_set1_pd(-0.0), x[i]), _mm256_set1_pd(limit), _CMP_GT_OQ));
     }
     for (long i = 0; i < groups && kind > number; ++i) {
       const __m256d y = top[1][i], exact = kind == add ? x[i] + y : kind == subtract ? x[i] - y : x[i] * y;
@@ -53,7 +53,9 @@ void evaluate(const Step *steps, long count, const Step &actual, long start, boo
   }
   for (long i = 0; i < groups; ++i) {
     const __m256d result = loaded(actual.kind, actual.elements, start + lanes * i);
-    passed[i] |= _mm256_movemask_pd(_mm256_cmp_pd(nearest(stack[0][i], actual.kind), result, _CMP_EQ_OQ));
+    const auto isNan = [](__m256d x) { return _mm256_cmp_pd(x, x, _CMP_UNORD_Q); };
+    const __m256d isEqual = _mm256_cmp_pd(nearest(stack[0][i], actual.kind), result, _CMP_EQ_OQ);
+    passed[i] |= _mm256_movemask_pd(_mm256_or_pd(isEqual, _mm256_and_pd(isNan(stack[0][i]), isNan(result))));
   }
 }
 

@@ -1,7 +1,8 @@
 """Passes the elements of a long result that one of the two usual evaluations gives, in one native call.
 
 One is the formula in float64, and the other has each step rounded to the result's type. Both are legitimate. Only
-elements pass whose operands are so small that no order of the steps could overflow, so none is unconstrained.
+elements pass whose operands are NaN, or so small that no order of the steps could overflow.
+So none is unconstrained.
 """
 
 import ctypes

@@ -23,6 +23,7 @@ from vertex_tests.run import pieces
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.children.output import NEXT_CASE
 from vertex_tests.run.children.parcels import Load, packed
+from vertex_tests.run.children.process import OBJECTS_BETWEEN_COLLECTIONS
 from vertex_tests.run.children.pulse import Pulse
 from vertex_tests.spec import expectation
 from vertex_tests.spec.jobs import Case
@@ -46,6 +47,7 @@ def main(requests: int, page: int) -> None:
     os.set_inheritable(requests, False)
     connection, server = Connection(requests), _Server(Pulse(page))
     gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         while True:
             request = pickle.loads(connection.recv_bytes())

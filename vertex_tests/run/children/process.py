@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import gc
 import os
 import signal
 import subprocess
@@ -19,6 +20,7 @@ _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONBREA
 # Each case needs a few arrays the size of a tile. Left to itself, glibc gives them back after each.
 _MAPPED_FROM, _TRIMMED_FROM = 2**24, 2**26  # bytes
 _ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(_MAPPED_FROM), "MALLOC_TRIM_THRESHOLD_": str(_TRIMMED_FROM)}
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # more than a batch keeps alive
 
 
 def adopt_environment() -> None:
@@ -27,6 +29,7 @@ def adopt_environment() -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         for option, value in ((-3, _MAPPED_FROM), (-1, _TRIMMED_FROM)):
             ctypes.CDLL(None).mallopt(option, value)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 class Process:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from vertices.model.hardware import WORKERS
 Arithmetic = Callable[[Array, Array], Array]  # elements of A and B to new elements of A
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Emulator:
     form: Form
     a_type: Format
@@ -35,42 +36,48 @@ class Emulator:
             walk(v.A, (v.A, v.B), v.size, compute, worker, WORKERS)
 
     def arithmetic(self, v: Any, tile: Tile) -> Arithmetic:
-        assembly = tile.device.simulator
-        scales = [v[name][0] for name in self.form.scales]
-        if not self.a_type.is_float:
-            return lambda x, y: self._combine(scales, x, y, _unrounded)
+        scales = b"".join([v[name][0].data for name in self.form.scales])
+        return _arithmetic(self, scales, tile)
 
-        scales = [np.float32(scale) for scale in scales]
+    def at_scales(self, scales: Array, tile: Tile) -> Arithmetic:
+        assembly = tile.device.simulator
+        if not self.a_type.is_float:
+            return self._formula(scales, _unrounded)
+
+        scales = scales.astype(np.float32)
         all_half = self.a_type is self.b_type is self.scale_type is HALF
         switches = self.a_type is self.b_type is HALF and self.scale_type is FLOAT
-        if switches and all(self._accurate(scale, v.tolerance, assembly) for scale in scales):
-            scales, all_half = [np.float32(np.float16(scale)) for scale in scales], True
+        if switches and all(self._accurate(scale, tile.call.values["tolerance"], assembly) for scale in scales):
+            scales, all_half = scales.astype(np.float16).astype(np.float32), True
 
         def to_a_type(values: Array) -> Array:
             return widen(tile.round(values, self.a_type))
 
-        one_scale = len(scales) == 1
-        step = to_a_type if not assembly and (all_half or one_scale) else _unrounded
-        narrows_b = not assembly and self.form is Form.X_MINUS_BY and self.b_type is not self.a_type
+        formula = self._formula(scales, to_a_type if not assembly and (all_half or len(scales) == 1) else _unrounded)
+        if not assembly and self.form is Form.X_MINUS_BY and self.b_type is not self.a_type:
+            return lambda x, y: tile.round(formula(widen(x), to_a_type(widen(y))), self.a_type)
+        return lambda x, y: tile.round(formula(widen(x), widen(y)), self.a_type)
 
-        def compute(x: Array, y: Array) -> Array:
-            x, y = widen(x), widen(y)
-            return tile.round(self._combine(scales, x, to_a_type(y) if narrows_b else y, step), self.a_type)
-
-        return compute
-
-    def _combine(self, scales: list[Any], x: Array, y: Array, step: Callable[[Array], Array]) -> Array:
-        """The formula, with `step` applied to every result but the last."""
+    def _formula(self, scales: Array, step: Callable[[Array], Array]) -> Arithmetic:
+        """With `step` applied to every result but the last."""
+        a, b = scales[0, ...], scales[-1, ...]  # NumPy takes arrays far sooner than scalars
+        join = np.subtract if self.form.subtracts else np.add
         if self.form is Form.X_MINUS_AX_PLUS_BY:
-            x = step(x - step(scales[0] * x))
-        elif len(scales) == 2:
-            x = step(scales[0] * x)
-        return x - step(scales[-1] * y) if self.form.subtracts else x + step(scales[-1] * y)
+            return lambda x, y: step(x - step(a * x)) + step(b * y)
+        if len(scales) == 2:
+            return lambda x, y: join(step(a * x), step(b * y))
+        return lambda x, y: join(x, step(b * y))
 
     def _accurate(self, scale: np.float32, tolerance: float, assembly: bool) -> bool:
         error, allowed = abs(np.float32(np.float16(scale)) - scale), abs(scale) * np.float32(tolerance)
         accepts_equality = assembly and not self.rows and len(self.form.scales) == 1
         return bool(error <= allowed if accepts_equality else error < allowed)
+
+
+@lru_cache(maxsize=1)
+def _arithmetic(emulator: Emulator, scales: bytes, tile: Tile) -> Arithmetic:
+    """Each worker loads the scales for itself, and all come to the same."""
+    return emulator.at_scales(np.frombuffer(scales, emulator.scale_type.dtype), tile)
 
 
 def _unrounded(values: Array) -> Array:
