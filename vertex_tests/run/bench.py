@@ -21,8 +21,8 @@ from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Kernel, Watch, Work, unwatched
-from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
+from vertices.families.execute import emulating
 from vertices.machine import rounding
 from vertices.machine.devices import Device, device_named
 from vertices.machine.log import Endless
@@ -135,7 +135,7 @@ class Bench:
         if variant.name in self.kernels:
             return self.kernels[variant.name]
         if variant.signature.emulator:
-            return _emulating(variant.signature)
+            return emulating(variant.signature)
         raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
 
     def device_for(self, kernel: Kernel) -> Device:
@@ -212,12 +212,6 @@ def _as_in_a_replay(outcome: Outcome, checker: Checker) -> tuple[Outcome, Checke
     text = "\nThis depends on what earlier cases left in a global variable, so a replay of this case alone passes."
     outcome.findings[0] = replace(outcome.findings[0], message=outcome.findings[0].message + text)
     return outcome, checker
-
-
-@lru_cache(maxsize=8)
-def _emulating(signature: Signature) -> Kernel:
-    assert signature.emulator
-    return PythonKernel(signature.emulator)
 
 
 @singledispatch

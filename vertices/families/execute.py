@@ -1,6 +1,7 @@
 """Run a built-in emulator on a user's arrays."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -9,13 +10,14 @@ import numpy as np
 from vertices import arguments
 from vertices.backends.python.kernels import PythonKernel
 from vertices.families.catalogue import built_in
+from vertices.families.walks import Elementwise, Walker
 from vertices.machine.devices import Device, device_named
 from vertices.machine.placement import Addresses, Placement, place
 from vertices.machine.tile import Tile
 from vertices.model.binding import bind
 from vertices.model.call import Call
 from vertices.model.formats import Array
-from vertices.model.signature import look_up
+from vertices.model.signature import Signature, look_up
 
 
 def run(
@@ -33,10 +35,15 @@ def run(
 def emulate(call: Call, device: Device, addresses: Addresses | None = None) -> Tile:
     """The tile as the built-in emulator leaves it. How it shares out its work may depend on the addresses."""
     signature = call.signature
-    assert signature.emulator
     tile = Tile(call, addresses or place(signature, call.lengths, Placement()), device)
-    PythonKernel(signature.emulator).launch(tile, range(signature.workers))
+    emulating(signature).launch(tile, range(signature.workers))
     return tile
+
+
+@lru_cache(maxsize=8)
+def emulating(signature: Signature) -> PythonKernel:
+    emulator = signature.emulator
+    return Walker(emulator) if isinstance(emulator, Elementwise) else PythonKernel(emulator)
 
 
 def in_rows(call: Call, flat: Mapping[str, Array]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Signature:
     state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
     list_unit: int = 0  # if its class declares a list with less alignment than the rows get
     requires: Callable[..., str | None] | None = None  # says what is wrong with a call, if anything
-    emulator: Callable[[Any, int], object] | None = field(default=None, repr=False)
+    emulator: Any = field(default=None, repr=False)  # a Python kernel, or an `Elementwise`
 
     @cached_property
     def name(self) -> str:

@@ -15,7 +15,6 @@ from vertex_tests.run.sweeps.launcher import launcher
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.run.sweeps.screen import ALL_HALVES, screen
 from vertex_tests.spec.cases import VertexCase
-from vertices.backends.python.kernels import Vertex
 from vertices.families.walks import Elementwise
 from vertices.machine.tile import Tile
 from vertices.model.formats import HALF, Array
@@ -111,5 +110,5 @@ def _kernel(score: Score) -> Iterator[Callable[[Array], Array]]:
     case = VertexCase(variant, (1,), score.scalars)
     trial = bench.stage(variant, call_of(case), case.placement, case.order)
     tile = Tile(trial.call, trial.addresses, bench.device_for(bench.kernel_for(variant)))
-    compute, every_first = emulator.arithmetic(Vertex(tile), tile), ALL_HALVES.astype(np.float32)
+    compute, every_first = emulator.arithmetic(tile), ALL_HALVES.astype(np.float32)
     yield lambda b: compute(every_first, b)

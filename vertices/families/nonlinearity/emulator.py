@@ -1,16 +1,16 @@
 """The non-linearity emulators. On every device they follow the C++, which evaluates in float."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from vertices.families.walks import in_chunks
-from vertices.machine.tile import RUNNING
+from vertices.families.walks import Compute, Walk, in_chunks
+from vertices.machine.rounding import widen
+from vertices.machine.tile import Tile
 from vertices.model.formats import Array, Format
-from vertices.model.hardware import WORKERS
 
 _ALPHA, _BETA = np.float32(0.7978845608), np.float32(0.044715)
 
@@ -59,20 +59,20 @@ class Emulator:
     format: Format
     output: str
     inputs: tuple[str, ...]
-    rows: bool
 
-    def __call__(self, v: Any, worker: int) -> None:
-        compute = self._gradient if self.output == "inGrad" else self._forward
-        if self.rows:
-            for out, *inputs in zip(v[self.output], *(v[name] for name in self.inputs), strict=True):
-                in_chunks(out, inputs, len(out), compute, worker=0, workers=1)
-        else:
-            in_chunks(v[self.output], [v[name] for name in self.inputs], v.n, compute, worker, WORKERS)
+    @property
+    def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
+        return self.output, self.inputs, ()
 
-    def _forward(self, x: Array) -> Array:
-        return RUNNING.get().round(FUNCTIONS[self.kind](x.astype(np.float32)), self.format)
+    def walk(self, tile: Tile) -> Walk:
+        return in_chunks
 
-    def _gradient(self, out: Array, out_grad: Array) -> Array:
-        tile = RUNNING.get()
-        derivative = tile.round(DERIVATIVES[self.kind](out.astype(np.float32)), self.format)
-        return tile.round(out_grad.astype(np.float32) * derivative, self.format)
+    def arithmetic(self, tile: Tile) -> Compute:
+        return partial(self._gradient if self.output == "inGrad" else self._forward, tile)
+
+    def _forward(self, tile: Tile, x: Array) -> Array:
+        return tile.round(FUNCTIONS[self.kind](widen(x)), self.format)
+
+    def _gradient(self, tile: Tile, out: Array, out_grad: Array) -> Array:
+        derivative = tile.round(DERIVATIVES[self.kind](widen(out)), self.format)
+        return tile.round(widen(out_grad) * widen(derivative), self.format)

@@ -42,7 +42,7 @@ def _signature(row: Row, rows: bool, format: Format, kind: str) -> Signature:
         state_order=("outGrad", "out", "inGrad", *["n"] * (not rows)) if "outGrad" in fields else (),
         list_unit=format.size if row.output in row.inputs else 0,
         workers=1 if rows else WORKERS,
-        emulator=Emulator(kind, format, row.output, row.inputs, rows),
+        emulator=Emulator(kind, format, row.output, row.inputs),
     )
 
 

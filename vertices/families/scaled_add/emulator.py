@@ -1,23 +1,20 @@
 """The ScaledAdd emulators: the assembly on a simulator, the C++ on every other device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from vertices.families.scaled_add.forms import Form
-from vertices.families.walks import by_element, in_chunks
+from vertices.families.walks import Walk, by_element, in_chunks
 from vertices.machine.rounding import widen
-from vertices.machine.tile import RUNNING, Tile
+from vertices.machine.tile import Tile
 from vertices.model.formats import FLOAT, HALF, Array, Format
-from vertices.model.hardware import WORKERS
 
 Arithmetic = Callable[[Array, Array], Array]  # elements of A and B to new elements of A
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Emulator:
     form: Form
     a_type: Format
@@ -25,21 +22,15 @@ class Emulator:
     scale_type: Format
     rows: bool
 
-    def __call__(self, v: Any, worker: int) -> None:
-        tile = RUNNING.get()
-        compute = self.arithmetic(v, tile)
-        walk = in_chunks if tile.device.simulator and self.a_type.is_float else by_element
-        if self.rows:
-            for a_row, b_row in zip(v.A, v.B, strict=True):
-                walk(a_row, (a_row, b_row), len(a_row), compute, worker=0, workers=1)
-        else:
-            walk(v.A, (v.A, v.B), v.size, compute, worker, WORKERS)
+    @property
+    def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
+        return "A", ("A", "B"), self.form.scales
 
-    def arithmetic(self, v: Any, tile: Tile) -> Arithmetic:
-        scales = b"".join([v[name][0].data for name in self.form.scales])
-        return _arithmetic(self, scales, tile)
+    def walk(self, tile: Tile) -> Walk:
+        return in_chunks if tile.device.simulator and self.a_type.is_float else by_element
 
-    def at_scales(self, scales: Array, tile: Tile) -> Arithmetic:
+    def arithmetic(self, tile: Tile) -> Arithmetic:
+        scales = np.frombuffer(b"".join(map(tile.stored, self.form.scales)), self.scale_type.dtype)
         assembly = tile.device.simulator
         if not self.a_type.is_float:
             return self._formula(scales, _unrounded)
@@ -72,12 +63,6 @@ class Emulator:
         error, allowed = abs(np.float32(np.float16(scale)) - scale), abs(scale) * np.float32(tolerance)
         accepts_equality = assembly and not self.rows and len(self.form.scales) == 1
         return bool(error <= allowed if accepts_equality else error < allowed)
-
-
-@lru_cache(maxsize=1)
-def _arithmetic(emulator: Emulator, scales: bytes, tile: Tile) -> Arithmetic:
-    """Each worker loads the scales for itself, and all come to the same."""
-    return emulator.at_scales(np.frombuffer(scales, emulator.scale_type.dtype), tile)
 
 
 def _unrounded(values: Array) -> Array:
