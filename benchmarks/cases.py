@@ -16,6 +16,7 @@ from vertex_tests import check
 from vertex_tests.fronts.registry import resolved
 from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
+from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps.parts import Part
 from vertex_tests.spec.cases import VertexCase
@@ -70,7 +71,7 @@ def case(n: int) -> VertexCase:
 
 
 def checked(bench: Bench, n: int, count: int = 1) -> None:
-    assert not any(outcome.findings for outcome in bench.run([case(n) for _ in range(count)]))
+    assert not any(outcome.findings for outcome in batches.outcomes(bench, [case(n) for _ in range(count)]))
 
 
 def many_by_hand(n: int, count: int, kernel: Kernel | None = None) -> None:
@@ -160,7 +161,7 @@ def assembly() -> None:
 
     def default_run(bench: Bench) -> None:
         cases = matrix.cases(HALVES, matrix.Fixed(demands=bench.inventory.demands_of(HALVES)))
-        assert not any(outcome.findings for outcome in bench.run(cases))
+        assert not any(outcome.findings for outcome in batches.outcomes(bench, cases))
 
     runs = {"assembly": partial(default_run, bench), "emulator": partial(default_run, Bench(Settings()))}
     times = side_by_side({"launch": launch, **runs}, rounds=5)

@@ -14,6 +14,7 @@ from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.quick import usual
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.verdict import within_bound
+from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.expectation import expected
@@ -35,7 +36,7 @@ def assert_the_same_either_way(bench, variant, step, monkeypatch):
     cases = cases_of(variant, bench.inventory.demands_of(variant))[::step]
     cases = [case for case in cases if step < 9 or case.weight < 400]
     cases += [replace(cases[-1], size=cases[len(cases) // 2].size, pattern=each) for each in ("nan", "inf", "highest")]
-    in_batches = list(bench.run(cases))
+    in_batches = list(batches.outcomes(bench, cases))
     monkeypatch.setattr("vertex_tests.judge.checker.screen", lambda *_: None)
     assert in_batches == [bench.outcome_of(case) for case in cases[: len(in_batches)]]
     monkeypatch.undo()
@@ -87,8 +88,8 @@ def test_a_value_that_is_wrong_only_once_is_still_a_finding():
         v.A[0][:] += v.B[0][:] + (next(calls) == 3)
 
     rows = resolved("ScaledAdd2D<float,float,float,false>")
-    outcomes = Bench(Settings(), functions={rows.name: PythonKernel(kernel)}).run(
-        [VertexCase(rows, (5,), {"scaleB": 1})] * 5
+    outcomes = batches.outcomes(
+        Bench(Settings(), functions={rows.name: PythonKernel(kernel)}), [VertexCase(rows, (5,), {"scaleB": 1})] * 5
     )
     assert [len(outcome.findings) for outcome in outcomes] == [0, 0, 0, 1, 0]
 

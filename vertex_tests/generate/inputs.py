@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -30,38 +31,77 @@ def call_of(case: VertexCase) -> Call:
         return None if field.derive else _generated(case, name, scope)
 
     with np.errstate(all="ignore"):
-        call = Scope(variant.signature, case.size, supply).call()
+        is_simple = _is_simple(variant) and not case.pattern.startswith(patterns.ORIGINAL)
+        call = (is_simple and _simple_call(case)) or Scope(variant.signature, case.size, supply).call()
         cancels = variant.formula and case.pattern.partition(":")[0] == "cancel"
         return _cancelled(variant, call, given) if cancels else call
 
 
+@lru_cache(maxsize=64)
+def _is_simple(variant: Variant) -> bool:
+    """No field depends on another, or on a declared function."""
+    signature = variant.signature
+    if not signature.is_plain or signature.dims or signature.requires or variant.tailor:
+        return False
+    return not any(field.derive for field in signature.fields.values()) and all(
+        each.struct is None and not each.generate and (name in signature.scalars or each.domain is None)
+        for name, each in signature.operands.items()
+    )
+
+
+def _simple_call(case: VertexCase) -> Call | None:
+    """What a scope gives, at a fraction of its cost. None unless the case gives the scalars and nothing else."""
+    signature, size, given = case.variant.signature, case.size, case.values
+    if given.keys() != signature.scalars.keys() or tuple in map(type, given.values()):
+        return None
+    n, values, lengths = len(size) if signature.has_rows else size[0], {}, {}
+    for name, field in signature.fields.items():
+        if not isinstance(field, Operand):
+            values[name] = as_stored(given[name], field).item() if name in given else n
+            continue
+        lengths[name] = rows = (1,) if field.scalar else size if field.rows else (n,)
+        values[name] = as_stored(given[name], field).reshape(1) if name in given else _in_pattern(case, name, sum(rows))
+    return Call(signature, size, values, lengths)
+
+
 def _generated(case: VertexCase, name: str, scope: Scope) -> Any:
-    variant, key = case.variant, f"{case.vertex} {case.data_words} {case.seed} {name}"
+    variant, key = case.variant, _key(case, name)
     operand, length = variant.signature.operands[name], sum(scope.lengths(name))
-    pattern, _, only = case.pattern.partition(":")
-    custom = operand.generate or (variant.original.data if pattern == patterns.ORIGINAL and variant.original else None)
-    pattern, _, index = (pattern if only in ("", name) and pattern != patterns.ORIGINAL else "plain").partition("@")
-    if custom:
+    is_original = case.pattern.partition(":")[0] == patterns.ORIGINAL
+    if custom := operand.generate or (variant.original.data if is_original and variant.original else None):
         return scope.ask(custom, about=f"`generate` of {name}", rng=_generator(key), length=length // operand.unit)
     if operand.struct is not None:
-        return _structs(pattern, operand, length // operand.unit, key)
-    is_a_shape, at = pattern in shapes.NAMES, int(index) % max(length, 1) if index else None
-    elements = patterns.generate(
-        "plain" if is_a_shape else pattern, operand.format, length, key, variant.ramp_starts.get(name, 100)
-    )
-    if pattern == "meeting":
-        elements = shapes.meeting(elements, operand.format, [*variant.signature.free_vectors, name].index(name))
-    elif is_a_shape:
-        elements = shapes.filled(
-            pattern, elements, operand.format, next(iter(variant.signature.results.values())).format, at
-        )
-    if operand.domain is not None:
-        elements = _in_domain(elements, pattern, name, scope, key)
-    if is_a_shape:
-        elements = shapes.ordered(pattern, elements, at)
+        return _structs(_pattern_of(case, name)[0], operand, length // operand.unit, key)
+    elements = _in_pattern(case, name, length, scope if operand.domain is not None else None)
     if name in variant.tailor:
         return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
     return elements
+
+
+def _in_pattern(case: VertexCase, name: str, length: int, domain: Scope | None = None) -> Array:
+    """`domain` is the scope in which to ask for the operand's, if it has one."""
+    signature, key, (pattern, index) = case.variant.signature, _key(case, name), _pattern_of(case, name)
+    format, is_a_shape = signature.operands[name].format, pattern in shapes.NAMES
+    at = int(index) % max(length, 1) if index else None
+    ramp_start = case.variant.ramp_starts.get(name, 100)
+    elements = patterns.generate("plain" if is_a_shape else pattern, format, length, key, ramp_start)
+    if pattern == "meeting":
+        elements = shapes.meeting(elements, format, [*signature.free_vectors, name].index(name))
+    elif is_a_shape:
+        elements = shapes.filled(pattern, elements, format, next(iter(signature.results.values())).format, at)
+    if domain is not None:
+        elements = _in_domain(elements, pattern, name, domain, key)
+    return shapes.ordered(pattern, elements, at) if is_a_shape else elements
+
+
+def _pattern_of(case: VertexCase, name: str) -> tuple[str, str]:
+    """And the index of the element that it applies to, if just one."""
+    pattern, _, only = case.pattern.partition(":")
+    return (pattern if only in ("", name) and pattern != patterns.ORIGINAL else "plain").partition("@")[::2]
+
+
+def _key(case: VertexCase, name: str) -> str:
+    return f"{case.variant.signature.name} {case.data_words} {case.seed} {name}"
 
 
 def next_call(call: Call, states: Mapping[str, Any]) -> Call | None:

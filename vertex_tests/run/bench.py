@@ -1,21 +1,19 @@
 """A test bench: the kernels under test and the settings, ready to check one trial after another."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import lru_cache, singledispatch
-from itertools import islice
+from functools import singledispatch
 from typing import Any
 
 from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
-from vertex_tests.judge.checker import Checker, has_threads
-from vertex_tests.judge.quick.rehearsal import Rehearsal
-from vertex_tests.judge.quick.together import Claim, Together
+from vertex_tests.judge.checker import Checker
+from vertex_tests.judge.quick.together import Claim
 from vertex_tests.run import codelets
 from vertex_tests.run.effort import Effort
 from vertex_tests.spec.cases import GivenCase, VertexCase
-from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
@@ -33,9 +31,7 @@ from vertices.model.formats import Array
 from vertices.model.signature import Signature
 
 CALLS_IN_A_ROW = 4
-BATCH = 256  # cases
-
-_rehearsal = lru_cache(maxsize=8)(Rehearsal)
+SMALL = 2048  # a case's weight
 
 
 def alarm(seconds: float) -> Watch:
@@ -68,57 +64,17 @@ class Bench:
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
         self.has_debugged = False
 
-    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
-        """An outcome for each case, up to the first that crashes or hangs."""
-        waiting = iter(cases)
-        while not self.has_debugged and (batch := self._batch(waiting)):
-            for outcome in batch:
-                yield outcome
-                if outcome.is_fatal:
-                    return
-
-    def _batch(self, cases: Iterator[Case]) -> list[Outcome]:
-        """The values of small cases are judged at the end, and a case that then fails is run again by itself."""
-        together, done = Together(self.settings), list[tuple[Case, Outcome]]()
-        for case in islice(cases, BATCH):
-            outcome = self.generated(case, together) if isinstance(case, VertexCase) else self.outcome_of(case)
-            done.append((case, outcome))
-            if outcome.findings:  # whoever is waiting may want no more
-                break
-        doubted = set(map(id, together.doubted()))
-        return [self._alone(case) if id(outcome) in doubted else outcome for case, outcome in done]
-
-    def _alone(self, case: Case) -> Outcome:
-        if not (outcome := self.outcome_of(case)).findings:
-            text = "a result was wrong, and right when the case ran again: the kernel keeps something between calls"
-            outcome.findings.append(Finding("uninitialised", None, text))
-        return outcome
-
-    def generated(self, case: VertexCase, together: Together | None = None) -> Outcome:
-        if case.is_dense and case.weight > 2048 and self.effort.is_by_element:
-            why = "which loops over single elements in Python; `sweep --sizes` tries them all"
+    def skipped(self, case: VertexCase, elements: int) -> Outcome | None:
+        """If the job's earlier cases show that this one would be too much work."""
+        if case.is_dense and case.weight > SMALL and self.effort.is_by_element:
+            why = "loops over single elements in Python; `sweep --sizes` tries them all"
             return Outcome(
-                is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, {why}",)
+                is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, which {why}",)
             )
-        call = call_of(case)
-        if case.is_optional and self.effort.is_too_much(call.elements):
+        if case.is_optional and self.effort.is_too_much(elements):
             why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
             return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
-        trial = self.stage(case.variant, call, case.placement, case.order)
-        claim = together.claim(case.variant, trial.call) if together else None
-        return (claim and self._rehearsed(trial, claim)) or self.check(trial, claim)[0]
-
-    def _rehearsed(self, trial: Trial, claim: Claim) -> Outcome | None:
-        settings, signature, kernel = self.settings, trial.call.signature, self.kernel_for(trial.variant)
-        if not kernel.engine or settings.print_buffers or settings.cycles or settings.report:
-            return None
-        if not (
-            passed := _rehearsal(kernel.engine, signature, settings.over_read, has_threads(signature, kernel)).of(trial)
-        ):
-            return None
-        claim(passed.outputs, outcome := Outcome(reads_past=passed.reads_past))
-        self.effort = self.effort.after_work(trial.call, *passed.work)
-        return outcome
+        return None
 
     def outcome_of(self, case: Case) -> Outcome:
         return run_case(case, self)
@@ -222,7 +178,9 @@ def run_case(case: Case, bench: Bench) -> Outcome:
 
 @run_case.register
 def _generated(case: VertexCase, bench: Bench) -> Outcome:
-    return bench.generated(case)
+    call = call_of(case)
+    skipped = bench.skipped(case, call.elements)
+    return skipped or bench.check(bench.stage(case.variant, call, case.placement, case.order))[0]
 
 
 @run_case.register

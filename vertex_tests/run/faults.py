@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from vertex_tests.generate import matrix
+from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.spec.faults import Built, Fault
 from vertex_tests.spec.findings import Finding
@@ -23,7 +24,7 @@ def findings_on(fault: Fault, cases: Iterable[Case], bench: type[Bench], setting
     watch = alarm(SECONDS_FOR_A_KERNEL)
     if isinstance(fault.kernel, Built):
         settings = replace(settings, codelets=(str(fault.kernel.path),), define=(fault.kernel.macro,))
-        outcomes = bench(settings, watch=watch).run(cases)
+        ready = bench(settings, watch=watch)
     else:
-        outcomes = bench(settings, functions={fault.variant.name: PythonKernel(fault.kernel)}, watch=watch).run(cases)
-    return (finding for outcome in outcomes for finding in outcome.findings)
+        ready = bench(settings, functions={fault.variant.name: PythonKernel(fault.kernel)}, watch=watch)
+    return (finding for outcome in batches.outcomes(ready, cases) for finding in outcome.findings)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from vertex_tests.run.bench import BATCH, Bench
+from vertex_tests.run import batches
+from vertex_tests.run.bench import Bench
 from vertex_tests.run.effort import Effort
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
@@ -27,14 +28,14 @@ def cut(cases: Iterable[Case]) -> Iterator[list[Case]]:
     piece, weight = list[Case](), 0
     for case in cases:
         piece.append(case)
-        if len(piece) == BATCH or (weight := weight + case.weight) >= HEAVIEST:
+        if len(piece) == batches.BATCH or (weight := weight + case.weight) >= HEAVIEST:
             yield piece
             piece, weight = [], 0
     if piece:
         yield piece
 
 
-def answered(bench: Bench, vertex: str, cases: Iterable[Case], effort: Effort) -> Answer:
-    bench.effort, kernel = effort, bench.kernels.get(vertex)
-    outcomes = list(bench.run(cases))
+def answered(bench: Bench, piece: Piece, announce: batches.Announce = lambda position: None) -> Answer:
+    bench.effort, kernel = piece.effort, bench.kernels.get(piece.cases[0].vertex)
+    outcomes = list(batches.outcomes(bench, piece.cases, announce))
     return Answer(outcomes, bench.effort, kernel.coverage() if kernel else {})

@@ -167,8 +167,7 @@ class Schedule:
         bench, has_help = self._staff.bench, any(child.inventory for child in self._staff.children())
         if not (bench and (self._processes == 1 or (self._is_alone and not has_help)) and (chosen := self._chosen())):
             return False
-        piece = self._taken(*chosen)
-        chosen[1].answer = pieces.answered(bench, piece.cases[0].vertex, *piece)
+        chosen[1].answer = pieces.answered(bench, self._taken(*chosen))
         return True
 
     def _chosen(self) -> tuple[_Progress, _Task] | None:

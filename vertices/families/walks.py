@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from vertices.backends.python.kernels import PythonKernel
-from vertices.machine.log import Region
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 
@@ -27,7 +27,8 @@ class Step(NamedTuple):
         return np.add.outer(self.first + self.stride * np.arange(self.accesses), np.arange(self.group)).ravel()
 
 
-Walk = Callable[[int, int, int, int], list[Step]]  # takes what `in_chunks` does
+Steps = Sequence[Step]  # of one row
+Walk = Callable[[int, int, int, int], Steps]  # takes what `in_chunks` does
 
 
 @runtime_checkable
@@ -41,12 +42,14 @@ class Elementwise(Protocol):
     def arithmetic(self, tile: Tile) -> Compute: ...
 
 
-def by_element(size: int, chunk: int, head: int, workers: int) -> list[Step]:
+@lru_cache(maxsize=1024)
+def by_element(size: int, chunk: int, head: int, workers: int) -> Steps:
     """Elements to the workers in turn, which is safe only where an element can be stored by itself."""
     return _dealt(0, size, 1, workers)
 
 
-def in_chunks(size: int, chunk: int, head: int, workers: int) -> list[Step]:
+@lru_cache(maxsize=1024)
+def in_chunks(size: int, chunk: int, head: int, workers: int) -> Steps:
     """64-bit chunks to the workers in turn, from element `head` on. The next in turn takes the ends."""
     chunks, tail = divmod(size - head, chunk)
     last, steps = chunks % workers, _dealt(head, chunks, chunk, workers)
@@ -66,6 +69,11 @@ def _dealt(first: int, groups: int, group: int, workers: int) -> list[Step]:
     ]
 
 
+@cache
+def _by_all(workers: int) -> Steps:
+    return [Step(worker, 0, 1) for worker in range(workers)]
+
+
 @dataclass(frozen=True)
 class Walker(PythonKernel):
     """No worker touches another's elements, so their order makes no difference."""
@@ -75,16 +83,18 @@ class Walker(PythonKernel):
     def launch(self, tile: Tile, workers: Iterable[int]) -> None:
         (output, inputs, scalars), team = self.function.operands, tile.call.signature.workers
         for name in scalars:
-            _log(tile, tile.regions[name][0], [Step(worker, 0, 1) for worker in range(team)], store=False)
-        rows = [tile.regions[name] for name in (output, *inputs)]
-        formats = [tile.call.signature.operands[name].format for name in (output, *inputs)]
-        chunk = 8 // max([format.size for format in formats])
+            _log(tile, name, [_by_all(team)], store=False)
+        names, operands = (output, *inputs), tile.call.signature.operands
+        width, chunk = operands[output].format.size, 8 // max([operands[name].format.size for name in names])
+        walk, walks = self.function.walk(tile), []
+        for _, _, start, end, _, _ in tile.regions[output]:
+            size = (end - start) // width
+            walks.append(walk(size, chunk, min(-start // width % chunk, size), team))
+        for position, name in enumerate(names):
+            _log(tile, name, walks, store=position == 0)
         with np.errstate(all="ignore"):
-            walk, compute, width = self.function.walk(tile), self.function.arithmetic(tile), formats[0].size
-            for regions in zip(*rows, strict=True):
-                size = (regions[0].end - regions[0].start) // width
-                if steps := walk(size, chunk, min(-regions[0].start // width % chunk, size), team):
-                    _take(tile, steps, regions, compute)
+            take = _take_at_once if tile.device.rounding_seed is None else _take_step_by_step
+            take(tile, names, walks, self.function.arithmetic(tile))
 
     def locate(self, tile: Tile, site: int) -> str:
         return "the built-in emulator"
@@ -93,24 +103,32 @@ class Walker(PythonKernel):
         return self
 
 
-def _take(tile: Tile, steps: list[Step], regions: Sequence[Region], compute: Compute) -> None:
-    """The first region is the output's."""
-    for region in regions[1:]:
-        _log(tile, region, steps, store=False)
-    _log(tile, regions[0], steps, store=True)
-    taken = sum([step.accesses * step.group for step in steps])
-    out, *inputs = [np.frombuffer(tile.bytes, each.operand.format.dtype, taken, each.start) for each in regions]
-    if tile.device.rounding_seed is None:
-        out[:] = compute(*inputs)
-        return
-    for step in steps:  # each worker has random bits of its own
-        tile.worker, mine = step.worker, step.elements()
-        out[mine] = compute(*[each[mine] for each in inputs])
+def _take_at_once(tile: Tile, names: Sequence[str], walks: Sequence[Steps], compute: Compute) -> None:
+    """As many elements of each row as its steps come to. The first name is the output's."""
+    counts = [sum([accesses * group for _, _, accesses, group, _ in steps]) for steps in walks]
+    taken = []
+    for name in names:
+        format, rows = tile.call.signature.operands[name].format, zip(tile.regions[name], counts, strict=True)
+        taken.append(([tile.bytes[row.start : row.start + count * format.size] for row, count in rows], format.dtype))
+    inputs = [np.frombuffer(rows[0] if len(rows) == 1 else b"".join(rows), dtype) for rows, dtype in taken[1:]]
+    results, at = compute(*inputs).tobytes(), 0
+    for row in taken[0][0]:
+        row[:] = results[at : (at := at + len(row))]
 
 
-def _log(tile: Tile, region: Region, steps: list[Step], *, store: bool) -> None:
-    records, start, number, size = tile.log.pending, region.start, region.number, region.operand.format.size
-    for worker, first, accesses, group, stride in steps:
-        low = start + first * size
-        high = low + ((accesses - 1) * stride + group) * size
-        records += (worker, store, number, group * size, low, high, stride * size, accesses, 0)
+def _take_step_by_step(tile: Tile, names: Sequence[str], walks: Sequence[Steps], compute: Compute) -> None:
+    """For stochastic rounding, in which each worker has random bits of its own."""
+    for steps, *rows in zip(walks, *[tile.regions[name] for name in names], strict=True):
+        out, *inputs = [tile.memory[row.start : row.end].view(row.operand.format.dtype) for row in rows]
+        for step in steps:
+            tile.worker, mine = step.worker, step.elements()
+            out[mine] = compute(*[each[mine] for each in inputs])
+
+
+def _log(tile: Tile, name: str, walks: Sequence[Steps], *, store: bool) -> None:
+    records, size = tile.log.pending, tile.call.signature.operands[name].format.size
+    for (_, _, start, _, _, number), steps in zip(tile.regions[name], walks, strict=True):
+        for worker, first, accesses, group, stride in steps:
+            low = start + first * size
+            high = low + ((accesses - 1) * stride + group) * size
+            records += (worker, store, number, group * size, low, high, stride * size, accesses, 0)

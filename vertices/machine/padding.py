@@ -30,6 +30,8 @@ def guard(format: Format, operand_index: int) -> bytes:
 def repeated(pattern: bytes, low: int, high: int) -> bytes:
     """Between these addresses, if it starts at each multiple of its length."""
     start = low % len(pattern)
+    if start + high - low <= len(pattern):
+        return pattern[start : start + high - low]
     return (pattern * ((start + high - low) // len(pattern) + 1))[start : start + high - low]
 
 

@@ -65,16 +65,18 @@ bool isAllowed(const Record &record, const Region &region, const Operand &operan
          isKept(region.end, record.high);
 }
 
-template <long Width> void mark(uint8_t *bytes, uint8_t thread) {
-  for (long i = 0; i < Width; ++i)
-    bytes[i] |= thread;
+template <class Bytes> void mark(uint8_t *masks, uint8_t thread) {
+  Bytes all;
+  std::memcpy(&all, masks, sizeof all);
+  all |= thread * Bytes(0x0101010101010101);
+  std::memcpy(masks, &all, sizeof all);
 }
 
 template <class Mark> void forEachAccess(const Record &record, const long *cells, Mark mark) {
   if (record.stride == tile::Log::scattered)
     std::for_each(cells, cells + record.count, [&](long cell) { mark(cell * record.width); });
   else
-    for (long at = record.low; at < record.high; at += std::max(record.stride, record.width))
+    for (long at = record.low, end = record.high, step = std::max(record.stride, record.width); at < end; at += step)
       mark(at);
 }
 
@@ -82,7 +84,9 @@ void fold(const Record &record, const long *cells) {
   uint8_t *masks = record.store ? storers : loaders;
   const uint8_t thread = 1 << record.worker;
   if (record.width == 8)
-    forEachAccess(record, cells, [=](long at) { mark<8>(masks + at, thread); });
+    forEachAccess(record, cells, [=](long at) { mark<uint64_t>(masks + at, thread); });
+  else if (record.width == 4)
+    forEachAccess(record, cells, [=](long at) { mark<uint32_t>(masks + at, thread); });
   else
     forEachAccess(record, cells, [&](long at) { std::for_each_n(masks + at, record.width, [=](auto &each) { each |= thread; }); });
 }
@@ -98,13 +102,7 @@ bool note(Foreign &foreign, long thread, long byte, long operand) {
   return true;
 }
 
-// Whether no two threads store to a word of an output. On a simulator, a store rewrites its whole word.
-bool isUnshared(long at, long operand, bool isSimulator, Foreign &foreign) {
-  uint32_t loaded, stored;
-  std::memcpy(&loaded, loaders + at, 4), std::memcpy(&stored, storers + at, 4);
-  const uint8_t all = stored | stored >> 8 | stored >> 16 | stored >> 24;
-  if (!(all & (all - 1)) && !(loaded & ~stored))
-    return true;
+[[gnu::noinline]] bool areBytesUnshared(long at, uint8_t all, long operand, bool isSimulator, Foreign &foreign) {
   for (long byte = at; byte < at + 4; ++byte) {
     if (const uint8_t sharing = isSimulator ? all : storers[byte]; sharing & (sharing - 1))
       return false;
@@ -113,6 +111,14 @@ bool isUnshared(long at, long operand, bool isSimulator, Foreign &foreign) {
         return false;
   }
   return true;
+}
+
+// Whether no two threads store to a word of an output. On a simulator, a store rewrites its whole word.
+[[gnu::always_inline]] inline bool isUnshared(long at, long operand, bool isSimulator, Foreign &foreign) {
+  uint32_t loaded, stored;
+  std::memcpy(&loaded, loaders + at, 4), std::memcpy(&stored, storers + at, 4);
+  const uint8_t all = stored | stored >> 8 | stored >> 16 | stored >> 24;
+  return !((all & (all - 1)) | (loaded & ~stored)) || areBytesUnshared(at, all, operand, isSimulator, foreign);
 }
 
 // `phases` has the record with which each phase ends. `seen` has an entry for each operand.
@@ -138,7 +144,7 @@ bool isSound(const Record *records, const long *cells, const long *phases, int p
       cells += record->stride == tile::Log::scattered ? record->count : 0;
     }
     const bool areApart = forEachOutput([&](const Region &each) {
-      for (long at = each.firstWord(); rules->hasThreads && at < each.pastLastWord(); at += 4)
+      for (long at = each.firstWord(), end = rules->hasThreads ? each.pastLastWord() : 0; at < end; at += 4)
         if (!isUnshared(at, each.operand, rules->isSimulator, *foreign))
           return false;
       for (long at = each.start; !operands[each.operand].reads && at < each.end; ++at)

@@ -16,8 +16,8 @@ from vertex_tests.numerics.verdict import arithmetic_for, within_bound
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
-from vertices.model.call import Call
 from vertices.model.formats import Array, Format
 
 BLOCK = 12_000  # elements at once: enough to hide NumPy's cost for each call, and few enough to stay in the cache
@@ -57,8 +57,9 @@ class Together:
         extras = (settings.ignore_data, settings.debug, settings.compare_cycles)
         self._is_wanted = settings.oracle == "bound" and settings.stochastic_rounding is None and not any(extras)
 
-    def claim(self, variant: Variant, call: Call) -> Claim | None:
-        """If the call's values can be judged here. Its outcome is then not final until `doubted` has been asked."""
+    def claim(self, trial: Trial) -> Claim | None:
+        """If the trial's values can be judged here. Its outcome is then not final until `doubted` has been asked."""
+        variant, call = trial.variant, trial.call
         if not (self._is_wanted and _has_a_plain_formula(variant)):
             return None
         terms, outputs = expectation.terms(variant, call), variant.signature.outputs
@@ -140,9 +141,10 @@ def _wrong_among(results: list[_Result], form: _Form) -> Iterator[_Result]:
 
 
 def _wrong_among_few(results: list[_Result], form: _Form, arithmetic: Arithmetic) -> Iterator[_Result]:
-    owners = np.repeat(np.arange(len(results)), [len(result.actual) for result in results])
+    lengths = np.array([len(result.actual) for result in results])
+    owners = np.repeat(np.arange(len(results)), lengths)
     leaves = [
-        np.concatenate(parts) if parts[0].ndim else np.array(parts)[owners]
+        np.concatenate(parts) if parts[0].ndim else np.array(parts).repeat(lengths)
         for parts in zip(*[result.leaves for result in results], strict=True)
     ]
     term, actual = _rebuilt(results[0].term, iter(leaves)), np.concatenate([result.actual for result in results])

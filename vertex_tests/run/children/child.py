@@ -7,7 +7,6 @@ import os
 import pickle
 import resource
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
@@ -26,7 +25,6 @@ from vertex_tests.run.children.parcels import Load, packed
 from vertex_tests.run.children.process import OBJECTS_BETWEEN_COLLECTIONS
 from vertex_tests.run.children.pulse import Pulse
 from vertex_tests.spec import expectation
-from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Work
@@ -80,13 +78,11 @@ class _Server:
         return self._bench.inventory
 
     def answer(self, piece: pieces.Piece) -> pieces.Answer:
-        return pieces.answered(self._bench, piece.cases[0].vertex, self._announced(piece.cases), piece.effort)
+        return pieces.answered(self._bench, piece, self._announce)
 
-    def _announced(self, cases: list[Case]) -> Iterator[Case]:
-        for position, case in enumerate(cases):
-            self._pulse.move_to(position)
-            os.write(self._output, NEXT_CASE)
-            yield case
+    def _announce(self, position: int) -> None:
+        self._pulse.move_to(position)
+        os.write(self._output, NEXT_CASE)
 
 
 def _try_out(variant: Variant) -> None:

@@ -1,7 +1,9 @@
 """Finds a file's vertex classes in the debug information that the compiler wrote for it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +34,20 @@ def vertex_of(spelling: str) -> str:
     return spelling.partition("<")[0].rpartition("::")[2].strip()
 
 
-def classes_in(object_file: Path) -> tuple[list[Found], dict[int, tuple[str, ...]]]:
-    """The vertex classes; and for each numbered probe, the members of the class that it holds."""
+@contextmanager
+def described(object_file: Path) -> Iterator[Any]:
+    """The top entry of its debugging information."""
     from elftools.elf.elffile import ELFFile  # only a build needs it
 
     with object_file.open("rb") as file:
-        top = next(ELFFile(file).get_dwarf_info().iter_CUs()).get_top_DIE()
+        elf: Any = ELFFile(file)
+        elf.get_machine_arch = cache(elf.get_machine_arch)  # builds a large table, and is asked at each relocation
+        yield next(elf.get_dwarf_info().iter_CUs()).get_top_DIE()
+
+
+def classes_in(object_file: Path) -> tuple[list[Found], dict[int, tuple[str, ...]]]:
+    """The vertex classes; and for each numbered probe, the members of the class that it holds."""
+    with described(object_file) as top:
         entries = list(_vertex_classes(top, (), ""))
         bases = {base.offset for entry, _, _ in entries for base in _bases(entry)}
         probed = {

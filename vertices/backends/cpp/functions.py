@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertices.backends.cpp.classes import LIBRARIES, name_of, type_of
+from vertices.backends.cpp.classes import LIBRARIES, described, name_of, type_of
 
 
 class Function(NamedTuple):
@@ -21,11 +21,8 @@ def on_the_device(symbol: str) -> str:
 
 def functions_in(object_file: Path) -> list[Function]:
     """Those that are global, and whose parameters and result are numbers, vectors or pointers."""
-    from elftools.elf.elffile import ELFFile  # only a build needs it
-
     defined = symbols_in([object_file])[0]
-    with object_file.open("rb") as file:
-        top = next(ELFFile(file).get_dwarf_info().iter_CUs()).get_top_DIE()
+    with described(object_file) as top:
         return [
             each for each in _functions(top) if each.symbol in defined and "" not in (each.result, *each.parameters)
         ]
@@ -33,7 +30,7 @@ def functions_in(object_file: Path) -> list[Function]:
 
 def symbols_in(object_files: Iterable[Path]) -> tuple[set[str], set[str]]:
     """The global symbols that the files define, and those that none of them does."""
-    from elftools.elf.elffile import ELFFile
+    from elftools.elf.elffile import ELFFile  # only a build needs it
 
     defined, used = set[str](), set[str]()
     for path in object_files:
