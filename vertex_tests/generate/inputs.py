@@ -192,12 +192,15 @@ def _cancelled(variant: Variant, call: Call, given: Mapping[str, Any]) -> Call:
     if not free or any(field.derive for field in signature.fields.values()):
         return call
     name, operand = free[0]
+    # A user's formula is vetted before anything is made of it.
+    is_ours = not signature.is_a_users and signature.outputs[output].format.is_float
+    ask = expectation.terms if is_ours else expectation.expected
 
     def with_operand(elements: Array) -> Call:
         return replace(call, values={**call.values, name: elements})
 
     def result_at(constant: float) -> Array:
-        results = expectation.expected(variant, with_operand(np.full_like(call.values[name], constant)))
+        results = ask(variant, with_operand(np.full_like(call.values[name], constant)))
         result: Any = results.get(output, call.values[name])
         return np.ravel(result.value) if isinstance(result, Term) else result.astype(np.float64)
 

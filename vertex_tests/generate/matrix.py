@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -18,6 +19,7 @@ from vertices.machine.placement import Demands, Placement
 from vertices.model.call import Size
 from vertices.model.dimensions import at_most
 from vertices.model.hardware import INTERLEAVED_START, MEMORY_ELEMENT_BYTES, OVER_READ, TILE_BYTES
+from vertices.model.signature import Signature
 
 BRIEF = 12  # a brief run takes one case in this many
 
@@ -123,13 +125,17 @@ def fitted(variant: Variant, sketch: Sketch, fixed: Fixed, choice: tuple[Any, ..
 def _has_ample_room(case: VertexCase, fixed: Fixed) -> bool:
     """A quick yes, which saves laying the case out."""
     signature, size = case.variant.signature, case.size
-    slots = fixed.demands.slots_of(signature)
-    if max(size, default=0) > min(signature.size_limit, *(slot.most_elements for slot in slots)):
-        return False
-    each = (
-        sum(size) * operand.format.size + len(size) * (fixed.over_read + 256) for operand in signature.operands.values()
-    )
-    return fixed.demands.reserved + sum(each) < TILE_BYTES - INTERLEAVED_START - 4 * MEMORY_ELEMENT_BYTES
+    longest, element_bytes = _limits(signature, fixed.demands)
+    needed = sum(size) * element_bytes + len(size) * len(signature.operands) * (fixed.over_read + 256)
+    room = TILE_BYTES - INTERLEAVED_START - 4 * MEMORY_ELEMENT_BYTES - fixed.demands.reserved
+    return max(size, default=0) <= longest and needed < room
+
+
+@lru_cache(maxsize=8)
+def _limits(signature: Signature, demands: Demands) -> tuple[int, int]:
+    """The longest operand or row, and the bytes of one element of each operand."""
+    longest = min(signature.size_limit, *(slot.most_elements for slot in demands.slots_of(signature)))
+    return longest, sum(operand.format.size for operand in signature.operands.values())
 
 
 def resized(case: VertexCase, size: Size, keeping: Collection[str] = ()) -> VertexCase:

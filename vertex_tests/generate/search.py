@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +23,8 @@ from vertices.model.fields import Field
 
 ROUNDS, CASES_IN_A_ROUND = 3, 128
 LONGEST_SPELLED = 60  # elements of an operand that a replay spells out
+
+Numbers = tuple[float, ...]
 
 _NUMBER = re.compile(
     r"(?<![\w$.])(0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[uUlL]*(?:\s*(<<|\*\*|\*)\s*(\d+))?"
@@ -52,7 +54,7 @@ def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int
     seen = set[str]()
     chosen = rng.sample(gaps, min(len(gaps), CASES_IN_A_ROUND // 8))
     # Each round reads further back from the gap.
-    hints = [_numbers_before(texts[file], line, 3 * 4**round_) or [0] for file, line in chosen]
+    hints = [_numbers_before(texts[file], line, 3 * 4**round_) or (0,) for file, line in chosen]
     for numbers in itertools.islice(itertools.cycle(hints), min(CASES_IN_A_ROUND, 48 * len(hints))):
         sketch = Sketch(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
         if case := matrix.fitted(variant, sketch, fixed, rng.choice(choices), rng):
@@ -74,13 +76,13 @@ def _names_a_rare_number(lines: tuple[str, ...], line: int) -> bool:
     return bool(compares) and any(number % 1 or number > 8 for number in _numbers_before(lines, line, 1))
 
 
-def _numbers_before(lines: tuple[str, ...], line: int, count: int) -> list[float]:
+def _numbers_before(lines: tuple[str, ...], line: int, count: int) -> Numbers:
     """Those in a few lines up to this one, and in the definitions of the names there."""
     near = lines[max(line - count, 0) : line]
     names = set(_NAME.findall(" ".join(near)))
     named = [text for name, text in _definitions(lines) if name in names]
     numbers = {_number(*found) for text in (*near, *named) for found in _NUMBER.findall(text.partition("//")[0])}
-    return sorted(each for each in numbers if abs(each) < 2**128)
+    return tuple(sorted(each for each in numbers if abs(each) < 2**128))
 
 
 @lru_cache(maxsize=16)
@@ -94,12 +96,17 @@ def _number(digits: str, operator: str, other: str) -> float:
     return _OPERATORS[operator](number, int(other)) if operator and len(other) < 7 and number < 2**20 else number
 
 
-def _pick(numbers: Sequence[float], rng: Random) -> float:
+def _pick(numbers: Numbers, rng: Random) -> float:
+    return rng.choices(numbers, cum_weights=_odds(numbers))[0]
+
+
+@lru_cache(maxsize=CASES_IN_A_ROUND)
+def _odds(numbers: Numbers) -> list[int]:
     """The matrix has had the smallest whole numbers everywhere."""
-    return rng.choices(numbers, [1 if number in (0, 1, 2) else 6 for number in numbers])[0]
+    return list(itertools.accumulate(1 if number in (0, 1, 2) else 6 for number in numbers))
 
 
-def _size(variant: Variant, numbers: Sequence[float], rng: Random) -> tuple[int, ...]:
+def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
     signature = variant.signature
     size = list(sizes.short(signature, rng))
     limits = (
@@ -120,7 +127,7 @@ def _size(variant: Variant, numbers: Sequence[float], rng: Random) -> tuple[int,
     return tuple(size)
 
 
-def _seeded(case: VertexCase, numbers: Sequence[float], fixed: matrix.Fixed, rng: Random) -> VertexCase:
+def _seeded(case: VertexCase, numbers: Numbers, fixed: matrix.Fixed, rng: Random) -> VertexCase:
     """With the numbers in some of its scalars, and among the elements of its short operands."""
     signature, values = case.variant.signature, dict(case.values)
     for name, field in signature.scalars.items():

@@ -108,7 +108,9 @@ def fixing(variant: Variant, name: str, value: Any) -> list[str]:
 
 def spelled(value: Any) -> str:
     """The shortest text that reads back as the same number or list."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return f"[{','.join(map(spelled, value))}]"
-    text = str(value) if isinstance(value, int) and abs(value) > 2**53 else repr(float(value))
+    if type(value) is int:
+        return str(value)
+    text = repr(float(value))
     return text if text == "-0.0" else text.removesuffix(".0")

@@ -104,8 +104,10 @@ inline void axpy(Thread &t, const Op &op) {
   const Lanes<2> x = lanesOf<Single, 2>(t, op, 1), y = lanesOf<Single, 2>(t, op, 2);
   const float a = bitsAs<float>(tas(t));
   giveLanes<Single, 2>(t, op);
-  for (int i = 0; i < 2; ++i)
-    set(t, 2 * i, checked(t, a * x[i] + y[i], a, x[i], y[i]));
+  const float sums[] = {a * x[0] + y[0], a * x[1] + y[1]};
+  for (int i = 0; i < 2 && !areFinite(Four{sums[0], sums[1]}); ++i)
+    checked(t, sums[i], a, x[i], y[i]);
+  set(t, 0, sums[0]), set(t, 2, sums[1]);
 }
 
 // The accumulators are four chains of eight. Two leave at one end of the chosen chain, and two enter at the other.

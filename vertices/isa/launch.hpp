@@ -64,7 +64,7 @@ inline void keep(Event *events, long &count, const Event &event) {
     events[count++] = event;
 }
 
-[[gnu::cold]] inline void report(const Thread &thread, Cause cause, long address = 0, long detail = 0) {
+[[gnu::cold, gnu::noinline]] inline void report(const Thread &thread, Cause cause, long address = 0, long detail = 0) {
   keep(launch->faults, launch->faultCount, {cause, thread.id, siteOf(thread), address, detail});
   if (cause == launch->stopAtCause)
     throw Stop{};
@@ -76,7 +76,7 @@ inline void keep(Event *events, long &count, const Event &event) {
 }
 
 // `what` is a register or an `Unset`.
-[[gnu::cold]] inline void noteUnset(const Thread &thread, long what, long address = 0) {
+[[gnu::cold, gnu::noinline]] inline void noteUnset(const Thread &thread, long what, long address = 0) {
   keep(launch->unsetReads, launch->unsetCount, {what, thread.id, siteOf(thread), address, 0});
   if (unsetCauses + what == launch->stopAtCause)
     throw Stop{};

@@ -55,7 +55,7 @@ class Program(ctypes.Structure):
 
 @cache
 def library() -> ctypes.CDLL:
-    loaded = compiled_library(Path(__file__).with_name("interpreter.cpp"), "-fno-strict-aliasing")
+    loaded = compiled_library(Path(__file__).with_name("interpreter.cpp"), "-O3", "-fno-strict-aliasing")
     loaded.isa_semantics.restype, loaded.isa_run.restype = ctypes.c_void_p, ctypes.c_bool
     loaded.isa_services.restype = ctypes.c_void_p
     return loaded

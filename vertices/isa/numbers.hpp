@@ -125,16 +125,14 @@ struct Single {
   }
 
   template <class Number, size_t N> static Pair pack(Thread &, const std::array<Number, N> &lanes) {
-    Pair packed = 0;
-    for (size_t i = 0; i < N; ++i)
-      packed |= Pair(bitsAs<Word>(float(lanes[i]))) << 32 * i;
-    return packed;
+    return bitsAs<Word>(float(lanes[0])) | (N > 1 ? Pair(bitsAs<Word>(float(lanes[N - 1]))) << 32 : 0);
   }
 };
 
 // The bits of an operand's registers. `from` skips the first pair of a quad.
-template <class Type> [[gnu::always_inline]] inline Pair bitsOf(const Thread &thread, const Op &op, int operand, int from = 0) {
-  Pair packed;
+template <class Type, class Bits = Pair>
+[[gnu::always_inline]] inline Pair bitsOf(const Thread &thread, const Op &op, int operand, int from = 0) {
+  Bits packed;
   std::memcpy(&packed, &thread.r[op.from[operand] + from], sizeof packed);
   if (!op.broadcast || operand != 1)
     return packed;
@@ -143,7 +141,8 @@ template <class Type> [[gnu::always_inline]] inline Pair bitsOf(const Thread &th
 
 template <class Type, int N>
 [[gnu::always_inline]] inline Lanes<N> lanesOf(const Thread &thread, const Op &op, int operand, int from = 0) {
-  const Pair packed = bitsOf<Type>(thread, op, operand, from);
+  // Loading a pair just after one of its words was stored would stall the host.
+  const Pair packed = bitsOf<Type, std::conditional_t<N * Type::bits <= 32, Word, Pair>>(thread, op, operand, from);
   return Type::template unpack<N>(N * Type::bits < 64 ? packed & ((Pair(1) << N * Type::bits % 64) - 1) : packed);
 }
 
@@ -154,7 +153,7 @@ template <class Type, int N>
     ++launch->invalidOperations, report(thread, signallingNan);
 }
 
-template <class... Operands> [[gnu::cold]] void raiseFlags(Thread &thread, double result, Operands... operands) {
+template <class... Operands> [[gnu::cold, gnu::noinline]] void raiseFlags(Thread &thread, double result, Operands... operands) {
   if ((isSignalling(operands) || ...))
     signal(thread);
   else if (std::isnan(result) && !(std::isnan(operands) || ...))
@@ -164,7 +163,8 @@ template <class... Operands> [[gnu::cold]] void raiseFlags(Thread &thread, doubl
 }
 
 // The result of arithmetic on these operands, with its exceptions raised.
-template <class Number, class... Operands> Number checked(Thread &thread, Number result, Operands... operands) {
+template <class Number, class... Operands>
+[[gnu::always_inline]] inline Number checked(Thread &thread, Number result, Operands... operands) {
   if (__builtin_expect(!(std::fabs(result) <= 3.4028234e38f), false))
     raiseFlags(thread, float(result), operands...);
   return result;

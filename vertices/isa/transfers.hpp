@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include <isa/memory.hpp>
 
@@ -70,16 +71,15 @@ inline void tapack(Thread &t, const Op &op) {
 
 // Moves some of the packed addresses on, each by one element or by one of three signed strides of 10 bits.
 // Returns them as they were.
-template <int... Bytes> Packed pace(Thread &t, const Op &op, int operand) {
+template <int First, int Second, int Third> [[gnu::always_inline]] inline Packed pace(Thread &t, const Op &op, int operand) {
   const Packed before = Packed::of(t.pair(op, operand));
-  const Word strides = t.word(op, operand + 1), sizes[] = {Bytes...};
-  Packed after = before;
-  for (Word i = 0, choices = op.value; i < 3; ++i)
-    if (sizes[i]) {
-      after.at[i] += sizes[i] * (choices % 4 ? int32_t(strides << (32 - 10 * (choices % 4))) >> 22 : 1);
-      choices /= 4;
-    }
-  t.setPair(op, operand, after.pair());
+  const Word strides = t.word(op, operand + 1);
+  Word choices = op.value;
+  const auto moved = [&](Word at, int bytes) -> Word {
+    const Word choice = bytes ? std::exchange(choices, choices / 4) % 4 : 0;
+    return at + bytes * (choice ? int32_t(strides << (32 - 10 * choice)) >> 22 : 1);
+  };
+  t.setPair(op, operand, Packed{{moved(before.at[0], First), moved(before.at[1], Second), moved(before.at[2], Third)}}.pair());
   return before;
 }
 

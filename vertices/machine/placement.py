@@ -48,6 +48,9 @@ class Demands:
     reserved: int = 0  # bytes at the bottom of the tile, for code, stacks and state. Tables of rows follow them.
     apart: tuple[tuple[str, str], ...] = ()  # pairs of operands that must lie in different memory elements
 
+    def __hash__(self) -> int:
+        return self.reserved  # hashing the slots would cost more than a cache saves
+
     def slots_of(self, signature: Signature) -> tuple[Slot, ...]:
         return self.slots or signature.slots
 
@@ -112,7 +115,7 @@ def _lay_out(
     padding: int,
     apart: Sequence[tuple[str, str]],
 ) -> tuple[dict[str, tuple[int, ...]], int]:
-    gaps = _noise(placement.shuffle) if placement.shuffle else None
+    gaps = _noise(placement.shuffle)
     step = -1 if placement.reverse else 1
     cursor = max(floor + PADDING_BEFORE, INTERLEAVED_START - 2 * PADDING_BEFORE if placement.style == "straddle" else 0)
     addresses: dict[str, tuple[int, ...]] = {}
@@ -125,19 +128,19 @@ def _lay_out(
         has_a_partner = apart and any(name in pair and addresses.keys() & set(pair) for pair in apart)
         if (is_vector and vectors) or has_a_partner:
             cursor = _after_gap(cursor, placement.style, name in signature.apart or bool(has_a_partner))
-        starts = []
+        starts, size, has_gaps = [], operand.format.size, placement.shuffle and operand.rows
+        # A row starts where its address leaves this remainder.
+        modulus, remainder, is_drawn = 2 * alignment, alignment, False
+        if is_vector and placement.align_start is not None:
+            modulus, remainder = max(8, alignment), placement.align_start // alignment * alignment
+        elif placement.shuffle > 1:
+            modulus, is_drawn = 4 * alignment, True
         for length in lengths[name][::step]:
-            cursor += PADDING_BEFORE
-            if gaps and operand.rows:
-                cursor += 8 * (next(gaps) % 8)
-            if is_vector and placement.align_start is not None:
-                start = _next(cursor, max(8, alignment), placement.align_start // alignment * alignment)
-            elif gaps and placement.shuffle > 1:
-                start = _next(cursor, 4 * alignment, alignment * (next(gaps) % 4) * (placement.shuffle > 2))
-            else:
-                start = _next(cursor, 2 * alignment, alignment)
-            starts.append(start)
-            cursor = start + length * operand.format.size + padding
+            cursor += PADDING_BEFORE + 8 * (next(gaps) % 8) if has_gaps else PADDING_BEFORE
+            if is_drawn:
+                remainder = alignment * (next(gaps) % 4) * (placement.shuffle > 2)
+            starts.append(cursor := cursor + (remainder - cursor - BASE_ADDRESS) % modulus)
+            cursor += length * size + padding
         addresses[name] = tuple(starts[::step])
         if is_vector and starts:
             vectors.append(name)

@@ -75,10 +75,11 @@ def pointer(name: str, format: Format, layout: str, table: str | None, alignment
 
 def check_limits(slots: Sequence[Slot], lengths: Mapping[str, Sequence[int]]) -> None:
     for slot in slots:
-        rows = lengths.get(slot.name, ())
+        if not (rows := lengths.get(slot.name)):
+            continue
         if slot.table in _MOST and len(rows) > _MOST[slot.table]:
             raise UsageError(f"{slot.name} is a {slot.table} of rows, and holds at most {_MOST[slot.table]}")
-        if rows and max(rows) // slot.counted_in > (most := slot.most_elements):
+        if max(rows) // slot.counted_in > (most := slot.most_elements):
             raise UsageError(f"{slot.name} is a {slot.layout}, which counts at most {most} elements")
 
 
