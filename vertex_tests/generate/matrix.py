@@ -94,8 +94,8 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         seen = set()
         for sketch in rows[:: BRIEF if fixed.brief else 1]:
             case = fitted(variant, sketch, fixed, choice, rng)
-            if case and case.description not in seen:
-                seen.add(case.description)
+            if case and (key := (case.data_words, case.placement, case.order)) not in seen:
+                seen.add(key)
                 yield case
         if not seen:
             raise UsageError(f"{variant.name}: no size fits the tile with these options")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from vertex_tests.numerics.intervals import Interval
-from vertex_tests.numerics.operators import MAXIMUM, MINIMUM, SUM
+from vertex_tests.numerics.expression import Node, enclose
+from vertex_tests.numerics.intervals import Arithmetic, Interval
+from vertex_tests.numerics.operators import DIVIDE, MAXIMUM, MINIMUM, MULTIPLY, SUM, factors_of
 from vertex_tests.numerics.terms import Leaf, Term
 from vertices.model.formats import Array
 
@@ -16,6 +17,16 @@ def says_nothing(term: Term, bound: Interval, elements: Array) -> Array:
             scale = np.fmax(reach, abs(np.ravel(term.value)[elements]))
             return (bound.high - bound.low > scale) & (scale > 0)
     return np.array(False)
+
+
+def may_drop_a_nan(node: Node, arithmetic: Arithmetic) -> bool:
+    """A factor that is one number for all elements may do so, if it may be zero."""
+    if node.operator is DIVIDE and not all(operand.shape for operand in node.operands):
+        return True
+    scales = [factor for factor in factors_of(node) if not factor.shape] if node.operator is MULTIPLY else []
+    if len(scales) > 1 or (scales and enclose(scales[0], arithmetic).holds_zero):
+        return True
+    return any(may_drop_a_nan(operand, arithmetic) for operand in node.operands)
 
 
 def may_waver(term: Term) -> bool:

@@ -90,13 +90,13 @@ def _addends(node: Node, enclosure: Enclosure) -> Iterator[Interval]:
 def _product(node: Node, enclosure: Enclosure) -> Interval:
     arithmetic = enclosure.arithmetic
     if not arithmetic.slack:
-        return orders.product_of(list(_factors(node, enclosure)), arithmetic)
+        return orders.product_of(list(map(enclosure.of, factors_of(node))), arithmetic)
     return arithmetic.permitted(intervals.multiplied(*map(enclosure.of, node.operands), outwards=False))
 
 
-def _factors(node: Node, enclosure: Enclosure) -> Iterator[Interval]:
+def factors_of(node: Node) -> Iterator[Node]:
     for operand in node.operands:
-        yield from _factors(operand, enclosure) if operand.operator is MULTIPLY else [enclosure.of(operand)]
+        yield from factors_of(operand) if operand.operator is MULTIPLY else [operand]
 
 
 def _quotient(node: Node, enclosure: Enclosure) -> Interval:

@@ -65,7 +65,7 @@ def exactly(expected: Array, actual: Array, format: Format, source: str = "expec
 def within_bound(
     term: Term, actual: Array, format: Format, arithmetic: Arithmetic, ulps: float = 0, among: Array | None = None
 ) -> Verdict:
-    """`among` marks the elements to judge, if not all. They have no NaN among their operands."""
+    """`among` marks the elements to judge, if not all. None of them may waver."""
     values = actual.astype(np.float64).reshape(-1)
     reference = np.ravel(term.value)
     # The float64 evaluation is itself legitimate, and most elements equal it: they need no interval.

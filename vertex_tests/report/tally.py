@@ -96,8 +96,8 @@ class Tally:
         self.unconstrained += outcome.unconstrained
         if outcome.measures:
             self.measures.update(outcome.measures)
-        if outcome.reads_past:
-            self.reads_past |= Counter(outcome.reads_past)
+        for name, count in outcome.reads_past.items():
+            self.reads_past[name] = max(self.reads_past[name], count)
         for position, (source, text, count) in enumerate(outcome.line_counts):
             self._line_counts[position, source, text] = self._line_counts.get((position, source, text), 0) + count
         if outcome.unchecked:

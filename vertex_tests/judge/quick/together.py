@@ -152,10 +152,12 @@ def _wrong_among_few(results: list[_Result], form: _Form, arithmetic: Arithmetic
         leaves, actual, owners = [leaf[left] for leaf in leaves], actual[left], owners[left]
         term = _rebuilt(term, iter(leaves))
     # A NaN brings in the liberties that span a case: a scale of zero may drop it, and a maximum must treat all alike.
-    has_nan = np.bincount(owners[np.logical_or.reduce([np.isnan(leaf) for leaf in leaves])], None, len(results)) > 0
-    verdict = within_bound(term, actual, form.format, arithmetic, form.ulps, among=~has_nan[owners])
+    alone, wavers = np.zeros(len(results), bool), latitude.may_waver(term)
+    for owner in set(owners[np.logical_or.reduce([np.isnan(leaf) for leaf in leaves])].tolist()):
+        alone[owner] = wavers or latitude.may_drop_a_nan(results[owner].term, arithmetic)
+    verdict = within_bound(term, actual, form.format, arithmetic, form.ulps, among=~alone[owners])
     wrong, unconstrained = (np.bincount(owners[each], None, len(results)) for each in (verdict.wrong, verdict.open_at))
-    for result, is_alone, is_wrong, count in zip(results, has_nan, wrong, unconstrained.tolist(), strict=True):
+    for result, is_alone, is_wrong, count in zip(results, alone, wrong, unconstrained.tolist(), strict=True):
         result.outcome.unconstrained += count
         if _is_wrong(result, form, arithmetic) if is_alone else is_wrong:
             yield result

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.family import Family
+from vertex_tests.spec.findings import Outcome
+from vertices.machine.placement import Placement
+
+_PLENTIFUL = frozenset([VertexCase, Placement, Outcome])  # and plain, so not worth a look
 
 
 class Load(NamedTuple):
@@ -23,6 +28,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._seen: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value) in _PLENTIFUL:
+            return NotImplemented
         if isinstance(value, FunctionType | type) and value.__module__ not in self._seen:
             self._seen.add(value.__module__)
             if (module := sys.modules.get(value.__module__)) and _goes_whole(module):
