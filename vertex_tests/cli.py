@@ -9,7 +9,6 @@ from pkgutil import resolve_name
 
 from vertex_tests.fronts.cli import arguments
 from vertex_tests.fronts.commands import TOOLS, Watching, children_needed
-from vertex_tests.run.children import process
 from vertices.errors import UsageError, of_the_machine
 from vertices.text import printable
 
@@ -20,6 +19,8 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         given = arguments.parse(sys.argv[1:] if words is None else words)
         tool, module = TOOLS.get(given.command or ""), "watch" if given.of(Watching).watch else "run"
+        from vertex_tests.run.children import process  # --help has no need of it
+
         process.adopt_environment()
         with process.started_early(children_needed(given)):
             status: int = resolve_name(tool.home if tool else f"vertex_tests.fronts.cli.{module}:main")(given)

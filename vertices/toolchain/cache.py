@@ -113,7 +113,9 @@ def _remove(entry: Path, *suffixes: str) -> None:
             entry.with_suffix(suffix).unlink(missing_ok=True)
 
 
+@cache
 def _clear_leftovers(folder: Path) -> None:
+    """Of builds that were killed. Once in a process is enough."""
     for scratch in folder.glob(_ENTRIES.replace("*", "building")):
         _remove(scratch.with_suffix(".json"))
 

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
+from vertex_tests.fronts.cli.run import conclude, opened, this_shard
+from vertex_tests.fronts.commands import Running
 from vertex_tests.report.terminal import SECONDS_BETWEEN_LINES
 from vertex_tests.run import selection
 from vertex_tests.run.mutants import Mutant, Mutants
@@ -34,7 +35,7 @@ def main(given: Given) -> int:
 
         def events() -> Iterator[Event]:
             has_failed = False
-            for event in session.run(jobs.items, processes(given)):
+            for event in session.run(jobs.items, given.of(Running).processes):
                 has_failed |= bool(event.outcome and event.outcome.findings)
                 if event.case and event.outcome and not event.outcome.is_skipped and event.case.vertex in passed:
                     passed[event.case.vertex].append(event.case)
@@ -42,7 +43,7 @@ def main(given: Given) -> int:
             if has_failed:
                 print("No mutant was tried, because the unchanged kernel fails.")
             else:
-                extras["mutants"] = _shown(_fates(passed, session, processes(given)))
+                extras["mutants"] = _shown(_fates(passed, session, given.of(Running).processes))
 
         return conclude(request, session, jobs, events(), extras=extras)
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
-from vertex_tests.fronts.commands import Replaying
+from vertex_tests.fronts.cli.run import conclude, opened, this_shard
+from vertex_tests.fronts.commands import Replaying, Running
 from vertex_tests.run.saved import SUFFIX
 from vertex_tests.run.selection import Selection
 from vertex_tests.spec.jobs import Job
@@ -25,4 +25,4 @@ def main(given: Given) -> int:
     with opened(given) as (request, session):
         cases = [case for path in paths if (case := registry.saved_case(request, path))]
         jobs = this_shard(request, Selection(list(map(Job.of, cases)), request.notes(), request.unchecked()))
-        return conclude(request, session, jobs, session.run(jobs.items, processes(given)))
+        return conclude(request, session, jobs, session.run(jobs.items, given.of(Running).processes))

@@ -26,7 +26,7 @@ _STOPPED = "all that would have followed the first failure (--fail-fast)"
 def main(given: Given) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
-        return conclude(request, session, jobs, session.run(jobs.items, processes(given)))
+        return conclude(request, session, jobs, session.run(jobs.items, given.of(Running).processes))
 
 
 @contextmanager
@@ -52,10 +52,6 @@ def this_shard(request: Request, whole: Selection[selection.Item]) -> Selection[
     if not whole.items:
         raise selection.nothing_selected(request)
     return whole.share(request.given.of(Reporting).shard)
-
-
-def processes(given: Given) -> int:
-    return given.of(Running).processes
 
 
 def conclude(

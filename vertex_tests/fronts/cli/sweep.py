@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import Any
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
-from vertex_tests.fronts.commands import Sweeping
+from vertex_tests.fronts.cli.run import conclude, opened, this_shard
+from vertex_tests.fronts.commands import Running, Sweeping
 from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
@@ -38,7 +38,7 @@ def main(given: Given) -> int:
             return [] if part.vertex in crashed else [part]
 
         events = session.run(
-            [Job(part.vertex, partial(unless_crashed, part)) for part in parts.items], processes(given)
+            [Job(part.vertex, partial(unless_crashed, part)) for part in parts.items], given.of(Running).processes
         )
         sweeps = [list(same) for _, same in groupby(parts.items, key=lambda part: (part.vertex, part.sweep))]
         left_out = [f"all but {flags.fraction:g} of the pairs of halves and of the floats (--fraction)"]
@@ -52,7 +52,7 @@ def main(given: Given) -> int:
 def _sweep_sizes(request: Request, session: Session) -> int:
     choices = (family.choose(request) for family in registry.willing(request, request.given.only))
     jobs = this_shard(request, Selection([job for choice in choices for job in matrix_jobs(request, choice)[0]]))
-    return conclude(request, session, jobs, session.run(jobs.items, processes(request.given)))
+    return conclude(request, session, jobs, session.run(jobs.items, request.given.of(Running).processes))
 
 
 def _in_order(events: Iterable[Event], crashed: set[str]) -> Iterator[Outcome | None]:

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, processes, this_shard
-from vertex_tests.fronts.commands import children_needed
+from vertex_tests.fronts.cli.run import conclude, opened, this_shard
+from vertex_tests.fronts.commands import Running, children_needed
 from vertex_tests.report.report import counted
 from vertex_tests.run import selection
 from vertex_tests.run.children import process
@@ -104,7 +104,7 @@ class _Watcher:
                 notes=[*whole.notes, *notes * bool(unchanged)],
                 elsewhere=[*whole.elsewhere, *unchanged],
             )
-            events = session.run(jobs, processes(self.given))
+            events = session.run(jobs, self.given.of(Running).processes)
             conclude(request, session, selected, self._noted(events, [job.name for job in jobs], digests))
 
     def _with_failures_first(self, job: Job) -> Job:

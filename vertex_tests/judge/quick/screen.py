@@ -11,6 +11,7 @@ import numpy as np
 
 from vertex_tests.judge.reruns import refills
 from vertices.machine import padding
+from vertices.machine.log import RECORD_BYTES
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 from vertices.toolchain.loops import compiled_loop
@@ -38,11 +39,11 @@ def screen(tile: Tile, has_threads: bool) -> Screened | None:
     if not (native := _compiled()):
         return None
     log, operands = tile.log, tile.call.signature.operands
-    phases = [*log.phases, len(log)]
+    phases = [*log.phases, len(records := log.packed) // RECORD_BYTES]
     seen = (ctypes.c_long * (2 * len(operands)))()
     foreign = _Foreign()
     is_sound = native(
-        log.packed,
+        records,
         np.concatenate(log.listed, None).tobytes() if log.listed else b"",
         struct.pack(f"{len(phases)}q", *phases),
         len(phases),
@@ -56,6 +57,8 @@ def screen(tile: Tile, has_threads: bool) -> Screened | None:
     )
     if not is_sound:
         return None
+    if not (foreign[0] or any(seen)):
+        return Screened([], {}, [])
     padded = {name: seen[2 * position + 1] for position, name in enumerate(operands) if seen[2 * position]}
     numbers, names = iter(foreign[1 : 1 + 4 * foreign[0]]), list(operands)
     spans = [
