@@ -83,7 +83,8 @@ def test_watching_assembly_and_its_header(write, examples, tmp_path):
     header = write("cfg.h", "#define ONE 1.0h")
     kernel = write("k.S", '#include "cfg.h"\n' + (examples / "scaled_add.S").read_text().replace("1.0h", "ONE"))
     with watching("scaled-add --codelets k.S --size 0 5 -x", tmp_path) as next_run:
-        assert next_run()[0] == [("ok", HALVES)]
+        verdicts, text = next_run()
+        assert verdicts == [("ok", HALVES)] and "Watching 2 files" in text
         edit(kernel, "// A correct", "\n// Still a correct")
         assert "not run again: 1 variant" in next_run()[1]
         edit(header, "1.0h", "2.0h")

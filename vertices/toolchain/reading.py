@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 
+from vertices.toolchain.compiler import OUR_SOURCES
+
 _INCLUDED = re.compile(rb'^[ \t]*#.*?["<]([^">\0\n]{1,255})[">]', re.MULTILINE)
 _PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 _DEEPEST = 4  # folders, in the name of a header
@@ -32,14 +34,17 @@ class Reading:
             for name in map(os.fsdecode, _INCLUDED.findall(content[1] if content else b"")):
                 for folder in (os.path.dirname(file), *self._include_dirs):
                     self._others.setdefault(path := os.path.join(folder, name), _status(path))
+        known = len(self._names)
         for file in others:
             self._others.setdefault(file, _status(file))
             self._names.update(file.split("/"))
-        self._folders = {folder: self._rivals(folder) for folder in self._include_dirs}
+        if len(self._names) > known:
+            self._folders = {folder: self._rivals(folder) for folder in self._include_dirs}
 
     @property
     def own_files(self) -> list[str]:
-        return list(self._own)
+        """But for the headers that we supply."""
+        return [file for file in self._own if not Path(file).is_relative_to(OUR_SOURCES)]
 
     def has_changed(self) -> bool:
         return (
