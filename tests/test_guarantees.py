@@ -56,9 +56,9 @@ def test_whole_array_shapes_reach_the_largest_size():
     longest = [call_of(case).values["x"] for case in cases_of(variant()) if case.size == (65535,)]
     for holds in (
         lambda x: (x < 0).all() and np.isfinite(x).all(),
-        lambda x: (np.diff(x) >= 0).all() and x[0] < x[-2],
-        lambda x: (np.diff(x) <= 0).all() and x[1] > x[-1],
-        lambda x: np.count_nonzero(np.diff(x) < 0) == 1 and x[0] < x[-2],
+        lambda x: (x[1:] >= x[:-1]).all() and x[0] < x[-2],
+        lambda x: (x[1:] <= x[:-1]).all() and x[1] > x[-1],
+        lambda x: np.count_nonzero(x[1:] < x[:-1]) == 1 and x[0] < x[-2],
         lambda x: (x[:-1] == x[0]).all() and x[-1] > x[0],
         lambda x: x.mean(dtype=float) > 1000 * x.std(dtype=float) > 0,
     ):

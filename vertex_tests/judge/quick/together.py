@@ -53,6 +53,7 @@ class Together:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._waiting: dict[_Form, list[_Result]] = defaultdict(list)
+        self._declined: set[Variant] = set()  # whose formulas would only be evaluated twice
         # Each of these adds something to a case's outcome that depends on its values' verdict.
         extras = (settings.ignore_data, settings.debug, settings.compare_cycles)
         self._is_wanted = settings.oracle == "bound" and settings.stochastic_rounding is None and not any(extras)
@@ -60,9 +61,10 @@ class Together:
     def claim(self, trial: Trial) -> Claim | None:
         """If the trial's values can be judged here. Its outcome is then not final until `doubted` has been asked."""
         variant, call = trial.variant, trial.call
-        if not (self._is_wanted and _has_a_plain_formula(variant)):
+        if not (self._is_wanted and _has_a_plain_formula(variant)) or variant in self._declined:
             return None
-        terms, outputs = expectation.terms(variant, call), variant.signature.outputs
+        with np.errstate(all="ignore"):
+            terms, outputs = expectation.terms(variant, call), variant.signature.outputs
         if type(terms) is not dict or terms.keys() != outputs.keys():
             return None
         ulps, claimed = self._settings.ulps + (variant.tolerance.ulps if variant.tolerance else 0), []
@@ -71,9 +73,10 @@ class Together:
                 leaves: list[Array] = []
                 tree = _tree(term, call.values[name].shape, leaves)
                 if isinstance(term, Leaf) or not any(leaf.ndim for leaf in leaves):
-                    return None
+                    raise _NotElementwise
                 claimed.append((name, _Form(tree, outputs[name].format, variant.arithmetic, ulps), term, leaves))
         except _NotElementwise:
+            self._declined.add(variant)
             return None
 
         def hand_over(results: Mapping[str, Array], outcome: Outcome) -> None:
