@@ -100,6 +100,11 @@ def test_a_harmless_oddity_passes(code, run):
     assert run(**code).status == 0
 
 
+def test_a_load_of_another_workers_result_is_a_race_though_every_value_is_right(run):
+    square_less_itself = "ld32 $a2, $m0, 0; f32mul $a2, $a2, $a2; f32sub $a2, $a2, $a2; f32add $a0, $a0, $a2"
+    assert run("--pattern plain --scale-b 2", loop=square_less_itself).kinds == {"race"}
+
+
 def test_a_finding_shows_the_last_bundles_and_debug_shows_all(run):
     message = run(end="setzi $m5, 0x1234; trap 1").findings[0]["message"]
     assert re.search(r"its last bundles:.*k.S:24 +setzi \$m5, 0x1234 +→ \$m5=0x1234", message, re.DOTALL)

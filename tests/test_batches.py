@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 import pytest
 
+from vertex_tests import Family, In, Out
 from vertex_tests.fronts.cli.faults import catalogue
 from vertex_tests.fronts.registry import resolved
-from vertex_tests.generate import matrix
+from vertex_tests.generate import inputs, matrix
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.quick import usual
 from vertex_tests.numerics.intervals import Arithmetic
@@ -21,10 +22,13 @@ from vertex_tests.spec.expectation import expected
 from vertex_tests.spec.faults import Built
 from vertex_tests.spec.settings import Settings
 from vertices.backends.python.kernels import PythonKernel
+from vertices.errors import UsageError
+from vertices.families.catalogue import built_in
 from vertices.families.execute import emulate
 from vertices.machine.devices import device_named
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
+ROWS = resolved("ScaledAdd2D<float,float,float,false>")
 
 
 @cache
@@ -87,11 +91,57 @@ def test_a_value_that_is_wrong_only_once_is_still_a_finding():
     def kernel(v, worker):
         v.A[0][:] += v.B[0][:] + (next(calls) == 3)
 
-    rows = resolved("ScaledAdd2D<float,float,float,false>")
     outcomes = batches.outcomes(
-        Bench(Settings(), functions={rows.name: PythonKernel(kernel)}), [VertexCase(rows, (5,), {"scaleB": 1})] * 5
+        Bench(Settings(), functions={ROWS.name: PythonKernel(kernel)}), [VertexCase(ROWS, (5,), {"scaleB": 1})] * 5
     )
     assert [len(outcome.findings) for outcome in outcomes] == [0, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(("scale", "kinds"), [(0, []), (2, ["mismatch"])])
+def test_only_a_scale_of_zero_may_drop_a_nan_in_a_batch(scale, kinds):
+    def kernel(v, worker):
+        v.A[0][:] += v.scaleB[0] * np.nan_to_num(v.B[0][:])
+
+    bench = Bench(Settings(), functions={ROWS.name: PythonKernel(kernel)})
+    cases = [VertexCase(ROWS, (3,), {"scaleB": each, "B": b}) for each, b in ((1, (1, 2, 3)), (scale, (1, np.nan, 3)))]
+    outcomes = list(batches.outcomes(bench, cases))
+    assert outcomes == [bench.outcome_of(case) for case in cases]
+    assert [[finding.kind for finding in each.findings] for each in outcomes] == [[], kinds]
+
+
+def test_a_case_that_cannot_be_made_does_not_hide_an_earlier_failure():
+    def generate(rng, length):
+        return np.ones(length) * (1 / (length - 3))
+
+    fields = {"x": In("float", generate=generate), "y": Out("float")}
+    (variant,) = Family("Double", fields=fields, formula=lambda x: {"y": x + x}).values()
+    bench = Bench(Settings(), functions={variant.name: PythonKernel(lambda v, worker: None)})
+    outcomes = batches.outcomes(bench, [VertexCase(variant, (n,)) for n in (2, 3)])
+    assert [finding.kind for finding in next(outcomes).findings] == ["unwritten"]
+    with pytest.raises(UsageError, match="ZeroDivisionError"):
+        next(outcomes)
+
+
+def test_the_short_way_to_a_call_gives_what_a_scope_does(monkeypatch):
+    def calls():
+        return [
+            (
+                call.size,
+                call.lengths,
+                {name: (type(each), np.array(each).tobytes()) for name, each in call.values.items()},
+            )
+            for call in map(call_of, cases)
+        ]
+
+    simple = [variant for variant in map(resolved, built_in()) if inputs._is_simple(variant)]
+    cases = [
+        case
+        for each in simple[::7]
+        for case in itertools.islice(matrix.vertex_cases(each, matrix.Fixed()), 0, None, 41)
+    ]
+    short = calls()
+    monkeypatch.setattr(inputs, "_is_simple", lambda variant: False)
+    assert len(short) > 100 and short == calls()
 
 
 def test_processes_that_share_one_variant_give_the_report_of_one(cli, kernel_file):

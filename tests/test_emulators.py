@@ -1,15 +1,25 @@
+import itertools
+
 import numpy as np
 import pytest
 
 import vertices
 from vertex_tests import check
 from vertices.families.scaled_add.table import SIGNATURES
+from vertices.families.walks import by_element, in_chunks
 
 TIE = 1 + 2**-11
 
 
 def test_the_table_has_66_variants():
     assert len({signature.name for signature in SIGNATURES}) == 66
+
+
+@pytest.mark.parametrize("walk", [by_element, in_chunks])
+def test_a_walk_takes_each_element_once(walk):
+    for size, chunk, head, workers in itertools.product(range(60), (2, 4), range(4), (1, 6)):
+        steps = walk(size, chunk, min(head % chunk, size), workers)
+        assert sorted(each for step in steps for each in step.elements()) == list(range(size))
 
 
 @pytest.mark.parametrize(("device", "expected"), [("Sim2", 65504), ("IpuModel2", np.inf)])

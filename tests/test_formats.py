@@ -46,6 +46,8 @@ def test_rounding_and_saturation_agree_with_gfloat(name):
     with np.errstate(all="ignore"):
         assert np.array_equal(rounding.narrow(values, format, saturate=True).astype(float), saturated)
         assert np.array_equal(np.clip(intervals.nearest(values, format), -format.largest, format.largest), saturated)
+        some = values[:: len(values) // 2000 + 1]
+        assert [intervals.nearest_number(each, format) for each in some] == intervals.nearest(some, format).tolist()
         if format.has_infinity:
             assert np.array_equal(
                 rounding.narrow(values, format).astype(float), gfloat.round_ndarray(GFLOAT[name], values)
@@ -60,6 +62,9 @@ def test_the_compiled_conversions_give_numpys_results(saturate):
         expected = rounding.narrow(values, HALF, saturate=saturate)
         assert np.array_equal(rounding.narrow_quickly(values, HALF, saturate=saturate), expected, equal_nan=True)
         assert np.array_equal(rounding.widen(expected), expected.astype(np.float32), equal_nan=True)
+        for count in range(1, 18):  # the processor takes eight at a time
+            last = rounding.narrow_quickly(values[-count:], HALF, saturate=saturate)
+            assert np.array_equal(last, expected[-count:], equal_nan=True)
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fnuz", "float8_e5m2", "float8_e3m4"])

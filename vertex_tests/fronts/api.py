@@ -10,11 +10,10 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from vertex_tests.fronts import registry
+from vertex_tests.fronts import kept, registry
 from vertex_tests.generate import matrix
 from vertex_tests.generate.flags import job_of
 from vertex_tests.report.coverage import never_run
-from vertex_tests.run.children import kept
 from vertex_tests.run.session import Session
 from vertex_tests.spec import values
 from vertex_tests.spec.cases import GivenCase, VertexCase

@@ -22,7 +22,7 @@ def found_by_the_original(fault: Fault) -> Finding | None:
 class _OriginalBench(Bench):
     """Sees what PopLibs' tests see: traps, the outputs' values, and the padding after each output."""
 
-    def check(self, trial: Trial, together: object = None) -> tuple[Outcome, dict[str, Array]]:
+    def check(self, trial: Trial, claim: object = None) -> tuple[Outcome, dict[str, Array]]:
         kernel = self.kernel_for(trial.variant)
         checker = Checker(trial, kernel, self.device_for(kernel), self.settings, self.watch)
         tile, before = checker.tile, checker.fresh_tile()
