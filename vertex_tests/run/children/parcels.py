@@ -29,7 +29,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) in _PLENTIFUL:
-            return NotImplemented
+            return value.__reduce_ex__(5)  # NotImplemented would go on to cloudpickle's slow table of types
         if isinstance(value, FunctionType | type) and value.__module__ not in self._seen:
             self._seen.add(value.__module__)
             if (module := sys.modules.get(value.__module__)) and _goes_whole(module):
