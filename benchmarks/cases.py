@@ -18,7 +18,9 @@ from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
-from vertex_tests.run.sweeps.parts import Part
+from vertex_tests.run.sweeps.launcher import launcher
+from vertex_tests.run.sweeps.parts import BLOCKS_IN_A_PART, Part
+from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.settings import Settings
 from vertices.machine import placement
@@ -129,9 +131,18 @@ def sweep() -> None:
         "C++": Settings(codelets=CPP),
         "assembly": Settings(codelets=ASSEMBLY),
     }
+    benches = {name: Bench(settings) for name, settings in kernels.items()}
+
+    def launch_only(bench: Bench) -> None:
+        """The floor of a sweep: the same inputs go in and the results come out, and nothing is judged."""
+        with launcher(Score(bench, HALVES, part.scalars)) as launch:
+            for block in range(BLOCKS_IN_A_PART):
+                launch({"A": a, "B": np.full(2**16, block * 63, np.uint16).view(np.float16)})
+
     with np.errstate(all="ignore"):
-        parts = {name: partial(Bench(settings).outcome_of, part) for name, settings in kernels.items()}
-        times = side_by_side({"plain": plain_loop, **parts}, rounds=5, seconds=0.2)
+        parts = {name: partial(bench.outcome_of, part) for name, bench in benches.items()}
+        floors = {f"{name}, unjudged": partial(launch_only, benches[name]) for name in ("C++", "assembly")}
+        times = side_by_side({"plain": plain_loop, **parts, **floors}, rounds=5, seconds=0.2)
     plain = times.pop("plain") / 8 / 2**16
     print(f"{'plain NumPy loop':<22}{plain * 1e9:6.1f} ns an element")
     for name, seconds in times.items():

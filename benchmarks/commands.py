@@ -124,6 +124,17 @@ def start_up() -> None:
     )
 
 
+def _on_two_cores(line: str) -> tuple[float, float, float]:
+    """Median seconds with one process and with two, and what two unrelated runs gain from running at once."""
+    rounds, end = [], time.perf_counter() + 30
+    while time.perf_counter() < end:
+        one, two = (cost(f"{line} -j {count}").seconds for count in (1, 2))
+        with ThreadPoolExecutor() as pool:
+            rounds.append((one, two, max(pool.map(cost, [f"{line} -j 1"] * 2)).seconds))
+    one, two, both = map(statistics.median, zip(*rounds, strict=True))
+    return one, two, 2 * one / both
+
+
 def parallel() -> None:
     variant = "--vertex ScaledAddSupervisor<half,half,half,false>"
     sizes = " ".join(map(str, range(3000)))
@@ -133,11 +144,15 @@ def parallel() -> None:
         "one variant, 30,000 cases": f"scaled-add {variant} --size {sizes} --scale-b 0 1 2 3 4 5 6 7 8 9",
         "one variant's default matrix": f"scaled-add {variant}",
     }
+    start = statistics.median(cost(f"scaled-add {variant} --size 4 -j 1").seconds for _ in range(5))
+    print(f"start-up, as a run of one case: {start:.2f} s")
     for name, line in lines.items():
-        one, two = (cost(f"{line} -j {count}").seconds for count in (1, 2))
-        with ThreadPoolExecutor() as pool:  # two unrelated runs at once show what the machine can give
-            ceiling = 2 * one / max(pool.map(cost, [f"{line} -j 1"] * 2)).seconds
-        print(f"{name:<32}{one:6.2f} s; -j 2 gives {one / two:.2f}x, of a ceiling of {ceiling:.2f}x", flush=True)
+        one, two, ceiling = _on_two_cores(line)
+        print(
+            f"{name:<32}{one:6.2f} s; -j 2 gives {one / two:.2f}x, of a ceiling of {ceiling:.2f}x; "
+            f"start-up allows {one / (start + (one - start) / ceiling):.2f}x",
+            flush=True,
+        )
     one, two = (
         cost(f"--pyargs vertex_tests.families.nonlinearity -p no:cacheprovider -n {count}", "pytest")
         for count in (0, 2)
