@@ -1,13 +1,21 @@
 """`check` keeps its child, `--watch` runs what has changed, and `-x` stops."""
 
 import os
+import pickle
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
 from vertex_tests import check
+from vertex_tests.fronts import kept
+from vertex_tests.fronts.registry import built_in_variants, resolved
+from vertex_tests.run.children.parcels import packed
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.settings import Settings
 
 HALVES, ROWS = "ScaledAddSupervisor<half,half,half,false>", "ScaledAdd2D<{0},{0},{0},false>"
 ARRAYS = {"A": [1, 2, 3], "B": [4, 5, 6], "scaleB": 2}
@@ -44,6 +52,26 @@ def test_a_kept_child_runs_python_afresh_and_is_replaced_after_a_crash(write, ke
         verdicts.append(kinds(HALVES, kernel))
     assert verdicts == [set(), {"mismatch"}, {"crash"}, set()]
     assert len(set((tmp_path / "pids").read_text().split())) == 2
+
+
+def test_a_kept_child_gives_each_call_its_own_coverage(examples):
+    kernel = examples / "scaled_add.S"
+    case = VertexCase(resolved(HALVES), (3,), {"scaleB": 2})
+    with kept.session_for(Settings(codelets=(str(kernel),)), case.variant.signature) as session:
+        *_, before = session.run([Job(HALVES, lambda: [case], is_surveyed=True)])
+        list(session.run([Job.of(replace(case, size=(100,)))]))
+        *_, after = session.run([Job(HALVES, lambda: [case], is_surveyed=True)])
+    assert after.outcome.coverage == before.outcome.coverage
+    assert set(before.outcome.coverage.values()) == {True, False}
+
+
+def test_a_built_in_variant_is_unpacked_once_and_a_users_each_time():
+    for variant in built_in_variants().values():
+        first, (second, signature) = (pickle.loads(packed(each)) for each in ([variant], [variant, variant.signature]))
+        assert first[0] is second
+        assert second.signature is signature
+    own = replace(variant, signature=replace(variant.signature, origin="family.py"))
+    assert pickle.loads(packed([own]))[0] is not pickle.loads(packed([own]))[0]
 
 
 def test_fail_fast_stops_at_the_first_failure_and_says_so(cli, examples):

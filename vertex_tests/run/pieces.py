@@ -16,6 +16,7 @@ HEAVIEST = 2**19  # a piece's cases together, so that processes finish at about 
 class Piece(NamedTuple):
     cases: list[Case]
     effort: Effort  # of the job's earlier pieces
+    wants_coverage: bool
 
 
 class Answer(NamedTuple):
@@ -38,4 +39,5 @@ def cut(cases: Iterable[Case]) -> Iterator[list[Case]]:
 def answered(bench: Bench, piece: Piece, announce: batches.Announce = lambda position: None) -> Answer:
     bench.effort, kernel = piece.effort, bench.kernels.get(piece.cases[0].vertex)
     outcomes = list(batches.outcomes(bench, piece.cases, announce))
-    return Answer(outcomes, bench.effort, kernel.coverage() if kernel else {})
+    coverage = kernel.coverage() if kernel else {}  # in any case, so that the next piece starts from none
+    return Answer(outcomes, bench.effort, coverage if piece.wants_coverage else {})

@@ -187,7 +187,7 @@ class Schedule:
 
     def _taken(self, progress: _Progress, task: _Task) -> Piece:
         task.effort = progress.effort
-        return Piece(task.cases, task.effort)
+        return Piece(task.cases, task.effort, progress.job.is_surveyed or bool(progress.job.search))
 
     def _wait(self) -> None:
         if any(not progress.tasks for progress in self._open):

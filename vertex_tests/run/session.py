@@ -51,7 +51,7 @@ class Session:
         self.load()
 
     def load(self, signatures: Sequence[Signature] | None = None) -> None:
-        """Or load again: the children see for themselves whether their files have changed."""
+        """Or load again, where the files have changed."""
         if signatures is not None and list(signatures) != list(self._signatures):
             self._signatures = signatures
             vars(self).pop("_wanted", None)

@@ -10,7 +10,6 @@ import sys
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -29,7 +28,6 @@ from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Work
 from vertices.backends.python import imports
-from vertices.backends.registry import backend_for
 from vertices.errors import UsageError, of_the_machine
 from vertices.model import declared
 
@@ -59,13 +57,9 @@ def main(requests: int, page: int) -> None:
 class _Server:
     def __init__(self, pulse: Pulse) -> None:
         self._pulse, self._output = pulse, os.dup(1)
-        self._built: Load | None = None
         self._bench: Bench
 
     def load(self, request: Load) -> Inventory:
-        """Python files run afresh each time, because they may read anything and may have state."""
-        if request == self._built and not self._bench.inventory.reading.has_changed():
-            return self._bench.inventory
         sys.path[:] = request.path
         imports.forget()
         settings, signatures = pickle.loads(request.wanted)
@@ -73,8 +67,6 @@ class _Server:
         self._bench = Bench(settings, signatures, watch=self._pulse.start, publish=self._pulse.publish)
         for variant in self._bench.inventory.variants.values():
             _try_out(variant)
-        is_built = all(backend_for(Path(file)).is_built for file in settings.codelets) and not settings.family
-        self._built = request if is_built else None
         return self._bench.inventory
 
     def answer(self, piece: pieces.Piece) -> pieces.Answer:

@@ -18,6 +18,7 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Work
+from vertices.backends.registry import backend_for
 from vertices.errors import UsageError
 
 POLL_SECONDS = 0.05
@@ -34,6 +35,7 @@ class Child:
     def __init__(self) -> None:
         self.inventory: Inventory | None = None  # once it has loaded
         self.alive = True
+        self._loaded: Load | None = None
         self._process = spares.pop() if spares else Process()
         self._connection = self._process.connection
 
@@ -43,8 +45,10 @@ class Child:
 
     def load(self, settings: Settings, wanted: bytes) -> None:
         """`wanted` is the settings and the signatures, packed."""
-        self.settings, self.inventory = settings, None
-        self.send(Load(sys.path, wanted))
+        request = Load(list(sys.path), wanted)
+        if not (self.inventory and self._loaded == request and _is_current(settings, self.inventory)):
+            self.settings, self.inventory, self._loaded = settings, None, request
+            self.send(request)
 
     def send(self, request: Load | Piece) -> None:
         self._process.pulse.move_to(0)
@@ -143,6 +147,12 @@ class Child:
         source = f"{Path(frame['file']).name}:{frame['line']}" if frame else None
         message = f"the kernel {what_happened}" + f"   ({source})" * bool(source) + _headed(printed)
         return Death(beat.position, Outcome([Finding(kind, None, message, source=source)], snapshot=snapshot))
+
+
+def _is_current(settings: Settings, inventory: Inventory) -> bool:
+    """Python files never are, because they may read anything and may have state."""
+    is_built = all(backend_for(Path(file)).is_built for file in settings.codelets) and not settings.family
+    return is_built and not inventory.reading.has_changed()
 
 
 def _headed(printed: str) -> str:
