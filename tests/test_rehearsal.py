@@ -8,11 +8,10 @@ import pytest
 from vertex_tests import Family, In, InOut
 from vertex_tests.fronts.registry import resolved
 from vertex_tests.judge.checker import Checker
-from vertex_tests.run import batches
+from vertex_tests.run import batches, mutants
 from vertex_tests.run.bench import Bench
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.settings import Settings
-from vertices.isa.mutations import mutations
 from vertices.machine.arena import arena
 from vertices.machine.padding import BACKGROUND
 from vertices.machine.placement import STYLES, Placement
@@ -91,20 +90,12 @@ def test_a_sound_case_needs_no_checker_and_leaves_nothing_behind(sound, monkeypa
     assert (arena().memory == BACKGROUND).all()
 
 
-def mutants_of(kernel):
-    for word in kernel.words:
-        bundle = kernel.image.sites[word].bundle
-        for position, instruction in enumerate(bundle):
-            for _, mutated in mutations(instruction):
-                yield word, [*bundle[:position], mutated, *bundle[position + 1 :]]
-
-
 def test_each_mutant_gets_the_outcomes_of_the_full_checks(sound, monkeypatch):
     (bench, cases), kinds = sound, Counter()
     name = cases[0].vertex
     bench.kernels[name] = kernel = replace(bench.kernels[name], most_bundles=40_000, tells_history=False)
     monkeypatch.setattr("vertex_tests.judge.checker.screen", lambda *_: None)
-    for word, bundle in mutants_of(kernel):
+    for _, word, bundle in mutants._mutants(kernel):
         with kernel.image.altered(word, bundle):
             in_batches = list(batches.outcomes(bench, cases))
             assert in_batches == [bench.outcome_of(case) for case in cases[: len(in_batches)]], bundle

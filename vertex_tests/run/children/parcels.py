@@ -47,8 +47,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 def _goes_whole(module: Any) -> bool:
     if module.__name__.partition(".")[0] in ("vertices", "vertex_tests", "numpy", "builtins"):
         return False
-    values = vars(module).values()
-    return getattr(module, "__spec__", None) is None or id(Family) in map(id, values) or Family in map(type, values)
+    declares = (value is Family or type(value) is Family for value in vars(module).values())
+    return getattr(module, "__spec__", None) is None or any(declares)
 
 
 def _is_built_in(value: object) -> bool:
