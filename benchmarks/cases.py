@@ -134,7 +134,7 @@ def sweep() -> None:
     benches = {name: Bench(settings) for name, settings in kernels.items()}
 
     def launch_only(bench: Bench) -> None:
-        """The floor of a sweep: the same inputs go in and the results come out, and nothing is judged."""
+        """The floor of a sweep: as many inputs go in and the results come out, and nothing is judged."""
         with launcher(Score(bench, HALVES, part.scalars)) as launch:
             for block in range(BLOCKS_IN_A_PART):
                 launch({"A": a, "B": np.full(2**16, block * 63, np.uint16).view(np.float16)})
