@@ -9,7 +9,7 @@ run: .venv/run
 test: lint suite
 
 suite: .venv/test
-	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/16 -m "not long"
+	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/16 -m "not long" -rsfE
 
 lint: .venv/test
 	$(BIN)/ruff check .

@@ -25,3 +25,12 @@ def _one_core_for_each_worker():
     if worker := os.environ.get("PYTEST_XDIST_WORKER"):
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every optional tool, so there a skipped test is a failure."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("VERTEX_TESTS_SKIP_NOTHING"):
+        report.outcome, report.longrepr = "failed", f"CI skips nothing. {report.longrepr[-1]}"
+    return report

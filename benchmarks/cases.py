@@ -24,8 +24,8 @@ from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.settings import Settings
 from vertices.machine import placement
+from vertices.machine.launch import Request
 from vertices.machine.placement import Placement
-from vertices.machine.tile import Tile
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
 CPP = (str(Path(__file__).parent.parent / "examples/scaled_add.cpp"),)
@@ -135,9 +135,9 @@ def sweep() -> None:
 
     def launch_only(bench: Bench) -> None:
         """The floor of a sweep: as many inputs go in and the results come out, and nothing is judged."""
-        with launcher(Score(bench, HALVES, part.scalars)) as launch:
-            for block in range(BLOCKS_IN_A_PART):
-                launch({"A": a, "B": np.full(2**16, block * 63, np.uint16).view(np.float16)})
+        launch = launcher(Score(bench, HALVES, part.scalars))
+        for block in range(BLOCKS_IN_A_PART):
+            launch({"A": a, "B": np.full(2**16, block * 63, np.uint16).view(np.float16)})
 
     with np.errstate(all="ignore"):
         parts = {name: partial(bench.outcome_of, part) for name, bench in benches.items()}
@@ -162,19 +162,16 @@ def scaling() -> None:
 
 def assembly() -> None:
     bench = Bench(Settings(codelets=ASSEMBLY))
-    kernel = bench.kernel_for(HALVES)
     trial = bench.stage(HALVES, call_of(case(65535)), Placement("far"), range(6))
-    tile = Tile(trial.call, trial.addresses, bench.device_for(kernel))
-
-    def launch() -> None:
-        tile.log.clear()
-        kernel.launch(tile, trial.order)
+    launch = partial(bench.launcher(bench.kernel_for(HALVES), trial).launch, Request(trial.order))
 
     def default_run(bench: Bench) -> None:
         cases = matrix.cases(HALVES, matrix.Fixed(demands=bench.inventory.demands_of(HALVES)))
         assert not any(outcome.findings for outcome in batches.outcomes(bench, cases))
 
     runs = {"assembly": partial(default_run, bench), "emulator": partial(default_run, Bench(Settings()))}
+    runs["full"] = partial(default_run, Bench(Settings(codelets=ASSEMBLY, no_shortcuts=True)))
     times = side_by_side({"launch": launch, **runs}, rounds=5)
-    print(f"{sum(tile.bundles) / times['launch'] / 1e6:.0f} million bundles a second, with the log on")
+    print(f"{sum(launch().bundles) / times['launch'] / 1e6:.0f} million bundles a second, with the log on")
+    print(f"without the shortcuts, a default run takes {times['full'] / times['assembly']:.1f}x as long")
     print(f"a default run: {times['assembly']:.2f} s, {times['assembly'] / times['emulator']:.2f}x the emulator's")

@@ -1,4 +1,4 @@
-"""Prints every figure of docs/performance.md. Name sections to run only those."""
+"""Prints every figure of docs/reference/performance.md. Name sections to run only those."""
 
 import sys
 

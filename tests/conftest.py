@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,11 +81,28 @@ def examples():
     return Path(__file__).parent.parent / "examples"
 
 
-@pytest.fixture(autouse=True)
-def quick_matrix(request, monkeypatch):
-    """A user's kernel gets several times an emulator's cases. Only the tests of that promise pay for them."""
-    if request.module.__name__ != "test_guarantees":
-        monkeypatch.setattr("vertex_tests.generate.sketches.guaranteed", lambda variant, rng: ())
+@pytest.fixture(scope="session")
+def needs():
+    """Skips a test whose optional tool is missing."""
+
+    def needs(*names):
+        found = next(filter(None, map(shutil.which, names)), None)
+        if not found:
+            pytest.skip(f"{names[0]} is not installed")
+        return found
+
+    return needs
+
+
+@pytest.fixture(params=["g++", "clang++"])
+def compiler(request, needs, monkeypatch):
+    monkeypatch.setenv("CXX", needs(request.param))
+
+
+@pytest.fixture
+def short_matrix(monkeypatch):
+    """An emulator's matrix, for a kernel that is given as a function. A user's is several times as long."""
+    monkeypatch.setattr("vertex_tests.generate.partial_cases.guaranteed", lambda variant, rng: ())
 
 
 def pytest_collection_modifyitems(items):

@@ -1,4 +1,4 @@
-"""What import-linter cannot say of docs/architecture.md."""
+"""What import-linter cannot say of docs/contributing/architecture.md."""
 
 from collections import Counter
 from pathlib import Path

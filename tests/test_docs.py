@@ -17,7 +17,7 @@ import pytest
 from vertex_tests.fronts import commands
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*)")?\n((?s:.*?))^```', re.MULTILINE)
 
 
@@ -38,6 +38,8 @@ def typed(command, folder):
 def run_console(block, folder):
     for entry in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
         command, *expected = entry.splitlines()
+        if command.startswith("gdb") and not shutil.which("gdb"):
+            continue
         printed, status = typed(command, folder)
         output = " ".join(printed.split())
         pieces = [piece for line in expected for piece in " ".join(line.split()).split("…")]
@@ -49,7 +51,7 @@ def run_console(block, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, needs):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     namespace = {}
@@ -65,6 +67,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                 subprocess.run(["make", "--dry-run", target], cwd=ROOT, check=True, capture_output=True)
         else:
             assert language == "text"
+    if "$ gdb" in page.read_text():  # last, so that the other examples have run
+        needs("gdb")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -22,7 +22,7 @@ from vertex_tests.spec.settings import Settings
 from vertices.assembler.assembly import assemble, assemble_lines
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import Program
-from vertices.backends.cpp import guest
+from vertices.backends.cpp import called_assembly
 from vertices.backends.cpp.source import Source
 from vertices.errors import UsageError
 from vertices.model.declared import deadline
@@ -180,10 +180,10 @@ def test_inline_assembly():
             source = Source.of(Path("k.cpp"), f'# 1 "k.cpp"\n{text}')
             for statement in source.rewritten(narrows=True, assembly=["g"], by_clang=False, marks_branches=True)[1]:
                 operands = [SimpleNamespace(file=b"m", count=1, words=[3]) for _ in statement.get("operands", ())]
-                place = guest.Place("k.cpp", 1)
-                registers = guest._allocated(statement, operands, place) if operands else []
-                filled = guest._filled(statement, operands, registers, place) if operands else None
-                assemble_lines(guest.lines_of(statement, filled))
+                place = called_assembly.Place("k.cpp", 1)
+                registers = called_assembly._allocated(statement, operands, place) if operands else []
+                filled = called_assembly._filled(statement, operands, registers, place) if operands else None
+                assemble_lines(called_assembly.lines_of(statement, filled))
 
 
 def size_for(variant, text):
@@ -217,7 +217,7 @@ def test_sizes_and_the_other_values_of_options():
 
 def test_saved_cases(tmp_path):
     rng, path, bench = Random(4), tmp_path / "case.vertex.json", Bench(Settings())
-    samples = [each.read_text() for each in sorted(ROOT.glob("tests/stored*/*.vertex.json"))]
+    samples = [each.read_text() for each in sorted(ROOT.glob("tests/run/stored*/*.vertex.json"))]
     junk = [
         None,
         True,

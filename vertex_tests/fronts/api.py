@@ -84,10 +84,10 @@ def check(
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
         fixed = matrix.Fixed.under(
-            settings, demands=session.inventory.demands_of(chosen), is_a_users=defined is not None
+            settings, demands=session.inventory.demands_of(chosen), is_a_users_kernel=defined is not None
         )
         job = _job(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
-        for event in session.run([job]):
+        for event in session.run([job], lists_passes=False):
             outcome = event.outcome or Outcome(is_skipped=event.case is not None)
             if outcome.is_fatal:  # whatever the kernel has done to its process must not reach the next call
                 session.close()

@@ -26,7 +26,7 @@ def session_for(settings: Settings, signature: Signature) -> Iterator[Session]:
     """A child that the caller closes is not kept."""
     environment = frozenset(each for each in os.environb.items() if each[0] != b"PYTEST_CURRENT_TEST")
     key = (settings, os.getcwd(), environment)
-    signatures = {signature.name: signature} if signature.is_a_users else {}
+    signatures = {signature.name: signature} if not signature.is_built_in else {}
     if kept := _idle.pop(key, None):
         kept.signatures.update(signatures)
         kept.session.load(list(kept.signatures.values()))

@@ -12,7 +12,7 @@ from vertex_tests.generate.crossing import OPEN
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
 from vertex_tests.spec.cases import spelled
-from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.jobs import Deferred, Job
 from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.settings import Cases
 from vertex_tests.spec.variant import Variant
@@ -41,9 +41,9 @@ def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]
 
 def job_of(variant: Variant, fixed: Fixed, wants_coverage: bool = False) -> Job:
     """A run of just a few sizes is not meant to reach every line."""
-    is_searched = fixed.is_a_users and not fixed.sizes
-    more = partial(search.cases, variant, fixed) if is_searched and not fixed.every_size else None
-    return Job(variant.name, partial(matrix.cases, variant, fixed), is_searched or wants_coverage, more)
+    is_searched = fixed.is_a_users_kernel and not fixed.sizes
+    more = partial(Deferred, search.cases, variant, fixed) if is_searched and not fixed.every_size else None
+    return Job(variant.name, partial(Deferred, matrix.cases, variant, fixed), is_searched or wants_coverage, more)
 
 
 def fixed_values(request: Request, choice: Choice, variant: Variant) -> dict[str, Sequence[Any]]:
@@ -81,7 +81,7 @@ def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any
         demands=request.inventory.demands_of(variant),
         seed=request.seed,
         brief=request.brief,
-        is_a_users=variant.name in (request.inventory.defined or ()),
+        is_a_users_kernel=variant.name in (request.inventory.defined or ()),
         every_size=request.every_size,
     )
 

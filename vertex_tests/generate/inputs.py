@@ -193,7 +193,7 @@ def _cancelled(variant: Variant, call: Call, given: Mapping[str, Any]) -> Call:
         return call
     name, operand = free[0]
     # A user's formula is vetted before anything is made of it.
-    is_ours = not signature.is_a_users and signature.outputs[output].format.is_float
+    is_ours = signature.is_built_in and signature.outputs[output].format.is_float
     ask = expectation.terms if is_ours else expectation.expected
 
     def with_operand(elements: Array) -> Call:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
-from vertex_tests.generate import crossing, patterns, scalars, sizes, sketches
-from vertex_tests.generate.sketches import Sketch
+from vertex_tests.generate import crossing, partial_cases, patterns, scalars, sizes
+from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.spec.cases import VertexCase, spelled, weight_of
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
@@ -41,7 +41,7 @@ class Fixed:
     original: bool = False  # the original's scalars and data
     stochastic: bool = False
     brief: bool = False
-    is_a_users: bool = False  # the kernel
+    is_a_users_kernel: bool = False
     every_size: bool = False
 
     @staticmethod
@@ -72,7 +72,7 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         for size, choice in itertools.product(fixed.sizes, itertools.product(*fixed.axes())):
             # Seeded by the case alone, so that it is the same whatever else is selected.
             rng = Random(f"{variant.name} {size} {spelled(choice[4:])} {fixed.seed}")
-            yield _filled_in(variant, Sketch(size), fixed, choice, rng)
+            yield _filled_in(variant, PartialCase(size), fixed, choice, rng)
         return
     for choice in itertools.product(*fixed.axes()):
         rng = Random(f"{variant.name} {fixed.seed}")
@@ -81,19 +81,19 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
             continue
         rows = sorted(
             [
-                *sketches.usual(variant, rng),
-                *(sketches.for_bias(variant) if fixed.stochastic else ()),
+                *partial_cases.usual(variant, rng),
+                *(partial_cases.for_bias(variant) if fixed.stochastic else ()),
                 *(
-                    sketches.guaranteed(variant, rng)
-                    if fixed.is_a_users or (variant.is_thorough and not fixed.brief)
+                    partial_cases.guaranteed(variant, rng)
+                    if fixed.is_a_users_kernel or (variant.is_thorough and not fixed.brief)
                     else ()
                 ),
             ],
-            key=lambda sketch: weight_of(variant.signature, sketch.size),
+            key=lambda partial: weight_of(variant.signature, partial.size),
         )
         seen = set()
-        for sketch in rows[:: BRIEF if fixed.brief else 1]:
-            case = fitted(variant, sketch, fixed, choice, rng)
+        for partial in rows[:: BRIEF if fixed.brief else 1]:
+            case = fitted(variant, partial, fixed, choice, rng)
             if case and (key := (case.data_words, case.placement, case.order)) not in seen:
                 seen.add(key)
                 yield case
@@ -107,15 +107,17 @@ def _at_every_size(variant: Variant, fixed: Fixed, choice: tuple[Any, ...], rng:
     *outer, inner = sizes.legal(signature)
     for others in itertools.product(*outer):
         for last in inner:
-            case = fitted(variant, Sketch((*others, last), "integers", next(paths)), fixed, choice, rng)
+            case = fitted(variant, PartialCase((*others, last), "integers", next(paths)), fixed, choice, rng)
             if not case or case.size[: len(others) + 1] != (*others, last):
                 break
             yield case
 
 
-def fitted(variant: Variant, sketch: Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase | None:
+def fitted(
+    variant: Variant, partial: PartialCase, fixed: Fixed, choice: tuple[Any, ...], rng: Random
+) -> VertexCase | None:
     signature = variant.signature
-    case = _filled_in(variant, sketch, fixed, choice, rng)
+    case = _filled_in(variant, partial, fixed, choice, rng)
     if signature.is_plain and not signature.is_restricted and fixed.offset is None and _has_ample_room(case, fixed):
         return case
     size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
@@ -152,39 +154,43 @@ def resized(case: VertexCase, size: Size, keeping: Collection[str] = ()) -> Vert
     return replace(case, size=size, values=kept)
 
 
-def _filled_in(variant: Variant, sketch: Sketch, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> VertexCase:
+def _filled_in(
+    variant: Variant, partial: PartialCase, fixed: Fixed, choice: tuple[Any, ...], rng: Random
+) -> VertexCase:
     signature = variant.signature
     pattern, placement, order, align_start, *fixed_values = choice
-    values = dict(sketch.values)
+    values = dict(partial.values)
     if fixed.original and variant.original:
         values |= variant.original.scalars(signature, rng)
     values |= zip(fixed.values, fixed_values, strict=True)
     if signature.is_restricted and not signature.has_rows:
-        size = crossing.completed(signature, sketch.size, values, rng.choice)
-        sketch = replace(sketch, size=size if fixed.sizes else tuple(map(at_most, signature.dimensions.values(), size)))
-    if sketch.pattern == "plain" and variant.is_held_to_portable and not variant.tolerance:
-        sketch = replace(sketch, pattern="integers")  # no other data could be compared
-    values = scalars.completed(signature, sketch.size, values, rng, whole=sketch.pattern == "integers")
+        size = crossing.completed(signature, partial.size, values, rng.choice)
+        partial = replace(
+            partial, size=size if fixed.sizes else tuple(map(at_most, signature.dimensions.values(), size))
+        )
+    if partial.pattern == "plain" and variant.is_held_to_portable and not variant.tolerance:
+        partial = replace(partial, pattern="integers")  # no other data could be compared
+    values = scalars.completed(signature, partial.size, values, rng, whole=partial.pattern == "integers")
 
-    shuffle = sketch.shuffle or rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100)))
-    drawn = Placement(rng.choice(sketch.styles), rng.random() < 0.5, shuffle)
+    shuffle = partial.shuffle or rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100)))
+    drawn = Placement(rng.choice(partial.styles), rng.random() < 0.5, shuffle)
     if fixed.offset is not None:
         drawn = Placement()
     placement = placement or drawn
     if align_start is not None or fixed.offset is not None:
         placement = replace(placement, align_start=align_start, offset=fixed.offset)
     drawn_order = tuple(rng.sample(range(signature.workers), signature.workers))
-    default_pattern = "ramp" if fixed.seed == 0 else patterns.ORIGINAL if fixed.original else sketch.pattern
+    default_pattern = "ramp" if fixed.seed == 0 else patterns.ORIGINAL if fixed.original else partial.pattern
     return VertexCase(
         variant,
-        sketch.size,
+        partial.size,
         values,
         pattern or default_pattern,
         placement,
         order if order and signature.workers > 1 else drawn_order,
         fixed.seed,
         is_optional=not fixed.sizes,
-        is_dense=sketch.is_dense,
+        is_dense=partial.is_dense,
     )
 
 

@@ -63,7 +63,7 @@ def values_of(name: str, scope: Scope) -> Sequence[Any]:
 def in_domain(signature: Signature, size: Size, values: Mapping[str, Any]) -> Mapping[str, Any]:
     """Scalars that were chosen for another size, each moved into what it may be at this one."""
     moved = dict(values)
-    for name, field in signature.scalars.items() if signature.is_a_users else ():
+    for name, field in signature.scalars.items() if not signature.is_built_in else ():
         scope = scope_of_scalars(signature, size, moved)
         if name in moved and callable(field.values) and moved[name] not in (allowed := values_of(name, scope)):
             moved[name] = min(allowed, key=lambda each: abs(each - values[name]))

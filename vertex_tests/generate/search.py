@@ -14,7 +14,7 @@ from typing import Any
 
 from vertex_tests.generate import matrix, scalars, sizes
 from vertex_tests.generate.inputs import as_stored, domain_of, step_of
-from vertex_tests.generate.sketches import DATA_PATTERNS, Sketch
+from vertex_tests.generate.partial_cases import DATA_PATTERNS, PartialCase
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.machine.coverage import Coverage
@@ -56,8 +56,8 @@ def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int
     # Each round reads further back from the gap.
     hints = [_numbers_before(texts[file], line, 3 * 4**round_) or (0,) for file, line in chosen]
     for numbers in itertools.islice(itertools.cycle(hints), min(CASES_IN_A_ROUND, 48 * len(hints))):
-        sketch = Sketch(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
-        if case := matrix.fitted(variant, sketch, fixed, rng.choice(choices), rng):
+        partial = PartialCase(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
+        if case := matrix.fitted(variant, partial, fixed, rng.choice(choices), rng):
             case = _seeded(case, numbers, fixed, rng)
             if case.description not in seen:
                 seen.add(case.description)

@@ -8,9 +8,11 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Finding, Outcome
 from vertices.errors import UsageError
 from vertices.machine.cycles import cycles_of
-from vertices.machine.devices import device_named
-from vertices.machine.placement import place
+from vertices.machine.devices import Device, device_named
+from vertices.machine.launch import Request, Result
+from vertices.machine.placement import Addresses, place
 from vertices.machine.tile import Tile
+from vertices.model.call import Call
 
 LEFT_OUT = (
     "cycles beyond one turn for each bundle: stalls of slow instructions and of the supervisor, calls to C++, "
@@ -20,16 +22,16 @@ STEADY_SIZES = (960, 1920)  # multiples of every likely round
 
 
 def count_and_compare(checker: Checker, outcome: Outcome) -> None:
-    settings, trial = checker.settings, checker.trial
-    if checker.tile.viewed:
+    settings, trial, result, device = checker.settings, checker.trial, checker.result, checker.launcher.tile.device
+    if result.viewed:
         outcome.unchecked += ("cycles, where p.view() keeps accesses out of the log",)
-    if checker.error or checker.tile.viewed:
+    if result.error or result.viewed:
         return
-    cycles, how = cycles_of(checker.tile)
+    cycles, how = cycles_of(result)
     outcome.details["modelled_cycles"] = cycles
-    line = f"{cycles} cycles on {checker.device.name} ({how})"
-    if checker.tile.bundles:
-        outcome.details["bundles"] = max(checker.tile.bundles)
+    line = f"{cycles} cycles on {device.name} ({how})"
+    if result.bundles:
+        outcome.details["bundles"] = max(result.bundles)
         outcome.unchecked += (LEFT_OUT,)
         if (each := _for_each_element(checker)) is not None:
             outcome.details["cycles_per_element"] = each
@@ -53,17 +55,20 @@ def _other_count(checker: Checker, name: str) -> tuple[int, str]:
     trial = checker.trial
     if name.lower() == "estimated" or not device_named(name).simulator:
         assert trial.variant.estimate
-        return trial.variant.estimate(trial.call, checker.device), "estimated (a model, by formula)"
-    tile = Tile(trial.call, trial.addresses, device_named(name), checker.settings.over_read)
-    checker.launch(tile, trial.order)
-    cycles, how = cycles_of(tile)
-    return cycles, f"on {tile.device.name} ({how})"
+        return trial.variant.estimate(trial.call, checker.launcher.tile.device), "estimated (a model, by formula)"
+    cycles, how = cycles_of(_launched(checker, trial.call, trial.addresses, device_named(name)))
+    return cycles, f"on {device_named(name).name} ({how})"
+
+
+def _launched(checker: Checker, call: Call, addresses: Addresses, device: Device) -> Result:
+    tile = Tile(checker.launcher.tile.memory, call, addresses, device, checker.settings.over_read)
+    return checker.launcher._replace(tile=tile).launch(Request(checker.trial.order))
 
 
 def _for_each_element(checker: Checker) -> float | None:
     """From two long calls with this case's scalars and style of placement."""
     trial, counts = checker.trial, []
-    signature, demands = trial.call.signature, checker.kernel.traits.demands
+    signature, demands = trial.call.signature, checker.launcher.kernel.traits.demands
     scalars = {name: float(np.ravel(trial.call.values[name])[0]) for name in signature.scalars}
     if signature.is_restricted:
         return None
@@ -73,8 +78,10 @@ def _for_each_element(checker: Checker) -> float | None:
             addresses = place(signature, call.lengths, trial.placement, demands, checker.settings.over_read)
         except UsageError:
             return None
-        tile = Tile(call, addresses, checker.device, checker.settings.over_read)
-        if size > signature.size_limit or checker.launch(tile, trial.order):
+        if (
+            size > signature.size_limit
+            or (result := _launched(checker, call, addresses, checker.launcher.tile.device)).error
+        ):
             return None
-        counts.append(cycles_of(tile)[0])
+        counts.append(cycles_of(result)[0])
     return (counts[1] - counts[0]) / (STEADY_SIZES[1] - STEADY_SIZES[0])

@@ -1,14 +1,15 @@
 """Turns what the checks find in one launch into findings that say where."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from vertex_tests.judge.footprint import Footprint
 from vertex_tests.spec.findings import Finding
-from vertices.backends.protocol import Kernel
-from vertices.machine.log import Fault, Region, thread_name
-from vertices.machine.tile import Tile, Trap
+from vertices.machine.launch import Fault, Result, Trap
+from vertices.machine.log import Region, thread_name
+from vertices.machine.tile import Tile
 from vertices.model.call import scope_of
 from vertices.model.formats import Array
 
@@ -20,12 +21,17 @@ class Evidence:
     """Keeps the first finding of each kind on each field."""
 
     tile: Tile
-    kernel: Kernel
+    result: Result
     findings: list[Finding] = field(default_factory=list)
     traps: dict[int, Trap] = field(default_factory=dict)  # by a finding's position: where a launch shows it
 
-    def __post_init__(self) -> None:
-        self.footprint = Footprint(self.tile)
+    @cached_property
+    def footprint(self) -> Footprint:
+        return Footprint(self.tile, self.result.log)
+
+    def forget(self) -> None:
+        self.findings.clear()
+        self.traps.clear()
 
     def has(self, kind: str, field: str | None = None) -> bool:
         return any(found.kind == kind and field in (None, found.field) for found in self.findings)
@@ -36,8 +42,8 @@ class Evidence:
         worker = source = None
         headline, *more = text.split("\n")
         if record is not None:
-            access = self.tile.log[record]
-            worker, source = access.worker, self.kernel.locate(self.tile, access.site)
+            access = self.result.log[record]
+            worker, source = access.worker, self.result.locate(access.site)
             headline += f"   ({source})"
             self.traps[len(self.findings)] = Trap(record, address)
         message = "\n".join([headline, *more, *picture.splitlines()])
@@ -47,7 +53,7 @@ class Evidence:
         region = region or (None if fault.address is None else self.tile.region_at(fault.address))
         name, row = (region.field, region.row) if region else (None, None)
         if not any((found.kind, found.field) == (fault.kind, name) for found in self.findings):
-            source = self.kernel.locate(self.tile, fault.site)
+            source = self.result.locate(fault.site)
             message = f"{region}: " * bool(region) + f"{thread_name(fault.worker)} {fault.text}   ({source})"
             offset = fault.address - region.start if region and fault.address is not None else None
             if fault.cause >= 0:
@@ -63,13 +69,13 @@ class Evidence:
         if len(operand.extents) > 1 and not operand.rows:
             position = list(map(int, np.unravel_index(position[0], scope_of(self.tile.call).shape(name))))
         lines = name + "".join(f"[{each}]" for each in [region.row] * (region.row is not None) + position) + " " + text
-        if kind == "mismatch" and name not in self.tile.viewed:
+        if kind == "mismatch" and name not in self.result.viewed:
             stored = (
-                "was never stored" if record is None else f"was stored by {thread_name(self.tile.log[record].worker)}"
+                "was never stored" if record is None else f"was stored by {thread_name(self.result.log[record].worker)}"
             )
             lines += f"\nit {stored}"
         if len(indices) > 1:
-            lines += ("; " if kind == "mismatch" and name not in self.tile.viewed else "\n") + (
+            lines += ("; " if kind == "mismatch" and name not in self.result.viewed else "\n") + (
                 f"{len({*(indices // operand.unit).tolist()}) if operand.unit > 1 else len(indices)} "
                 f"of {len(self.tile.call.values[name]) // operand.unit} elements are affected"
             )

@@ -1,26 +1,27 @@
 """The log folded into bit masks: for each byte of the outputs, which workers loaded and stored it."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from vertices.machine.log import SCATTERED, Region
-from vertices.machine.tile import Tile, cut
+from vertices.machine.log import Log, Region
+from vertices.machine.memory import cut
+from vertices.machine.tile import Tile
 from vertices.model.formats import UNSIGNED_OF_WIDTH, Array
 from vertices.model.hardware import TILE_BYTES
 
 
 class Footprint:
-    def __init__(self, tile: Tile, records: slice = slice(None)) -> None:
-        self.tile = tile
-        self._records = records
+    def __init__(self, tile: Tile, log: Log, records: range | None = None) -> None:
+        self.tile, self.log, self._records = tile, log, records or range(len(log))
 
     def phases(self) -> list["Footprint"]:
         """One for each stretch of the launch in which threads run at once."""
-        starts = self.tile.log.phases
-        edges = pairwise(sorted({0, *starts, len(self.tile.log)}))
-        return [Footprint(self.tile, slice(*ends)) for ends in edges] if starts else [self]
+        starts = self.log.phases
+        edges = pairwise(sorted({0, *starts, len(self.log)}))
+        return [Footprint(self.tile, self.log, range(*ends)) for ends in edges] if starts else [self]
 
     @cached_property
     def stored(self) -> Array:
@@ -30,15 +31,14 @@ class Footprint:
     def loaded(self) -> Array:
         return self._fold(store=False)
 
-    def loads_are_all_stored_back(self) -> bool:
-        """A quick yes for an update in place, where a worker stores to just the runs that it loaded."""
-        runs: tuple[set[tuple[int, ...]], ...] = (set(), set())
-        for worker, store, _, width, low, high, stride, _, _ in self._on_outputs:
-            if stride != SCATTERED:
-                runs[store].add((worker, width, low, high, stride))
-            elif not store:
-                return False
-        return runs[False] <= runs[True]
+    def foreign(self) -> Iterator[bytes]:
+        """What each thread loads of other threads' stores, as `Spans`."""
+        for name, (low, high) in self.tile.output_extents():
+            stored, position = self.stored[low:high], list(self.tile.regions).index(name)
+            readers = self.loaded[low:high] & ~stored * (stored != 0)
+            for worker in workers_in(np.bitwise_or.reduce(readers)):
+                edges = low + np.flatnonzero(np.diff(readers >> worker & 1, prepend=0, append=0))
+                yield np.column_stack(np.broadcast_arrays(worker, edges[::2], edges[1::2], position)).tobytes()
 
     def stored_elements(self, name: str) -> Array:
         format = self.tile.call.signature.operands[name].format
@@ -47,10 +47,10 @@ class Footprint:
 
     def last_record(self, address: int, *, store: bool, worker: int | None = None) -> int | None:
         """The index in the log of the last such access to a byte."""
-        log = self.tile.log.columns
+        log = self.log.columns
         candidates = (log.store == store) & (log.low <= address) & (address < log.high)
-        for record, access in reversed(list(self.tile.log.where(candidates))):
-            is_ours = record in range(len(self.tile.log))[self._records] and worker in (None, access.worker)
+        for record, access in reversed(list(self.log.where(candidates))):
+            is_ours = record in self._records and worker in (None, access.worker)
             if is_ours and len(access.addresses(address, address + 1)):
                 return record
         return None
@@ -63,28 +63,21 @@ class Footprint:
             index -= length
         raise IndexError(index)
 
-    @cached_property
-    def _records_on_outputs(self) -> Array:
-        is_output = self.tile.bounds[2][self.tile.log.columns.region[self._records]]
-        return is_output.nonzero()[0] + (self._records.start or 0)
-
-    @cached_property
-    def _on_outputs(self) -> list[list[int]]:
-        return self.tile.log.table[self._records_on_outputs].tolist()
-
     def _fold(self, store: bool) -> Array:
         workers = np.empty(TILE_BYTES, np.uint8)
         for _, (low, high) in self.tile.output_extents():  # the rest is never read
             workers[low:high] = 0
         views: dict[tuple[int, int], tuple[Array, int]] = {}
-        for record, row in zip(self._records_on_outputs.tolist(), self._on_outputs, strict=True):
-            worker, is_store, _, width, low, high, stride, _, _ = row
-            if is_store == store and low >= 0 and high <= TILE_BYTES:
+        log = self.log.columns
+        for record, (worker, _, _, width, low, high, cells, _) in self.log.where(
+            (log.store == store) & (self.tile.bounds[2][log.region] != 0)
+        ):
+            if record in self._records and low >= 0 and high <= TILE_BYTES:
                 key = (width, low % width)
                 if key not in views:
                     views[key] = _as_cells(workers, *key)
                 view, every_byte = views[key]
-                view[self.tile.log.cells(record, width, low, high, stride)] |= every_byte << worker
+                view[cells] |= every_byte << worker
         return workers
 
 

@@ -7,28 +7,27 @@ from dataclasses import replace
 import numpy as np
 
 from vertex_tests.generate.inputs import call_of
-from vertex_tests.judge.unset import changed_output
-from vertex_tests.spec import expectation
+from vertex_tests.judge.reruns import Reruns
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Finding
 from vertex_tests.spec.trial import Trial, poisoned
 from vertices.errors import UsageError
-from vertices.machine.tile import Tile
+from vertices.machine.launch import Result
 
-Launch = Callable[..., tuple[Tile, BaseException | None]]  # takes a trial, and what to ask of its fresh tile
+Launch = Callable[..., Result]  # takes a trial, and fields of a request
 
 _STACKS = (0, 0xFFFF_FFFF)
 _CURE = "Set it in each call; or if it is meant to last, make it a member and declare it as State"
 
 
-def dependence(trial: Trial, first: Tile, has_failed: bool, launch: Launch, *, tries_the_stack: bool) -> Finding | None:
-    masks = expectation.meaningful(trial.call)
-
+def dependence(
+    trial: Trial, first: Result, launch: Launch, reruns: Reruns, *, tries_the_stack: bool, leaves_traces: bool
+) -> Finding | None:
     def what_changes(**asked: object) -> str | None:
-        tile, error = launch(trial, **asked)
-        if bool(error) != has_failed:
+        result = launch(trial, **asked)
+        if bool(result.error) != bool(first.error):
             return "whether it finishes"
-        return None if error else changed_output(first, tile, masks)
+        return None if result.error else reruns.changed_output(result)
 
     def finding(change: str, cause: str) -> Finding | None:
         """Unless the kernel's results differ from run to run anyway."""
@@ -38,9 +37,9 @@ def dependence(trial: Trial, first: Tile, has_failed: bool, launch: Launch, *, t
     for rubbish in _STACKS if tries_the_stack else ():
         if change := what_changes(stack_rubbish=rubbish):
             return finding(change, "a local variable that was never set")
-    for earlier, words in _earlier_calls(trial) if first.leaves_traces and not has_failed else ():
-        tile, error = launch(earlier)
-        if not error and (change := what_changes(follows=tile)):
+    for earlier, words in _earlier_calls(trial) if leaves_traces and not first.error else ():
+        result = launch(earlier)
+        if not result.error and (change := what_changes(follows=result, keeps_values=earlier is trial)):
             return finding(change, f"what {words} left in a member, or a static or global variable\n{_CURE}")
     return None
 

@@ -34,7 +34,7 @@ def judge(
     if settings.oracle == "exact":
         if not call.signature.emulator:
             raise UsageError(f"--oracle exact needs a built-in emulator, and {variant.name} has none")
-        emulated = emulate(call, device, addresses).outputs()
+        emulated = emulate(call, device, addresses)
         return {
             name: exactly(emulated[name], outputs[name], operand.format, f"the {device.name} emulator gives")
             for name, operand in operands.items()

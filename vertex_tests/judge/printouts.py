@@ -6,7 +6,7 @@ import numpy as np
 
 from vertex_tests.numerics.verdict import number
 from vertices.families.execute import in_rows
-from vertices.machine.tile import Tile
+from vertices.machine.launch import Result
 from vertices.model.call import Call, scope_of
 from vertices.model.formats import Array
 
@@ -48,9 +48,9 @@ def listed(tensors: Mapping[str, Array]) -> str:
     return "".join(f"  {name}: {_braced(tensor.ravel())}\n" for name, tensor in tensors.items())
 
 
-def traffic(tile: Tile) -> dict[str, int]:
+def traffic(result: Result) -> dict[str, int]:
     """Counts that the report adds up over a variant's cases."""
-    log = tile.log.columns
+    log = result.log.columns
     loads, stores = np.bincount(log.store, log.accesses, 2).astype(int).tolist()
     loaded, stored = np.bincount(log.store, log.accesses * log.width, 2).astype(int).tolist()
     return {"loads": loads, "stores": stores, "bytes_loaded": loaded, "bytes_stored": stored}

@@ -1,200 +1,224 @@
-"""Finds results that depend on bytes they must not, by running again with those bytes refilled."""
+"""Carries out the plan of reruns, and says what a changed result depends on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from vertex_tests.judge import plan
 from vertex_tests.judge.evidence import Evidence
-from vertex_tests.judge.footprint import Footprint, workers_in
+from vertex_tests.judge.footprint import workers_in
+from vertex_tests.judge.launcher import Launcher
+from vertex_tests.judge.plan import Suspects
 from vertex_tests.numerics.verdict import differ
+from vertex_tests.spec import expectation
+from vertex_tests.spec.findings import Finding
+from vertices.machine.launch import Fault, Request, Result, Spans
+from vertices.machine.log import Region
 from vertices.machine.padding import bits_of, poison
-from vertices.machine.tile import Tile
-from vertices.model.formats import Array, Format
+from vertices.model.formats import Array
 from vertices.text import TurnedOff
 
-Schedule = Callable[[Tile], Iterable[int]]  # prepares a fresh tile, and gives out the workers in turn
 Change = tuple[str, Array]  # an output, and the indices of its elements that came out differently
 
 
-@cache
-def refills(format: Format) -> tuple[int, int, int]:
-    """Large positive, large negative and zero. NaN alone would hide a test such as `pad > 0`."""
-    return bits_of(format.largest, format), bits_of(format.lowest or 1, format), 0
-
-
-@dataclass
 class Reruns:
-    evidence: Evidence
-    outputs: dict[str, Array]  # of the first run
-    masks: dict[str, Array]
-    order: Sequence[int]
-    relaunch: Callable[[Schedule], Tile | None]  # None if the kernel did not finish
-    unchecked: tuple[str, ...] = ()
+    def __init__(
+        self, launcher: Launcher, order: Sequence[int], evidence: Evidence, unwritten: dict[str, Array]
+    ) -> None:
+        self._launcher, self._order, self._evidence = launcher, order, evidence
+        self._tile, self._first = evidence.tile, evidence.result
+        self.unwritten = unwritten  # the elements of pure outputs that seem so. A rerun may show that they are not.
+        self.is_spoilt = False  # by something unset, from which whatever else went wrong may follow
+        self.unchecked: tuple[str, ...] = ()
 
-    def check_padding(self, loads: list[int]) -> None:
-        """`loads` are the records that read padding within the rules."""
-        tile = self.evidence.tile
-        suspects = {tile.log[record].region.field: record for record in reversed(loads)}
-        names = [name for name in tile.extents if name in suspects or name in tile.viewed]
-        if not names or self.evidence.has("over-read") or not self._padding_matters(names):
-            return
-        for name in names:
-            if change := self._padding_matters([name]):
-                record = suspects.get(name)
-                region = tile.regions[name][0] if record is None else tile.log[record].region
-                text = f"{name}: {self._element(change)} depends on the padding around {name}"
-                self.evidence.add("over-read", region, region.end, record, text)
-        if not self.evidence.has("over-read"):  # only the paddings together make a difference
-            region = tile.regions[names[0]][0]
-            self.evidence.add("over-read", region, region.end, None, "the result depends on the operands' padding")
-
-    def check_exceptions(self) -> None:
-        """An honest ∞ − ∞ is invalid too, so compare with runs whose padding is a quiet NaN, and a number."""
-        tile = self.evidence.tile
-        log = tile.log.columns
-        start, end, _ = tile.bounds[:, log.region]
-        loads = tile.log.where((log.store == 0) & ((log.low < start) | (log.high > end)))
-        outside = {access.region.field: record for record, access in reversed(list(loads))}
-        floats = [
-            name
-            for name in tile.extents
-            if (name in outside or name in tile.viewed) and tile.call.signature.operands[name].format.is_float
-        ]
-        harmless = (poison, lambda format: bits_of(1, format)) if floats else ()
-        reruns = (self.relaunch(self._padded(floats, pattern)) for pattern in harmless)
-        if any(rerun and rerun.invalid_operations < tile.invalid_operations for rerun in reruns):
-            record = outside.get(floats[0])
-            region = tile.regions[floats[0]][0] if record is None else tile.log[record].region
-            if fault := tile.first_invalid:  # the back end saw the very lane
-                text = "computed on padding, which holds signalling NaNs; that traps on the device"
-                self.evidence.add_fault(fault._replace(text=text, address=region.end), region)
-            else:
-                text = f"{region}: arithmetic on the padding, which holds signalling NaNs, traps on the device"
-                self.evidence.add("fp-exception", region, region.end, record, text)
-
-    def check_uninitialised(self, name: str, unwritten: Array) -> Array:
-        """Returns those of the elements thought `unwritten` that really are."""
-        tile = self.evidence.tile
-        if name not in tile.viewed and not tile.was_loaded(name):
-            return unwritten
-        format = tile.call.signature.operands[name].format
-        for pattern in refills(format):
-            filled = np.full(len(unwritten), pattern, format.bits)
-            rerun = self.relaunch(self._after(lambda fresh: fresh.write(name, filled)))  # noqa: B023
-            if rerun:
-                unwritten = unwritten & (rerun.read(name).view(format.bits) == pattern)
-            if change := self._changed(rerun, ignoring={name: unwritten}):
-                text = f"depends on what {name} held before it was stored"
-                self.evidence.add_elements("uninitialised", *change, text, store=change[0] != name)
-                break
-        return unwritten
-
-    def check_load_races(self, footprint: Footprint) -> None:
-        tile = self.evidence.tile
-        if footprint.loads_are_all_stored_back():
-            return
-        for name, (low, high) in tile.output_extents():
-            loaded, stored = footprint.loaded[low:high], footprint.stored[low:high]
-            if loaded.tobytes() == stored.tobytes():
-                continue
-            foreign = np.flatnonzero(((loaded & ~stored) != 0) & (stored != 0))
-            if len(foreign) and self.evidence.kernel.traits.supervises:
-                return self.check_order()  # nothing can be hidden between the turns of its workers
-            patterns = refills(tile.call.signature.operands[name].format) if len(foreign) else ()
-            for pattern in patterns:
-                if change := self._changed(self.relaunch(self._hiding_stores(name, pattern))):
-                    self._load_race(name, foreign + low, change)
-                    return
+    def check(self, suspects: Suspects) -> None:
+        for cause, step in plan.steps(suspects) if any(suspects) else ():
+            if not self.is_spoilt:
+                _CHECKS[cause](self, step)
 
     def check_order(self) -> None:
         """For a mismatch that nothing else explains: state kept outside the tile may be to blame."""
-        for order in (self.order[::-1], sorted(self.order), self.order):
-            if change := self._changed(self.relaunch(lambda fresh: iter(order))):  # noqa: B023
-                self.evidence.add_elements("race", *change, "depends on the order in which the workers run")
+        for round_ in range(plan.REFILLS):
+            request = Request(plan.order(self._order, round_), False, one_by_one=True)
+            if change := self._changed(self._launcher.launch(request)):
+                self._evidence.add_elements("race", *change, "depends on the order in which the workers run")
                 return
 
-    def _padding_matters(self, names: list[str]) -> Change | None:
-        for index in range(3):
-            schedule = self._padded(names, lambda format: refills(format)[index])  # noqa: B023
-            if change := self._changed(self.relaunch(schedule)):
+    def check_exceptions(self) -> None:
+        """An honest ∞ − ∞ is invalid too, so compare with runs whose padding is a quiet NaN, and a number."""
+        tile, first = self._tile, self._first
+        formats = {name: tile.call.signature.operands[name].format for name in tile.extents}
+        floats = [name for name in formats if formats[name].is_float and name in (*self._padding_loads, *first.viewed)]
+        for harmless in (poison, lambda format: bits_of(1, format)) if floats else ():
+            images = {name: tile.image(name, harmless(formats[name])) for name in floats}
+            rerun = self._launcher.launch(Request(self._order, False), images)
+            if not rerun.error and rerun.invalid_operations < first.invalid_operations:
+                region, record = self._padding_load(floats[0])
+                if fault := first.first_invalid:  # the back end saw the very lane
+                    text = "computed on padding, which holds signalling NaNs; that traps on the device"
+                    self._evidence.add_fault(fault._replace(text=text, address=region.end), region)
+                else:
+                    text = f"{region}: arithmetic on the padding, which holds signalling NaNs, traps on the device"
+                    self._evidence.add("fp-exception", region, region.end, record, text)
+                return
+
+    def _rerun(self, step: Suspects, round_: int) -> Result:
+        tile, images = self._tile, {}
+        signature, order, hidden = tile.call.signature, self._order, step.foreign
+        for name in (*step.outputs, *step.padded):
+            format = signature.operands[name].format
+            pattern = plan.refill(format, round_)
+            held = (
+                np.full(len(tile.call.values[name]), pattern, format.bits).tobytes() if name in step.outputs else None
+            )
+            images[name] = tile.image(name, pattern if name in step.padded else None, held)
+        if hidden and self._launcher.kernel.traits.supervises:  # nothing can be hidden between its workers' turns
+            order, hidden = plan.order(order, round_), b""
+        request = Request(
+            order, False, step.rubbish(round_), bool(step.foreign), hidden, plan.covers(signature, round_)
+        )
+        return self._launcher.launch(request, images)
+
+    def _change_by(self, step: Suspects) -> Change | None:
+        for round_ in step.rounds:
+            if change := self._changed(self._rerun(step, round_)):
                 return change
         return None
 
-    def _padded(self, names: list[str], pattern: Callable[[Format], int]) -> Schedule:
-        def pad(fresh: Tile) -> None:
-            for name in names:
-                fresh.pad(name, pattern(fresh.call.signature.operands[name].format))
+    def _check_unset(self, step: Suspects) -> None:
+        """Rubbish that reaches only unused lanes is no fault, and real code has some."""
 
-        return self._after(pad)
+        def what_changes(varied: Suspects, round_: int) -> str | None:
+            rerun = self._rerun(varied, round_)
+            return "an address or a branch" if rerun.path != self._first.path else self.changed_output(rerun)
 
-    def _after(self, prepare: Callable[[Tile], None]) -> Schedule:
-        def schedule(fresh: Tile) -> Iterable[int]:
-            prepare(fresh)
-            return self.order
+        for round_ in step.rounds:
+            if change := what_changes(step, round_):
+                reads = self._first.unset_reads
+                alone = ((read, what_changes(Suspects(1 << read.bit), round_)) for read in reads)
+                read, change = next((each for each in alone if each[1]), (reads[0], change))
+                text = f"read {read.what} before anything set it, and {change} depends on that"
+                self._evidence.forget()
+                self._evidence.add_fault(Fault("uninitialised", text, read.site, read.worker, cause=read.cause))
+                self.is_spoilt = True
+                return
 
-        return schedule
-
-    def _hiding_stores(self, name: str, pattern: int) -> Schedule:
-        """While a worker runs, the bytes that other workers store hold the pattern."""
-        tile = self.evidence.tile
-        extent = slice(*tile.extents[name])
-        stored = self.evidence.footprint.stored[extent]
-        bits = tile.call.signature.operands[name].format.bits
-        filler = np.full(len(stored) // bits.itemsize, pattern, bits).view(np.uint8)
-
-        def schedule(fresh: Tile) -> Iterator[int]:
-            for worker in self.order:
-                foreign = (stored != 0) & (stored != 1 << worker)
-                saved = fresh.memory[extent].copy()
-                np.copyto(fresh.memory[extent], filler, where=foreign)
-                yield worker
-                np.copyto(fresh.memory[extent], saved, where=foreign)
-
-        return schedule
-
-    def _load_race(self, name: str, foreign: Array, change: Change) -> None:
-        footprint = self.evidence.footprint
+    def _check_foreign(self, step: Suspects) -> None:
+        if self._evidence.has("race") or not (change := self._change_by(step)):
+            return
+        if self._launcher.kernel.traits.supervises:
+            return self._evidence.add_elements("race", *change, "depends on the order in which the workers run")
+        footprint = self._evidence.footprint
+        foreign = np.concatenate([Spans.of(step.foreign).of_worker(worker)[0] for worker in self._order])
         region, index = footprint.element(change[0], int(change[1][0]))
         affected = region.start + index * region.operand.format.size
         its_readers = foreign[(footprint.loaded[foreign] & footprint.stored[affected]) != 0]
-        candidates = its_readers if len(its_readers) else foreign
+        candidates = np.sort(its_readers if len(its_readers) else foreign)
         address = int(candidates[np.argmin(abs(candidates - affected))])
         readers = footprint.loaded[address] & ~footprint.stored[address]
         reader = workers_in(readers & footprint.stored[affected] or readers)[0]
-        region = self.evidence.tile.region_at(address)
+        region = self._tile.region_at(address)
         text = (
             f"{region}: worker {reader} loads byte {address - region.start}, which worker "
             f"{workers_in(footprint.stored[address])[0]} stores, and {self._element(change)} depends on such a load"
         )
-        self.evidence.add("race", region, address, footprint.last_record(address, store=False, worker=reader), text)
+        self._evidence.add("race", region, address, footprint.last_record(address, store=False, worker=reader), text)
 
-    def _element(self, change: Change) -> str:
-        region, index = self.evidence.footprint.element(change[0], int(change[1][0]))
-        return f"{change[0]}[{index}]" if region.row is None else f"{change[0]}[{region.row}][{index}]"
+    def _check_outputs(self, step: Suspects) -> None:
+        for name in step.outputs:
+            format = self._tile.call.signature.operands[name].format
+            for round_ in step.rounds:
+                if not (rerun := self._rerun(Suspects(outputs=[name]), round_)).error:
+                    self.unwritten[name] &= rerun.outputs[name].view(format.bits) == plan.refill(format, round_)
+                if change := self._changed(rerun):
+                    text = f"depends on what {name} held before it was stored"
+                    self._evidence.add_elements("uninitialised", *change, text, store=change[0] != name)
+                    break
 
-    def _changed(self, rerun: Tile | None, ignoring: dict[str, Array] | None = None) -> Change | None:
-        change = self._difference(rerun, ignoring or {})
+    def _check_padded(self, step: Suspects) -> None:
+        evidence = self._evidence
+        if evidence.has("over-read") or not self._change_by(step):
+            return
+        for name in step.padded:
+            if change := self._change_by(Suspects(padded=[name])):
+                region, record = self._padding_load(name)
+                text = f"{name}: {self._element(change)} depends on the padding around {name}"
+                evidence.add("over-read", region, region.end, record, text)
+        if not evidence.has("over-read"):  # only the paddings together make a difference
+            region = self._tile.regions[step.padded[0]][0]
+            evidence.add("over-read", region, region.end, None, "the result depends on the operands' padding")
+
+    def _check_together(self, step: Suspects) -> None:
+        if self._evidence.findings or not (change := self._change_by(step)):
+            return
+        causes = {
+            f"the padding around {', '.join(step.padded)}": step.padded,
+            "what other workers store": step.foreign,
+            f"what {', '.join(step.outputs)} held before it was stored": step.outputs,
+            f"{', '.join(read.what for read in self._first.unset_reads)}, which nothing had set": step.unset,
+        }
+        text = f"{self._element(change)} depends on these at once: " + "; ".join(filter(causes.get, causes))
+        if step.padded:
+            region, record = self._padding_load(step.padded[0])
+            self._evidence.add("over-read", region, region.end, record, text)
+        else:
+            self._evidence.findings.append(Finding("uninitialised", change[0], text))
+
+    def changed_output(self, rerun: Result) -> str | None:
+        return next((name for name, _ in self._differences(rerun, {})), None)
+
+    def _changed(self, rerun: Result) -> Change | None:
+        outputs = self._first.outputs.items()
+        change = (
+            next(((name, np.arange(len(each))) for name, each in outputs if len(each)), None) if rerun.error else None
+        )
+        change = change or next(self._differences(rerun, self.unwritten), None)
         return change if change and self._is_repeatable else None
 
-    def _difference(self, rerun: Tile | None, ignoring: dict[str, Array]) -> Change | None:
-        for name, first in self.outputs.items():
-            format = self.evidence.tile.call.signature.operands[name].format
-            different = differ(first, rerun.read(name), format) if rerun else np.ones(len(first), bool)
-            if name in self.masks:
-                different &= self.masks[name]
-            if name in ignoring:
-                different &= ~ignoring[name]
-            if np.count_nonzero(different):
-                return name, np.flatnonzero(different)
-        return None
+    def _differences(self, rerun: Result, ignoring: Mapping[str, Array]) -> Iterator[Change]:
+        for name, first in self._first.outputs.items():
+            if first.tobytes() != rerun.outputs[name].tobytes():
+                different = differ(first, rerun.outputs[name], self._tile.call.signature.operands[name].format)
+                different &= self._masks.get(name, True)
+                if name in ignoring:
+                    different &= ~ignoring[name]
+                if np.count_nonzero(different):
+                    yield name, np.flatnonzero(different)
 
     @cached_property
     def _is_repeatable(self) -> bool:
-        if not self._difference(self.relaunch(lambda fresh: self.order), {}):
-            return True
-        self.unchecked = (
-            TurnedOff("dependence on padding, unstored outputs and other workers: results differ from run to run"),
-        )
-        return False
+        again = self._launcher.launch(Request(self._order, False))
+        if again.error or self.changed_output(again):
+            why = "dependence on padding, unstored outputs and other workers: results differ from run to run"
+            self.unchecked = (TurnedOff(why),)
+        return not self.unchecked
+
+    @cached_property
+    def _masks(self) -> Mapping[str, Array]:
+        return expectation.meaningful(self._tile.call)
+
+    @cached_property
+    def _padding_loads(self) -> dict[str, int]:
+        """By operand, the first record."""
+        log = self._first.log.columns
+        start, end, _ = self._tile.bounds[:, log.region]
+        loads = self._first.log.where((log.store == 0) & ((log.low < start) | (log.high > end)))
+        return {access.region.field: record for record, access in reversed(list(loads))}
+
+    def _padding_load(self, name: str) -> tuple[Region, int | None]:
+        record = self._padding_loads.get(name)
+        return self._tile.regions[name][0] if record is None else self._first.log[record].region, record
+
+    def _element(self, change: Change) -> str:
+        region, index = self._evidence.footprint.element(change[0], int(change[1][0]))
+        return f"{change[0]}[{index}]" if region.row is None else f"{change[0]}[{region.row}][{index}]"
+
+
+_CHECKS = {
+    "unset": Reruns._check_unset,
+    "foreign": Reruns._check_foreign,
+    "outputs": Reruns._check_outputs,
+    "padded": Reruns._check_padded,
+    "together": Reruns._check_together,
+}

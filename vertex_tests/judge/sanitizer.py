@@ -1,29 +1,75 @@
 """The device rules that one launch's log and memory are enough to check."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vertex_tests.judge.evidence import Evidence, picture
 from vertex_tests.judge.footprint import Footprint, workers_in
+from vertex_tests.judge.plan import Suspects
+from vertex_tests.spec import expectation
 from vertices.machine.log import Access, Region, thread_name
-from vertices.machine.tile import Tile
+from vertices.machine.padding import poison
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS, WORD_BYTES
 
 
-def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
+class Accesses(NamedTuple):
+    """What the accesses of a launch leave for the later checks."""
+
+    suspects: Suspects
+    reads_past: dict[str, int]  # for each operand that was read past its end: by how many bytes
+    unwritten: dict[str, Array]  # for each pure output, the elements that seem to be
+
+
+def check(evidence: Evidence, has_threads: bool) -> Accesses:
+    tile, result = evidence.tile, evidence.result
+    tolerated = [(record, result.log[record]) for record in _check_accesses(evidence)]
+    for fault in result.faults:
+        evidence.add_fault(fault)
+    if result.error:
+        return Accesses(Suspects(-bool(result.unset_reads)), _furthest_loads(evidence), {})
+    _check_shared_words(evidence, [record for record, access in tolerated if access.store])
+    foreign = b""
+    for footprint in evidence.footprint.phases() if has_threads else ():
+        _check_store_races(evidence, footprint)
+        foreign += b"".join(footprint.foreign())
+    log, pure = result.log.columns, tile.call.signature.pure_outputs
+    loaded = {tile.numbered[number].field for number in set(log.region[log.store == 0].tolist())}
+    padded = {access.region.field for _, access in tolerated if not access.store}
+    suspects = Suspects(
+        unset=-bool(result.unset_reads),
+        foreign=foreign,
+        outputs=[name for name in tile.extents if name in pure and name in (*loaded, *result.viewed)],
+        padded=[name for name in tile.extents if name in (*padded, *result.viewed)],
+    )
+    return Accesses(suspects, _furthest_loads(evidence), {name: _unwritten(evidence, name) for name in pure})
+
+
+def _unwritten(evidence: Evidence, name: str) -> Array:
+    format = evidence.tile.call.signature.operands[name].format
+    unwritten = evidence.result.outputs[name].view(format.bits) == poison(format)
+    if np.count_nonzero(unwritten):
+        unwritten &= expectation.meaningful(evidence.tile.call).get(name, True)
+        unwritten &= ~evidence.footprint.stored_elements(name)
+    return unwritten
+
+
+def _check_accesses(evidence: Evidence) -> list[int]:
     """Judge each logged access. Returns the records of the accesses that touch padding within the rules."""
-    tile = evidence.tile
-    log, tolerated = tile.log.columns, []
+    tile, over_read = evidence.tile, evidence.tile.over_read
+    log, tolerated = evidence.result.log.columns, []
     start, end, is_output = tile.bounds.take(log.region, axis=1)
     remarkable = (log.low % log.width != 0) | (log.store > is_output) | (log.low < start) | (log.high > end)
-    for record, access in tile.log.where(remarkable):
+    for record, access in evidence.result.log.where(remarkable):
         _, store, region, width, low, high, _, _ = access
         if low % width:
             _misaligned(evidence, record, access)
         if store and not region.operand.writes:
             _input_written(evidence, record, access)
         if low < region.start or high > region.end:
-            first, last = _limits(region, store, over_read) if tile.device.simulator else (region.start, region.end)
+            is_lenient = tile.device.simulator and tile.extents
+            first, last = _limits(region, store, over_read) if is_lenient else (region.start, region.end)
             if low < first or high > last:
                 _outside(evidence, record, access, first, last, over_read)
             else:
@@ -31,9 +77,8 @@ def check_accesses(evidence: Evidence, over_read: int) -> list[int]:
     return tolerated
 
 
-def furthest_loads(tile: Tile) -> dict[str, int]:
-    """For each operand that was read past its end: by how many bytes."""
-    log, furthest = tile.log.columns, dict[str, int]()
+def _furthest_loads(evidence: Evidence) -> dict[str, int]:
+    tile, log, furthest = evidence.tile, evidence.result.log.columns, dict[str, int]()
     beyond = (log.high - tile.bounds[1][log.region]) * (log.store == 0)
     for name, regions in tile.regions.items() if beyond.max(initial=0) else ():
         if regions and (
@@ -43,15 +88,15 @@ def furthest_loads(tile: Tile) -> dict[str, int]:
     return furthest
 
 
-def check_shared_words(evidence: Evidence, stores: list[int]) -> None:
+def _check_shared_words(evidence: Evidence, stores: list[int]) -> None:
     """The rest of an operand's first or last word may be stored to, but only unchanged."""
     tile = evidence.tile
     for record in stores:
-        access = tile.log[record]
+        access = evidence.result.log[record]
         region = access.region
         beyond = [*range(access.low, region.start), *range(region.end, access.high)]
-        guard = tile.guard(region.field)
-        if changed := [address for address in beyond if tile.memory[address] != guard[address % len(guard)]]:
+        guard = tile.guards[region.field]
+        if changed := [address for address in beyond if tile.memory.bytes[address] != guard[address % len(guard)]]:
             text = (
                 f"{region}: {thread_name(access.worker)} changed {_bytes(region, changed[0], changed[-1])}, "
                 f"in a word that it shares with a neighbour; {_extent(region)}"
@@ -59,14 +104,12 @@ def check_shared_words(evidence: Evidence, stores: list[int]) -> None:
             evidence.add("overrun", region, changed[0], record, text, picture(region, np.array(changed), "changed"))
 
 
-def check_memory(evidence: Evidence, untouched: Tile) -> None:
+def check_memory(evidence: Evidence) -> None:
     """For stores that were not logged: nothing but the outputs may have changed."""
     tile = evidence.tile
     if evidence.has("overrun") or evidence.has("input-written"):
         return
-    for name in tile.call.signature.outputs:
-        untouched.write(name, tile.read(name))
-    changed = tile.differences(untouched)
+    changed = tile.strays(evidence.result.outputs)
     while len(changed):
         region = tile.region_at(int(changed[0]))
         inside = region.start <= changed[0] < region.end
@@ -81,7 +124,7 @@ def check_memory(evidence: Evidence, untouched: Tile) -> None:
         changed = changed[len(run) :]
 
 
-def check_store_races(evidence: Evidence, footprint: Footprint) -> None:
+def _check_store_races(evidence: Evidence, footprint: Footprint) -> None:
     tile = evidence.tile
     unit = WORD_BYTES if tile.device.simulator else 1
     for name, (low, high) in tile.output_extents():
@@ -94,11 +137,6 @@ def check_store_races(evidence: Evidence, footprint: Footprint) -> None:
         if np.count_nonzero(shared):
             first = int(np.flatnonzero(shared)[0])
             _store_race(evidence, footprint, name, low + first * unit, unit, workers_in(workers[first]))
-
-
-def check_unwritten(evidence: Evidence, name: str, unwritten: Array) -> None:
-    if np.count_nonzero(unwritten):
-        evidence.add_elements("unwritten", name, np.flatnonzero(unwritten), "was never stored")
 
 
 def _limits(region: Region, store: bool, over_read: int) -> tuple[int, int]:
@@ -127,7 +165,7 @@ def _outside(evidence: Evidence, record: int, access: Access, first: int, last: 
     text = f"{region}: {thread_name(access.worker)} {verb} {_bytes(region, low, high - 1)}; {_extent(region)}"
     if not access.store and not before and evidence.tile.device.simulator:
         text += f", and --over-read allows {over_read} more"
-        if (needed := furthest_loads(evidence.tile)[region.field]) <= 4096:
+        if (needed := _furthest_loads(evidence).get(region.field, 2**32)) <= 4096:
             text += f"\nif your program can spare the bytes behind it, allow them with --over-read {needed}"
     evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"))
 
@@ -158,7 +196,7 @@ def _store_race(
     record = max(record for record in records if record is not None)
     what = f"byte {address - region.start}" if unit == 1 else f"the word at byte {address - region.start}"
     text = f"{region}: workers {', '.join(map(str, workers[:-1]))} and {workers[-1]} store to {what}"
-    if unit > 1 and evidence.tile.log[record].width < unit:
+    if unit > 1 and evidence.result.log[record].width < unit:
         text += "\na store narrower than 32 bits rewrites its whole word"
     evidence.add("race", region, address, record, text)
 

@@ -1,22 +1,20 @@
 """Judges the values that a launch has left, by whatever its variant expects."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from vertex_tests.judge import oracle, portable, printouts
 from vertex_tests.judge.evidence import Evidence
+from vertex_tests.judge.launcher import Launcher
 from vertex_tests.numerics.verdict import Verdict, number
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.errors import UsageError
-from vertices.machine.devices import Device
-from vertices.machine.log import Stopped
-from vertices.machine.tile import Tile
-from vertices.model.call import scope_of
+from vertices.machine.launch import Request, Result, Stopped
+from vertices.model.call import Call, scope_of
 from vertices.model.formats import Array
 from vertices.text import TurnedOff
 
@@ -25,18 +23,18 @@ from vertices.text import TurnedOff
 class Values:
     trial: Trial
     evidence: Evidence
-    outputs: dict[str, Array]
-    device: Device
     settings: Settings
-    run_portable: Callable[[], tuple[Tile, BaseException | None]] | None
+    portable: Launcher | None
 
     def judge(self, unwritten: dict[str, Array], outcome: Outcome) -> None:
         masks = expectation.masks(self.trial.call)
-        variant, call, results = self.trial.variant, self.trial.call, _results(self.evidence.tile, self.outputs)
+        variant, call, results = self.trial.variant, self.trial.call, _results(self.trial.call, self.evidence.result)
         if variant.is_held_to_portable:
             verdicts = self._against_the_portable(results, outcome)
         else:
-            verdicts = oracle.judge(variant, call, results, self.device, self.settings, self.trial.addresses)
+            verdicts = oracle.judge(
+                variant, call, results, self.evidence.tile.device, self.settings, self.trial.addresses
+            )
         if variant.accept and not any(map(np.any, unwritten.values())):
             outcome.elements += sum(len(each) for name, each in results.items() if name not in verdicts)
             if objection := expectation.objection(variant, call, results):
@@ -53,7 +51,7 @@ class Values:
             wrong = verdict.wrong
             outcome.elements += len(actual) * (name in verdicts)
             outcome.unconstrained += verdict.unconstrained
-            if name in self.evidence.tile.states:
+            if name in call.signature.states:
                 if len(wrong):
                     text = f"{name} went from {number(call.values[name])} to {number(actual[0])}; {verdict.explain(0)}"
                     outcome.findings.append(Finding("mismatch", name, text))
@@ -81,7 +79,7 @@ class Values:
 
     def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Verdict]:
         variant, call = self.trial.variant, self.trial.call
-        if not self.run_portable:
+        if not self.portable:
             outcome.unchecked += (
                 TurnedOff(
                     f"the values of {variant.signature.vertex}: what ran is its portable C++, and so its own reference"
@@ -91,20 +89,20 @@ class Values:
         if not (variant.tolerance or portable.has_small_integers(call)):
             outcome.unchecked += (portable.NOT_COMPARED,)
             return {}
-        tile, error = self.run_portable()
-        if error:
+        result = self.portable.launch(Request(self.trial.order, False))
+        if error := result.error:
             why = "left the tile" if isinstance(error, Stopped) else error
             raise UsageError(
                 f"{variant.name}: its reference, the portable C++, fails ({why}); test that with -U__IPU__"
             )
         verdicts = {}
-        for name, theirs in _results(tile, tile.outputs()).items():
+        for name, theirs in _results(call, result).items():
             if variant.tolerance:
                 near = expectation.near(
                     call, name, variant.tolerance, "the portable C++", scope_of(call).shaped(name, theirs)
                 )
                 verdicts[name] = oracle.held_against(
-                    variant, call, name, near, results[name], self.device, self.settings
+                    variant, call, name, near, results[name], self.evidence.tile.device, self.settings
                 )
             else:
                 verdicts[name], leaves_some_out = portable.bit_for_bit(call, name, theirs, results[name])
@@ -112,6 +110,6 @@ class Values:
         return verdicts
 
 
-def _results(tile: Tile, outputs: dict[str, Array]) -> dict[str, Array]:
-    states = tile.call.signature.states.items()
-    return outputs | {name: np.array([tile.states[name]], state.format.dtype) for name, state in states}
+def _results(call: Call, result: Result) -> dict[str, Array]:
+    states = call.signature.states.items()
+    return result.outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}

@@ -1,4 +1,4 @@
-"""Interval arithmetic whose intervals hold every permitted rounding. `docs/bound.md` derives it."""
+"""Interval arithmetic whose intervals hold every permitted rounding. `docs/reference/bound.md` derives it."""
 
 import math
 from collections.abc import Callable

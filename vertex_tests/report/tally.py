@@ -53,7 +53,7 @@ class Tally:
             self.coverage = outcome.coverage if outcome else {}
             return
         status = "skipped" if outcome is None else self._absorb(case, outcome)
-        self.statuses[status] += 1
+        self.statuses[status] += outcome.cases if outcome else 1
         if self._keep_entries:
             self._entries.write(json.dumps(self._entry(case, status, outcome or Outcome())) + "\n")
         for follow_up in outcome.follow_ups if outcome else ():

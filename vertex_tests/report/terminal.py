@@ -39,8 +39,8 @@ class Terminal:
         if self._progress:
             self._progress.stop()
 
-    def count_case(self) -> None:
-        self._cases += 1
+    def count_cases(self, count: int) -> None:
+        self._cases += count
         if self._progress:
             step = bool(self._all_cases)
             self._progress.update(self._progress.task_ids[0], description=counted(self._cases, "case"), advance=step)

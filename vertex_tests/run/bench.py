@@ -9,9 +9,9 @@ from typing import Any
 from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
-from vertex_tests.judge.quick.together import Claim
+from vertex_tests.judge.launcher import Launcher
 from vertex_tests.run import codelets
-from vertex_tests.run.effort import Effort
+from vertex_tests.run.workload import Workload
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
@@ -22,9 +22,12 @@ from vertices.backends.protocol import Kernel, Watch, Work, unwatched
 from vertices.errors import UsageError
 from vertices.families.execute import emulating
 from vertices.machine import rounding
+from vertices.machine.arena import arena
 from vertices.machine.devices import Device, device_named
-from vertices.machine.log import Endless
+from vertices.machine.launch import Endless
+from vertices.machine.memory import Memory
 from vertices.machine.placement import Placement, place
+from vertices.machine.tile import Tile
 from vertices.model import declared
 from vertices.model.call import Call
 from vertices.model.formats import Array
@@ -56,7 +59,8 @@ class Bench:
         self.watch = watch
         self._publish = publish  # is told of each trial before its launch, which may end the process
         declared.SECONDS.set(0 if settings.debug else settings.timeout)
-        self.effort = Effort()
+        self.workload, self._memory = Workload(), Memory()
+        self.tells_history = True
         rounding.compiled_conversions()  # built now, because a launch is timed
         self.kernels, self._portable, self.inventory = codelets.load(settings, signatures, watch)
         if functions:
@@ -64,17 +68,18 @@ class Bench:
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
         self.has_debugged = False
 
-    def skipped(self, case: VertexCase, elements: int) -> Outcome | None:
-        """If the job's earlier cases show that this one would be too much work."""
-        if case.is_dense and case.weight > SMALL and self.effort.is_by_element:
+    def trial_of(self, case: VertexCase) -> Trial | Outcome:
+        """An outcome, if the job's earlier cases show that this one would be too much work."""
+        call = call_of(case)
+        if case.is_dense and case.weight > SMALL and self.workload.is_by_element:
             why = "loops over single elements in Python; `sweep --sizes` tries them all"
             return Outcome(
                 is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, which {why}",)
             )
-        if case.is_optional and self.effort.is_too_much(elements):
+        if case.is_optional and self.workload.is_too_much(call.elements):
             why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
             return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
-        return None
+        return self.stage(case.variant, call, case.placement, case.order)
 
     def outcome_of(self, case: Case) -> Outcome:
         return run_case(case, self)
@@ -105,14 +110,18 @@ class Bench:
         )
         return Trial(variant, poisoned(call), addresses, order, placement)
 
-    def check(self, trial: Trial, claim: Claim | None = None) -> tuple[Outcome, dict[str, Array]]:
+    def launcher(self, kernel: Kernel, trial: Trial, device: Device | None = None) -> Launcher:
+        memory, device = arena().memory if kernel.traits.is_native else self._memory, device or self.device_for(kernel)
+        return Launcher(kernel, Tile(memory, trial.call, trial.addresses, device, self.settings.over_read), self.watch)
+
+    def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished. A vertex with state gets several calls."""
-        outcome, checker = self._check_one_call(trial, claim)
-        outputs = checker.outputs
-        for count in range(2, CALLS_IN_A_ROW + 1) if checker.tile.states else ():
-            if outcome.findings or not (call := next_call(checker.trial.call, checker.tile.states)):
+        outcome = self.finish(checker := self.start(trial))
+        outputs = {} if checker.result.error else checker.result.outputs
+        for count in range(2, CALLS_IN_A_ROW + 1) if trial.call.signature.states else ():
+            if outcome.findings or not (call := next_call(checker.trial.call, checker.result.states)):
                 break
-            later, checker = self._check_one_call(replace(trial, call=poisoned(call)))
+            later = self.finish(checker := self.start(replace(trial, call=poisoned(call))))
             later.findings = [replace(each, message=f"in call {count}: {each.message}") for each in later.findings]
             totals = {
                 name: getattr(outcome, name) + getattr(later, name)
@@ -121,49 +130,52 @@ class Bench:
             outcome = replace(later, **totals)
         return outcome, outputs
 
-    def _check_one_call(self, trial: Trial, claim: Claim | None = None) -> tuple[Outcome, Checker]:
-        kernel = self.kernel_for(trial.variant)
-        if snapshot := Snapshot.of(trial, self.settings) if self.settings.save_failures else None:
-            self._publish(snapshot)
-        checker = Checker(
-            trial, kernel, self.device_for(kernel), self.settings, self.watch, self._reference(trial.variant)
+    def start(self, trial: Trial) -> Checker:
+        kernel, variant = self.kernel_for(trial.variant), trial.variant
+        if self.settings.save_failures:
+            self._publish(Snapshot.of(trial, self.settings))
+        if variant.is_held_to_portable and variant.name not in self._portable:
+            raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
+        launcher, reference = (
+            self.launcher(kernel, trial),
+            variant.is_held_to_portable and self._portable[variant.name](),
         )
-        outcome = checker.check(claim)
+        portable = self.launcher(reference, trial, launcher.tile.device) if reference else None
+        checker = Checker(trial, launcher, self.settings, portable)
+        if not checker.result.error:
+            self.workload = self.workload.after(launcher.tile, checker.result, not kernel.traits.is_native)
+        return checker
+
+    def finish(self, checker: Checker, unconstrained: int | None = None) -> Outcome:
+        settings, trial = self.settings, checker.trial
+        if snapshot := Snapshot.of(trial, settings) if settings.save_failures else None:
+            self._publish(snapshot)
+        outcome = checker.outcome(unconstrained, self.tells_history)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
         if outcome.findings:
-            outcome.inputs = printouts.single_inputs(trial.call)
-        if not checker.error:
-            self.effort = self.effort.after(checker.tile)
-        outcome.snapshot = snapshot if outcome.findings else None
-        if self.settings.oracle == "exact" and trial.variant.name not in self.kernels:
+            outcome.inputs, outcome.snapshot = printouts.single_inputs(trial.call), snapshot
+        if settings.oracle == "exact" and trial.variant.name not in self.kernels:
             outcome.unchecked += ("values: with no kernel of yours, --oracle exact compares an emulator with itself",)
-        if self.settings.print_buffers:
-            outcome.printed += printouts.buffers(trial.call, checker.outputs)
-        if self.settings.cycles or self.settings.compare_cycles:
+        if settings.print_buffers:
+            outcome.printed += printouts.buffers(trial.call, {} if checker.result.error else checker.result.outputs)
+        if settings.cycles or settings.compare_cycles:
             cycles.count_and_compare(checker, outcome)
-        if self.settings.report:
-            outcome.measures |= printouts.traffic(checker.tile)
-            outcome.line_counts = checker.tile.line_counts
-        if self.settings.debug and outcome.findings and not self.has_debugged:
+        if settings.report:
+            outcome.measures |= printouts.traffic(checker.result)
+            outcome.line_counts = checker.result.line_counts
+        if settings.debug and outcome.findings and not self.has_debugged:
             self.has_debugged = True
             checker.debug()
-        return outcome, checker
-
-    def _reference(self, variant: Variant) -> Kernel | None:
-        if not variant.is_held_to_portable:
-            return None
-        if variant.name not in self._portable:
-            raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
-        return self._portable[variant.name]()
+        return outcome
 
 
 def _as_in_a_replay(outcome: Outcome, checker: Checker) -> tuple[Outcome, Checker]:
     """Python's globals last from case to case, because they often cache something dear. A replay starts without."""
     assert checker.globals
     checker.globals.restore()
-    afresh = replace(checker)
-    if (alone := afresh.check()).findings:
+    afresh = Checker(checker.trial, checker.launcher, checker.settings, checker.portable)
+    if (alone := afresh.outcome()).findings:
         return alone, afresh
     text = "\nThis depends on what earlier cases left in a global variable, so a replay of this case alone passes."
     outcome.findings[0] = replace(outcome.findings[0], message=outcome.findings[0].message + text)
@@ -178,9 +190,8 @@ def run_case(case: Case, bench: Bench) -> Outcome:
 
 @run_case.register
 def _generated(case: VertexCase, bench: Bench) -> Outcome:
-    call = call_of(case)
-    skipped = bench.skipped(case, call.elements)
-    return skipped or bench.check(bench.stage(case.variant, call, case.placement, case.order))[0]
+    trial = bench.trial_of(case)
+    return trial if isinstance(trial, Outcome) else bench.check(trial)[0]
 
 
 @run_case.register

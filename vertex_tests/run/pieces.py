@@ -1,28 +1,39 @@
-"""A job is run piece by piece, and any process may take the next piece."""
+"""A job is run piece by piece. Any process may take the next piece, and makes its cases itself."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
-from vertex_tests.run.effort import Effort
+from vertex_tests.run.workload import Workload
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
+from vertices.backends.protocol import HasCoverage
 from vertices.machine.coverage import Coverage
 
 HEAVIEST = 2**19  # a piece's cases together, so that processes finish at about the same time
 
 
 class Piece(NamedTuple):
-    cases: list[Case]
-    effort: Effort  # of the job's earlier pieces
-    wants_coverage: bool
+    source: Iterable[Case]
+    token: int  # tells the source from all others
+    number: int
+    part: slice = slice(0, None)  # of its cases
+    workload: Workload = Workload()  # of the job's earlier pieces
+    wants_coverage: bool = False
+    lists_passes: bool = True
+
+    def cases(self) -> list[Case]:
+        return next(islice(cut(self.source), self.number, None), [])[self.part]
 
 
 class Answer(NamedTuple):
-    outcomes: list[Outcome]  # up to the first that is fatal
-    effort: Effort
+    results: list[tuple[Case, Outcome]]  # up to the first that is fatal
+    workload: Workload
     coverage: Coverage
+    is_last: bool = False  # of its source
+    stops: bool = False  # the job
 
 
 def cut(cases: Iterable[Case]) -> Iterator[list[Case]]:
@@ -36,8 +47,40 @@ def cut(cases: Iterable[Case]) -> Iterator[list[Case]]:
         yield piece
 
 
-def answered(bench: Bench, piece: Piece, announce: batches.Announce = lambda position: None) -> Answer:
-    bench.effort, kernel = piece.effort, bench.kernels.get(piece.cases[0].vertex)
-    outcomes = list(batches.outcomes(bench, piece.cases, announce))
-    coverage = kernel.coverage() if kernel else {}  # in any case, so that the next piece starts from none
-    return Answer(outcomes, bench.effort, coverage if piece.wants_coverage else {})
+class Answerer:
+    """It keeps its place in the last source, because the next piece is usually a later one of that."""
+
+    def __init__(self, bench: Bench, announce: batches.Announce = lambda position: None) -> None:
+        self._bench, self._announce, self._token, self._number = bench, announce, -1, 0
+
+    def answer(self, piece: Piece) -> Answer:
+        if piece.token != self._token or piece.number < self._number:
+            self._token, self._number, self._uncut = piece.token, 0, cut(piece.source)
+            self._next = next(self._uncut, [])
+        while self._number <= piece.number:
+            cases, self._next, self._number = self._next[piece.part], next(self._uncut, []), self._number + 1
+        bench, self._bench.workload = self._bench, piece.workload
+        results = list(zip(cases, batches.outcomes(bench, cases, self._announce), strict=False))
+        kernel = bench.kernels.get(cases[0].vertex) if cases else None
+        coverage = kernel.coverage() if isinstance(kernel, HasCoverage) else Coverage()  # which clears it
+        stops = bench.has_debugged or any(outcome.is_fatal for _, outcome in results[-1:])
+        results = results if piece.lists_passes else _folded(results)
+        return Answer(results, bench.workload, coverage if piece.wants_coverage else {}, not self._next, stops)
+
+
+def _folded(results: list[tuple[Case, Outcome]]) -> list[tuple[Case, Outcome]]:
+    folded, total = list[tuple[Case, Outcome]](), None
+    for case, outcome in results:
+        is_plain = not (
+            outcome.findings or outcome.is_skipped or outcome.printed or outcome.measures or outcome.details
+        )
+        if is_plain and total and outcome.unchecked == total.unchecked:
+            total.cases += 1
+            total.elements += outcome.elements
+            total.unconstrained += outcome.unconstrained
+            for name, count in outcome.reads_past.items():
+                total.reads_past[name] = max(count, total.reads_past.get(name, 0))
+        else:
+            folded.append((case, outcome))
+            total = outcome if is_plain else None
+    return folded

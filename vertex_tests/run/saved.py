@@ -1,4 +1,4 @@
-"""Saved cases: a trial's actual inputs, addresses and worker order in a file. See `docs/saved-cases.md`."""
+"""Saved cases: a trial's actual inputs, addresses and worker order in a file. See `docs/reference/saved-cases.md`."""
 
 import json
 import re

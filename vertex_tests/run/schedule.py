@@ -3,22 +3,24 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import NamedTuple, Protocol
 
 from vertex_tests.run import pieces
-from vertex_tests.run.bench import Bench
 from vertex_tests.run.children.isolation import POLL_SECONDS, Child, Death
 from vertex_tests.run.children.process import spares
-from vertex_tests.run.effort import Effort
-from vertex_tests.run.pieces import Answer, Piece
+from vertex_tests.run.pieces import Answer, Answerer, Piece
+from vertex_tests.run.workload import Workload
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
+from vertices.errors import UsageError
 from vertices.machine.coverage import Coverage, merge
 
 SECONDS_ALONE = 0.2  # after which a single job is worth the start of more processes
+
+_tokens = itertools.count()
 
 
 class Event(NamedTuple):
@@ -27,97 +29,108 @@ class Event(NamedTuple):
     outcome: Outcome | None  # None: skipped
 
 
-class Staff(Protocol):
-    """Who can run cases."""
-
-    bench: Bench | None  # in this process
+class ProcessPool(Protocol):
+    here: Answerer | None  # if this process can run cases too
 
     def children(self) -> list[Child]: ...
-
-    def hire(self) -> None: ...
+    def start_child(self) -> None: ...
 
 
 @dataclass(eq=False)
 class _Task:
-    cases: list[Case]
-    effort: Effort | None = None  # with which it was given out
+    piece: Piece
+    is_given: bool = False
     answer: Answer | None = None
 
 
-@dataclass(eq=False)
 class _Progress:
-    """A job's pieces may be answered in any order, and count in their own."""
+    """A job's pieces may be answered in any order, and count in their own. Only an answer says which is the last."""
 
-    index: int
-    job: Job
-    tasks: deque[_Task] = field(default_factory=deque)
-    effort: Effort = field(default_factory=Effort)
-    coverage: Coverage = field(default_factory=dict)
-    is_steady: bool = True  # the last piece left the effort as it was, so the next probably will
-    has_findings: bool = False
-    searches: int = 0
+    def __init__(self, index: int, job: Job, lists_passes: bool) -> None:
+        self.index, self.job, self._lists_passes = index, job, lists_passes
+        self.workload, self.coverage = Workload(), Coverage()
+        self.is_steady = True  # the last piece left the workload as it was, so the next probably will
+        self.is_abandoned = self._has_findings = False
+        self._searches = 0
+        self._begin(job.cases())
 
-    def __post_init__(self) -> None:
-        self._uncut = pieces.cut(self.job.cases())
-        self.look_ahead()
-
-    def look_ahead(self) -> None:
-        if not self.next_task() and (cases := next(self._uncut, None)):
-            self.tasks.append(_Task(cases))
+    def _begin(self, source: Iterable[Case]) -> None:
+        wants_coverage = self.job.is_surveyed or bool(self.job.search)
+        first = Piece(source, next(_tokens), 0, wants_coverage=wants_coverage, lists_passes=self._lists_passes)
+        self.tasks, self._has_cases = deque([_Task(first)]), False
 
     def next_task(self) -> _Task | None:
-        return next((task for task in self.tasks if task.effort is None), None)
+        """The first that has not been given out, even if it may lie past the end."""
+        if (task := next((each for each in self.tasks if not each.is_given), None)) or not self.tasks:
+            return task
+        last = self.tasks[-1].piece
+        if isinstance(last.source, Sized) and len(last.source) <= 1:
+            return None
+        if any(each.answer and each.answer.is_last for each in self.tasks):
+            return None
+        self.tasks.append(_Task(last._replace(number=last.number + 1, part=slice(0, None))))
+        return self.tasks[-1]
 
     def note_death(self, task: _Task, death: Death) -> None:
         """The outcomes of the cases before the fatal one have died with the process, so those run again."""
-        earlier, task.cases = task.cases[: death.position], task.cases[death.position :]
-        task.answer = Answer([death.outcome], self.effort, {})
-        if earlier and task in self.tasks:
-            self.tasks.insert(self.tasks.index(task), _Task(earlier))
+        piece = task.piece
+        if not (cases := piece.cases()[death.position :]):  # it had none to run
+            raise UsageError(f"cannot go on: {death.outcome.findings[0].message}")
+        fatal = piece.part.start + death.position
+        task.piece = piece._replace(part=slice(fatal, piece.part.stop))
+        task.answer = Answer([(cases[0], death.outcome)], piece.workload, {}, stops=True)
+        if death.position and task in self.tasks:
+            self.tasks.insert(self.tasks.index(task), _Task(piece._replace(part=slice(piece.part.start, fatal))))
 
     def events(self) -> Iterator[Event]:
         """Of the pieces whose turn has come."""
         while self.tasks and (answer := self.tasks[0].answer):
-            task = self.tasks.popleft()
-            if task.effort != self.effort:
-                self.tasks.appendleft(_Task(task.cases))
+            piece = self.tasks.popleft().piece
+            if piece.workload != self.workload:
+                self.tasks.appendleft(_Task(piece))
                 return
-            self.is_steady, self.effort = answer.effort == self.effort, answer.effort
-            self.has_findings |= any(outcome.findings for outcome in answer.outcomes)
+            self.is_steady, self.workload = answer.workload == self.workload, answer.workload
+            self._has_findings |= any(outcome.findings for _, outcome in answer.results)
+            self._has_cases |= bool(answer.results)
             merge(self.coverage, answer.coverage)
-            yield from (Event(self.index, *each) for each in itertools.zip_longest(task.cases, answer.outcomes))
-            if len(answer.outcomes) < len(task.cases) or answer.outcomes[-1].is_fatal:
-                left, self.tasks = itertools.chain([each.cases for each in self.tasks], self._uncut), deque()
-                yield from (Event(self.index, case, None) for cases in left for case in cases)
-                self.has_findings = True
-        if not self.tasks:
-            self.look_ahead()
-        if not self.tasks and self.job.search and not self.has_findings:
-            self._uncut = pieces.cut(self.job.search(self.coverage, self.searches))
-            self.searches += 1
-            self.look_ahead()
+            yield from (Event(self.index, *each) for each in answer.results)
+            if answer.stops:
+                self.tasks.clear()
+                self.is_abandoned = True
+                done = piece.part.start + sum(outcome.cases for _, outcome in answer.results)
+                later = itertools.chain.from_iterable(itertools.islice(pieces.cut(piece.source), piece.number, None))
+                yield from (Event(self.index, case, None) for case in itertools.islice(later, done, None))
+            elif piece.part.stop is not None:
+                continue
+            elif not answer.is_last:
+                if not self.tasks:
+                    self.tasks.append(_Task(piece._replace(number=piece.number + 1, part=slice(0, None))))
+            elif self.job.search and not self._has_findings and self._has_cases:
+                self._begin(self.job.search(dict(self.coverage), self._searches))
+                self._searches += 1
+            else:
+                self.tasks.clear()
 
     def last_event(self) -> Event:
         return Event(self.index, None, Outcome(coverage=self.coverage) if self.job.is_surveyed else None)
 
 
 class Schedule:
-    def __init__(self, staff: Staff, jobs: Sequence[Job], processes: int) -> None:
-        self._staff, self._processes = staff, processes
+    def __init__(self, pool: ProcessPool, jobs: Sequence[Job], processes: int, lists_passes: bool) -> None:
+        self._pool, self._processes, self._lists_passes = pool, processes, lists_passes
         self._waiting, self._open = deque(enumerate(jobs)), list[_Progress]()
         self._busy: dict[Child, tuple[_Progress, _Task]] = {}
+        self._last: dict[Child, _Progress] = {}  # that it has worked for
         self._is_alone, self._started = len(jobs) == 1, time.monotonic()
 
     def events(self) -> Iterator[Event]:
         """Each job's come in order; those of different jobs may be interleaved."""
         try:
-            while self._waiting or self._open:
+            while self._waiting or self._open or self._busy:
                 self._collect()
                 events = self._due()
                 self._give_out()  # first, so that the children work while the events are taken
                 yield from events
-                for progress in self._open:
-                    progress.look_ahead()
                 if not self._work_here() and not events:
                     self._wait()
         finally:
@@ -134,63 +147,59 @@ class Schedule:
         return events
 
     def _collect(self) -> None:
-        for child in self._staff.children():
+        for child in self._pool.children():
             reply = child.poll()
             if child not in self._busy:
                 continue
             progress, task = self._busy[child]
             if isinstance(reply, Death):
                 progress.note_death(task, reply)
-            elif reply:
+            elif isinstance(reply, Answer):
                 task.answer = reply
-            elif progress not in self._open:  # an earlier piece has ended the job
+            elif progress.is_abandoned:
                 child.close()
             if reply or not child.alive:
                 del self._busy[child]
 
     def _give_out(self) -> None:
-        for child in self._staff.children():
-            if child.inventory and child not in self._busy and (chosen := self._chosen()):
-                self._busy[child] = chosen
+        for child in self._pool.children():
+            if child.inventory and child not in self._busy and (chosen := self._chosen(self._last.get(child))):
+                self._busy[child], self._last[child] = chosen, chosen[0]
                 child.send(self._taken(*chosen))
-        if self._staff.bench and self._processes == 1:
+        if self._pool.here and self._processes == 1:
             return
         is_young = self._is_alone and not spares and time.monotonic() < self._started + SECONDS_ALONE
         wanted = len(self._busy) + len(self._waiting) + sum(bool(each.next_task()) for each in self._open)
-        for _ in range(
-            len(self._staff.children()), min(wanted, not self._staff.bench if is_young else self._processes)
-        ):
-            self._staff.hire()
+        for _ in range(len(self._pool.children()), min(wanted, not self._pool.here if is_young else self._processes)):
+            self._pool.start_child()
 
     def _work_here(self) -> bool:
         """Alone; or for a single job, until a child is ready to."""
-        bench, has_help = self._staff.bench, any(child.inventory for child in self._staff.children())
-        if not (bench and (self._processes == 1 or (self._is_alone and not has_help)) and (chosen := self._chosen())):
+        here, has_help = self._pool.here, any(child.inventory for child in self._pool.children())
+        if not (
+            here and (self._processes == 1 or (self._is_alone and not has_help)) and (chosen := self._chosen(None))
+        ):
             return False
-        chosen[1].answer = pieces.answered(bench, self._taken(*chosen))
+        chosen[1].answer = here.answer(self._taken(*chosen))
         return True
 
-    def _chosen(self) -> tuple[_Progress, _Task] | None:
-        """A job that nobody is running comes before a further piece of one that is running."""
-        for progress in self._open:
-            if progress.tasks and progress.tasks[0].effort is None:
+    def _chosen(self, own: _Progress | None) -> tuple[_Progress, _Task] | None:
+        """A job that nobody is running comes before a further piece of one that is. A process keeps to its own."""
+        for progress in sorted(self._open, key=lambda each: each is not own):
+            if progress.tasks and not progress.tasks[0].is_given:
                 return progress, progress.tasks[0]
-        while self._waiting:
-            self._open.append(progress := _Progress(*self._waiting.popleft()))
-            if progress.tasks:
-                return progress, progress.tasks[0]
+        if self._waiting:
+            self._open.append(progress := _Progress(*self._waiting.popleft(), self._lists_passes))
+            return progress, progress.tasks[0]
         for progress in self._open:
-            progress.look_ahead()
             if progress.is_steady and len(progress.tasks) <= 4 * self._processes and (task := progress.next_task()):
                 return progress, task
         return None
 
     def _taken(self, progress: _Progress, task: _Task) -> Piece:
-        task.effort = progress.effort
-        return Piece(task.cases, task.effort, progress.job.is_surveyed or bool(progress.job.search))
+        task.piece, task.is_given = task.piece._replace(workload=progress.workload), True
+        return task.piece
 
     def _wait(self) -> None:
-        if any(not progress.tasks for progress in self._open):
-            return
-        if handles := [handle for child in self._staff.children() for handle in child.handles()]:
+        if handles := [handle for child in self._pool.children() for handle in child.handles()]:
             wait(handles, POLL_SECONDS)

@@ -1,13 +1,15 @@
 """Runs jobs: in this process where that is safe and fast enough, and otherwise in children."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.children.isolation import Child
-from vertex_tests.run.children.parcels import packed
+from vertex_tests.run.children.pickling import Errand, packed
 from vertex_tests.run.children.process import spares
+from vertex_tests.run.pieces import Answerer
 from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
@@ -18,6 +20,8 @@ from vertices.backends.python.imports import make_importable
 from vertices.machine.devices import device_named
 from vertices.model import declared
 from vertices.model.signature import Signature
+
+T = TypeVar("T")
 
 
 class Session:
@@ -33,6 +37,7 @@ class Session:
     ) -> None:
         self.settings = settings
         self.bench: Bench | None = None
+        self.here: Answerer | None = None
         self._signatures = signatures
         self._children: list[Child] = []
         device_named(settings.device_type)
@@ -44,6 +49,7 @@ class Session:
         if self._stays_here or not (files or is_isolated):
             watch = alarm(settings.timeout) if functions and not settings.debug else unwatched
             self.bench = Bench(settings, signatures, functions, watch)
+            self.here = Answerer(self.bench)
             self.inventory: Inventory = self.bench.inventory
             return
         for file in files:
@@ -59,7 +65,7 @@ class Session:
             for child in self.children():
                 child.close() if child.has_ended else child.load(self.settings, self._wanted)
             while spares or not self.children():
-                self.hire()
+                self.start_child()
             self.inventory = self._children[0].wait_until_loaded(self._children[1:])
         except BaseException:
             self.close()
@@ -69,8 +75,18 @@ class Session:
     def _wanted(self) -> bytes:
         return packed((self.settings, self._signatures))
 
-    def run(self, jobs: Sequence[Job], processes: int = 1) -> Iterator[Event]:
-        return Schedule(self, jobs, 1 if self._stays_here else processes).events()
+    def run(self, jobs: Sequence[Job], processes: int = 1, *, lists_passes: bool = True) -> Iterator[Event]:
+        """Unless it `lists_passes`, one event may stand for many cases."""
+        return Schedule(self, jobs, 1 if self._stays_here else processes, lists_passes).events()
+
+    def ask(self, function: Callable[[Bench], T]) -> T:
+        """Calls it in a process that has the kernels."""
+        if self.bench:
+            return function(self.bench)
+        if not self.children():
+            self.start_child()
+        self._children[0].wait_until_loaded(self._children[1:])
+        return self._children[0].result_of(Errand(function))
 
     @property
     def has_stopped(self) -> bool:
@@ -88,7 +104,7 @@ class Session:
         self._children = [child for child in self._children if child.alive]
         return self._children
 
-    def hire(self) -> None:
+    def start_child(self) -> None:
         self._children.append(child := Child())
         child.load(self.settings, self._wanted)
 

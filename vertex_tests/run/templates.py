@@ -3,12 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vertex_tests.run.bench import Bench, run_case
-from vertex_tests.spec.findings import Outcome
+from vertex_tests.run.bench import Bench
 from vertex_tests.spec.settings import Files
 from vertices.backends.cpp.loading import classes_of
 from vertices.backends.cpp.reflection import ClassInfo, format_named, type_name
@@ -23,20 +21,8 @@ _A_COUNT = re.compile(r"^n$|^num|size|count|len|elem", re.IGNORECASE)
 _KINDS = {b"Input": "In", b"Output": "Out", b"InOut": "InOut"}
 
 
-@dataclass(frozen=True)
-class Template:
-    """It travels as a case does, because the files' static initialisers must run in a child."""
-
-    files: Files
-    vertex, description, weight = "", "init", 0
-
-    def replay(self) -> list[str]:
-        return []
-
-
-@run_case.register
-def _run(case: Template, bench: Bench) -> Outcome:
-    files, paths = case.files, [Path(name) for name in case.files.codelets]
+def family_file(files: Files, bench: Bench) -> str:
+    paths = [Path(name) for name in files.codelets]
     wanted = Wanted({}, device_named("Sim2"), bench.watch, (), files.include_dir, files.define, files.undefine)
     classes = {names.canonical(type_name(info.name)): info for info in classes_of(paths, wanted)}
     if not classes:
@@ -54,7 +40,7 @@ def _run(case: Template, bench: Bench) -> Outcome:
     ]
     lines += [f"# {name} is built in, and needs no family." for name in classes if name in built_in()]
     lines += ["import numpy as np\n"] * ("np.dtype" in "".join(families))
-    return Outcome(printed="\n".join([*lines, f"from vertex_tests import {', '.join(used)}", "".join(families)]))
+    return "\n".join([*lines, f"from vertex_tests import {', '.join(used)}", "".join(families)])
 
 
 def _parameters(arguments: Sequence[str]) -> list[str]:

@@ -28,7 +28,7 @@ from vertices.model.templates import declare
 
 
 class Family(Mapping[str, Variant]):
-    """The variants of one vertex template, by name. `docs/families.md` describes the arguments."""
+    """The variants of one vertex template, by name. `docs/guides/families.md` describes the arguments."""
 
     command: Command  # what follows `vertex-test` to run it, and its options
     operation_names: Sequence[str] = ()  # of the operations over many tiles that it runs

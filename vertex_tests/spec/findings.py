@@ -52,6 +52,7 @@ class Outcome:
     printed: str = ""
     inputs: str = ""  # of a failure: each that is a single number
     is_skipped: bool = False
+    cases: int = 1  # that it stands for: passes with nothing to tell may be folded into one
     coverage: Coverage = field(default_factory=dict)  # of a survey
     measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases
     reads_past: dict[str, int] = field(default_factory=dict)  # by how many bytes each operand was over-read

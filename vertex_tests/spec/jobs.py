@@ -1,6 +1,6 @@
 """What every kind of case says of itself, and the jobs in which cases are run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -25,15 +25,25 @@ class Case(Protocol):
         """The arguments of `vertex-test` that run just this case."""
 
 
+class Deferred:
+    """Cases that are made by the process that runs them, and are the same each time."""
+
+    def __init__(self, make: Callable[..., Iterable[Case]], *arguments: Any) -> None:
+        self._make, self._arguments = make, arguments
+
+    def __iter__(self) -> Iterator[Case]:
+        return iter(self._make(*self._arguments))
+
+
 @dataclass(frozen=True)
 class Job:
     """The cases of one variant: the unit of sharding and of skipping."""
 
     name: str
-    cases: Callable[[], Iterable[Case]]
+    cases: Callable[[], Sequence[Case] | Deferred]
     is_surveyed: bool = False  # its coverage is reported
     # From the coverage so far, and the number of earlier searches, to more cases. It is asked until it has none.
-    search: Callable[[Coverage, int], Iterable[Case]] | None = None
+    search: Callable[[Coverage, int], Deferred] | None = None
 
     @staticmethod
     def of(*cases: Case) -> "Job":

@@ -1,20 +1,19 @@
 """What a back end must offer. It loads files of its own suffixes, and gives kernels that run on a tile."""
 
-import ctypes
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from vertices.errors import UsageError
 from vertices.machine.coverage import Coverage
 from vertices.machine.devices import Device
-from vertices.machine.log import Rubbish
-from vertices.machine.placement import Addresses, Demands
+from vertices.machine.launch import Request, Result
+from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
-from vertices.model.call import Call
 from vertices.model.signature import Signature
 from vertices.toolchain.reading import Reading
 
@@ -37,18 +36,6 @@ def unwatched(what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[
     return nullcontext()
 
 
-# Runs the workers in this order, and leaves no trace but in memory. Returns the launch's `path`, if it finishes.
-Repeat = Callable[[Iterable[int], Rubbish], int]
-
-
-@dataclass(frozen=True, eq=False)
-class Engine:
-    """A kernel as native code can launch it. It always ends, and keeps nothing from one launch to the next."""
-
-    native: ctypes.Structure  # a `tile::Engine` of `engine.hpp`
-    state: Callable[[Call, Addresses], bytes]
-
-
 class Lasting(Protocol):
     """Data that a launch does not set back, because that would cost too much."""
 
@@ -65,7 +52,7 @@ class Traits:
     refusal: str | None = None  # why it cannot be run, which matters only if it is selected
     external: bool = False  # assembly takes its place on a device
     supervises: bool = False  # starts its workers itself
-    is_assembly: bool = False  # can show what led up to a finding, and can be mutated
+    is_native: bool = False  # runs only in the arena
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
     digest: str = ""  # changes when its code does. Empty if that cannot be told.
@@ -75,45 +62,53 @@ class Kernel(Protocol):
     @property
     def traits(self) -> Traits: ...
 
-    @property
-    def engine(self) -> Engine | None: ...
+    def launch(self, tile: Tile, request: Request) -> Result:
+        """On a tile that has been laid."""
 
-    @property
-    def globals(self) -> Lasting | None: ...
+    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+        """Show a failed launch, up to the request's trap. False if there is nowhere to stop."""
 
-    def launch(self, tile: Tile, workers: Iterable[int]) -> None:
-        """Run the workers in this order, and fill the tile's log."""
 
-    def holding(self, tile: Tile) -> AbstractContextManager[object]:
-        """Within this, launches on the tile may be cheaper."""
+# What only some kernels can do. These are base classes, because a test for a protocol is too slow for every case.
 
-    def repeater(self, tile: Tile) -> Repeat:
-        """For a tile that is being held: the cheapest way to launch on whatever its operands hold at the time."""
 
-    def locate(self, tile: Tile, site: int) -> str:
-        """The `file:line` of a site in the tile's log."""
+class HasHistory(ABC):
+    @abstractmethod
+    def history(self, tile: Tile, request: Request) -> str:
+        """What led up to the request's trap, or to the end of a launch that fails."""
 
-    def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
-        """Show a failed launch, on a fresh tile whose trap is its first offending access. False if it cannot."""
 
-    def history(self, tile: Tile, workers: Sequence[int]) -> str:
-        """What led up to a fresh tile's trap, or to the end of a launch that fails."""
-
+class HasCoverage(ABC):
+    @abstractmethod
     def coverage(self) -> Coverage:
         """Of at least the launches since it was last asked."""
 
-    def untraced(self) -> "Kernel":
-        """The fastest form of this kernel, which need not fill the log."""
+
+class HasFastForm(ABC):
+    @abstractmethod
+    def fast_form(self) -> Kernel:
+        """Which need not fill the log."""
 
 
-def repeating_in_full(kernel: Kernel, tile: Tile) -> Repeat:
-    def repeat(workers: Iterable[int], rubbish: Rubbish) -> int:
-        twin = tile.twin()
-        twin.rubbish = rubbish
-        kernel.launch(twin, workers)
-        return twin.path
+class HasGlobals:
+    globals: Lasting | None = None
 
-    return repeat
+
+class Mutant(NamedTuple):
+    source: str
+    instruction: str
+    change: str
+    macros: str
+
+
+class HasMutants(ABC):
+    @abstractmethod
+    def mutants(self, most_bundles: int) -> Iterator[tuple[Mutant, int, Kernel]]:
+        """Each with the number of the bundle that it changes. It can run until the next is taken."""
+
+    @abstractmethod
+    def bundles_run(self) -> bytes:
+        """By number, whether each has since this was last asked."""
 
 
 class Refused:

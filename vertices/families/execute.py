@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from vertices import arguments
+from vertices.backends.protocol import Kernel
 from vertices.backends.python.kernels import PythonKernel
 from vertices.families.catalogue import built_in
-from vertices.families.walks import Elementwise, Walker
+from vertices.families.elementwise import Elementwise, ElementwiseKernel
 from vertices.machine.devices import Device, device_named
+from vertices.machine.launch import Request
+from vertices.machine.memory import Memory
 from vertices.machine.placement import Addresses, Placement, place
 from vertices.machine.tile import Tile
 from vertices.model.binding import bind
@@ -29,27 +32,30 @@ def run(
     """
     call = bind(look_up(arguments.text("the variant", variant), built_in()), fields)
     seed = None if stochastic_rounding is None else arguments.whole_number("stochastic_rounding", stochastic_rounding)
-    return in_rows(call, emulate(call, device_named(arguments.text("device", device), seed)).outputs())
+    return in_rows(call, emulate(call, device_named(arguments.text("device", device), seed)))
 
 
-def emulate(call: Call, device: Device, addresses: Addresses | None = None) -> Tile:
-    """The tile as the built-in emulator leaves it. How it shares out its work may depend on the addresses."""
+def emulate(call: Call, device: Device, addresses: Addresses | None = None) -> dict[str, Array]:
+    """The built-in emulator's outputs. How it shares out its work may depend on the addresses."""
     signature = call.signature
-    tile = Tile(call, addresses or place(signature, call.lengths, Placement()), device)
-    emulating(signature).launch(tile, range(signature.workers))
-    return tile
+    tile = Tile(Memory(), call, addresses or place(signature, call.lengths, Placement()), device)
+    tile.lay()
+    result = emulating(signature).launch(tile, Request(range(signature.workers)))
+    if result.error:
+        raise result.error
+    return result.outputs
 
 
 @lru_cache(maxsize=8)
-def emulating(signature: Signature) -> PythonKernel:
+def emulating(signature: Signature) -> Kernel:
     emulator = signature.emulator
-    return Walker(emulator) if isinstance(emulator, Elementwise) else PythonKernel(emulator)
+    return ElementwiseKernel(emulator) if isinstance(emulator, Elementwise) else PythonKernel(emulator)
 
 
 def in_rows(call: Call, flat: Mapping[str, Array]) -> dict[str, Any]:
     return {
-        name: np.split(elements, list(accumulate(call.lengths[name])))[:-1]
+        name: np.split(elements.copy(), list(accumulate(call.lengths[name])))[:-1]
         if call.signature.operands[name].rows
-        else elements
+        else elements.copy()
         for name, elements in flat.items()
     }

@@ -76,7 +76,10 @@ inline void aop(Thread &t, const Op &op) {
 }
 
 inline void keepLanes(Thread &t, Four lanes) {
-  t.accumulator[0] = lanes[0], t.accumulator[2] = lanes[1], t.accumulator[4] = lanes[2], t.accumulator[6] = lanes[3];
+  t.accumulator[0] = lanes[0];
+  t.accumulator[2] = lanes[1];
+  t.accumulator[4] = lanes[2];
+  t.accumulator[6] = lanes[3];
   t.unsetAccumulators &= ~0x55;
 }
 
@@ -107,7 +110,8 @@ inline void axpy(Thread &t, const Op &op) {
   const float sums[] = {a * x[0] + y[0], a * x[1] + y[1]};
   for (int i = 0; i < 2 && !areFinite(Four{sums[0], sums[1]}); ++i)
     checked(t, sums[i], a, x[i], y[i]);
-  set(t, 0, sums[0]), set(t, 2, sums[1]);
+  set(t, 0, sums[0]);
+  set(t, 2, sums[1]);
 }
 
 // The accumulators are four chains of eight. Two leave at one end of the chosen chain, and two enter at the other.
@@ -119,7 +123,8 @@ template <class T> void gina(Thread &t, const Op &op) {
     set(t, i, t.accumulator[i + 4]);
     t.unsetAccumulators |= (t.unsetAccumulators >> (i + 4) & 1) << i;
   }
-  set(t, first + 12, x[0]), set(t, first + 14, x[1]);
+  set(t, first + 12, x[0]);
+  set(t, first + 14, x[1]);
 }
 
 // These transpose 4 × 4 halves. Two `istacc` take the rows in. The columns come out of two `stacc`, and then of the
@@ -136,7 +141,9 @@ inline void istacc(Thread &t, const Op &op) {
 }
 
 inline void stacc(Thread &t, const Op &op) {
-  const auto element = [&](int row, int column) { return bitsAs<Word>(get(t, 2 * row + column / 2)) >> column % 2 * 16 & 0xFFFF; };
+  const auto element = [&](int row, int column) {
+    return bitsAs<Word>(get(t, 2 * row + column / 2)) >> column % 2 * 16 & 0xFFFF;
+  };
   for (int i = 0; i < 8 && op.value == 0; ++i)
     set(t, 8 + i, bitsAs<float>(element(i % 2 * 2, i / 2) | element(i % 2 * 2 + 1, i / 2) << 16));
   giveColumn(t, op, op.value);

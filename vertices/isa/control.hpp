@@ -26,11 +26,16 @@ inline void spoilStack(Thread &t, Word top) {
 
 inline void start(Thread &t, Word entry, Word state) {
   spoil(t, writable);
-  t.r[workerBase] = stackTop(t.id), t.r[vertexBase] = state;
-  t.pc = entry, t.repeatEnd = 0, t.isActive = true;
+  t.r[workerBase] = stackTop(t.id);
+  t.r[vertexBase] = state;
+  t.pc = entry;
+  t.repeatEnd = 0;
+  t.isActive = true;
   t.context = t.id == supervisor ? inSupervisor : inWorker;
-  t.fpControl = initialFpControl, t.fpStatus = 0;
-  t.tas = rubbishFor(axpyScale, t.id), t.tasIsUnset = true;
+  t.fpControl = initialFpControl;
+  t.fpStatus = 0;
+  t.tas = rubbishFor(axpyScale, t.id);
+  t.tasIsUnset = true;
   std::fill_n(t.accumulator, 32, bitsAs<float>(rubbishFor(accumulators, t.id)));
   t.unsetAccumulators = ~Word(0);
 }
@@ -46,8 +51,10 @@ inline void nextPhase() {
     return;
   std::fill_n(team[0].cursors, threads * launch->cursorCount, tile::Cursor{});
   long &count = launch->phaseCount;
-  if (count == long(std::size(launch->phases)))
-    return launch->phases[count - 1] = launch->log->recordCount, void();
+  if (count == long(std::size(launch->phases))) {
+    launch->phases[count - 1] = launch->log->recordCount;
+    return;
+  }
   launch->phases[count++] = launch->log->recordCount;
 }
 
@@ -60,7 +67,9 @@ inline bool isPositive(Word x) { return int32_t(x) >= 0; }
 
 inline void br(Thread &t, const Op &op) { jump(t, t.word(op, 0)); }
 
-template <bool (*Holds)(Word)> void branchIf(Thread &t, const Op &op) { jump(t, Holds(t.word(op, 0)) ? op.value : t.pc); }
+template <bool (*Holds)(Word)> void branchIf(Thread &t, const Op &op) {
+  jump(t, Holds(t.word(op, 0)) ? op.value : t.pc);
+}
 
 inline void brnzdec(Thread &t, const Op &op) {
   const Word count = t.word(op, 0);
@@ -68,14 +77,19 @@ inline void brnzdec(Thread &t, const Op &op) {
   jump(t, count ? op.value : t.pc);
 }
 
-inline void call(Thread &t, const Op &op) { t.set(op, 0, t.pc), jump(t, op.value); }
+inline void call(Thread &t, const Op &op) {
+  t.set(op, 0, t.pc);
+  jump(t, op.value);
+}
 
 inline void rpt(Thread &t, const Op &op) {
   const Word end = t.pc + 8 * (op.second + 1);
   t.trace(t.repeatCount = t.word(op, 0) & 0xFFFF);
-  if (t.repeatCount)
-    t.repeatFirst = t.pc, t.repeatEnd = end, t.context |= inRepeat;
-  else
+  if (t.repeatCount) {
+    t.repeatFirst = t.pc;
+    t.repeatEnd = end;
+    t.context |= inRepeat;
+  } else
     t.pc = end;
 }
 
@@ -89,7 +103,8 @@ template <bool (*Succeeds)(Word)> void exitIf(Thread &t, const Op &op) {
 inline void trap(Thread &t, const Op &op) { stop(t, trapped, 0, op.value); }
 
 inline void startWorker(Thread &t, Thread &worker, Word entry, Word state) {
-  t.trace(entry), t.trace(state);
+  t.trace(entry);
+  t.trace(state);
   if (entry % 4 || state % 4 || entry - tile::baseAddress >= 4 * Word(launch->words))
     stop(t, badLaunch, entry, state);
   if (!anyWorkerIsActive())
@@ -139,8 +154,10 @@ inline void get(Thread &t, const Op &op) { t.set(op, 0, lowerControl(t, op.value
 
 inline void put(Thread &t, const Op &op) {
   Word ignored;
-  (op.value == 32 ? initialFpControl : op.value == 80 ? transfers::weightsAddress : op.value == 112 ? t.otherControl[0] : ignored) =
-      t.word(op, 1);
+  (op.value == 32    ? initialFpControl
+   : op.value == 80  ? transfers::weightsAddress
+   : op.value == 112 ? t.otherControl[0]
+                     : ignored) = t.word(op, 1);
 }
 
 enum Upper { fpStatus, fpClear, fpControl, firstRandom, randomSeed = 7, scale };
@@ -161,11 +178,16 @@ inline void uput(Thread &t, const Op &op) {
   const Word value = t.word(op, 1);
   if (op.value == randomSeed)
     return seed(t, value);
-  if (op.value != fpClear)
-    return upperControl(t, op.value) = value, t.tasIsUnset &= op.value != scale, void();
+  if (op.value != fpClear) {
+    upperControl(t, op.value) = value;
+    t.tasIsUnset &= op.value != scale;
+    return;
+  }
   t.fpStatus &= ~value;
-  if (value & zeroAccumulators)
-    std::fill_n(t.accumulator, 32, 0.0f), t.unsetAccumulators = 0;
+  if (value & zeroAccumulators) {
+    std::fill_n(t.accumulator, 32, 0.0f);
+    t.unsetAccumulators = 0;
+  }
 }
 
 // Stands at the address of a C++ function. That may use the stack below $sp, and any register that it need not keep.
@@ -182,7 +204,9 @@ inline void external(Thread &t, const Op &op) {
   const Thread before = t;
   issuedInAll += 500; // a call takes the host about as long as this many bundles
   const long status = launch->external(op.value, t.id, t.r, &read, &written);
-  t.at = before.at, t.unset = before.unset; // its inline assembly may have used any register
+  // its inline assembly may have used any register
+  t.at = before.at;
+  t.unset = before.unset;
   for (int i = 0; i < 32; ++i) {
     if ((read & t.unset) >> i & 1)
       noteUnset(t, i);

@@ -1,6 +1,6 @@
 """An instruction as the interpreter takes it: `Op` and `Issue` of `worker.hpp`. No binary encoding is needed."""
 
-import struct
+import ctypes
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,14 +8,28 @@ from vertices.isa import native
 from vertices.isa.registers import IMMEDIATE, LOWER_CONTROL, MZERO, READ_ONLY, SINK, UPPER_CONTROL
 from vertices.isa.table import FORMS, Form, Pipe, Trait
 
-_OP, _REST = struct.Struct("<Q5B5BBBII4x"), struct.Struct("<IIBB6x")
-ISSUE_BYTES = 2 * _OP.size + _REST.size
+
+class Op(ctypes.Structure):
+    _fields_ = (
+        *(("run", ctypes.c_void_p), ("from", ctypes.c_uint8 * 5), ("to", ctypes.c_uint8 * 5)),
+        *(("broadcast", ctypes.c_uint8), ("results", ctypes.c_uint8)),
+        *(("value", ctypes.c_uint32), ("second", ctypes.c_uint32)),
+    )
+
+
+class Issue(ctypes.Structure):
+    _fields_ = (
+        *(("main", Op), ("aux", Op), ("reads", ctypes.c_uint32), ("writes", ctypes.c_uint32)),
+        *(("bytes", ctypes.c_uint8), ("forbidden", ctypes.c_uint8)),
+    )
+
+
+ISSUE_BYTES = ctypes.sizeof(Issue)
 MOST_ACCESSES = 3  # of one instruction
 LACKING = 255  # the number of the trap that stands for an instruction that we cannot run
 
 _IN_WORKER, _IN_SUPERVISOR, _IN_REPEAT = 1, 2, 4
-_IDLE = bytes(_OP.size)
-NOT_CODE = 2 * _IDLE + _REST.pack(0, 0, 0, 255)
+NOT_CODE = bytes(Issue(forbidden=255))
 
 
 class Register(NamedTuple):
@@ -55,8 +69,8 @@ def accesses_memory(form: Form) -> bool:
 def encoded(bundle: Sequence[Decoded], first_cursor: int) -> bytes:
     size = 4 * len(bundle)
     if any(is_lacking(*each) for each in bundle):
-        return _op(Decoded(FORMS["trap"][0], [LACKING]), 0) + _IDLE + _REST.pack(0, 0, size, 0)
-    ops, traits = {Pipe.MAIN: _IDLE, Pipe.AUX: _IDLE}, Trait.NONE
+        return bytes(Issue(_op(Decoded(FORMS["trap"][0], [LACKING]), 0), bytes=size))
+    ops, traits = {Pipe.MAIN: Op(), Pipe.AUX: Op()}, Trait.NONE
     reads = writes = 0
     for each in bundle:
         traits |= each.form.traits
@@ -66,16 +80,16 @@ def encoded(bundle: Sequence[Decoded], first_cursor: int) -> bytes:
             ops[each.form.pipe] = _op(each, first_cursor)
     forbidden = _IN_REPEAT * (len(bundle) == 1 or bool(traits & Trait.NOT_REPEATED))
     forbidden |= _IN_SUPERVISOR * bool(traits & Trait.WORKER) | _IN_WORKER * bool(traits & Trait.SUPERVISOR)
-    return ops[Pipe.MAIN] + ops[Pipe.AUX] + _REST.pack(reads, writes, size, forbidden)
+    return bytes(Issue(ops[Pipe.MAIN], ops[Pipe.AUX], reads, writes, size, forbidden))
 
 
 def external(function: int) -> bytes:
     """Calls a function of C++, and returns."""
-    op = _OP.pack(native.semantics("external", is_aux=False), *[MZERO] * 5, *[SINK] * 5, 0, 0, function, 0)
-    return op + _IDLE + _REST.pack(0, 0, 4, _IN_REPEAT)
+    op = Op(native.semantics("external", is_aux=False), (MZERO,) * 5, (SINK,) * 5, value=function)
+    return bytes(Issue(op, bytes=4, forbidden=_IN_REPEAT))
 
 
-def _op(instruction: Decoded, first_cursor: int) -> bytes:
+def _op(instruction: Decoded, first_cursor: int) -> Op:
     form, operands = instruction
     registers = [each for each in operands if isinstance(each, Register)]
     sources = [each.number if isinstance(each, Register) else IMMEDIATE for each in operands]
@@ -88,4 +102,6 @@ def _op(instruction: Decoded, first_cursor: int) -> bytes:
     is_aux = form.pipe is Pipe.AUX
     results = registers[0].count if is_aux and form.operands[0][0] == "A" else 0
     broadcast = max((each.broadcast for each in registers), default=0)
-    return _OP.pack(native.semantics(form.mnemonic, is_aux), *sources, *targets, broadcast, results, value, second)
+    return Op(
+        native.semantics(form.mnemonic, is_aux), tuple(sources), tuple(targets), broadcast, results, value, second
+    )

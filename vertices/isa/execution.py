@@ -1,8 +1,8 @@
-"""One launch of an image on a tile: what goes into the interpreter, and what it leaves on the tile."""
+"""One launch of an image on a tile: what goes into the interpreter, and what comes out."""
 
 import ctypes
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from vertices.isa.encoding import LACKING
 from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Below, Image
 from vertices.isa.native import UNSET_CAUSES, Cause, Event, Launch, Step
 from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
-from vertices.machine.arena import NativeLog, arena
-from vertices.machine.log import Endless, Fault, Stopped, UnsetRead
-from vertices.machine.padding import ONE_BACKGROUND
+from vertices.machine.arena import NativeLog, address_of, arena
+from vertices.machine.launch import SPAN_BYTES, Endless, Fault, Request, Result, Stopped, UnsetRead
+from vertices.machine.log import Log
+from vertices.machine.memory import ALL_BACKGROUND
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
@@ -28,32 +29,27 @@ def bundles_within(seconds: float) -> int:
     return int(min(seconds * BUNDLES_A_SECOND, 2**62))
 
 
-def launch_of(image: Image, most_issues: int) -> Launch:
-    """With all that does not depend on a call."""
-    return Launch(
-        image.issues_address, image.words, image.cursor_count, 0, False, 0, 0, BASE_ADDRESS + image.state, image.stacks,
-        image.stack_bytes, SCRATCH_BYTES, image.thread_bytes, 0, most_issues, -1,
-        stop_at_cause=-1, ways=image.ways.buffer_info()[0],
-    )  # fmt: skip
-
-
 class Execution:
     """The tile must be in the arena."""
 
-    def __init__(self, image: Image, tile: Tile, below: Below, most_issues: int, log: NativeLog | None) -> None:
-        self.image, self._tile, self._below, self._log, self._native = image, tile, below, log, native.library()
-        self._kinds, seed = array("B", below.kinds), tile.device.rounding_seed
-        self.launch = launch = launch_of(image, most_issues)
-        launch.bytes, launch.floor = self._kinds.buffer_info()
-        launch.log, (launch.rubbish, launch.varied) = ctypes.addressof(log) if log else 0, tile.rubbish
-        if seed is not None:
-            launch.seed = seed % 2**59
-        if tile.trap:
-            launch.stop_at_cause = tile.trap.cause
+    def __init__(
+        self, image: Image, tile: Tile, request: Request, below: Below, most_issues: int, log: NativeLog | None
+    ) -> None:
+        self.image, self._tile, self._request, self._below, self._log = image, tile, request, below, log
+        self._kinds, seed = bytearray(len(below.kinds)), tile.device.rounding_seed
+        hidden, trap = request.hidden, request.trap
+        self.launch = launch = Launch(
+            native.runner(), ctypes.addressof(log) if log else 0, len(below.kinds), *request.rubbish,
+            request.one_by_one, hidden, len(hidden) // SPAN_BYTES, request.covers, 0,
+            image.issues_address, image.words, image.cursor_count, *map(address_of, (*below, self._kinds)),
+            BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
+            most_issues, -1 if seed is None else seed % 2**59, trap.cause if trap else -1, image.ways.buffer_info()[0],
+        )  # fmt: skip
+        launch.kept_alive = below, self._kinds
         self._counts: Array | None = None
-        if tile.counts_lines:
+        if request.counts_lines:
             self._counts = np.zeros(image.words, np.int64)
-            self.launch.counts = self._counts.ctypes.data
+            launch.counts = self._counts.ctypes.data
 
     def keep_steps(self, most: int) -> None:
         self._steps = (Step * most)()
@@ -62,46 +58,40 @@ class Execution:
     def catch_up(self, start: int) -> None:
         """With what the image has gained from this offset on."""
         image, end = self.image, len(self.image.content)
-        self._tile.bytes[start:end] = self._below.content[start:end] = image.content[start:].tobytes()
-        memoryview(self._kinds)[start:end] = self._below.kinds[start:end] = image.kinds[start:end].tobytes()
+        self._tile.memory.bytes[start:end] = self._below.content[start:end] = image.content[start:].tobytes()
+        self._kinds[start:end] = self._below.kinds[start:end] = image.kinds[start:end].tobytes()
         self.launch.cursor_count = image.cursor_count
 
-    def begin(self) -> None:
-        """It may begin again, once it has been cleared away."""
-        content, memoryview(self._kinds)[:] = self._below
-        self._tile.bytes[: len(content)] = content
-        self._native.isa_begin(ctypes.byref(self.launch))
+    def run(self, entry: int, workers: Iterable[int], is_supervised: bool) -> bool:
+        """Whether it finished."""
+        launch, order = self.launch, bytes(workers)
+        launch.entry, launch.is_supervised, launch.order, launch.worker_count = entry, is_supervised, order, len(order)
+        return native.library().isa_run(ctypes.byref(launch))
 
-    def run(self, workers: Iterable[int], *, interleave: bool) -> bool:
-        order = bytes(workers)
-        return self._native.isa_run(order, len(order), interleave)
-
-    def clear_away(self) -> None:
-        self._tile.bytes[: len(self._kinds)] = ONE_BACKGROUND * len(self._kinds)
-
-    def end(self) -> None:
-        """Leaves on the tile all that the launch found."""
-        tile, launch = self._tile, self.launch
-        if self._log:
-            arena().close_log(tile, self._log, self._native.isa_finish)
-        self.clear_away()
-        tile.worker, tile.path, tile.bundles = launch.last_thread, launch.path, launch.issued[:]
-        tile.invalid_operations += launch.invalid_operations
-        tile.log.phases = launch.phases[: launch.phase_count]
+    def result(self, error: BaseException | None, locate: Callable[[int], str], **more: Any) -> Result:
+        """This ends the launch."""
+        tile, launch, floor = self._tile, self.launch, len(self._kinds)
+        tile.memory.bytes[:floor] = ALL_BACKGROUND[:floor]
+        log = Log(tile.numbered)
+        if self._log and self._request.is_logged and not isinstance(error, Endless):
+            log = arena().close_log(tile, self._log, native.library().isa_finish, launch.phases[: launch.phase_count])
         if launch.unset_count:
-            tile.unset_reads = list(map(self._unset_read, launch.unset_reads[: launch.unset_count]))
-        for event in self.events:
+            more["unset_reads"] = list(map(self._unset_read, launch.unset_reads[: launch.unset_count]))
+        for event in self.events if launch.fault_count else ():
             if event.cause == Cause.SIGNALLING_NAN:
-                tile.first_invalid = Fault(
-                    "fp-exception", "", _site(event, in_aux=True), event.thread, cause=event.cause
-                )
+                site = _site(event, in_aux=True)
+                more["first_invalid"] = Fault("fp-exception", "", site, event.thread, cause=event.cause)
             elif event.cause > Cause.EXTERNAL_FAILED:
                 kind, text = faults.described(event, self.image)
                 address = event.address - BASE_ADDRESS if kind == "bank-conflict" else None
-                tile.faults.append(Fault(kind, text, _site(event), event.thread, address, event.cause))
+                more.setdefault("faults", []).append(
+                    Fault(kind, text, _site(event), event.thread, address, event.cause)
+                )
         if self._counts is not None:
             counts, sites = self._counts.tolist(), self.image.sites.items()
-            tile.line_counts = [(site.source, site.text, counts[word]) for word, site in sites if not site.is_padding]
+            more["line_counts"] = [(at.source, at.text, counts[word]) for word, at in sites if not at.is_padding]
+        seen = (launch.last_thread, locate, launch.invalid_operations, launch.path, launch.issued[:])
+        return Result(tile.outputs(), log, error, *seen, **more)
 
     def _unset_read(self, event: Event) -> UnsetRead:
         what = faults.unset_thing(event, self.image)
@@ -119,7 +109,6 @@ class Execution:
             return Lacking(f"{site.source}: `{site.text}` cannot be emulated")
         if last.cause != Cause.ENDLESS:
             return Stopped()
-        self._tile.log.clear()
         what = (
             "filled the log"
             if last.detail

@@ -122,8 +122,9 @@ template <class Integer> void fromInteger(Thread &t, const Op &op) {
 template <class Integer> void toInteger(Thread &t, const Op &op) {
   const float x = lanesOf<Single, 1>(t, op, 1)[0];
   const double whole = std::nearbyint(checked(t, x, x));
-  const double held = std::clamp<double>(whole, std::numeric_limits<Integer>::min(), std::numeric_limits<Integer>::max());
-  t.fpStatus |= held == whole ? 0 : invalid;
+  const double held =
+      std::clamp<double>(whole, std::numeric_limits<Integer>::min(), std::numeric_limits<Integer>::max());
+  t.fpStatus |= held == whole ? 0 : Word(invalid);
   t.result = std::isnan(whole) ? 0 : Word(Integer(held));
 }
 

@@ -12,6 +12,7 @@ namespace isa {
 
 using Table = std::map<std::string, Semantics>;
 
+// clang-format off: the rest is a table
 inline Table mainPipe() {
   using namespace integers;
   using namespace transfers;

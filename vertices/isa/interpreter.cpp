@@ -1,9 +1,7 @@
 // Issues instructions: the threads take turns, one bundle each. `native.py` is the other side of this interface.
-#include <numeric>
 #include <vector>
 
 #include <isa/instructions.hpp>
-#include <machine/engine.hpp>
 
 namespace isa {
 namespace {
@@ -27,8 +25,10 @@ void checkKept(Thread &t, const Word *before, Word registers) {
 }
 
 [[gnu::cold]] void examine(Thread &t, const Issue &issue, Word from) {
-  if (!issue.bytes)
-    t.at = from, stop(t, notCode, t.pc);
+  if (!issue.bytes) {
+    t.at = from;
+    stop(t, notCode, t.pc);
+  }
   if (const int refused = issue.forbidden & t.context)
     stop(t, refused == inRepeat ? soloInRepeat : wrongContext);
   for (int i = 0; i < 32; ++i)
@@ -74,10 +74,13 @@ struct Code {
   if (const uint8_t way = 1 + (t.pc != t.at + issue.bytes); !(code.ways[index] & way))
     code.ways[index] |= way;
   if (t.pc == t.repeatEnd) {
-    if (--t.repeatCount)
+    t.isRepeating = --t.repeatCount;
+    if (t.isRepeating) {
       t.pc = t.repeatFirst;
-    else
-      t.repeatEnd = 0, t.context &= ~inRepeat;
+    } else {
+      t.repeatEnd = 0;
+      t.context &= ~inRepeat;
+    }
   }
 }
 
@@ -87,8 +90,10 @@ void issueObserved(Thread &t, const Code &code) {
   if (index >= Word(launch->words) || !launch->issues[index].bytes)
     return issue(t, code);
   Step ignored, &step = launch->steps ? launch->steps[launch->stepCount++ % launch->mostSteps] : ignored;
-  step.thread = t.id, step.site = index;
-  std::copy_n(t.r, 32, step.before), std::copy_n(t.r, 32, step.after);
+  step.thread = t.id;
+  step.site = index;
+  std::copy_n(t.r, 32, step.before);
+  std::copy_n(t.r, 32, step.after);
   issue(t, code);
   std::copy_n(t.r, 32, step.after);
   if (t.id == supervisor && t.pc == t.at) // waiting is no step
@@ -97,50 +102,84 @@ void issueObserved(Thread &t, const Code &code) {
     ++launch->counts[index];
 }
 
-// All rounds of a rpt but its last. Its first has shown that the body is sound, and has no branch.
-void hurryThroughRepeat(Thread &t, const Code &code) {
-  const Word first = t.repeatFirst, length = (t.repeatEnd - first) / 8;
-  const Issue *const body = code.issues + (first - tile::baseAddress) / 4, *const end = body + 2 * length;
-  for (; t.repeatCount > 1 && issuedInAll <= launch->mostIssues; --t.repeatCount, issuedInAll += length) {
-    Word at = first;
-    for (const Issue *issue = body; issue != end; issue += 2, at += 8)
-      t.at = at, ++t.issued, carryOut(t, *issue);
+void countIssue(Thread &t) {
+  if (++issuedInAll > launch->mostIssues)
+    launch->mostIssues < 0 ? throw Stop{} : stop(t, endless);
+}
+
+// The same turns as `issue` would give, while all threads are in a rpt whose first round has shown it to be sound.
+void hurryThroughRepeats(const std::vector<Thread *> &turns, const Code &code) {
+  long rounds = launch->mostIssues - issuedInAll;
+  for (const Thread *t : turns) {
+    if (!t->isRepeating)
+      return;
+    rounds = std::min(rounds, ((t->repeatCount - 1L) * (t->repeatEnd - t->repeatFirst) + t->repeatEnd - t->pc) / 8 - 1);
+  }
+  for (; rounds > 0 && launch->mostIssues >= 0; --rounds, issuedInAll += turns.size())
+    for (Thread *t : turns) {
+      launch->lastThread = t->id;
+      t->at = std::exchange(t->pc, t->pc + 8);
+      ++t->issued;
+      carryOut(*t, code.issues[(t->at - tile::baseAddress) / 4]);
+      if (t->pc == t->repeatEnd) {
+        --t->repeatCount;
+        t->pc = t->repeatFirst;
+      }
+      if (launch->mostIssues < 0) // at a trap
+        throw Stop{};
+    }
+}
+
+void runAlone(Thread &);
+
+// The threads issue one bundle each, in turns, until all have ended. `oneByOne`, a worker keeps the turn to its end.
+void takeTurns(const std::vector<Thread *> &turns, bool oneByOne) {
+  const Code code;
+  const bool isObserved = launch->steps || launch->counts;
+  for (bool isBusy = true; isBusy;) {
+    isBusy = false;
+    for (Thread *t : turns)
+      if (t->isActive) {
+        isBusy = true;
+        launch->lastThread = t->id;
+        if (oneByOne && t->id != supervisor)
+          runAlone(*t);
+        else
+          isObserved ? issueObserved(*t, code) : issue(*t, code);
+        countIssue(*t);
+      }
+    if (!isObserved && turns[0]->isRepeating)
+      hurryThroughRepeats(turns, code);
   }
 }
 
-// Until every thread has ended. Unless they `interleave`, a worker runs to its end once it has the turn.
-template <void (*Issue)(Thread &, const Code &)> void takeTurns(const std::vector<Thread *> &turns, bool interleave) {
-  const Code code;
-  for (bool isBusy = true; isBusy;) {
-    isBusy = false;
-    for (Thread *t : turns) {
-      if (!t->isActive)
-        continue;
-      isBusy = true;
-      launch->lastThread = t->id;
-      const bool keepsTheTurn = !interleave && t->id != supervisor;
-      do {
-        Issue(*t, code);
-        if (Issue == issue && keepsTheTurn && t->at + 8 == t->repeatEnd && t->pc == t->repeatFirst)
-          hurryThroughRepeat(*t, code);
-        if (++issuedInAll > launch->mostIssues)
-          launch->mostIssues < 0 ? throw Stop{} : stop(*t, endless);
-      } while (keepsTheTurn && t->isActive);
+// While it runs, the bytes that it loads of other workers' hold their covers.
+void runAlone(Thread &t) {
+  std::vector<std::pair<uint8_t *, uint8_t>> covered;
+  for (const tile::Span *span = launch->hidden; span < launch->hidden + launch->spanCount; ++span)
+    for (long at = span->start; at < span->end && span->worker == t.id; ++at) {
+      uint8_t *byte = bytesAt(tile::baseAddress + at);
+      covered.emplace_back(byte, std::exchange(*byte, launch->covers[span->operand][at % 8]));
     }
-  }
+  takeTurns({&t}, false);
+  for (const auto &[byte, content] : covered)
+    *byte = content;
 }
 
 void startSupervisor() {
   Thread &t = team[supervisor];
   control::start(t, launch->entry, 0);
-  t.r[0] = launch->stateAddress, t.r[link] = returnAddress, t.r[stackPointer] = stackTop(supervisor);
+  t.r[0] = launch->stateAddress;
+  t.r[link] = returnAddress;
+  t.r[stackPointer] = stackTop(supervisor);
   t.unset &= ~(1 | 1 << link | 1 << stackPointer);
   std::copy_n(t.r, 32, atEntry);
 }
 
 template <class Body> bool finishes(Body body) {
   try {
-    return body(), true;
+    body();
+    return true;
   } catch (const Stop &) {
     return false;
   }
@@ -148,15 +187,25 @@ template <class Body> bool finishes(Body body) {
 
 void sumUp() {
   launch->path = 0;
-  for (const Thread &t : team)
-    launch->issued[t.id] = t.issued, launch->path = launch->path * 31 + t.path;
+  for (const Thread &t : team) {
+    launch->issued[t.id] = t.issued;
+    launch->path = launch->path * 31 + t.path;
+  }
 }
 
-void standAt(Thread &t, long site) { t.at = tile::baseAddress + 4 * ~site, launch->lastThread = t.id; }
+void standAt(Thread &t, long site) {
+  t.at = tile::baseAddress + 4 * ~site;
+  launch->lastThread = t.id;
+}
 
 void settle(Word address, Word bytes) {
   for (Word at = address; at < address + bytes; ++at)
     launch->bytes[at - tile::baseAddress] &= ~isUnset;
+}
+
+void startFor(Thread &t, Word state) {
+  control::start(t, 0, state);
+  t.r[stackPointer] = t.r[workerBase];
 }
 
 bool applyFor(Thread &t, const Op &op, long site) {
@@ -171,8 +220,7 @@ bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site) {
   return finishes([&] {
     standAt(t, site);
     for (t.pc = entry; t.pc != returnAddress; issue(t, {}))
-      if (++issuedInAll > launch->mostIssues)
-        launch->mostIssues < 0 ? throw Stop{} : stop(t, endless);
+      countIssue(t);
     checkKept(t, before, isFunction ? control::calleeSaved : 0);
     standAt(t, site);
     for (int i = 0; i < 32; ++i)
@@ -191,12 +239,6 @@ void makeRoomForCursors() {
 
 } // namespace
 
-struct Program : tile::Engine {
-  Launch *next;
-  const uint8_t *content, *kinds; // of the tile, up to the vertex's state
-  long bytes, workers;
-};
-
 } // namespace isa
 
 using namespace isa;
@@ -210,18 +252,20 @@ EXPORT Semantics isa_semantics(const char *mnemonic, bool isAux) {
 }
 
 EXPORT const Services *isa_services() {
-  static const Services services = {
-      team, windows, isa_semantics, [](Thread &t, Word state) { control::start(t, 0, state), t.r[stackPointer] = t.r[workerBase]; },
-      control::spoil, settle, applyFor, runFor, makeRoomForCursors};
+  static const Services services = {team,   windows,  isa_semantics, startFor,          control::spoil,
+                                    settle, applyFor, runFor,        makeRoomForCursors};
   return &services;
 }
 
 EXPORT void isa_begin(Launch *next) {
   launch = next;
-  ++phase, issuedInAll = 0;
+  std::copy_n(launch->content, launch->floor, bytesAt(tile::baseAddress));
+  std::copy_n(launch->kinds, launch->floor, launch->bytes);
+  ++phase;
+  issuedInAll = 0;
   launch->stepCount = launch->invalidOperations = launch->faultCount = launch->unsetCount = launch->phaseCount = 0;
   std::fill_n(windows, windowCount, 0);
-  control::initialFpControl = invalid | divisionByZero | overflow | (launch->seed >= 0 ? stochastic : 0);
+  control::initialFpControl = invalid | divisionByZero | overflow | (launch->seed >= 0 ? Word(stochastic) : 0);
   transfers::weightsAddress = 0;
   for (int id = 0; id < threads; ++id) {
     team[id] = {};
@@ -231,48 +275,23 @@ EXPORT void isa_begin(Launch *next) {
   makeRoomForCursors();
 }
 
-// Runs the vertex on these workers. Returns whether they finished.
-EXPORT bool isa_run(const uint8_t *order, int count, bool interleave) {
+EXPORT bool isa_run(tile::Launch &next) {
+  isa_begin(static_cast<Launch *>(&next));
+  const uint8_t *order = launch->order;
+  const long count = launch->workerCount;
   std::vector<Thread *> turns;
   for (long i = 0; i < count; ++i) {
-    turns.push_back(&team[control::order[i] = order[i]]);
+    control::order[i] = order[i];
+    turns.push_back(&team[order[i]]);
     if (!launch->isSupervised)
       control::start(*turns.back(), launch->entry, launch->stateAddress);
   }
-  if (launch->isSupervised)
-    startSupervisor(), turns.push_back(&team[supervisor]);
-  const auto inTurns = launch->steps || launch->counts ? takeTurns<issueObserved> : takeTurns<issue>;
-  const bool isFinished = finishes([&] { inTurns(turns, interleave); });
-  return sumUp(), isFinished;
-}
-
-// For a program that has no variables and calls no C++. The state is its bytes, and then their kinds. Workers take
-// turns only under a supervisor: others share nothing but the operands, and the log shows whether they do.
-EXPORT bool isa_launch(tile::Engine &engine, const tile::Request &request, tile::Result &result) {
-  static uint8_t kinds[tile::bytes];
-  auto &program = static_cast<Program &>(engine);
-  Launch &next = *program.next;
-  if (request.beforeTurn && next.isSupervised)
-    return false;
-  const long own = request.stateBytes / 2;
-  std::copy_n(request.state, own, std::copy_n(program.content, program.bytes, bytesAt(tile::baseAddress)));
-  std::copy_n(request.state + own, own, std::copy_n(program.kinds, program.bytes, kinds));
-  next.bytes = kinds, next.floor = program.bytes + own;
-  next.log = request.log, next.rubbish = request.rubbish, next.varied = request.varied;
-  isa_begin(&next);
-
-  uint8_t order[workers], *last = std::copy_if(request.order, request.order + request.workers, order,
-                                               [&](long id) { return next.isSupervised || id < program.workers; });
-  while (next.isSupervised && last < std::end(order))
-    *last = last - order, ++last;
-  const bool isFinished =
-      request.beforeTurn ? std::all_of(order, last, [&](uint8_t id) { return request.beforeTurn(id), isa_run(&id, 1, false); })
-                         : isa_run(order, last - order, next.isSupervised);
-  std::fill_n(bytesAt(tile::baseAddress), next.floor, tile::background);
-
-  const auto isFault = [](const Event &event) { return event.cause != signallingNan; };
-  result = {next.path, std::accumulate(next.issued, next.issued + threads, 0L), next.invalidOperations,
-            std::any_of(next.faults, next.faults + next.faultCount, isFault), next.unsetCount > 0, next.phases, next.phaseCount};
+  if (launch->isSupervised) {
+    startSupervisor();
+    turns.push_back(&team[supervisor]);
+  }
+  const bool isFinished = finishes([&] { takeTurns(turns, launch->oneByOne); });
+  sumUp();
   return isFinished;
 }
 

@@ -6,12 +6,14 @@
 namespace isa {
 
 // `faults.py` has the words for each.
+// clang-format off
 enum Cause : long {
   endless, leftTheTile, externalFailed,
   notCode, wrongContext, soloInRepeat, trapped, reportedFailure, clobbered, sameDestination, badLaunch, stillRunning,
   storeToCode, storeToState, storeOutside, loadOutside, pastTheStack, misaligned, sharedWord,
   oneBank, notInterleaved, executableLoad, signallingNan,
 };
+// clang-format on
 
 // What each byte below the operands is.
 enum Byte : uint8_t { gap, code, data, state, spare, supervisorStack, firstStack, isUnset = 0x80 };
@@ -27,20 +29,23 @@ struct Step {
 // Calls a C++ function with a thread's registers. Sets a bit for each that it read, and each that holds the result.
 using External = long (*)(long function, long thread, Word *registers, Word *read, Word *written);
 
-struct Launch {
+struct Launch : tile::Launch {
   const Issue *issues; // one for each word of code
-  long words, cursorCount, entry, isSupervised;
-  uint8_t *bytes; // a `Byte` for each below the floor
-  long floor, stateAddress, stacks, stackBytes, scratchBytes, threadBytes;
-  tile::Log *log; // null if untraced
-  long mostIssues, seed, rubbish, varied;
+  long words, cursorCount;
+  const uint8_t *content, *kinds; // of the tile below the floor, at the start. A kind is a `Byte`.
+  uint8_t *bytes;                 // the kinds as they are now
+  long stateAddress, stacks, stackBytes, scratchBytes, threadBytes, mostIssues, seed;
+  long stopAtCause;
+  uint8_t *ways; // for each issue: 1 once it has gone on to the next, and 2 once it has jumped
+  long entry, isSupervised, workerCount;
+  const uint8_t *order;
   External external;
   long *counts; // of each issue, if wanted
   Step *steps;  // a ring of the latest steps, if wanted
-  long mostSteps, stopAtCause;
-  uint8_t *ways; // for each issue: 1 once it has gone on to the next, and 2 once it has jumped
+  long mostSteps;
 
-  long stepCount, invalidOperations, path, lastThread, issued[threads];
+  long stepCount, invalidOperations;
+  long lastThread, issued[threads];
   long faultCount, unsetCount, phaseCount;
   Event faults[24], unsetReads[40];
   long phases[256]; // the first record of each

@@ -16,7 +16,9 @@ inline bool isOwnStack(const Thread &thread, Word address) {
 }
 
 inline long phase;
-inline struct { long phase, thread; } lastDataStore[tile::bytes / 4];
+inline struct {
+  long phase, thread;
+} lastDataStore[tile::bytes / 4];
 
 // Code, data, vertex state, tables of rows, and stacks.
 inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool store) {
@@ -55,15 +57,18 @@ inline uint8_t *compiledVariable(Word address) {
   return isLive ? bytesAt(address) : nullptr;
 }
 
-[[gnu::noinline, gnu::cold]] inline uint8_t *reachSlowly(Thread &thread, const Op &op, int which, Word address, int width, bool store) {
+[[gnu::noinline, gnu::cold]] inline uint8_t *reachSlowly(Thread &thread, const Op &op, int which, Word address,
+                                                         int width, bool store) {
   const long offset = long(address) - tile::baseAddress;
   if (uint8_t *variable = compiledVariable(address))
     return variable;
   const bool viaWorkerBase = op.from[1] == workerBase || op.from[2] == workerBase;
   if (viaWorkerBase && !isOwnStack(thread, address))
     stop(thread, pastTheStack, address, store);
-  if (offset >= 0 && offset < launch->floor)
-    return reachBelowTheFloor(thread, address, width, store), bytesAt(address);
+  if (offset >= 0 && offset < launch->floor) {
+    reachBelowTheFloor(thread, address, width, store);
+    return bytesAt(address);
+  }
   const bool isInside = offset >= 0 && offset + width <= tile::bytes;
   if (!isInside && op.from[1] == stackPointer && thread.id == supervisor)
     stop(thread, pastTheStack, address, store);

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from vertices.machine.arena import numbers
+from vertices.machine.arena import NativeLaunch, numbers
 from vertices.toolchain.loops import compiled_library
 
 HEADERS = Path(__file__).parent / "include"  # the stand-ins that assembly and C++ share
@@ -32,24 +32,15 @@ class Step(ctypes.Structure):
     )
 
 
-class Launch(ctypes.Structure):
+class Launch(NativeLaunch):
     _fields_ = (
-        *numbers("issues words cursor_count entry is_supervised bytes floor state_address stacks stack_bytes"),
-        *numbers("scratch_bytes thread_bytes log most_issues seed rubbish varied external counts steps most_steps"),
-        *numbers("stop_at_cause ways step_count invalid_operations path last_thread"),
+        *numbers("issues words cursor_count content kinds bytes state_address stacks stack_bytes scratch_bytes"),
+        *numbers("thread_bytes most_issues seed stop_at_cause ways entry is_supervised worker_count"),
+        ("order", ctypes.c_char_p),
+        *numbers("external counts steps most_steps step_count invalid_operations last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),
         *(("faults", Event * 24), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),
-    )
-
-
-class Program(ctypes.Structure):
-    """In `interpreter.cpp`."""
-
-    _fields_ = (
-        *(("launch", ctypes.c_void_p), ("next", ctypes.POINTER(Launch))),
-        *(("content", ctypes.c_char_p), ("kinds", ctypes.c_char_p)),
-        *numbers("bytes workers"),
     )
 
 
@@ -59,6 +50,11 @@ def library() -> ctypes.CDLL:
     loaded.isa_semantics.restype, loaded.isa_run.restype = ctypes.c_void_p, ctypes.c_bool
     loaded.isa_services.restype = ctypes.c_void_p
     return loaded
+
+
+@cache
+def runner() -> int:
+    return ctypes.cast(library().isa_run, ctypes.c_void_p).value or 0
 
 
 @cache

@@ -27,7 +27,8 @@ inline bool areFinite(Four x) {
 inline Pair randomBits(Thread &thread) {
   const auto rotated = [](Pair x, int by) { return x << by | x >> (64 - by); };
   Pair a, b;
-  std::memcpy(&a, thread.random, 8), std::memcpy(&b, thread.random + 2, 8);
+  std::memcpy(&a, thread.random, 8);
+  std::memcpy(&b, thread.random + 2, 8);
   const Pair sum = a + b, mixed = a ^ b, next[] = {rotated(a, 55) ^ mixed ^ mixed << 14, rotated(mixed, 36)};
   std::memcpy(thread.random, next, sizeof next);
   return (sum ^ sum >> 32) * 0xD6E8FEB86659FD93u; // so that a seed of few bits gives good numbers at once
@@ -55,11 +56,13 @@ inline uint16_t narrowed(Thread &thread, double value, bool isStochastic) {
     if (std::isnan(value) || std::isinf(value))
       return sign | (std::isnan(value) ? 0x7E00 : 0x7C00);
     thread.fpStatus |= overflow;
-    return thread.fpControl & nanOnOverflow ? (thread.fpStatus |= invalid, 0x7E00) : sign | 0x7BFF;
+    thread.fpStatus |= thread.fpControl & nanOnOverflow ? Word(invalid) : 0;
+    return thread.fpControl & nanOnOverflow ? 0x7E00 : sign | 0x7BFF;
   }
   const int exponent = size < 0x1p-14 ? -14 : int(bitsAs<Pair>(size) >> 52) - 1023;
   const double steps = size * bitsAs<double>(Pair(1023 + 10 - exponent) << 52);
-  const double whole = isStochastic && size < 65504 ? steps + (randomBits(thread) >> 32) * 0x1p-32 : steps + 0x1p52 - 0x1p52;
+  const double whole =
+      isStochastic && size < 65504 ? steps + (randomBits(thread) >> 32) * 0x1p-32 : steps + 0x1p52 - 0x1p52;
   return sign | (((exponent + 14) << 10) + int(whole));
 }
 
@@ -90,10 +93,12 @@ struct Half {
   template <int N> [[gnu::always_inline]] static Lanes<N> unpack(Pair packed) {
     const Four all = four(packed);
     Lanes<N> lanes;
-    return std::memcpy(&lanes, &all, sizeof lanes), lanes;
+    std::memcpy(&lanes, &all, sizeof lanes);
+    return lanes;
   }
 
-  template <class Number, size_t N> [[gnu::always_inline]] static Pair pack(Thread &thread, std::array<Number, N> lanes) {
+  template <class Number, size_t N>
+  [[gnu::always_inline]] static Pair pack(Thread &thread, std::array<Number, N> lanes) {
 #ifdef __F16C__
     if constexpr (std::is_same_v<Number, float>) {
       const __m128 four = {lanes[0], lanes[1 % N], N > 2 ? lanes[2 % N] : 0, N > 2 ? lanes[3 % N] : 0};
@@ -105,7 +110,8 @@ struct Half {
     return packSlowly(thread, lanes);
   }
 
-  template <class Number, size_t N> [[gnu::noinline]] static Pair packSlowly(Thread &thread, std::array<Number, N> lanes) {
+  template <class Number, size_t N>
+  [[gnu::noinline]] static Pair packSlowly(Thread &thread, std::array<Number, N> lanes) {
     const bool isStochastic = thread.fpControl & stochastic;
     Pair packed = 0;
     for (size_t i = 0; i < N; ++i) {
@@ -121,7 +127,8 @@ struct Single {
 
   template <int N> static Lanes<N> unpack(Pair packed) {
     Lanes<N> lanes;
-    return std::memcpy(&lanes, &packed, sizeof lanes), lanes;
+    std::memcpy(&lanes, &packed, sizeof lanes);
+    return lanes;
   }
 
   template <class Number, size_t N> static Pair pack(Thread &, const std::array<Number, N> &lanes) {
@@ -136,7 +143,8 @@ template <class Type, class Bits = Pair>
   std::memcpy(&packed, &thread.r[op.from[operand] + from], sizeof packed);
   if (!op.broadcast || operand != 1)
     return packed;
-  return Type::bits == 32 ? Word(packed) * 0x100000001u : uint16_t(packed >> 16 * (op.broadcast - 1)) * 0x1000100010001u;
+  return Type::bits == 32 ? Word(packed) * 0x100000001u
+                          : uint16_t(packed >> 16 * (op.broadcast - 1)) * 0x1000100010001u;
 }
 
 template <class Type, int N>
@@ -149,11 +157,14 @@ template <class Type, int N>
 // An operand of arithmetic or of a comparison is a signalling NaN, as padding is.
 [[gnu::cold]] inline void signal(Thread &thread) {
   thread.fpStatus |= invalid;
-  if (thread.fpControl & invalid)
-    ++launch->invalidOperations, report(thread, signallingNan);
+  if (thread.fpControl & invalid) {
+    ++launch->invalidOperations;
+    report(thread, signallingNan);
+  }
 }
 
-template <class... Operands> [[gnu::cold, gnu::noinline]] void raiseFlags(Thread &thread, double result, Operands... operands) {
+template <class... Operands>
+[[gnu::cold, gnu::noinline]] void raiseFlags(Thread &thread, double result, Operands... operands) {
   if ((isSignalling(operands) || ...))
     signal(thread);
   else if (std::isnan(result) && !(std::isnan(operands) || ...))

@@ -62,7 +62,9 @@ struct Packed {
     const Word low = pair, high = pair >> 32;
     return {{low & mask, high & mask, (low >> 21 | high >> 21 << 11) & mask}};
   }
-  Pair pair() const { return Word((at[0] & mask) | at[2] << 21) | Pair((at[1] & mask) | (at[2] & mask) >> 11 << 21) << 32; }
+  Pair pair() const {
+    return Word((at[0] & mask) | at[2] << 21) | Pair((at[1] & mask) | (at[2] & mask) >> 11 << 21) << 32;
+  }
 };
 
 inline void tapack(Thread &t, const Op &op) {
@@ -71,7 +73,8 @@ inline void tapack(Thread &t, const Op &op) {
 
 // Moves some of the packed addresses on, each by one element or by one of three signed strides of 10 bits.
 // Returns them as they were.
-template <int First, int Second, int Third> [[gnu::always_inline]] inline Packed pace(Thread &t, const Op &op, int operand) {
+template <int First, int Second, int Third>
+[[gnu::always_inline]] inline Packed pace(Thread &t, const Op &op, int operand) {
   const Packed before = Packed::of(t.pair(op, operand));
   const Word strides = t.word(op, operand + 1);
   Word choices = op.value;
@@ -79,7 +82,8 @@ template <int First, int Second, int Third> [[gnu::always_inline]] inline Packed
     const Word choice = bytes ? std::exchange(choices, choices / 4) % 4 : 0;
     return at + bytes * (choice ? int32_t(strides << (32 - 10 * choice)) >> 22 : 1);
   };
-  t.setPair(op, operand, Packed{{moved(before.at[0], First), moved(before.at[1], Second), moved(before.at[2], Third)}}.pair());
+  t.setPair(op, operand,
+            Packed{{moved(before.at[0], First), moved(before.at[1], Second), moved(before.at[2], Third)}}.pair());
   return before;
 }
 
@@ -104,7 +108,9 @@ inline void ldst64pace(Thread &t, const Op &op) {
 
 inline void ld2xst64pace(Thread &t, const Op &op) {
   const Packed p = pace<8, 8, 8>(t, op, 2);
-  needTwoBanks(t, p.at[0], p.at[1]), needTwoBanks(t, p.at[0], p.at[2]), needTwoBanks(t, p.at[1], p.at[2]);
+  needTwoBanks(t, p.at[0], p.at[1]);
+  needTwoBanks(t, p.at[0], p.at[2]);
+  needTwoBanks(t, p.at[1], p.at[2]);
   needInterleaved(t, p.at[1], executableLoad);
   const std::array<Pair, 2> loaded = {load<Pair>(t, op, p.at[0]), load<Pair>(t, op, p.at[1], 1)};
   store(t, op, p.at[2], t.pair(op, 1), 2);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include <machine/log.hpp>
+#include <machine/launch.hpp>
 
 namespace isa {
 
@@ -12,14 +12,27 @@ using Word = uint32_t;
 using Pair = uint64_t;
 
 constexpr int workers = 6, supervisor = 6, threads = 7;
-enum Register { link = 10, stackPointer = 11, workerBase = 12, vertexBase = 13, firstA = 16, immediate = 32, sink = 36 };
+enum Register {
+  link = 10,
+  stackPointer = 11,
+  workerBase = 12,
+  vertexBase = 13,
+  firstA = 16,
+  immediate = 32,
+  sink = 36
+};
 
 // What can hold rubbish, beside the 32 registers.
 enum Unset { accumulators = 32, axpyScale = 33, memory = 34 };
 
 // Bits of $FP_CTL. The first three are also those of $FP_STS and $FP_CLR.
 enum Control : Word {
-  invalid = 1, divisionByZero = 2, overflow = 4, zeroAccumulators = 8, stochastic = 1 << 19, nanOnOverflow = 1 << 20
+  invalid = 1,
+  divisionByZero = 2,
+  overflow = 4,
+  zeroAccumulators = 8,
+  stochastic = 1 << 19,
+  nanOnOverflow = 1 << 20
 };
 
 // Where a thread is. An instruction lists the places in which it may not be.
@@ -30,7 +43,7 @@ struct Op;
 using Semantics = void (*)(Thread &, const Op &);
 
 struct Op {
-  Semantics run; // null in an idle pipe
+  Semantics run;          // null in an idle pipe
   uint8_t from[5], to[5]; // each operand's register, for reading and for writing
   uint8_t broadcast;      // of the first source: 1 for its low half, 2 for its high half
   uint8_t results;        // how many registers an instruction of the aux pipe writes
@@ -52,7 +65,7 @@ struct Thread {
   float accumulator[32];
   Word tas, fpControl, fpStatus, random[4], otherControl[16];
   Word unset, unsetAccumulators;
-  bool tasIsUnset, isActive;
+  bool tasIsUnset, isActive, isRepeating; // past the first round of a rpt
   uint8_t id, context;
   long issued;
   Pair path; // a digest of its branches and addresses

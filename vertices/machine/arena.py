@@ -3,15 +3,16 @@
 import ctypes
 import mmap
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
 from vertices.errors import UsageError
-from vertices.machine.log import MOST_RECORDS, RECORD_BYTES
-from vertices.machine.padding import BACKGROUND
-from vertices.machine.tile import Tile, Trap
+from vertices.machine.launch import Trap
+from vertices.machine.log import MOST_RECORDS, RECORD_BYTES, Log
+from vertices.machine.memory import Memory
+from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 
@@ -36,6 +37,20 @@ class NativeLog(ctypes.Structure):
     )
 
 
+class NativeLaunch(ctypes.Structure):
+    """`tile::Launch` in `launch.hpp`."""
+
+    _fields_ = (
+        *numbers("run log floor rubbish varied one_by_one"),
+        *(("hidden", ctypes.c_char_p), ("span_count", ctypes.c_long), ("covers", ctypes.c_char_p)),
+        *numbers("path"),
+    )
+
+
+def address_of(buffer: bytearray) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(buffer))
+
+
 class Arena:
     """The tile lies at its true address, so that a native pointer is a tile address and fits 32 bits.
 
@@ -55,33 +70,25 @@ class Arena:
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED_NOREPLACE
         if libc.mmap(STACK, STACK_BYTES, access, flags, -1, 0) != STACK:
             raise UsageError(f"cannot map a stack at {STACK:#x}: {os.strerror(ctypes.get_errno())}")
-        self.memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(BASE_ADDRESS))
-        self.memory[:] = BACKGROUND
+        self.memory = Memory(np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(BASE_ADDRESS)))
         self._records = np.empty(MOST_RECORDS * RECORD_BYTES, np.uint8)
         self._entries = np.empty(MOST_ENTRIES, np.int64)
         self._buffers = (self._records.ctypes.data, self._entries.ctypes.data, MOST_RECORDS, MOST_ENTRIES)
 
-    def blank_log(self) -> NativeLog:
-        """With no regions yet."""
-        return NativeLog(0, 0, 0, *self._buffers, *_NO_TRAP[:2])
+    def open_log(self, tile: Tile, trap: Trap | None) -> NativeLog:
+        borders, owners = tile.borders
+        return NativeLog(borders.buffer_info()[0], *owners.buffer_info(), *self._buffers, *(trap or _NO_TRAP)[:2])
 
-    def open_log(self, tile: Tile) -> NativeLog:
-        borders, owners = tile.outline.borders()
-        log = NativeLog(
-            borders.buffer_info()[0], owners.buffer_info()[0], len(owners), *self._buffers, *(tile.trap or _NO_TRAP)[:2]
-        )
-        log.kept_alive = borders, owners
-        return log
-
-    def close_log(self, tile: Tile, log: NativeLog, finish: Callable[..., object]) -> None:
+    def close_log(self, tile: Tile, log: NativeLog, finish: Callable[..., object], phases: Sequence[int] = ()) -> Log:
         """`finish` calls `Log::finish`."""
+        listed: list[Array] = []
         if log.entry_count:
             room = np.empty(log.entry_count + log.record_count, np.int64)
             finish(ctypes.byref(log), *(ctypes.c_void_p(room.ctypes.data + 8 * at) for at in (0, log.entry_count)))
-            tile.log.listed = [room[: log.entry_count]]
+            listed.append(room[: log.entry_count])
         else:
             finish(ctypes.byref(log), None, None)
-        tile.log.fill(self._records.data[: log.record_count * RECORD_BYTES].tobytes())
+        return Log(tile.numbered, self._records.data[: log.record_count * RECORD_BYTES].tobytes(), listed, phases)
 
 
 @cache

@@ -24,7 +24,9 @@ template <class From, class To, class Eight> void convert(const From *from, To *
     eight(from, to);
   From last[8] = {};
   To converted[8];
-  std::copy_n(from, count, last), eight(last, converted), std::copy_n(converted, count, to);
+  std::copy_n(from, count, last);
+  eight(last, converted);
+  std::copy_n(converted, count, to);
 }
 
 } // namespace

@@ -52,13 +52,20 @@ struct Log {
     Record *last = cursor.record;
     const bool isAlike = cursor.isOf(worker, store, width) && address >= cursor.first && address < cursor.end &&
                          (address - last->low) % width == 0;
-    if (isAlike && count > 1 && address == cursor.next && last->stride == width)
-      return last->count += count, cursor.next += count * width, true;
+    if (isAlike && count > 1 && address == cursor.next && last->stride == width) {
+      last->count += count;
+      cursor.next += count * width;
+      return true;
+    }
     if (isAlike && count == 1) {
       if (extend(cursor, address))
         return true;
-      if (last->count == 1)
-        return last->stride = address - last->low, last->count = 2, cursor.next = address + last->stride, true;
+      if (last->count == 1) {
+        last->stride = address - last->low;
+        last->count = 2;
+        cursor.next = address + last->stride;
+        return true;
+      }
       if (isScattered(*last) || last->count < 8)
         return scatter(cursor, address);
     }
@@ -79,7 +86,8 @@ struct Log {
     for (long index = 0, start = 0; index < recordCount; ++index) {
       Record &record = records[index];
       if (isScattered(record)) {
-        cursors[index] = start, start += record.count;
+        cursors[index] = start;
+        start += record.count;
         continue;
       }
       const long last = record.low + (record.count - 1) * record.stride;
@@ -107,7 +115,9 @@ private:
       for (long index = 0, first = record.low; index < record.count; ++index)
         enter(first + index * record.stride);
     enter(address);
-    record.stride = scattered, ++record.count, cursor.next = nowhere;
+    record.stride = scattered;
+    ++record.count;
+    cursor.next = nowhere;
     return true;
   }
 };

@@ -1,7 +1,7 @@
 """The record of what a kernel loaded and stored, as columns of numbers. `log.hpp` fills it from native code."""
 
-import struct
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,53 +72,30 @@ class Access(NamedTuple):
 
 
 class Log:
-    def __init__(self, regions: Sequence[Region]) -> None:
-        self._regions = regions
-        self.clear()
+    """`packed` has the records end to end, and `listed` the cells of the scattered ones.
 
-    def clear(self) -> None:
-        self.pending: list[int] = []  # records end to end, as a Python kernel adds them
-        self.listed: list[Array] = []  # the cells of the scattered records, end to end
-        self.sites: list[Any] = []  # for a back end whose sites are not numbers: what each number stands for
-        self.phases: list[int] = []  # the records at which a supervisor has ordered all before them ahead of all after
-        self.fill(b"")
+    `phases` are the records at which a supervisor has ordered all before them ahead of all after.
+    """
 
-    def fill(self, packed: bytes) -> None:
-        """With the records end to end, as native code leaves them."""
-        self._packed = packed
-        self._table: Array | None = None
-        self._columns: Columns | None = None
-        self._scattered: dict[int, Array] | None = None
+    def __init__(
+        self, regions: Sequence[Region], packed: bytes = b"", listed: Sequence[Array] = (), phases: Sequence[int] = ()
+    ) -> None:
+        self._regions, self.packed, self.listed, self.phases = regions, packed, listed, phases
 
-    @property
-    def packed(self) -> bytes:
-        if 8 * len(self.pending) > len(self._packed):
-            self.fill(struct.pack(f"{len(self.pending)}q", *self.pending))
-        return self._packed
-
-    @property
+    @cached_property
     def table(self) -> Array:
-        packed = self.packed
-        if self._table is None:
-            self._table = np.frombuffer(packed, np.int64).reshape(-1, len(Columns._fields))
-        return self._table
+        return np.frombuffer(self.packed, np.int64).reshape(-1, len(Columns._fields))
 
-    @property
+    @cached_property
     def scattered(self) -> dict[int, Array]:
         """By record, its cells."""
-        columns = self.columns
-        if self._scattered is None:
-            records = np.flatnonzero(columns.stride == SCATTERED)
-            cells = np.split(np.concatenate(self.listed, None), np.cumsum(columns.accesses[records]))
-            self._scattered = dict(zip(records.tolist(), cells, strict=False))
-        return self._scattered
+        records = np.flatnonzero(self.columns.stride == SCATTERED)
+        cells = np.split(np.concatenate(self.listed, None), np.cumsum(self.columns.accesses[records]))
+        return dict(zip(records.tolist(), cells, strict=False))
 
-    @property
+    @cached_property
     def columns(self) -> Columns:
-        table = self.table
-        if self._columns is None:
-            self._columns = Columns(*table.T)
-        return self._columns
+        return Columns(*self.table.T)
 
     def __len__(self) -> int:
         return len(self.packed) // RECORD_BYTES
@@ -132,55 +109,12 @@ class Log:
         for record, row in zip(records.tolist(), self.table[records].tolist(), strict=True):
             yield record, self._access(record, *row)
 
-    def cells(self, record: int, width: int, low: int, high: int, stride: int) -> Any:
-        if stride == SCATTERED:
-            return self.scattered[record]
-        return slice(low // width, high // width, stride // width or 1)
-
     def _access(self, record: int, worker: int, store: int, region: int, *numbers: int) -> Access:
         width, low, high, stride, _, site = numbers
-        cells = self.cells(record, width, low, high, stride)
+        cells = (
+            self.scattered[record] if stride == SCATTERED else slice(low // width, high // width, stride // width or 1)
+        )
         return Access(worker, bool(store), self._regions[region], width, low, high, cells, site)
-
-
-class Fault(NamedTuple):
-    """A breach of the device's rules that a back end saw for itself, and that the log would not show."""
-
-    kind: str  # of the finding
-    text: str  # what the worker did
-    site: int
-    worker: int
-    address: int | None = None  # in the operand that it concerns
-    cause: int = -1  # at which a `Trap` can stop the launch
-
-
-class UnsetRead(NamedTuple):
-    """A read of something that the kernel had not set. It is a fault only if anything depends on it."""
-
-    what: str
-    bit: int  # in the mask of `Rubbish`
-    site: int
-    worker: int
-    cause: int
-
-
-class Rubbish(NamedTuple):
-    """What unset registers and stacks hold: those in the mask get the pattern, and the rest the usual rubbish."""
-
-    pattern: int = 0
-    mask: int = 0
-
-
-class Stopped(BaseException):
-    """Ends a launch at something that is in the log or among the tile's faults, such as an access outside the tile."""
-
-
-class Endless(BaseException):
-    """Ends a launch that will evidently never end by itself."""
-
-    def __init__(self, message: str, source: str | None = None) -> None:
-        super().__init__(message + f"   ({source})" * bool(source))
-        self.source = source
 
 
 def thread_name(worker: int) -> str:

@@ -37,8 +37,8 @@ class Signature:
         return names.spell(self.vertex, self.arguments.values())
 
     @property
-    def is_a_users(self) -> bool:
-        return bool(self.origin)
+    def is_built_in(self) -> bool:
+        return not self.origin
 
     @cached_property
     def operands(self) -> dict[str, Operand]:

@@ -1,4 +1,4 @@
-"""Chooses how a multi-slice or multi-update is split over tiles. `docs/multi-slice.md` gives the cost model."""
+"""Chooses how a multi-slice or multi-update is split over tiles. The manual gives the cost model."""
 
 import math
 from collections.abc import Mapping

@@ -2,6 +2,8 @@
 
 import ctypes
 import functools
+import os
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -33,10 +35,11 @@ def compiled_object(path: Path, copy: Path, *flags: str) -> Path:
 
 
 def _compiled(path: Path, flags: list[str], use: Callable[[Path], T]) -> T:
-    compiler = Compiler.find()
+    compiler, flags = Compiler.find(), [*flags, *shlex.split(os.environ.get("VERTEX_TESTS_NATIVE_FLAGS", ""))]
+    language = [flag for flag in compiler.language if flag not in ("-w", "-fpermissive")]
 
     def build(product: Path) -> cache.Facts:
-        arguments: list[str | Path] = [*compiler.language, f"-I{OUR_SOURCES}", *flags, path, "-o", product]
+        arguments: list[str | Path] = [*language, f"-I{OUR_SOURCES}", *flags, path, "-o", product]
         replace(compiler, scratch=product.parent).run(*arguments, failure=f"{path} does not compile")
         return {}
 

@@ -11,7 +11,7 @@ from vertices.ops.norms import Norm
 
 
 @dataclass(frozen=True)
-class _Sketch:
+class _PartialCase:
     batch: int
     groups: int
     per_group: int
@@ -23,13 +23,13 @@ class _Sketch:
 
 # A short reduction has a tight bound and a large n/(n − 1); a long one is cut over tiles.
 _SKETCHES = (
-    _Sketch(3, 3, 2, (5,), 4, 1e-5),
-    _Sketch(2, 2, 13, (), 1, 0.1),
-    _Sketch(1, 3, 1, (1,), 2, 1e-3),
-    _Sketch(2, 2, 3, (3, 2, 7), 3, 0),
-    _Sketch(1, 2, 2, (59, 61), 7, 1e-5),
-    _Sketch(4, 5, 1, (9,), 4, 1e-3, "constant"),
-    _Sketch(4, 2, 4, (8, 8), 4, 1e-5, "offset"),
+    _PartialCase(3, 3, 2, (5,), 4, 1e-5),
+    _PartialCase(2, 2, 13, (), 1, 0.1),
+    _PartialCase(1, 3, 1, (1,), 2, 1e-3),
+    _PartialCase(2, 2, 3, (3, 2, 7), 3, 0),
+    _PartialCase(1, 2, 2, (59, 61), 7, 1e-5),
+    _PartialCase(4, 5, 1, (9,), 4, 1e-3, "constant"),
+    _PartialCase(4, 2, 4, (8, 8), 4, 1e-5, "offset"),
 )
 
 
@@ -65,17 +65,17 @@ class Norms:
         )
         updates = itertools.cycle(self.update_vertices)
         seen: set[NormCase] = set()
-        for sketch in _SKETCHES:
-            shape = (sketch.batch, self.fixed.get("groups", sketch.groups) * sketch.per_group, *sketch.field)
-            for stable, unbiased, strided in itertools.islice(switches, 1 if sketch.pattern == "offset" else 2):
+        for partial in _SKETCHES:
+            shape = (partial.batch, self.fixed.get("groups", partial.groups) * partial.per_group, *partial.field)
+            for stable, unbiased, strided in itertools.islice(switches, 1 if partial.pattern == "offset" else 2):
                 choices = {
-                    "eps": sketch.eps,
-                    "tiles": sketch.tiles,
-                    "pattern": sketch.pattern,
+                    "eps": partial.eps,
+                    "tiles": partial.tiles,
+                    "pattern": partial.pattern,
                     "update_vertex": next(updates),
                 }
                 case = self.case(
-                    shape, sketch.groups, stable=stable, unbiased=unbiased, strided=strided, seed=seed, **choices
+                    shape, partial.groups, stable=stable, unbiased=unbiased, strided=strided, seed=seed, **choices
                 )
                 if case not in seen:
                     seen.add(case)

@@ -11,11 +11,12 @@ from vertex_tests.fronts.cli.run import conclude, opened, this_shard
 from vertex_tests.fronts.commands import Running
 from vertex_tests.report.terminal import SECONDS_BETWEEN_LINES
 from vertex_tests.run import selection
-from vertex_tests.run.mutants import Mutant, Mutants
+from vertex_tests.run.mutants import Mutants, variants_with_mutants
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.session import Session
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.options import Given
+from vertices.backends.protocol import Mutant
 from vertices.errors import UsageError
 from vertices.text import printable
 
@@ -25,8 +26,8 @@ SAMPLED = 17  # in the first round, one case in this many
 def main(given: Given) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
-        defined = request.inventory.defined or {}
-        assembled = [job for job in jobs.items if job.name in defined and defined[job.name].is_assembly]
+        mutable = session.ask(variants_with_mutants)
+        assembled = [job for job in jobs.items if job.name in mutable]
         if not assembled:
             raise UsageError("mutate changes assembly, and no selected variant has any; give a .S file with --codelets")
         extras: dict[str, Any] = {}

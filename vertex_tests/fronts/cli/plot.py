@@ -1,9 +1,10 @@
 """`--plot`: measures a kernel's errors on a sample, and draws them."""
 
-from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,10 @@ from vertex_tests.numerics.terms import as_term
 from vertex_tests.numerics.verdict import arithmetic_for, stored_bound
 from vertex_tests.report import files
 from vertex_tests.report.plots import error_figure
-from vertex_tests.run.bench import Bench, run_case
+from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
 from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase, spelled
-from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.request import Choice, Request
 from vertices.errors import UsageError
 
@@ -47,10 +47,9 @@ def draw(request: Request, session: Session, name: str, path: str) -> str:
     values = scalars.completed(signature, size, given, Random(0))
     demands = request.inventory.demands_of(variant)
     fitted = sizes.fitted(signature, size, values, VertexCase.placement, request.settings.over_read, demands) or size
-    errors = session.outcome_of(
-        _Sample(variant, fitted, values, "normal", order=tuple(range(signature.workers)))
-    ).details
-    if "error" not in errors:
+    sample = VertexCase(variant, fitted, values, "normal", order=tuple(range(signature.workers)))
+    outcome = session.outcome_of(sample)
+    if outcome.is_fatal or not (errors := session.ask(partial(_errors, sample))):
         return f"no plot: the kernel of {name} did not finish"
     title = "  ".join(
         [name, *(f"{field}={spelled(value)}" for field, value in values.items()), f"on {request.settings.device_type}"]
@@ -60,17 +59,12 @@ def draw(request: Request, session: Session, name: str, path: str) -> str:
     return f"plotted {name} in {path}"
 
 
-@dataclass(frozen=True)
-class _Sample(VertexCase):
-    """A case whose outcome holds each element's error and bound."""
-
-
-@run_case.register
-def _run(case: _Sample, bench: Bench) -> Outcome:
+def _errors(case: VertexCase, bench: Bench) -> dict[str, Any]:
+    """Each element's error and bound."""
     call, stochastic = call_of(case), bench.settings.stochastic_rounding is not None
     _, outputs = bench.check(bench.stage(case.variant, call, case.placement, case.order))
     if not outputs:
-        return Outcome()
+        return {}
     name, operand = next(iter(call.signature.outputs.items()))
     format = operand.format
     with np.errstate(all="ignore"):
@@ -88,4 +82,4 @@ def _run(case: _Sample, bench: Bench) -> Outcome:
     against = {**dict(list(inputs.items())[:2]), "exact result": exact}
     arrays = {"error": error, "low": low, "high": high, "inside": bound.holds(actual)}
     details = {key: array[shown] for key, array in arrays.items()}
-    return Outcome(details={**details, "against": {label: array[shown] for label, array in against.items()}})
+    return {**details, "against": {label: array[shown] for label, array in against.items()}}

@@ -16,6 +16,7 @@ from vertex_tests.run import saved, selection
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
+from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Names, Reporting, Settings
@@ -26,7 +27,12 @@ _STOPPED = "all that would have followed the first failure (--fail-fast)"
 def main(given: Given) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
-        return conclude(request, session, jobs, session.run(jobs.items, given.of(Running).processes))
+        return conclude(request, session, jobs, events_of(request, session, jobs.items))
+
+
+def events_of(request: Request, session: Session, jobs: Sequence[Job]) -> Iterator[Event]:
+    """Only the JSON report needs to hear of each pass."""
+    return session.run(jobs, request.given.of(Running).processes, lists_passes=bool(request.given.of(Reporting).json))
 
 
 @contextmanager
@@ -106,7 +112,7 @@ def _tallies(request: Request, names: Sequence[str], events: Iterable[Event], te
             tallies[job] = Tally(names[job], request)
         tallies[job].add(case, outcome)
         if case:
-            terminal.count_case()
+            terminal.count_cases(outcome.cases if outcome else 1)
         else:
             finished.add(job)
         while due in finished:

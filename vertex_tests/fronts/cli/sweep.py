@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, this_shard
+from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
 from vertex_tests.fronts.commands import Running, Sweeping
 from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.run.schedule import Event
@@ -52,7 +52,7 @@ def main(given: Given) -> int:
 def _sweep_sizes(request: Request, session: Session) -> int:
     choices = (family.choose(request) for family in registry.willing(request, request.given.only))
     jobs = this_shard(request, Selection([job for choice in choices for job in matrix_jobs(request, choice)[0]]))
-    return conclude(request, session, jobs, session.run(jobs.items, request.given.of(Running).processes))
+    return conclude(request, session, jobs, events_of(request, session, jobs.items))
 
 
 def _in_order(events: Iterable[Event], crashed: set[str]) -> Iterator[Outcome | None]:

@@ -4,19 +4,19 @@ import itertools
 import re
 import sys
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from vertex_tests.fronts import registry
-from vertex_tests.fronts.cli.run import conclude, opened, this_shard
-from vertex_tests.fronts.commands import Running, children_needed
+from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
+from vertex_tests.fronts.commands import children_needed
 from vertex_tests.report.report import counted
 from vertex_tests.run import selection
 from vertex_tests.run.children import process
 from vertex_tests.run.schedule import Event
-from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.jobs import Case, Deferred, Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Settings
@@ -104,12 +104,12 @@ class _Watcher:
                 notes=[*whole.notes, *notes * bool(unchanged)],
                 elsewhere=[*whole.elsewhere, *unchanged],
             )
-            events = session.run(jobs, self.given.of(Running).processes)
+            events = events_of(request, session, jobs)
             conclude(request, session, selected, self._noted(events, [job.name for job in jobs], digests))
 
     def _with_failures_first(self, job: Job) -> Job:
         failed = self._failed.get(job.name)
-        return replace(job, cases=partial(_reordered, job, set(failed))) if failed else job
+        return replace(job, cases=partial(Deferred, _reordered, job.cases(), set(failed))) if failed else job
 
     def _noted(self, events: Iterator[Event], names: Sequence[str], digests: dict[str, str]) -> Iterator[Event]:
         failed, next_look = dict[str, set[str]](), 0.0
@@ -139,6 +139,6 @@ def _digest(request: Request, name: str) -> str:
     return digest_of(traits.digest, inventory.family_digests.get(name))
 
 
-def _reordered(job: Job, first: Collection[str]) -> Iterator[Case]:
-    yield from itertools.islice((case for case in job.cases() if case.description in first), len(first))
-    yield from (case for case in job.cases() if case.description not in first)
+def _reordered(cases: Iterable[Case], first: Collection[str]) -> Iterator[Case]:
+    yield from itertools.islice((case for case in cases if case.description in first), len(first))
+    yield from (case for case in cases if case.description not in first)

@@ -210,7 +210,7 @@ class Run:
 
 
 def _work(request: Request, session: Session, jobs: Selection[Job]) -> Iterator[Work]:
-    return (Work(job.name, request, jobs, partial(_results, session, job)) for job in jobs.items)
+    return (Work(job.name, request, jobs, partial(_results, request, session, job)) for job in jobs.items)
 
 
 def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:
@@ -219,8 +219,9 @@ def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:
     return [name + f"-{index}" * (len(run) > 1) for run in runs for index, name in enumerate(run)]
 
 
-def _results(session: Session, job: Job) -> Iterator[tuple[Case | None, Outcome | None]]:
-    return ((case, outcome) for _, case, outcome in session.run([job]))
+def _results(request: Request, session: Session, job: Job) -> Iterator[tuple[Case | None, Outcome | None]]:
+    events = session.run([job], lists_passes=bool(request.given.of(Reporting).json))
+    return ((case, outcome) for _, case, outcome in events)
 
 
 def _work_in(item: pytest.Item) -> Any:

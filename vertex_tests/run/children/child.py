@@ -16,13 +16,13 @@ import numpy as np
 
 from vertex_tests.generate import matrix, sizes
 from vertex_tests.generate.inputs import call_of
-from vertex_tests.generate.sketches import Sketch
+from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.run import pieces
 from vertex_tests.run.bench import Bench
+from vertex_tests.run.children.heartbeat import Heartbeat
 from vertex_tests.run.children.output import NEXT_CASE
-from vertex_tests.run.children.parcels import Load, packed
+from vertex_tests.run.children.pickling import Errand, Load, packed
 from vertex_tests.run.children.process import OBJECTS_BETWEEN_COLLECTIONS
-from vertex_tests.run.children.pulse import Pulse
 from vertex_tests.spec import expectation
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
@@ -41,13 +41,13 @@ def main(requests: int, page: int) -> None:
     if soft == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     os.set_inheritable(requests, False)
-    connection, server = Connection(requests), _Server(Pulse(page))
+    connection, server = Connection(requests), _Server(Heartbeat(page))
     gc.freeze()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         while True:
             request = pickle.loads(connection.recv_bytes())
-            connection.send_bytes(packed(server.load(request) if isinstance(request, Load) else server.answer(request)))
+            connection.send_bytes(packed(server.reply_to(request)))
     except UsageError as error:
         connection.send(UsageError(str(error)))
     except (OSError, MemoryError) as error:
@@ -55,34 +55,40 @@ def main(requests: int, page: int) -> None:
 
 
 class _Server:
-    def __init__(self, pulse: Pulse) -> None:
-        self._pulse, self._output = pulse, os.dup(1)
+    def __init__(self, heartbeat: Heartbeat) -> None:
+        self._heartbeat, self._output = heartbeat, os.dup(1)
         self._bench: Bench
 
-    def load(self, request: Load) -> Inventory:
+    def reply_to(self, request: Load | Errand | pieces.Piece) -> object:
+        if isinstance(request, Load):
+            return self._load(request)
+        self._furthest = -1
+        return Errand(request.content(self._bench)) if isinstance(request, Errand) else self._answerer.answer(request)
+
+    def _load(self, request: Load) -> Inventory:
         sys.path[:] = request.path
         imports.forget()
         settings, signatures = pickle.loads(request.wanted)
-        declared.WATCH.set(partial(self._pulse.start, work=Work.DECLARATION))
-        self._bench = Bench(settings, signatures, watch=self._pulse.start, publish=self._pulse.publish)
+        declared.WATCH.set(partial(self._heartbeat.start, work=Work.DECLARATION))
+        self._bench = Bench(settings, signatures, watch=self._heartbeat.start, publish=self._heartbeat.publish)
+        self._answerer = pieces.Answerer(self._bench, self._announce)
         for variant in self._bench.inventory.variants.values():
             _try_out(variant)
         return self._bench.inventory
 
-    def answer(self, piece: pieces.Piece) -> pieces.Answer:
-        return pieces.answered(self._bench, piece, self._announce)
-
     def _announce(self, position: int) -> None:
-        self._pulse.move_to(position)
-        os.write(self._output, NEXT_CASE)
+        self._heartbeat.move_to(position)
+        if position > self._furthest:  # a return to an earlier case must not wipe what a later one printed
+            self._furthest = position
+            os.write(self._output, NEXT_CASE)
 
 
 def _try_out(variant: Variant) -> None:
     """The parent calls a family's functions too, and could not stop one that hangs inside a single C call."""
     with suppress(UsageError), np.errstate(all="ignore"):  # whoever selects the variant will hear of that
         rng, fixed = Random(0), matrix.Fixed()
-        sketch, (choice,) = Sketch(sizes.short(variant.signature, rng)), itertools.product(*fixed.axes())
-        if case := matrix.fitted(variant, sketch, fixed, choice, rng):
+        partial, (choice,) = PartialCase(sizes.short(variant.signature, rng)), itertools.product(*fixed.axes())
+        if case := matrix.fitted(variant, partial, fixed, choice, rng):
             expectation.expected(variant, call_of(case))
 
 

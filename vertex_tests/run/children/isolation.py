@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertex_tests.run.children.parcels import Load, packed
+from vertex_tests.run.children.pickling import Errand, Load, packed
 from vertex_tests.run.children.process import Process, spares
 from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
@@ -50,8 +50,8 @@ class Child:
             self.settings, self.inventory, self._loaded = settings, None, request
             self.send(request)
 
-    def send(self, request: Load | Piece) -> None:
-        self._process.pulse.move_to(0)
+    def send(self, request: Load | Errand | Piece) -> None:
+        self._process.heartbeat.move_to(0)
         with suppress(ConnectionError):  # `poll` reports the death
             self._connection.send_bytes(packed(request))
 
@@ -68,7 +68,15 @@ class Child:
                 child.poll()
         return self.inventory
 
-    def poll(self) -> Answer | Death | None:
+    def result_of(self, errand: Errand) -> Any:
+        self.send(errand)
+        while not (reply := self.poll()):
+            self._connection.poll(POLL_SECONDS)
+        if isinstance(reply, Death):
+            raise UsageError(f"the files do not load: {reply.outcome.findings[0].message}")
+        return reply[0]
+
+    def poll(self) -> Answer | Death | Errand | None:
         """What has become of the last piece, if anything yet."""
         has_ended = self.has_ended
         self._process.output.drain()
@@ -84,7 +92,7 @@ class Child:
         if isinstance(reply, Inventory):
             self.inventory = reply
             return None
-        return self._with_output(reply)
+        return reply if isinstance(reply, Errand) else self._with_output(reply)
 
     def close(self) -> None:
         if self.alive:
@@ -92,13 +100,13 @@ class Child:
             self._process.close()
 
     def _with_output(self, answer: Answer) -> Answer:
-        if answer.outcomes[-1].is_fatal:
-            findings, output = answer.outcomes[-1].findings, _headed(self._process.output.of_the_last_case()[0])
+        if answer.stops:
+            findings, output = answer.results[-1][1].findings, _headed(self._process.output.of_the_last_case()[0])
             findings[-1] = replace(findings[-1], message=findings[-1].message + output)
         return answer
 
     def _timed_out(self) -> Answer | Death | None:
-        beat, limit = self._process.pulse.read(), self.settings.timeout
+        beat, limit = self._process.heartbeat.read(), self.settings.timeout
         limit = max(limit, LEAST_SECONDS_TO_IMPORT) if beat.work == Work.IMPORT else limit
         # A child interrupts a declared function itself if it can, and then knows the line.
         if not beat.since or time.monotonic() - beat.since < limit + 0.5 * (beat.work == Work.DECLARATION):
@@ -132,7 +140,7 @@ class Child:
         return self._death("crash", f"ended its process with {how}")
 
     def _death(self, kind: str, what_happened: str) -> Death:
-        beat, snapshot = self._process.pulse.read(), self._process.pulse.last_snapshot()
+        beat, snapshot = self._process.heartbeat.read(), self._process.heartbeat.last_snapshot()
         printed, stack = self._process.output.of_the_last_case()
         self.close()
         if beat.since and beat.work != Work.KERNEL:

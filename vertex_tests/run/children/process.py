@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
 
-from vertex_tests.run.children import pulse
+from vertex_tests.run.children import heartbeat
 from vertex_tests.run.children.output import Output
 
 # Floating-point flags belong to one thread, and the run has its own way to use more cores.
@@ -36,8 +36,8 @@ class Process:
     def __init__(self) -> None:
         with ExitStack() as resources, ExitStack() as theirs:
             page = resources.enter_context(tempfile.TemporaryFile())
-            page.truncate(pulse.SIZE)
-            self.pulse = pulse.Pulse(page.fileno())
+            page.truncate(heartbeat.SIZE)
+            self.heartbeat = heartbeat.Heartbeat(page.fileno())
             (self.connection, requests), (printed, printer), (lifeline, held) = Pipe(), Pipe(False), Pipe(False)
             for ours, other in ((self.connection, requests), (printed, printer), (held, lifeline)):
                 resources.enter_context(ours)

@@ -12,20 +12,17 @@ from vertices.model.formats import Array, Format
 
 
 def sweep(score: Score, blocks: Iterable[int]) -> None:
-    with launcher(score) as launch:
-        for block in blocks:
-            operands, is_legal = score.space.block(block)
-            results = launch(operands)
-            if not is_legal.all():
-                operands, results = ({name: each[name][is_legal] for name in each} for each in (operands, results))
-            expected = score.expected(operands)
-            score.judge(operands, expected, results)
-            score.inputs += int(np.count_nonzero(is_legal))
-            outputs = score.variant.signature.outputs
-            is_correct = [
-                _scored(score, operands, expected[name], results[name], outputs[name].format) for name in outputs
-            ]
-            score.correctly_rounded += int(np.count_nonzero(np.all(is_correct, axis=0)))
+    launch, outputs = launcher(score), score.variant.signature.outputs
+    for block in blocks:
+        operands, is_legal = score.space.block(block)
+        results = launch(operands)
+        if not is_legal.all():
+            operands, results = ({name: each[name][is_legal] for name in each} for each in (operands, results))
+        expected = score.expected(operands)
+        score.judge(operands, expected, results)
+        score.inputs += int(np.count_nonzero(is_legal))
+        is_correct = [_scored(score, operands, expected[name], results[name], outputs[name].format) for name in outputs]
+        score.correctly_rounded += int(np.count_nonzero(np.all(is_correct, axis=0)))
 
 
 def _scored(
@@ -40,5 +37,6 @@ def _scored(
         np.isfinite(result) & (abs(exact) <= format.largest), abs(result - exact) / ulp(exact, format), -1
     )
     score.note_error(float(errors.max()), {name: float(operands[name][errors.argmax()]) for name in score.space.swept})
-    saturated = np.clip([nearest(exact, format), result], -format.largest, format.largest)
-    return (saturated[0] == saturated[1]) | np.isnan(saturated).all(axis=0)
+    rounded = nearest(exact, format)
+    saturates = (abs(rounded) > format.largest) & (np.sign(rounded) * result >= format.largest)
+    return (rounded == result) | saturates | (np.isnan(rounded) & np.isnan(result))

@@ -1,21 +1,19 @@
 """Runs a kernel on one block of inputs after another, on one tile and without the sanitizer."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from vertex_tests.generate import sizes
 from vertex_tests.generate.inputs import call_of
-from vertex_tests.judge.checker import crash_finding
+from vertex_tests.judge.launcher import crash_finding
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
-from vertices.errors import Unrunnable
-from vertices.machine.log import Rubbish, Stopped
+from vertices.backends.protocol import HasFastForm
+from vertices.machine.launch import Request, Stopped
 from vertices.machine.placement import Placement
-from vertices.machine.tile import Tile
 from vertices.model.call import Size
 from vertices.model.formats import Array
 
@@ -28,43 +26,32 @@ class KernelFailed(Exception):
     """Carries the outcome of a launch that did not finish."""
 
 
-@contextmanager
-def launcher(score: Score) -> Iterator[Launch]:
+def launcher(score: Score) -> Launch:
     bench, variant = score.bench, score.variant
-    signature, kernel = variant.signature, bench.kernel_for(variant).untraced()
-    size = _largest_size(score)
+    signature, kernel, size = variant.signature, bench.kernel_for(variant), _largest_size(score)
     case = VertexCase(variant, size, score.scalars, order=tuple(range(signature.workers)))
     trial = bench.stage(variant, call_of(case), case.placement, case.order)
-    tile = Tile(trial.call, trial.addresses, bench.device_for(kernel), bench.settings.over_read)
-
+    fast = bench.launcher(kernel.fast_form() if isinstance(kernel, HasFastForm) else kernel, trial)
     step, unwritten = sum(size), {name: trial.call.values[name] for name in signature.outputs}
+    fast.tile.lay()
 
     def launch(operands: dict[str, Array]) -> dict[str, Array]:
-        length = len(next(iter(operands.values())))
-        results = {name: np.empty(length, each.dtype) for name, each in unwritten.items()}
-        for at in range(0, length, step):
-            launch_once({name: each[at : at + step] for name, each in operands.items()})
-            for name, result in results.items():
-                tile.read_into(name, result[at : at + step])
-        return results
+        starts = range(0, len(next(iter(operands.values()))), step)
+        parts = [launch_once({name: each[at : at + step] for name, each in operands.items()}) for at in starts]
+        return {name: np.concatenate([part[name] for part in parts]) for name in unwritten}
 
-    def launch_once(operands: dict[str, Array]) -> None:
+    def launch_once(operands: dict[str, Array]) -> dict[str, Array]:
         for name, elements in {**unwritten, **operands}.items():
-            tile.write(name, elements)
-        try:
-            with bench.watch(variant.name):
-                repeat(trial.order, Rubbish())
-        except (KeyboardInterrupt, Unrunnable):
-            raise
-        except Stopped:  # the sanitizer can say where
+            fast.tile.write(name, elements)
+        result = fast.launch_as_laid(Request(trial.order, False, one_by_one=True))
+        if isinstance(result.error, Stopped):  # the sanitizer can say where
             call = replace(trial.call, values={**trial.call.values, **operands})
-            raise KernelFailed(bench.check(replace(trial, call=call))[0]) from None
-        except BaseException as error:
-            raise KernelFailed(Outcome([crash_finding(error, tile.worker)])) from None
+            raise KernelFailed(bench.check(replace(trial, call=call))[0])
+        if result.error:
+            raise KernelFailed(Outcome([crash_finding(result.error, result.worker)]))
+        return result.outputs
 
-    with kernel.holding(tile):
-        repeat = kernel.repeater(tile)
-        yield launch
+    return launch
 
 
 def _largest_size(score: Score) -> Size:

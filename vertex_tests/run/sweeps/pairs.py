@@ -1,7 +1,7 @@
 """The fast sweep of a sum of two terms, over pairs of halves. A block is one second operand with every first."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from vertex_tests.numerics.expression import Node, enclose
 from vertex_tests.numerics.intervals import negated
 from vertex_tests.numerics.operators import EITHER, SUBTRACT, is_sum
 from vertex_tests.numerics.terms import Leaf, Term
+from vertex_tests.run.sweeps import sums
 from vertex_tests.run.sweeps.launcher import launcher
 from vertex_tests.run.sweeps.scores import Score
-from vertex_tests.run.sweeps.screen import ALL_HALVES, screen
+from vertex_tests.run.sweeps.sums import ALL_HALVES
 from vertex_tests.spec.cases import VertexCase
-from vertices.families.walks import Elementwise
-from vertices.machine.tile import Tile
+from vertices.backends.python.running import Running
+from vertices.families.elementwise import Elementwise
 from vertices.model.formats import HALF, Array
 
 DOUBTS_FOR_THE_ORACLE = 2**14  # are gathered before it is called
@@ -28,6 +29,8 @@ def suits(score: Score) -> bool:
     formats = [operand.format for operand in (*swept.values(), *signature.outputs.values())]
     if formats != [HALF] * 3 or len(swept) != 2 or score.space.domains or not score.variant.formula:
         return False
+    if score.bench.settings.no_shortcuts or not sums.compiled():
+        return False
     term = _term(score, *[ALL_HALVES[:1]] * 2)
     return isinstance(term, Term) and all(
         is_sum(form) and [_inputs_of(operand) & swept.keys() for operand in form.operands] == [{name} for name in swept]
@@ -38,28 +41,26 @@ def suits(score: Score) -> bool:
 def sweep(score: Score, blocks: Iterable[int]) -> None:
     x, y = tabulated(score)
     doubts: list[tuple[Array, Array, Array]] = []
-    waiting = 0
-    with _kernel(score) as results_for:
-        for block in blocks:
-            b = ALL_HALVES[block : block + 1]
-            actual = results_for(b)
-            screened = screen(actual, x, y[block])
-            score.inputs += len(actual)
-            score.correctly_rounded += screened.correctly_rounded
-            score.unconstrained += screened.unconstrained
-            score.note_error(screened.worst, _named(score, float(ALL_HALVES[screened.worst_at]), float(b[0])))
-            if len(doubtful := screened.doubtful):
-                doubts.append((ALL_HALVES[doubtful], b.repeat(len(doubtful)), actual[doubtful]))
-                waiting += len(doubtful)
-            if waiting >= DOUBTS_FOR_THE_ORACLE:
-                _settle(score, doubts)
-                doubts, waiting = [], 0
+    waiting, results_for = 0, _kernel(score)
+    for block in blocks:
+        b = ALL_HALVES[block : block + 1]
+        actual = results_for(b)
+        sifted = sums.sift(actual, x, y[block])
+        score.inputs += len(actual)
+        score.correctly_rounded += sifted.correctly_rounded
+        score.note_error(sifted.worst, _named(score, float(ALL_HALVES[sifted.worst_at]), float(b[0])))
+        if len(doubtful := sifted.doubtful):
+            doubts.append((ALL_HALVES[doubtful], b.repeat(len(doubtful)), actual[doubtful]))
+            waiting += len(doubtful)
+        if waiting >= DOUBTS_FOR_THE_ORACLE:
+            _settle(score, doubts)
+            doubts, waiting = [], 0
     if doubts:
         _settle(score, doubts)
 
 
 def tabulated(score: Score) -> tuple[Array, Array]:
-    """Both terms for every half, as the screen takes them."""
+    """Both terms for every half, as `sums.sift` takes them."""
     forms = list(_forms(_term(score, ALL_HALVES, ALL_HALVES)))
     first, second = forms[0].operands
     x, y = [first.value], [-second.value if forms[0].operator is SUBTRACT else second.value]
@@ -96,19 +97,15 @@ def _inputs_of(node: Node) -> set[str]:
     return {node.name} if isinstance(node, Leaf) else set().union(*map(_inputs_of, node.operands))
 
 
-@contextmanager
-def _kernel(score: Score) -> Iterator[Callable[[Array], Array]]:
+def _kernel(score: Score) -> Callable[[Array], Array]:
     """From one second operand to the results for every first one."""
     bench, variant = score.bench, score.variant
     emulator, (output,) = variant.signature.emulator, variant.signature.outputs
     if variant.name in bench.kernels or not isinstance(emulator, Elementwise):
-        with launcher(score) as launch:
-            yield lambda b: launch(_named(score, ALL_HALVES, np.full(2**16, b.view(np.uint16)[0]).view(np.float16)))[
-                output
-            ]
-        return
+        launch = launcher(score)
+        return lambda b: launch(_named(score, ALL_HALVES, b.view(np.uint16).repeat(2**16).view(np.float16)))[output]
     case = VertexCase(variant, (1,), score.scalars)
     trial = bench.stage(variant, call_of(case), case.placement, case.order)
-    tile = Tile(trial.call, trial.addresses, bench.device_for(bench.kernel_for(variant)))
-    compute, every_first = emulator.arithmetic(tile), ALL_HALVES.astype(np.float32)
-    yield lambda b: compute(every_first, b)
+    scales = np.array([trial.call.values[name][0] for name in emulator.operands[2]])
+    compute = emulator.arithmetic(Running(bench.launcher(bench.kernel_for(variant), trial).tile), scales)
+    return partial(compute, ALL_HALVES.astype(np.float32))

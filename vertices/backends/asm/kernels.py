@@ -1,33 +1,30 @@
 """Launches an assembled vertex on a tile."""
 
-import ctypes
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from vertices.backends.asm.state import VertexState
-from vertices.backends.cpp.guest import Guest
-from vertices.backends.cpp.runtime import Launch, Runtime, Status
-from vertices.backends.protocol import Engine, Repeat, Traits
-from vertices.isa import execution, native
+from vertices.backends.cpp.called_assembly import CalledAssembly
+from vertices.backends.cpp.runtime import Runtime, Status
+from vertices.backends.protocol import HasCoverage, HasHistory, HasMutants, Kernel, Mutant, Traits
+from vertices.isa import execution
 from vertices.isa.execution import Execution
 from vertices.isa.image import Image
+from vertices.isa.mutations import mutations
 from vertices.isa.native import Cause
-from vertices.machine.arena import NativeLog, arena
+from vertices.machine.arena import arena
 from vertices.machine.coverage import Coverage
-from vertices.machine.log import Endless, Rubbish, Stopped
+from vertices.machine.launch import Request, Result
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
 from vertices.text import printable
 
 BUNDLES_SHOWN = 5
 MOST_TRACED = 200_000  # bundles
-UNTIMED_LAUNCHES = 8  # of an engine, together get the bundles of one that is timed
 
 
 @dataclass(frozen=True, eq=False)
-class AsmKernel:
+class AsmKernel(HasCoverage, HasHistory, HasMutants):
     image: Image
     entry: int
     words: Sequence[int]  # of the bundles that it can reach
@@ -36,125 +33,70 @@ class AsmKernel:
     traits: Traits
     most_bundles: int
     runtime: Runtime | None  # of the C++ that it may call
-    guest: Guest | None  # if that C++ uses builtins or assembly
-    tells_history: bool = True
-    globals = None
+    called: CalledAssembly | None  # if that C++ uses builtins or assembly
 
-    @cached_property
-    def engine(self) -> Engine | None:
-        if self.traits.has_leftovers:
-            return None
-        launch, below = execution.launch_of(self.image, self.most_bundles // UNTIMED_LAUNCHES), self.image.below()
-        launch.entry, launch.is_supervised = self.entry, self.traits.supervises
-        entry = ctypes.cast(native.library().isa_launch, ctypes.c_void_p)
-        program = native.Program(entry, ctypes.pointer(launch), *map(bytes, below), len(below.kinds), self.workers)
-        return Engine(program, lambda call, addresses: b"".join(self.state.behind_the_image(call, addresses)))
+    def launch(self, tile: Tile, request: Request) -> Result:
+        return self._launch(tile, request, 0)[0]
 
-    def launch(self, tile: Tile, workers: Iterable[int]) -> None:
-        """Workers that are given as a sequence take turns by bundle. Otherwise each runs to its end."""
-        self._launch(tile, workers, [], 0)
-
-    def holding(self, tile: Tile) -> AbstractContextManager[object]:
-        return tile.moved_to(arena().memory)
-
-    def repeater(self, tile: Tile) -> Repeat:
-        twin = tile.twin()
-        twin.counts_lines = False
-        run = self._execution(twin, None)
-
-        def repeat(workers: Iterable[int], rubbish: Rubbish) -> int:
-            run.launch.rubbish, run.launch.varied = rubbish
-            try:
-                if not self._run_with_cpp(run, twin, workers, None)[0]:
-                    raise Stopped
-            finally:
-                run.clear_away()
-            return run.launch.path
-
-        return repeat
-
-    def locate(self, tile: Tile, site: int) -> str:
-        if site < execution.FIRST_SITE and self.runtime:
-            return self.runtime.source_line(site)
-        return execution.locate(self.image, site)
-
-    def history(self, tile: Tile, workers: Sequence[int]) -> str:
-        if not self.tells_history:
-            return ""
-        done = self._traced(tile, workers, 8 * BUNDLES_SHOWN * (WORKERS + 1))
+    def history(self, tile: Tile, request: Request) -> str:
+        result, done = self._traced(tile, request, 8 * BUNDLES_SHOWN * (WORKERS + 1))
         last = self.image.sites.get(done.events[-1].site) if done.events else None
-        lines = done.trace(tile.worker, BUNDLES_SHOWN)
+        lines = done.trace(result.worker, BUNDLES_SHOWN)
         return (last.chain if last else "") + "".join(["\nits last bundles:", *(f"\n  {line}" for line in lines)])
 
-    def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
-        end = "the first offending one" if tile.trap else "the end"
-        lines = self._traced(tile, list(workers), MOST_TRACED).trace()
-        print(
-            f"Every bundle up to {end}, with the registers that it read → wrote:",
-            *map(printable, lines),
-            sep="\n",
-            flush=True,
-        )
+    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+        end = "the first offending one" if request.trap else "the end"
+        print(f"Every bundle up to {end}, with the registers that it read → wrote:")
+        print(*map(printable, self._traced(tile, request, MOST_TRACED)[1].trace()), sep="\n", flush=True)
         return True
 
     def coverage(self) -> Coverage:
         return self.image.coverage(self.words)
 
-    def untraced(self) -> "AsmKernel":
-        return self
+    def mutants(self, most_bundles: int) -> Iterator[tuple[Mutant, int, Kernel]]:
+        kernel = replace(self, most_bundles=most_bundles)
+        for word in self.words:
+            site = self.image.sites[word]
+            for position, instruction in enumerate(site.bundle):
+                source, macros = site.aux_source if position else site.source, " ".join(site.chain.split())
+                for change, mutated in mutations(instruction):
+                    with self.image.altered(word, [*site.bundle[:position], mutated, *site.bundle[position + 1 :]]):
+                        yield Mutant(source, site.text, change, macros), word, kernel
 
-    def _traced(self, tile: Tile, workers: Sequence[int], steps: int) -> Execution:
-        started: list[Execution] = []
-        kernel = self if tile.trap else replace(self, most_bundles=MOST_TRACED)
-        with suppress(Exception, Endless, Stopped):
-            kernel._launch(tile, workers, started, steps)
-        return started[0]
+    def bundles_run(self) -> bytes:
+        ways = self.image.ways.tobytes()
+        self.image.forget_ways()
+        return ways
 
-    def _launch(self, tile: Tile, workers: Iterable[int], started: list[Execution], steps: int) -> None:
-        with self.holding(tile):
-            log = arena().open_log(tile)
-            started.append(run := self._execution(tile, log))
-            if steps:
-                run.keep_steps(steps)
-            try:
-                is_finished, calls = self._run_with_cpp(run, tile, workers, log)
-            finally:
-                self.state.read(tile)
-                run.end()
-        if is_finished:
-            return
-        if self.runtime and calls and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
-            status = run.events[-1].detail
-            if status == Status.IN_ASSEMBLY:  # the fault before this one
-                run.launch.fault_count -= 1
-            raise (self.guest and self.guest.error(status)) or self.runtime.error(status, calls, tile)
-        raise run.error()
+    def _locate(self, site: int) -> str:
+        if site < execution.FIRST_SITE and self.runtime:
+            return self.runtime.source_line(site)
+        return execution.locate(self.image, site)
 
-    def _execution(self, tile: Tile, log: NativeLog | None) -> Execution:
-        run = Execution(self.image, tile, self.state.below_the_operands(tile), self.most_bundles, log)
-        run.launch.entry, run.launch.is_supervised = self.entry, self.traits.supervises
-        run.launch.external = self.runtime.external if self.runtime else 0
-        return run
+    def _traced(self, tile: Tile, request: Request, steps: int) -> tuple[Result, Execution]:
+        return (self if request.trap else replace(self, most_bundles=MOST_TRACED))._launch(tile, request, steps)
 
-    def _run_with_cpp(
-        self, run: Execution, tile: Tile, workers: Iterable[int], log: NativeLog | None
-    ) -> tuple[bool, Launch | None]:
+    def _launch(self, tile: Tile, request: Request, steps: int) -> tuple[Result, Execution]:
+        log = arena().open_log(tile, request.trap) if request.is_logged or self.runtime else None
+        below = self.state.below_the_operands(tile, request.follows)
+        run, supervises = Execution(self.image, tile, request, below, self.most_bundles, log), self.traits.supervises
+        if steps:
+            run.keep_steps(steps)
+        order = [worker for worker in request.order if supervises or worker < self.workers]
+        order += range(len(order), WORKERS * supervises)
         if not self.runtime:
-            return self._run(run, workers), None
-        with (
-            self.runtime.launched(tile, log, run.launch.floor) as calls,
-            self.guest.serving(tile, calls, run) if self.guest else nullcontext(),
-        ):
-            return self._run(run, workers), calls
-
-    def _run(self, run: Execution, workers: Iterable[int]) -> bool:
-        run.begin()
-        is_listed = not isinstance(workers, Iterator)
-        # Without a log, workers that share nothing but the operands need not take turns, and run faster.
-        is_interleaved = is_listed and bool(run.launch.log or self.traits.supervises or self.image.has_variables)
-        if self.traits.supervises:
-            order = list(workers)
-            return run.run([*order, *range(len(order), WORKERS)], interleave=is_interleaved)
-        if is_listed:
-            return run.run([worker for worker in workers if worker < self.workers], interleave=is_interleaved)
-        return all(run.run((worker,), interleave=False) for worker in workers if worker < self.workers)
+            error = None if run.run(self.entry, order, supervises) else run.error()
+            return run.result(error, self._locate, again=run.launch, **self.state.read(tile)), run
+        run.launch.external = self.runtime.external
+        with self.runtime.launched(tile, request, log, run.launch.floor) as calls:
+            if self.called:
+                self.called.serve(calls, run)
+            error = None if run.run(self.entry, order, supervises) else run.error()
+        status = Status.FINISHED
+        if error and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
+            status = Status(run.events[-1].detail)
+            run.launch.fault_count -= status == Status.IN_ASSEMBLY  # the fault before this one says why
+            error = (self.called and self.called.error(status)) or self.runtime.error(status, calls)
+        doubts = tuple(self.called.doubts) if self.called else ()
+        result = run.result(error, self._locate, unchecked=doubts, **self.state.read(tile))
+        return self.runtime.added_to(result, calls, status), run

@@ -104,8 +104,8 @@ def _kernel(
         if lacking := lacking_among(bundles):
             raise lacking.place.refuse(f"{signature.name} can reach `{lacking.text}`, which cannot be emulated")
         calls_cpp = bool(program.needed([symbol])[1])
-        guest = library.guest_for([symbol]) if calls_cpp and library.guest_for else None
-        linked = guest.linked if guest else Linked(program, [symbol])
+        called = library.assembly_for([symbol]) if calls_cpp and library.assembly_for else None
+        linked = called.linked if called else Linked(program, [symbol])
     except UsageError as error:
         return Refused(str(error))
     instructions = [each for bundle in bundles for each in bundle.instructions]
@@ -130,13 +130,13 @@ def _kernel(
         Traits(
             demands,
             supervises=is_supervisor,
-            is_assembly=True,
+            is_native=True,
             has_leftovers=calls_cpp or linked.image.has_variables,
             digest=digest,
         ),
         bundles_within(wanted.timeout),
         library.runtime if calls_cpp else None,
-        guest,
+        called,
     )
 
 

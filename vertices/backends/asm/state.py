@@ -1,10 +1,12 @@
 """Lays a call's vertex state, and its tables of rows, into the tile behind an image."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from vertices.isa.image import SPARE_BEHIND, Below, Byte, Image, mark
+from vertices.machine.launch import Result
 from vertices.machine.padding import ONE_BACKGROUND
 from vertices.machine.placement import Addresses, Demands
 from vertices.machine.tile import Tile
@@ -27,19 +29,15 @@ class VertexState:
         self._image, self._kinds = image, kinds.tobytes()
         self._last: tuple[object, Below] = None, image.below()
 
-    def below_the_operands(self, tile: Tile) -> Below:
-        """A tile's reruns and its twins find it ready."""
-        if self._last[0] is not tile.regions or tile.follows:
-            self._last = tile.regions, self._laid(tile)
-        return self._last[1]
+    def below_the_operands(self, tile: Tile, follows: Result | None) -> Below:
+        """A tile's reruns find it ready."""
+        if self._last[0] is not tile:
+            (content, kinds), state = self._image.below(), self._behind_the_image(tile.call, tile.addresses)
+            self._last = tile, Below(content + state.content, kinds + state.kinds)
+        content, kinds = below = self._last[1]
+        return Below(bytearray(follows.left) + content[len(follows.left) :], kinds) if follows else below
 
-    def _laid(self, tile: Tile) -> Below:
-        (content, kinds), state = self._image.below(), self.behind_the_image(tile.call, tile.addresses)
-        if tile.follows:
-            content[: len(tile.follows.program)] = tile.follows.program
-        return Below(content + state.content, kinds + state.kinds)
-
-    def behind_the_image(self, call: Call, addresses: Addresses) -> Below:
+    def _behind_the_image(self, call: Call, addresses: Addresses) -> Below:
         """The members, and then their tables."""
         content, kinds = bytearray(ONE_BACKGROUND * len(self._kinds)), bytearray(self._kinds)
         values, lengths, first = call.values, call.lengths, self._image.state
@@ -61,13 +59,16 @@ class VertexState:
                 kinds += (bytes([Byte.STATE]) * len(table) + SPARE_BEHIND).ljust(room, bytes([Byte.GAP]))
         return Below(content, kinds)
 
-    def read(self, tile: Tile) -> None:
-        """What the vertex has left in its variables, and in the members that it may change."""
+    def read(self, tile: Tile) -> dict[str, Any]:
+        """For a result: what the vertex has left in its variables, and in the members that it may change."""
+        found, memory = dict[str, Any](), tile.memory.array
         if self._image.has_variables:
-            tile.program = tile.bytes[: len(self._image.content)].tobytes()
-            tile.leaves_traces |= tile.program != self._image.content.tobytes()
-        for slot, at in self._members if tile.states else ():
-            if slot.name in tile.states:
-                tile.states[slot.name] = (
-                    tile.memory[self._image.state + at :][: slot.size].view(slot.format.dtype).item()
-                )
+            found["left"] = memory[: len(self._image.content)].tobytes()
+            found["leaves_traces"] = found["left"] != self._image.content.tobytes()
+        if states := tile.call.signature.states:
+            found["states"] = {
+                slot.name: memory[self._image.state + at :][: slot.size].view(slot.format.dtype).item()
+                for slot, at in self._members
+                if slot.name in states
+            }
+        return found

@@ -13,8 +13,8 @@ from vertices.assembler.symbols import symbol_of
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection, source
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
+from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, may_lack
 from vertices.backends.cpp.classes import vertex_of
-from vertices.backends.cpp.guest import Guest, lines_of, may_lack
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
@@ -41,7 +41,9 @@ class Library:
     strangers: list[str] = field(default_factory=list)  # vertex classes that are no known variant
     left_out: list[str] = field(default_factory=list)  # of the files' code
     program: Program = field(default_factory=lambda: Program([]))  # the assembly that is linked with it
-    guest_for: Callable[[Sequence[str]], Guest] | None = None  # for these entries, if it uses builtins or assembly
+    assembly_for: Callable[[Sequence[str]], CalledAssembly] | None = (
+        None  # for these entries, if it uses builtins or assembly
+    )
     digest: str = ""  # of all its code
 
     def without_assembly(self, names: Iterable[str]) -> dict[str, CppKernel]:
@@ -164,7 +166,7 @@ def _load(
     runtime, facts = library_for(recipe, wanted.watch)
 
     @cache
-    def untraced() -> dict[str, CppKernel]:
+    def optimised() -> dict[str, CppKernel]:
         # F16C's conversions are far faster than ours, but only round to nearest.
         mode = "fastest" if wanted.device.rounding_seed is None else "optimised"
         return _load(replace(recipe, mode=mode), wanted, units, portable).kernels
@@ -175,12 +177,12 @@ def _load(
 
     library = _with_assembly(runtime, facts, units, wanted)
     library.notes += facts["warnings"][:MOST_WARNINGS]
-    guest = library.guest_for([]) if library.guest_for else None
-    may_change_sides = bool(portable and guest and may_lack(facts["statements"], units))
+    called = library.assembly_for([]) if library.assembly_for else None
+    may_change_sides = bool(portable and called and may_lack(facts["statements"], units))
     if portable and may_change_sides:
         portable()  # built now, because a launch is timed
-    called = [file.read_bytes() for unit in units for file in unit.files] if guest else []
-    library.digest = digest_of(facts["digests"][""], called)
+    assembled = [file.read_bytes() for unit in units for file in unit.files] if called else []
+    library.digest = digest_of(facts["digests"][""], assembled)
     known, bound = wanted.known, {variant for _, variant in recipe.bindings}
     bound_classes = {info.name for info in runtime.classes() if info.bound_to}
     for info in runtime.classes():
@@ -193,16 +195,16 @@ def _load(
             library.strangers.append(name)
         elif name not in library.kernels:
             members, traits = _connected(info, known[name], wanted, library.notes)
-            if known[name].is_a_users:  # a built-in variant has its own say
+            if not known[name].is_built_in:  # a built-in variant has its own say
                 apart = tuple(map(tuple, facts["constraints"].get(vertex_of(reflection.type_name(info.name)), ())))
                 traits = replace(traits, demands=replace(traits.demands, apart=apart))
-            if guest:
-                traits = replace(traits, demands=replace(traits.demands, reserved=guest.linked.image.state))
+            if called:
+                traits = replace(traits, demands=replace(traits.demands, reserved=called.linked.image.state))
             if not may_change_sides:
                 own = facts["digests"].get(vertex_of(reflection.type_name(info.name)), library.digest)
-                traits = replace(traits, digest=digest_of(own, called))
-            fast = partial(lambda name: untraced()[name], name)
-            library.kernels[name] = CppKernel(runtime, info, members, traits, fast, guest, partial(other_side, name))
+                traits = replace(traits, digest=digest_of(own, assembled))
+            fast = partial(lambda name: optimised()[name], name)
+            library.kernels[name] = CppKernel(runtime, info, members, traits, fast, called, partial(other_side, name))
         elif "signed char" not in reflection.type_name(info.name):  # C++ tells it from char, and we do not
             raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 
@@ -221,10 +223,12 @@ def _with_assembly(runtime: Runtime, facts: Facts, units: Sequence[Unit], wanted
     functions = {symbol: number for number, symbol in enumerate(facts["functions"])}
     program = Program([*units, outside, assemble(LIBRARY)], functions)
 
-    def guest_for(entries: Sequence[str]) -> Guest:
-        return Guest(Linked(program, entries, is_open=True), outside, bundles_within(wanted.timeout), runtime.external)
+    def assembly_for(entries: Sequence[str]) -> CalledAssembly:
+        return CalledAssembly(
+            Linked(program, entries, is_open=True), outside, bundles_within(wanted.timeout), runtime.external
+        )
 
-    return Library(runtime, program=program, guest_for=guest_for if facts["is_interpreted"] else None)
+    return Library(runtime, program=program, assembly_for=assembly_for if facts["is_interpreted"] else None)
 
 
 def _connected(
@@ -242,4 +246,6 @@ def _connected(
         slots = reflection.slots(info, members, on_a_tile=wanted.device.simulator)
     except UsageError as error:
         return members, Traits(refusal=f"{signature.name}: {error}")
-    return members, Traits(Demands(slots), external=bool(info.external), has_leftovers=True, unlogged_stores=True)
+    return members, Traits(
+        Demands(slots), external=bool(info.external), is_native=True, has_leftovers=True, unlogged_stores=True
+    )

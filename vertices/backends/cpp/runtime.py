@@ -15,7 +15,7 @@ from vertices.backends.protocol import Crash
 from vertices.errors import Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
 from vertices.machine.coverage import Coverage
-from vertices.machine.log import Endless, Fault, Stopped
+from vertices.machine.launch import Endless, Fault, Request, Result, Stopped
 from vertices.machine.tile import Tile
 
 MOST_ACCESSES = 2**24
@@ -52,33 +52,43 @@ class Runtime:
         return (pointer.contents for pointer in itertools.takewhile(bool, pointers))
 
     @contextmanager
-    def launched(self, tile: Tile, log: NativeLog | None, floor: int) -> Iterator[Launch]:
+    def launched(self, tile: Tile, request: Request, log: NativeLog | None, floor: int) -> Iterator[Launch]:
         """Within this the library's code may run on the tile, which must be in the arena."""
         seed = -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**59
         launch = Launch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
-        launch.division_site, launch.keeps_statics = -1, tile.follows is not None
-        launch.rubbish = USUAL_RUBBISH if tile.stack_rubbish is None else tile.stack_rubbish
+        launch.division_site, launch.keeps_statics = -1, request.follows is not None
+        launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
         self._library.vertex_begin(ctypes.byref(launch))
         try:
             yield launch
         finally:
             self._library.vertex_end()
-        tile.invalid_operations += launch.invalid_operations
-        tile.leaves_traces |= bool(launch.changed_statics)
+
+    def added_to(self, result: Result, launch: Launch, status: Status) -> Result:
+        """With what the library has seen of the launch."""
+        faults, unchecked = list(result.faults), result.unchecked
         if launch.division_site >= 0:
             where = self.source_line(launch.division_site)
-            tile.unchecked += (
+            unchecked += (
                 f"an integer division by zero at {where}: C++ leaves it undefined, and as on the device it gave 0",
             )
         if launch.shared_state_site >= 0:
             text = "stored to a variable of the vertex or of its file, as another worker does"
-            tile.faults.append(Fault("race", text, launch.shared_state_site, launch.sharing_worker))
-
-    def error(self, status: int, launch: Launch, tile: Tile) -> BaseException:
-        """Why the library's code did not finish."""
+            faults.append(Fault("race", text, launch.shared_state_site, launch.sharing_worker))
         if status == Status.OUT_OF_STACK:
-            tile.faults.append(Fault("overrun", "used more than 256 KiB of stack", launch.last_site, tile.worker))
+            faults.append(Fault("overrun", "used more than 256 KiB of stack", launch.last_site, result.worker))
+        return result._replace(
+            faults=faults,
+            unchecked=unchecked,
+            invalid_operations=result.invalid_operations + launch.invalid_operations,
+            leaves_traces=result.leaves_traces or bool(launch.changed_statics),
+        )
+
+    def error(self, status: Status, launch: Launch) -> BaseException | None:
+        """Why the library's code did not finish."""
+        if status == Status.FINISHED:
+            return None
         if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK):
             return Stopped()
         if status == Status.NO_BODY:

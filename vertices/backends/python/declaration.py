@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from vertices.backends.python.running import RUNNING
 from vertices.errors import UsageError
-from vertices.machine.tile import RUNNING
 from vertices.model.formats import Array, format_of
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -31,10 +31,10 @@ def kernel(*variants: str) -> Callable[[Function], Function]:
 
 def device_round(values: Any, dtype: Any) -> Array:
     """In a kernel: narrow values as the device does, which with stochastic rounding on is stochastically."""
-    tile = RUNNING.get(None)
-    if tile is None:
+    running = RUNNING.get(None)
+    if running is None:
         raise UsageError("device_round is for use in a running kernel, whose device supplies the mode and the seed")
-    return tile.round(values, format_of(dtype))
+    return running.round(values, format_of(dtype))
 
 
 @contextmanager

@@ -1,32 +1,35 @@
 """Launches a Python function on a tile."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
-from vertices.backends.protocol import Repeat, Traits, repeating_in_full
+from vertices.backends.protocol import HasCoverage, HasFastForm, HasGlobals, Traits
 from vertices.backends.python import debugger
 from vertices.backends.python.globals import Globals
 from vertices.backends.python.lines import Lines
 from vertices.backends.python.pointer import Pointer, StructPointer
+from vertices.backends.python.running import RUNNING, Running
 from vertices.machine.coverage import Coverage
-from vertices.machine.tile import RUNNING, Tile
+from vertices.machine.launch import Request, Result, turns
+from vertices.machine.tile import Tile
 from vertices.model.narrowing import narrow
 
 
 class Vertex:
     """The `v` of a kernel: its fields, by attribute or by name."""
 
-    def __init__(self, tile: Tile) -> None:
-        fields, signature = self.__dict__, tile.call.signature
+    def __init__(self, running: Running) -> None:
+        fields, tile, signature = self.__dict__, running.tile, running.call.signature
         fields.update(signature.named(tile.call.size) if signature.dims else (), **tile.call.values)
         for name, operand in tile.call.signature.operands.items():
             rows: list[Any] = [
-                Pointer(tile, region, region.start, operand.format.dtype) for region in tile.regions[name]
+                Pointer(running, region, region.start, operand.format.dtype) for region in tile.regions[name]
             ]
             if operand.struct is not None:
                 rows = [StructPointer(row, operand.struct) for row in rows]
@@ -39,12 +42,12 @@ class Vertex:
         raise AttributeError(f"this vertex has no field {name}, only {', '.join(self.__dict__)}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        tile = RUNNING.get(None)
-        if not (tile and (state := tile.call.signature.states.get(name))):
+        running = RUNNING.get(None)
+        if not (running and (state := running.call.signature.states.get(name))):
             raise AttributeError(f"a vertex's fields are read-only; to store, index a pointer: v.{name}[i] = ...")
         format = state.format
         wide = np.uint64(value % 2**64) if isinstance(value, int) and not format.is_float else value
-        self.__dict__[name] = tile.states[name] = narrow(wide, format, saturate=tile.saturates(format)).item()
+        self.__dict__[name] = running.states[name] = narrow(wide, format, saturate=running.saturates(format)).item()
 
     __setitem__ = __setattr__
 
@@ -56,62 +59,44 @@ class Vertex:
 
 
 @dataclass(frozen=True)
-class PythonKernel:
+class PythonKernel(HasCoverage, HasFastForm, HasGlobals):
     function: Callable[[Any, int], object]
     lines: Lines | None = field(default=None, compare=False)
     traits: Traits = field(default=Traits(), compare=False)
     globals: Globals | None = field(default=None, compare=False)  # of a file that we ran; a caller's are its own
-    engine = None
 
     @staticmethod
     def of_a_user(function: Callable[[Any, int], object]) -> "PythonKernel":
         return PythonKernel(function, Lines(function))
 
-    def launch(self, tile: Tile, workers: Iterable[int]) -> None:
-        vertex = Vertex(tile)
-        tracing = self.lines.traced() if self.lines and not tile.trap else nullcontext()
-        running = RUNNING.set(tile)
-        try:
-            with np.errstate(all="ignore", invalid="log", call=_InvalidCounter(tile)), tracing:
-                for worker in workers:
-                    tile.worker = worker
-                    self.function(vertex, worker)
-        finally:
-            RUNNING.reset(running)
+    def launch(self, tile: Tile, request: Request) -> Result:
+        running = Running(tile, request.trap)
 
-    def holding(self, tile: Tile) -> AbstractContextManager[object]:
-        return nullcontext()
+        def work() -> None:
+            vertex = Vertex(running)
+            tracing = self.lines.traced() if self.lines and not request.trap else nullcontext()
+            with np.errstate(all="ignore", invalid="log", call=running), tracing:
+                for running.worker in turns(tile, request):
+                    self.function(vertex, running.worker)
 
-    def repeater(self, tile: Tile) -> Repeat:
-        return repeating_in_full(self, tile)
+        return running.result_of(work, partial(_locate, running.sites))
 
-    def locate(self, tile: Tile, site: int) -> str:
-        code, instruction = tile.log.sites[site]
-        line = next(line for start, end, line in code.co_lines() if start <= instruction < end)
-        return f"{Path(code.co_filename).name}:{line}"
-
-    def history(self, tile: Tile, workers: Sequence[int]) -> str:
-        return ""
-
-    def debug(self, tile: Tile, workers: Iterable[int], error: BaseException | None) -> bool:
-        if tile.trap:
+    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+        if request.trap:
             with debugger.tracing():
-                self.launch(tile, workers)
+                self.launch(tile, request)
         elif error:
             debugger.post_mortem(error)
-        return bool(tile.trap or error)
+        return bool(request.trap or error)
 
     def coverage(self) -> Coverage:
         return self.lines.coverage if self.lines else {}
 
-    def untraced(self) -> "PythonKernel":
+    def fast_form(self) -> "PythonKernel":
         return PythonKernel(self.function)
 
 
-class _InvalidCounter:
-    def __init__(self, tile: Tile) -> None:
-        self.tile = tile
-
-    def write(self, message: str) -> None:
-        # Some of NumPy's casts flag a signalling NaN and others do not. None is arithmetic.
-        self.tile.invalid_operations += "in cast" not in message
+def _locate(sites: Sequence[Any], site: int) -> str:
+    code, instruction = sites[site]
+    line = next(line for start, end, line in code.co_lines() if start <= instruction < end)
+    return f"{Path(code.co_filename).name}:{line}"

@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from vertices.backends.python import debugger
-from vertices.machine.log import MOST_RECORDS, SCATTERED, Endless, Region, Stopped
-from vertices.machine.placement import PADDING_AFTER
-from vertices.machine.tile import Tile
+from vertices.backends.python.running import Running
+from vertices.machine.launch import Endless, Stopped
+from vertices.machine.log import MOST_RECORDS, SCATTERED, Region
 from vertices.model.formats import SPELLINGS, Array, Format
 from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 from vertices.model.narrowing import narrow
@@ -19,14 +19,14 @@ from vertices.model.narrowing import narrow
 class Pointer:
     """Indexed like an array, but never clipped or wrapped: `p[-1]` lies before the start."""
 
-    __slots__ = ("_address", "_casts", "_cells", "_region", "_tile", "_width", "dtype")
+    __slots__ = ("_address", "_casts", "_cells", "_region", "_running", "_width", "dtype")
 
-    def __init__(self, tile: Tile, region: Region, address: int, dtype: np.dtype[Any]) -> None:
-        self._tile = tile
+    def __init__(self, running: Running, region: Region, address: int, dtype: np.dtype[Any]) -> None:
+        self._running = running
         self._region = region
         self._address = address
         self.dtype, self._width = dtype, dtype.itemsize
-        self._cells = tile.cells(dtype, address % self._width)
+        self._cells = running.tile.memory.cells(dtype, address % self._width)
         self._casts: dict[Any, Pointer] = {}
 
     @property
@@ -38,7 +38,7 @@ class Pointer:
 
     def __add__(self, elements: int) -> "Pointer":
         address = self._address + operator.index(elements) * self._width
-        return Pointer(self._tile, self._region, address, self.dtype)
+        return Pointer(self._running, self._region, address, self.dtype)
 
     __radd__ = __add__
 
@@ -49,13 +49,12 @@ class Pointer:
         """The same address with another element type."""
         dtype = np.dtype(dtype)
         if (cast := self._casts.get(dtype)) is None:
-            cast = self._casts[dtype] = Pointer(self._tile, self._region, self._address, dtype)
+            cast = self._casts[dtype] = Pointer(self._running, self._region, self._address, dtype)
         return cast
 
     def view(self) -> Array:
         """The rest of the operand as a NumPy array, for foreign code. Its accesses are not logged."""
-        self._tile.viewed.add(self._region.field)
-        self._tile.lay_background()
+        self._running.viewed.add(self._region.field)
         first = self._address // self._width
         return self._cells[first : first + len(self)]
 
@@ -68,7 +67,7 @@ class Pointer:
         if values.dtype is not self.dtype and values.dtype != self.dtype:
             format = _format_of(self.dtype)
             if format and format.is_float:
-                values = narrow(values, format, saturate=self._tile.saturates(format))
+                values = narrow(values, format, saturate=self._running.saturates(format))
             elif values.dtype == object:  # Python integers beyond 64 bits wrap like any others
                 values = np.asarray(values % 2**64, np.uint64).astype(self.dtype)
             else:
@@ -104,23 +103,20 @@ class Pointer:
                 return reached
             first, last = int(np.minimum.reduce(reached, None)), int(np.maximum.reduce(reached, None))
 
-        tile, region, caller = self._tile, self._region, sys._getframe(2)
-        log = tile.log
-        record = len(log.sites)
+        running, region, caller = self._running, self._region, sys._getframe(2)
+        record = len(running.sites)
         low = self._address + (first - origin) * width
         high = low + (last + 1 - first) * width
-        numbers = (tile.worker, store, region.number, width, low, high, stride, count, record)
-        is_outside = low < region.start or high > region.end + PADDING_AFTER
-        log.pending += map(_within_64_bits, numbers) if is_outside or stride > TILE_BYTES else numbers
-        log.sites.append((caller.f_code, caller.f_lasti))
+        numbers = (running.worker, store, region.number, width, low, high, stride, count, record)
+        is_outside = low < 0 or high > TILE_BYTES
+        running.records += map(_within_64_bits, numbers) if is_outside or stride > TILE_BYTES else numbers
+        running.sites.append((caller.f_code, caller.f_lasti))
         if stride == SCATTERED:
-            log.listed.append(reached)
-        if tile.trap and tile.trap.record == record:
+            running.listed.append(reached)
+        if running.trap and running.trap.record == record:
             debugger.stop_in(caller)
         if is_outside:
-            if low < 0 or high > TILE_BYTES:
-                raise Stopped
-            tile.lay_background()
+            raise Stopped
         if record >= MOST_RECORDS:
             raise Endless(f"made {MOST_RECORDS:,} accesses without finishing")
         return reached

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vertices.machine.tile import RUNNING, Tile
+from vertices.backends.python.running import RUNNING, Running
 from vertices.model.formats import HALF, Array, Format
 
 _AT_ONCE = {"ADD": np.add, "MUL": np.multiply, "MAX": np.maximum}
@@ -26,8 +26,8 @@ def multi_update(v: Any, worker: int) -> None:
 
 
 def multi_update_op(v: Any, worker: int) -> None:
-    tile = RUNNING.get()
-    format, op = tile.call.signature.arguments["T"], tile.call.signature.arguments["op"]
+    running = RUNNING.get()
+    format, op = running.call.signature.arguments["T"], running.call.signature.arguments["op"]
     mine, columns = _share(v, worker, v.numBaseElements)
     positions, rows = _matches(v, range(len(v.offsets)), mine)
     if not len(rows):
@@ -37,12 +37,12 @@ def multi_update_op(v: Any, worker: int) -> None:
     if op == "ADD" and format.is_float:
         slices = np.float32(v.scale[0]) * slices.astype(np.float32)
         # The assembly rounds only the sum. Half with sub-word writes has none, and runs as C++.
-        if not tile.device.simulator or tile.call.signature.arguments["subwordWrites"]:
-            slices = tile.round(slices, format)
+        if not running.device.simulator or running.call.signature.arguments["subwordWrites"]:
+            slices = running.round(slices, format)
     elif op == "ADD":
         slices = v.scale[0] * slices
     cells = _cells(v, touched, columns)
-    v.baseT[cells] = _accumulated(v.baseT[cells], targets, slices, op, format, tile)
+    v.baseT[cells] = _accumulated(v.baseT[cells], targets, slices, op, format, running)
 
 
 def _share(v: Any, worker: int, count: int) -> tuple[range, range]:
@@ -68,11 +68,11 @@ def _cells(v: Any, rows: Array, columns: range) -> Array:
     return rows[:, None] * v.regionSize + np.arange(columns.start, columns.stop)
 
 
-def _accumulated(base: Array, targets: Array, slices: Array, op: str, format: Format, tile: Tile) -> Array:
+def _accumulated(base: Array, targets: Array, slices: Array, op: str, format: Format, running: Running) -> Array:
     """Apply each slice to its target row in turn, rounding after each."""
     result, width = base.copy(), base.shape[1]
     _AT_ONCE[op].at(result.reshape(-1), (targets[:, None] * width + np.arange(width)).reshape(-1), slices.reshape(-1))
-    is_stochastic = format is HALF and tile.device.rounding_seed is not None
+    is_stochastic = format is HALF and running.device.rounding_seed is not None
     if not is_stochastic and np.isfinite(result).all():
         return result
     # NumPy does not saturate, round stochastically or drop a NaN. Take each row's k-th duplicate in round k.
@@ -80,5 +80,7 @@ def _accumulated(base: Array, targets: Array, slices: Array, op: str, format: Fo
     rank = np.arange(len(targets)) - np.searchsorted(targets[by_row], targets[by_row])
     for in_round in np.split(by_row[np.argsort(rank, kind="stable")], np.cumsum(np.bincount(rank))[:-1]):
         rows = targets[in_round]
-        base[rows] = tile.round(_STEPS[op](base[rows].astype(np.float32), slices[in_round].astype(np.float32)), format)
+        base[rows] = running.round(
+            _STEPS[op](base[rows].astype(np.float32), slices[in_round].astype(np.float32)), format
+        )
     return base

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from vertices.families.walks import Compute, Walk, in_chunks
+from vertices.backends.python.running import Running
+from vertices.families.elementwise import Compute, Split, in_chunks
 from vertices.machine.rounding import widen
-from vertices.machine.tile import Tile
 from vertices.model.formats import Array, Format
 
 _ALPHA, _BETA = np.float32(0.7978845608), np.float32(0.044715)
@@ -64,15 +64,15 @@ class Emulator:
     def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
         return self.output, self.inputs, ()
 
-    def walk(self, tile: Tile) -> Walk:
+    def split(self, running: Running) -> Split:
         return in_chunks
 
-    def arithmetic(self, tile: Tile) -> Compute:
-        return partial(self._gradient if self.output == "inGrad" else self._forward, tile)
+    def arithmetic(self, running: Running, scales: Array) -> Compute:
+        return partial(self._gradient if self.output == "inGrad" else self._forward, running)
 
-    def _forward(self, tile: Tile, x: Array) -> Array:
-        return tile.round(FUNCTIONS[self.kind](widen(x)), self.format)
+    def _forward(self, running: Running, x: Array) -> Array:
+        return running.round(FUNCTIONS[self.kind](widen(x)), self.format)
 
-    def _gradient(self, tile: Tile, out: Array, out_grad: Array) -> Array:
-        derivative = tile.round(DERIVATIVES[self.kind](widen(out)), self.format)
-        return tile.round(widen(out_grad) * widen(derivative), self.format)
+    def _gradient(self, running: Running, out: Array, out_grad: Array) -> Array:
+        derivative = running.round(DERIVATIVES[self.kind](widen(out)), self.format)
+        return running.round(widen(out_grad) * widen(derivative), self.format)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vertices.machine.tile import RUNNING
+from vertices.backends.python.running import RUNNING
 from vertices.model.formats import Array
 from vertices.model.hardware import WORKERS
 
@@ -26,8 +26,8 @@ class _Share:
         return self.v[name][self.rows.start : self.rows.stop].astype(np.float32)[:, None]
 
     def store(self, result: Array) -> None:
-        tile, width = RUNNING.get(), result.shape[1] if result.ndim == 2 else 1
-        rounded = tile.round(result.ravel(), tile.call.signature.operands["out"].format)
+        running, width = RUNNING.get(), result.shape[1] if result.ndim == 2 else 1
+        rounded = running.round(result.ravel(), running.call.signature.operands["out"].format)
         self.v.out[self.rows.start * width : self.rows.stop * width] = rounded
 
 
@@ -63,10 +63,10 @@ def norm_gradient(v: Any, worker: int) -> None:
 
 
 def inverse_std_deviation(v: Any, worker: int) -> None:
-    tile = RUNNING.get()
-    arguments = tile.call.signature.arguments
+    running = RUNNING.get()
+    arguments = running.call.signature.arguments
     for mean, power, out in zip(v.mean, v.power, v.iStdDev, strict=True):
         variance = power[:].astype(np.float32)
         if not arguments["stable"]:
             variance = np.maximum(variance - np.square(mean[:].astype(np.float32)), 0)
-        out[:] = tile.round(1 / np.sqrt((variance + np.float32(v.eps)) * np.float32(v.scaleVar)), arguments["OutT"])
+        out[:] = running.round(1 / np.sqrt((variance + np.float32(v.eps)) * np.float32(v.scaleVar)), arguments["OutT"])

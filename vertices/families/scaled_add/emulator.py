@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vertices.backends.python.running import Running
+from vertices.families.elementwise import Split, by_element, in_chunks
 from vertices.families.scaled_add.forms import Form
-from vertices.families.walks import Walk, by_element, in_chunks
 from vertices.machine.rounding import widen
-from vertices.machine.tile import Tile
 from vertices.model.formats import FLOAT, HALF, Array, Format
 
 Arithmetic = Callable[[Array, Array], Array]  # elements of A and B to new elements of A
@@ -26,28 +26,27 @@ class Emulator:
     def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
         return "A", ("A", "B"), self.form.scales
 
-    def walk(self, tile: Tile) -> Walk:
-        return in_chunks if tile.device.simulator and self.a_type.is_float else by_element
+    def split(self, running: Running) -> Split:
+        return in_chunks if running.device.simulator and self.a_type.is_float else by_element
 
-    def arithmetic(self, tile: Tile) -> Arithmetic:
-        scales = np.frombuffer(b"".join(map(tile.stored, self.form.scales)), self.scale_type.dtype)
-        assembly = tile.device.simulator
+    def arithmetic(self, running: Running, scales: Array) -> Arithmetic:
+        assembly = running.device.simulator
         if not self.a_type.is_float:
             return self._formula(scales, _unrounded)
 
         scales = scales.astype(np.float32)
         all_half = self.a_type is self.b_type is self.scale_type is HALF
         switches = self.a_type is self.b_type is HALF and self.scale_type is FLOAT
-        if switches and all(self._accurate(scale, tile.call.values["tolerance"], assembly) for scale in scales):
+        if switches and all(self._accurate(scale, running.call.values["tolerance"], assembly) for scale in scales):
             scales, all_half = scales.astype(np.float16).astype(np.float32), True
 
         def to_a_type(values: Array) -> Array:
-            return widen(tile.round(values, self.a_type))
+            return widen(running.round(values, self.a_type))
 
         formula = self._formula(scales, to_a_type if not assembly and (all_half or len(scales) == 1) else _unrounded)
         if not assembly and self.form is Form.X_MINUS_BY and self.b_type is not self.a_type:
-            return lambda x, y: tile.round(formula(widen(x), to_a_type(widen(y))), self.a_type)
-        return lambda x, y: tile.round(formula(widen(x), widen(y)), self.a_type)
+            return lambda x, y: running.round(formula(widen(x), to_a_type(widen(y))), self.a_type)
+        return lambda x, y: running.round(formula(widen(x), widen(y)), self.a_type)
 
     def _formula(self, scales: Array, step: Callable[[Array], Array]) -> Arithmetic:
         """With `step` applied to every result but the last."""

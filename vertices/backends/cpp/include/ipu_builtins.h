@@ -15,6 +15,7 @@ typedef int I2 __attribute__((vector_size(8)));
 typedef unsigned U2 __attribute__((vector_size(8)));
 } // namespace vertex_tests::vectors
 
+// clang-format off: the rest is a table
 #define H2 vertex_tests::vectors::H2
 #define H4 vertex_tests::vectors::H4
 #define F2 vertex_tests::vectors::F2

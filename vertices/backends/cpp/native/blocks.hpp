@@ -1,5 +1,5 @@
-// Notes which code runs. The compiler starts each block with a call of one hook, and `rewriting/branches.py` puts a call
-// of another on each way out of a condition.
+// Notes which code runs. The compiler starts each block with a call of one hook, and `rewriting/branches.py` puts a
+// call of another on each way out of a condition.
 #pragma once
 
 #include <cstdlib>
@@ -22,10 +22,17 @@ inline void makeRoomForBlocks() {
 
 } // namespace runtime
 
+// No compiler may merge the hooks, which are told apart by their addresses.
+#ifdef __clang__
+#define DISTINCT [[gnu::noinline]]
+#else
+#define DISTINCT [[gnu::noipa]]
+#endif
+
 extern "C" {
-[[gnu::noipa]] void __sanitizer_cov_trace_pc() { runtime::reach(__builtin_return_address(0)); }
-[[gnu::noipa]] bool vertex_taken() { return runtime::reach(__builtin_return_address(0)); }
-[[gnu::noipa]] bool vertex_not_taken() { return runtime::reach(__builtin_return_address(0)); }
+DISTINCT void __sanitizer_cov_trace_pc() { runtime::reach(__builtin_return_address(0)); }
+DISTINCT bool vertex_taken() { return runtime::reach(__builtin_return_address(0)); }
+DISTINCT bool vertex_not_taken() { return runtime::reach(__builtin_return_address(0)); }
 }
 
 namespace runtime {

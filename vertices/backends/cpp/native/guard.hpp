@@ -17,7 +17,7 @@ constexpr int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 inline struct sigaction usualActions[std::size(signals)];
 inline bool isDividingByZero;
-inline ucontext_t host, guest;
+inline ucontext_t hostContext, kernelContext;
 inline std::function<bool()> body;
 inline std::function<void()> errand; // for the host's stack
 inline Status outcome;
@@ -27,7 +27,9 @@ inline bool skipDivision(ucontext_t &context) {
 #ifdef __x86_64__
   greg_t *registers = context.uc_mcontext.gregs;
   const uint8_t *code = reinterpret_cast<const uint8_t *>(registers[REG_RIP]);
-  code += *code == 0x66, code += *code >> 4 == 4; // prefixes
+  // prefixes
+  code += *code == 0x66;
+  code += *code >> 4 == 4;
   const bool isByte = *code == 0xF6;
   const int mode = code[1] >> 6, hasIndex = mode != 3 && code[1] % 8 == 4, base = code[1 + hasIndex] % 8;
   code += 2 + hasIndex + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
@@ -49,8 +51,11 @@ inline void restoreSignals() {
 }
 
 inline void onSignal(int number, siginfo_t *info, void *context) {
-  if (!running)
-    return restoreSignals(), void(raise(number));
+  if (!running) {
+    restoreSignals();
+    raise(number);
+    return;
+  }
   if (number == SIGFPE && info->si_code == FPE_INTDIV && skipDivision(*static_cast<ucontext_t *>(context)))
     return;
   void *stack[64];
@@ -90,22 +95,27 @@ inline void enterBody() {
 // Python cannot run on the small stack.
 inline void onTheHostsStack(std::function<void()> work) {
   errand = std::move(work);
-  swapcontext(&guest, &host);
+  swapcontext(&kernelContext, &hostContext);
 }
 
 inline long guarded(long nextWorker, std::function<bool()> work) {
   if (running) // C++ has called assembly, which calls C++
-    return work(), finished;
-  worker = nextWorker, body = std::move(work), outcome = threw;
+  {
+    work();
+    return finished;
+  }
+  worker = nextWorker;
+  body = std::move(work);
+  outcome = threw;
   if (fetestexcept(FE_INVALID))
     feclearexcept(FE_INVALID);
-  getcontext(&guest);
-  guest.uc_stack = {stackBottom, 0, isa::compiledStackBytes};
-  makecontext(&guest, enterBody, 0);
+  getcontext(&kernelContext);
+  kernelContext.uc_stack = {stackBottom, 0, isa::compiledStackBytes};
+  makecontext(&kernelContext, enterBody, 0);
   const int status = sigsetjmp(escape, 0);
   while (!status) {
     running = true;
-    swapcontext(&host, &guest);
+    swapcontext(&hostContext, &kernelContext);
     running = false;
     errand();
   }

@@ -22,8 +22,10 @@ inline void noteStateStore(const char *address, void *frame) {
   if (!inVertex && (address < __ehdr_start || address >= _end))
     return;
   StateStore &last = stateStores[reinterpret_cast<uintptr_t>(address) % std::size(stateStores)];
-  if (last.address == address && last.launch == launchCount && last.worker != worker)
-    launch->sharedStateSite = siteAbove(frame), launch->sharingWorker = worker;
+  if (last.address == address && last.launch == launchCount && last.worker != worker) {
+    launch->sharedStateSite = siteAbove(frame);
+    launch->sharingWorker = worker;
+  }
   last = {address, worker, launchCount};
 }
 
@@ -40,10 +42,13 @@ inline void noteStateStore(const char *address, void *frame) {
   Site &site = sites[launch->lastSite = siteAbove(frame)];
   const bool isInTheTile = first >= 0 && end <= tile::bytes && address >= 0;
   if (site.launch == launchCount && isInTheTile && count == 1 && launch->log->trapRecord < 0 &&
-      launch->accesses < launch->mostAccesses && site.cursor.isOf(worker, store, width) && tile::Log::extend(site.cursor, first))
+      launch->accesses < launch->mostAccesses && site.cursor.isOf(worker, store, width) &&
+      tile::Log::extend(site.cursor, first))
     return void(++launch->accesses);
-  if (site.launch != launchCount || first < 0 || end > tile::bytes)
-    site.launch = launchCount, site.cursor = {};
+  if (site.launch != launchCount || first < 0 || end > tile::bytes) {
+    site.launch = launchCount;
+    site.cursor = {};
+  }
   if (!launch->log->add(site.cursor, worker, launch->lastSite, store, width, first, (end - first) / width) ||
       ++launch->accesses > launch->mostAccesses)
     siglongjmp(escape, endless);
@@ -78,22 +83,32 @@ struct Misalignment {
 } // namespace runtime
 
 #define HERE __builtin_frame_address(0)
-#define HOOKS(width)                                                                           \
-  void __tsan_read##width(void *p) { runtime::logWhole(p, width, false, HERE); }               \
-  void __tsan_write##width(void *p) { runtime::logWhole(p, width, true, HERE); }               \
-  void __tsan_unaligned_read##width(void *p) { runtime::log(p, 1, width, false, HERE); }       \
+#define HOOKS(width)                                                                                                   \
+  void __tsan_read##width(void *p) { runtime::logWhole(p, width, false, HERE); }                                       \
+  void __tsan_write##width(void *p) { runtime::logWhole(p, width, true, HERE); }                                       \
+  void __tsan_unaligned_read##width(void *p) { runtime::log(p, 1, width, false, HERE); }                               \
   void __tsan_unaligned_write##width(void *p) { runtime::log(p, 1, width, true, HERE); }
 // These few atomics are plain accesses on the device, and it has no others.
-#define ATOMIC_LOAD(bits)                                                             \
-  uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t *p, int) {           \
-    return runtime::logWhole(p, bits / 8, false, HERE), *p;                           \
+#define ATOMIC_LOAD(bits)                                                                                              \
+  uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t *p, int) {                                            \
+    runtime::logWhole(p, bits / 8, false, HERE);                                                                       \
+    return *p;                                                                                                         \
   }
 
 extern "C" {
 
-HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
-ATOMIC_LOAD(8) ATOMIC_LOAD(16) ATOMIC_LOAD(32)
-void __tsan_atomic32_store(uint32_t *p, uint32_t value, int) { runtime::log(p, 4, 1, true, HERE), *p = value; }
+HOOKS(1);
+HOOKS(2);
+HOOKS(4);
+HOOKS(8);
+HOOKS(16);
+ATOMIC_LOAD(8);
+ATOMIC_LOAD(16);
+ATOMIC_LOAD(32);
+void __tsan_atomic32_store(uint32_t *p, uint32_t value, int) {
+  runtime::log(p, 4, 1, true, HERE);
+  *p = value;
+}
 void __tsan_atomic_thread_fence(int) {}
 void __tsan_atomic_signal_fence(int) {}
 

@@ -1,4 +1,4 @@
-// Hands builtins, inline assembly and calls of assembly to the interpreter. `guest.py` is the other side.
+// Hands builtins, inline assembly and calls of assembly to the interpreter. See `called_assembly.py`.
 #pragma once
 
 #include <unordered_map>
@@ -8,36 +8,36 @@
 
 namespace runtime {
 
-// Where some assembly lies, and in which register each operand. `scope` stands for the macros that are defined.
-struct Placed {
-  long entry, scope;
-  uint8_t registers[32];
-};
-
+// The answer says where the assembly lies, and in which register each operand. `scope` stands for its macros.
 struct Request {
   const char *text;
   const vertex_tests::Operand *operands;
   long count; // −1: the text is the symbol of a function
-  Placed placed;
+  long entry, scope;
+  uint8_t registers[32];
 };
 
 inline long scope;
 
-inline Placed placed(const char *text, const vertex_tests::Operand *operands, long count) {
-  static std::unordered_map<uint64_t, Placed> known;
+inline Request placed(const char *text, const vertex_tests::Operand *operands, long count) {
+  static std::unordered_map<uint64_t, Request> known;
   uint64_t key = 0;
   const auto mix = [&](uint64_t part) { key = (key ^ key >> 29 ^ part) * 0x9E3779B97F4A7C15u; };
-  mix(reinterpret_cast<uintptr_t>(text)), mix(launch->image), mix(scope);
-  for (long i = 0; i < count; ++i)
-    mix(operands[i].file << 8 | operands[i].count), mix(operands[i].file == 'i' ? operands[i].words[0] : 0);
+  mix(reinterpret_cast<uintptr_t>(text));
+  mix(launch->image);
+  mix(scope);
+  for (long i = 0; i < count; ++i) {
+    mix(operands[i].file << 8 | operands[i].count);
+    mix(operands[i].file == 'i' ? operands[i].words[0] : 0);
+  }
   if (!known.count(key)) {
-    Request request = {text, operands, count, {0, scope}};
+    Request request = {text, operands, count, 0, scope, {}};
     bool isPlaced;
     onTheHostsStack([&] { isPlaced = launch->assemble(&request); });
     if (!isPlaced)
       siglongjmp(escape, refused);
     launch->isa->makeRoom();
-    known[key] = request.placed;
+    known[key] = request;
   }
   return known[key];
 }
@@ -76,7 +76,11 @@ uintptr_t widened(uint32_t address) {
 }
 
 void issue(const char *mnemonic, bool isAux, uint32_t immediate, uint32_t (&words)[8]) {
-  static struct { const char *mnemonic; bool isAux; isa::Semantics run; } recent[64];
+  static struct {
+    const char *mnemonic;
+    bool isAux;
+    isa::Semantics run;
+  } recent[64];
   auto &known = recent[reinterpret_cast<uintptr_t>(mnemonic) % 61];
   if (known.mnemonic != mnemonic || known.isAux != isAux)
     known = {mnemonic, isAux, launch->isa->semantics(mnemonic, isAux)};
@@ -91,7 +95,7 @@ void issue(const char *mnemonic, bool isAux, uint32_t immediate, uint32_t (&word
 }
 
 void runInline(const char *statement, Operand *operands, long count) {
-  const Placed where = placed(statement, operands, count);
+  const Request where = placed(statement, operands, count);
   isa::Thread &t = thread();
   uint32_t results = 0;
   for (long i = 0; i < count; ++i) {
@@ -100,8 +104,10 @@ void runInline(const char *statement, Operand *operands, long count) {
     results |= operand.isWritten ? mask : 0;
     if (!operand.isRead)
       launch->isa->spoil(t, mask);
-    else if (mask)
-      std::copy_n(operand.words, operand.count, t.r + where.registers[i]), t.unset &= ~mask;
+    else if (mask) {
+      std::copy_n(operand.words, operand.count, t.r + where.registers[i]);
+      t.unset &= ~mask;
+    }
   }
   const long site = siteAbove(__builtin_frame_address(0));
   scope = where.scope;
@@ -114,7 +120,8 @@ void runInline(const char *statement, Operand *operands, long count) {
 uint32_t *beginCall() {
   isa::Thread &t = thread();
   launch->isa->spoil(t, 0x7FF | 0xFF << isa::firstA);
-  t.r[isa::link] = isa::returnAddress, t.r[isa::stackPointer] -= argumentBytes;
+  t.r[isa::link] = isa::returnAddress;
+  t.r[isa::stackPointer] -= argumentBytes;
   return t.r;
 }
 

@@ -33,7 +33,11 @@ struct Launch {
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
 };
 
-enum Status { finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused };
+// clang-format off
+enum Status {
+  finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused
+};
+// clang-format on
 
 struct Site {
   uintptr_t hash, frames[depth];

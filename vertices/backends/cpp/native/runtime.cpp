@@ -56,7 +56,8 @@ EXPORT void vertex_begin(Launch *next) {
 EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
   spoilStack(4096);
   mayRoundStochastically |= bool(launch->isa); // its code can turn that on
-  scope = 0, vertex_tests::isWorkerMode = !vertex->isSupervisor;
+  scope = 0;
+  vertex_tests::isWorkerMode = !vertex->isSupervisor;
   if (launch->isa)
     launch->isa->start(launch->isa->team[worker], vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state)));
   return guarded(worker, [&] { return vertex->compute(launch->state, worker); });
@@ -65,7 +66,10 @@ EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
 // For assembly: see `External` in `isa/launch.hpp`.
 EXPORT long vertex_call(long function, long worker, uint32_t *registers, uint32_t *read, uint32_t *written) {
   mayRoundStochastically |= bool(launch->isa);
-  return guarded(worker, [&] { return callees[function](registers, read, written), true; });
+  return guarded(worker, [&] {
+    callees[function](registers, read, written);
+    return true;
+  });
 }
 
 // Takes the place of a `compute` that is only declared.
@@ -82,12 +86,17 @@ EXPORT void vertex_end() {
 EXPORT long vertex_hooks(long (*calls)[2], long room) {
   long count = 0;
   for (const char *behind = __ehdr_start + 5; behind <= etext; ++behind)
-    if (const long hook = hookBefore(behind); hook && count++ < room)
-      calls[count - 1][0] = behind - __ehdr_start, calls[count - 1][1] = hook;
+    if (const long hook = hookBefore(behind); hook && count++ < room) {
+      calls[count - 1][0] = behind - __ehdr_start;
+      calls[count - 1][1] = hook;
+    }
   return count;
 }
 
-EXPORT bool *vertex_reached() { return makeRoomForBlocks(), reached; }
+EXPORT bool *vertex_reached() {
+  makeRoomForBlocks();
+  return reached;
+}
 
 EXPORT void vertex_finish(tile::Log *log, long *cells, long *cursors) { log->finish(cells, cursors); }
 

@@ -1,4 +1,4 @@
-"""Turns each statement of inline assembly into a call of the interpreter. `guest.py` assembles what that call holds."""
+"""Turns each statement of inline assembly into a call of the interpreter. `called_assembly.py` assembles it."""
 
 import itertools
 import json

@@ -1,6 +1,7 @@
 // Assembly gets as much more stack as it declares. For C++ the declarations mean nothing.
 #pragma once
 
+// clang-format off: this is assembly
 #ifdef __ASSEMBLER__
 #define FUNCTION_IS_WORKER "ax"
 .macro DEF_STACK_USAGE bytes, function:vararg

@@ -43,6 +43,7 @@ template <> struct numeric_limits<half> : numeric_limits<float> {
   static constexpr half quiet_NaN() { return half(__builtin_nanf("")); }
 };
 
+// clang-format off: the rest is a table
 #define IN_FLOAT(Result, function) \
   inline Result function(half x) { return Result(function(float(x))); }
 #define IN_FLOAT_2(Result, function) \

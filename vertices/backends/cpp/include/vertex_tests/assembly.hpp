@@ -30,7 +30,8 @@ struct Operand {
 template <class T> VERTEX_TESTS_UNTRACED Operand operand(T value, bool isRead, bool isWritten, bool isImmediate) {
   static_assert(sizeof(T) <= 8, "an operand of inline assembly has at most 64 bits");
   alignas(8) Operand made = {{}, isImmediate ? 'i' : IsFloating<T>::value ? 'a' : 'm', wordsOf<T>, isRead, isWritten};
-  return toWords(made.words, value), made;
+  toWords(made.words, value);
+  return made;
 }
 
 // `inline.py` writes the statement.
@@ -58,7 +59,8 @@ struct Caller<Symbol, Result(Parameters...) noexcept(IsNoexcept)> {
       finishCall(Symbol::text, in.taken, 0, in.stackBytes);
     } else {
       const uint32_t *result = out.next<Result>();
-      return finishCall(Symbol::text, in.taken, out.taken, in.stackBytes), fromWords<Result>(result);
+      finishCall(Symbol::text, in.taken, out.taken, in.stackBytes);
+      return fromWords<Result>(result);
     }
   }
 };

@@ -46,8 +46,10 @@ template <class T> VERTEX_TESTS_UNTRACED void toWords(uint32_t *words, T value) 
     words[0] = narrowed(uintptr_t(value));
   else if constexpr ((std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) <= 4)
     words[0] = uint32_t(value);
-  else
-    words[0] = 0, *reinterpret_cast<T *>(words) = value;
+  else {
+    words[0] = 0;
+    *reinterpret_cast<T *>(words) = value;
+  }
   if constexpr (std::is_same_v<std::remove_cv_t<T>, half>)
     words[0] *= 0x10001;
 }
@@ -59,8 +61,10 @@ struct Convention {
   template <class T> VERTEX_TESTS_UNTRACED uint32_t *next() {
     const unsigned words = wordsOf<T>, first = IsFloating<T>::value ? 16 : 0, end = IsFloating<T>::value ? 22 : 4;
     for (unsigned at = first; at + words <= end; at += words > 1 ? 2 : 1)
-      if (const uint32_t wanted = ((1u << words) - 1) << at; !(taken & wanted))
-        return taken |= wanted, registers + at;
+      if (const uint32_t wanted = ((1u << words) - 1) << at; !(taken & wanted)) {
+        taken |= wanted;
+        return registers + at;
+      }
     stackBytes += words > 1 ? stackBytes % 8 : 0;
     stackBytes += 4 * words;
     return reinterpret_cast<uint32_t *>(uintptr_t(registers[11] + stackBytes - 4 * words));

@@ -39,6 +39,10 @@ template <> struct Narrower<unsigned long, unsigned> : std::common_type<unsigned
 } // namespace vertex_tests
 
 namespace std {
-template <class A, class B> constexpr typename vertex_tests::Narrower<A, B>::type min(A x, B y) { return y < x ? y : x; }
-template <class A, class B> constexpr typename vertex_tests::Narrower<A, B>::type max(A x, B y) { return x < y ? y : x; }
+template <class A, class B> constexpr typename vertex_tests::Narrower<A, B>::type min(A x, B y) {
+  return y < x ? y : x;
+}
+template <class A, class B> constexpr typename vertex_tests::Narrower<A, B>::type max(A x, B y) {
+  return x < y ? y : x;
+}
 } // namespace std

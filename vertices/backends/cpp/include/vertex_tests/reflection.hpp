@@ -51,7 +51,7 @@ template <class T> struct NameOf {
 
 constexpr long impliedBy(poplar::VectorLayout layout) {
   using poplar::VectorLayout;
-  return layout == VectorLayout::SCALED_PTR128 ? 16
+  return layout == VectorLayout::SCALED_PTR128  ? 16
          : layout == VectorLayout::SCALED_PTR64 ? 8
          : layout == VectorLayout::SCALED_PTR32 ? 4
                                                 : 1;
@@ -86,7 +86,8 @@ template <class T, poplar::VectorListLayout Layout, unsigned MinAlign, bool Inte
 struct Declared<poplar::VectorList<T, Layout, MinAlign, Interleaved>> {
   static Field field() {
     Field inner = Declared<T>::field();
-    inner.layout = inner.table = 8 + long(Layout), inner.interleaved = Interleaved;
+    inner.layout = inner.table = 8 + long(Layout);
+    inner.interleaved = Interleaved;
     return with(inner, "rows", nullptr, MinAlign);
   }
 };
@@ -134,9 +135,10 @@ template <class C> void construct(void *, ...) {}
 
 // These call no hook, which would overwrite the rubbish where the frame of `compute` is about to lie.
 template <class C, class... Worker> __attribute__((no_sanitize("thread"))) bool succeeds(C *vertex, Worker... worker) {
-  if constexpr (std::is_void_v<decltype(vertex->compute(worker...))>)
-    return vertex->compute(worker...), true;
-  else
+  if constexpr (std::is_void_v<decltype(vertex->compute(worker...))>) {
+    vertex->compute(worker...);
+    return true;
+  } else
     return vertex->compute(worker...);
 }
 
@@ -150,8 +152,8 @@ template <class C> __attribute__((no_sanitize("thread"))) bool compute(void *obj
 template <class C, class... Fields> bool describe(const char *boundTo, Fields... found) {
   const long workers = std::is_base_of_v<poplar::MultiVertex, C> ? poplar::MultiVertex::numWorkers() : 1;
   add({NameOf<C>::text(), boundTo, new Field[sizeof...(found)]{found...}, sizeof...(found), sizeof(C), workers,
-       std::is_base_of_v<poplar::SupervisorVertex, C>,
-       isExternal<C>(0), [](void *object) { construct<C>(object, 0); }, compute<C>});
+       std::is_base_of_v<poplar::SupervisorVertex, C>, isExternal<C>(0), [](void *object) { construct<C>(object, 0); },
+       compute<C>});
   return true;
 }
 

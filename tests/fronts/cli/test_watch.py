@@ -1,0 +1,88 @@
+"""`--watch`."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+HALVES, ROWS = "ScaledAddSupervisor<half,half,half,false>", "ScaledAdd2D<{0},{0},{0},false>"
+
+
+@contextmanager
+def watching(line, folder):
+    """Gives a function that waits for the next run, and returns its verdicts on variants, and all its text."""
+
+    def next_run():
+        lines = []
+        while not lines or not lines[-1].startswith("Watching"):
+            lines.append(run.stdout.readline())
+            assert lines[-1], lines
+        return [tuple(each.split()[:2]) for each in lines if each.startswith(("ok ", "FAIL "))], "".join(lines)
+
+    command = [sys.executable, "-m", "vertex_tests", *line.split(), "--watch"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+        try:
+            yield next_run
+        finally:
+            run.kill()
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_watching_assembly_and_its_header(write, examples, tmp_path):
+    header = write("cfg.h", "#define ONE 1.0h")
+    kernel = write("k.S", '#include "cfg.h"\n' + (examples / "scaled_add.S").read_text().replace("1.0h", "ONE"))
+    with watching("scaled-add --codelets k.S --size 0 5 -x", tmp_path) as next_run:
+        verdicts, text = next_run()
+        assert verdicts == [("ok", HALVES)] and "Watching 2 files" in text
+        edit(kernel, "// A correct", "\n// Still a correct")
+        assert "not run again: 1 variant" in next_run()[1]
+        edit(header, "1.0h", "2.0h")
+        assert "2 cases of 1 variant: 1 passed, 1 failed" in next_run()[1]
+        edit(header, "2.0h", "3.0h")
+        assert "1 case of 1 variant: 0 passed, 1 failed" in next_run()[1]
+        edit(header, "3.0h", "(")
+        assert "cannot read the expression" in next_run()[1]
+        edit(header, "(", "1.0h")
+        assert next_run()[0] == [("ok", HALVES)]
+
+
+FAMILIES = """
+from vertex_tests import *
+fields = {"x": In("int"), "y": Out("int"), "n": Count()}
+first = Family("First", fields=fields, formula=lambda x: {"y": x + 1})
+second = Family("Second", fields=fields, formula=lambda x: {"y": x + 2})
+"""
+KERNELS = {
+    "k.py": "import vertices\n"
+    + "".join(
+        f"@vertices.kernel('{name}')\ndef k{n}(v, _):\n    v.y[:] = v.x[:] + {n}\n"
+        for n, name in ((1, "First"), (2, "Second"))
+    ),
+    "k.cpp": "#include <poplar/Vertex.hpp>\nusing namespace poplar;\n"
+    + "".join(
+        f"struct {name} : Vertex {{ Input<Vector<int>> x; Output<Vector<int>> y; unsigned n;\n"
+        f"  void compute() {{ for (unsigned i = 0; i < n; ++i) y[i] = x[i] + {n}; }} }};\n"
+        for n, name in ((1, "First"), (2, "Second"))
+    ),
+}
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_only_what_has_changed_runs_again_and_failures_first(name, write, tmp_path):
+    families, kernels = write("families.py", FAMILIES), write(name, KERNELS[name])
+    with watching(f"families.py --codelets {name} --size 3", tmp_path) as next_run:
+        assert next_run()[0] == [("ok", "First"), ("ok", "Second")]
+        edit(kernels, "] + 2", "] + 3")
+        assert next_run()[0] == [("FAIL", "Second")]
+        edit(families, "x + 1", "1 + x")
+        assert next_run()[0] == [("FAIL", "Second"), ("ok", "First")]
+        edit(families, "x + 2", "x + 3")
+        assert next_run()[0] == [("ok", "Second")]
+
+
+def test_there_must_be_something_to_watch(cli):
+    assert cli("scaled-add --watch").is_refused_with("--codelets")

@@ -1,0 +1,56 @@
+"""Launches a kernel under the timeout, and says whose fault an error is."""
+
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import vertices
+from vertex_tests.spec.findings import Finding
+from vertices.backends.protocol import Crash, Kernel, Watch
+from vertices.errors import Unrunnable
+from vertices.machine.launch import Endless, Request, Result
+from vertices.machine.log import Log, thread_name
+from vertices.machine.tile import Tile
+
+_DEVICE_SIDE = str(Path(vertices.__file__).parent)
+
+
+class Launcher(NamedTuple):
+    kernel: Kernel
+    tile: Tile
+    watch: Watch  # times each launch
+
+    def launch(self, request: Request, images: Mapping[str, bytearray] | None = None) -> Result:
+        self.tile.lay(images)
+        return self.launch_as_laid(request)
+
+    def launch_as_laid(self, request: Request) -> Result:
+        kernel, tile, watch = self
+        try:
+            with watch(tile.call.signature.name):
+                result = kernel.launch(tile, request)
+        except Endless as error:  # an alarm can ring outside the kernel's own code
+            return Result(tile.outputs(), Log(tile.numbered), error)
+        if not result.error:
+            return result
+        if isinstance(result.error, Unrunnable):
+            raise Unrunnable(f"{tile.call.signature.name}: {result.error}") from None
+        if isinstance(result.error, OSError | MemoryError) and not _frames_of_the_kernel(result.error):
+            raise result.error
+        return result
+
+
+def crash_finding(error: BaseException, worker: int) -> Finding:
+    frames = _frames_of_the_kernel(error)
+    source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
+    kind = "timeout" if isinstance(error, Endless) else "crash"
+    if isinstance(error, Crash | Endless):
+        return Finding(kind, None, f"{thread_name(worker)} {error}", worker=worker, source=error.source)
+    summary = traceback.format_exception_only(error)[-1].strip()[:1000]
+    lines = "".join(traceback.format_list(frames[-10:])).rstrip()
+    return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)
+
+
+def _frames_of_the_kernel(error: BaseException) -> list[traceback.FrameSummary]:
+    return [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_DEVICE_SIDE)]

@@ -1,0 +1,101 @@
+"""Passes a log in which the sanitizer would find nothing; and where native code can launch the kernel, its reruns."""
+
+import ctypes
+from array import array
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from vertex_tests.judge import plan
+from vertex_tests.judge.plan import Suspects
+from vertex_tests.judge.sanitizer import Accesses
+from vertices.backends.protocol import Traits
+from vertices.machine import padding
+from vertices.machine.arena import numbers
+from vertices.machine.launch import SPAN_BYTES, Result
+from vertices.machine.tile import Tile
+from vertices.model.signature import Signature
+from vertices.toolchain.loops import compiled_loop
+
+MOST_SPANS = 24
+
+
+class Operand(ctypes.Structure):
+    _fields_ = (*numbers("reads writes"), ("guard", ctypes.c_uint8 * padding.GUARD_BYTES))
+
+
+class Launch(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_char_p) for name in ("records", "cells", "phases", "regions", "operands")),
+        *numbers("memory phase_count region_count is_simulator over_read has_threads bytes_past span_count"),
+        ("spans", ctypes.c_long * (SPAN_BYTES // 8 * MOST_SPANS)),
+    )
+
+
+class Rerun(ctypes.Structure):
+    _fields_ = (*numbers("rubbish varied hides pads"), ("covers", ctypes.c_char_p))
+
+
+def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Accesses | None:
+    """None if anything needs a closer look, such as a load of a pure output. The suspects are those still to rerun."""
+    if result.error or result.faults or result.viewed or not tile.extents or not (native := _compiled()):
+        return None
+    log, names = result.log, tile.regions
+    regions = [each for at, rows in enumerate(names.values()) for row in rows for each in (row.start, row.end, at)]
+    bytes_past = array("q", [-1]) * len(names)  # from 0 up: its padding was loaded
+    launch = Launch(
+        log.packed, np.concatenate(log.listed, None).tobytes() if log.listed else b"",
+        array("q", [*log.phases, len(log)]).tobytes(), array("q", regions).tobytes(), _operands(tile.call.signature),
+        tile.memory.address, len(log.phases) + 1, len(tile.numbered), tile.device.simulator, tile.over_read,
+        has_threads, bytes_past.buffer_info()[0],
+    )  # fmt: skip
+    if not native.is_sound(ctypes.byref(launch)):
+        return None
+    padded = {name: past for name, past in zip(names, bytes_past, strict=True) if past >= 0}
+    reruns = _plan(tile.call.signature, bool(result.unset_reads), bool(launch.span_count), bool(padded))
+    reads_past, is_steady = {name: past for name, past in padded.items() if past}, not reruns
+    may_trap = bool(padded and result.invalid_operations)
+    if reruns and result.again and not (may_trap or traits.has_leftovers or (traits.supervises and launch.span_count)):
+        before, after = (
+            b"".join([each[name].tobytes() for name in result.outputs]) for each in (tile.call.values, result.outputs)
+        )
+        is_steady = native.is_steady(
+            ctypes.byref(launch), ctypes.byref(result.again), reruns, len(reruns), before, after
+        )
+    if is_steady and not traits.unlogged_stores:
+        tile.vouch()
+    if is_steady:
+        return Accesses(Suspects(), reads_past, {})
+    foreign = bytes(launch.spans)[: SPAN_BYTES * launch.span_count]
+    return Accesses(Suspects(-bool(result.unset_reads), foreign, (), list(padded)), reads_past, {})
+
+
+@lru_cache(maxsize=64)
+def _plan(signature: Signature, *causes: bool) -> "ctypes.Array[Rerun]":
+    unset, foreign, padded = causes
+    steps = plan.steps(Suspects(-unset, bytes(SPAN_BYTES * foreign), (), [""] * padded))
+    reruns = [
+        Rerun(*step.rubbish(round_), bool(step.foreign), bool(step.padded), plan.covers(signature, round_))
+        for _, step in steps
+        for round_ in step.rounds
+    ]
+    return (Rerun * len(reruns))(*reruns)
+
+
+@lru_cache(maxsize=64)
+def _operands(signature: Signature) -> bytes:
+    return b"".join(
+        bytes(Operand(each.reads, each.writes, (*padding.guard(each.format, position),)))
+        for position, each in enumerate(signature.operands.values())
+    )
+
+
+@cache
+def _compiled() -> ctypes.PyDLL | None:
+    """It keeps the interpreter's lock, because the masks are static."""
+    if not (library := compiled_loop(Path(__file__).with_suffix(".cpp"))):
+        return None
+    locking = ctypes.PyDLL(None, handle=library._handle)
+    locking.is_sound.restype = locking.is_steady.restype = ctypes.c_bool
+    return locking
