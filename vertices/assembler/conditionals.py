@@ -10,6 +10,7 @@ class _Open(NamedTuple):
     is_taken: bool
     has_been_taken: bool
     place: Place
+    has_had_else: bool
 
 
 class Conditionals:
@@ -24,12 +25,14 @@ class Conditionals:
         if word.startswith("if"):
             was_taken = not self.is_taken
         elif self._open:
-            _, was_taken, place = self._open.pop()
+            _, was_taken, place, has_had_else = self._open.pop()
+            if has_had_else and word != "endif":
+                raise Refusal(f"{self._mark}{word} follows {self._mark}else")
         else:
             raise Refusal(f"{self._mark}{word} has no {self._mark}if")
         if word != "endif":
             is_taken = not was_taken and (word == "else" or holds())
-            self._open.append(_Open(is_taken, was_taken or is_taken, place))
+            self._open.append(_Open(is_taken, was_taken or is_taken, place, word == "else"))
 
     def check_closed(self) -> None:
         if self._open:

@@ -3,7 +3,7 @@
 import operator
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Union
 
@@ -34,7 +34,7 @@ def _quotient(x: int, y: int) -> int:
     return abs(x) // abs(y) * (-1 if (x < 0) != (y < 0) else 1)
 
 
-_OPERATORS: dict[str, Callable[[int, int], int]] = {
+OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -58,17 +58,8 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 }
 
 
-class Dialect(NamedTuple):
-    binding: Mapping[str, int]  # how tightly each operator binds
-    truth: int  # the value of a comparison that holds
-
-
-def _dialect(truth: int, *levels: str) -> Dialect:
-    return Dialect({each: level for level, operators in enumerate(levels, 1) for each in operators.split()}, truth)
-
-
-LLVM = _dialect(-1, "||", "&&", "== != <> < <= > >=", "+ -", "| ! ^ &", "* / % << >>")
-C = _dialect(1, "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
+_LEVELS = ("||", "&&", "== != <> < <= > >=", "+ -", "| ! ^ &", "* / % << >>")  # LLVM's, from the loosest
+_BINDING = {each: level for level, operators in enumerate(_LEVELS, 1) for each in operators.split()}
 
 _TOKEN = re.compile(
     r"""(?P<real>(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[fh]?|[0-9]+[eE][-+]?[0-9]+[fh]?)(?!\w)
@@ -81,12 +72,12 @@ _TOKEN = re.compile(
 )
 
 
-def combined(name: str, left: Expression, right: Expression, truth: int = -1) -> Expression:
+def combined(name: str, left: Expression, right: Expression) -> Expression:
     if isinstance(left, int) and isinstance(right, int):
-        result = _OPERATORS[name](left, right)
-        return truth * result if isinstance(result, bool) else (result + 2**63) % 2**64 - 2**63
+        result = OPERATORS[name](left, right)
+        return -result if isinstance(result, bool) else (result + 2**63) % 2**64 - 2**63
     if isinstance(left, Address) and isinstance(right, int) and name in "+-":
-        return Address(left.section, _OPERATORS[name](left.offset, right))
+        return Address(left.section, OPERATORS[name](left.offset, right))
     if isinstance(left, Address) and isinstance(right, Address) and name == "-" and left.section is right.section:
         return left.offset - right.offset
     if (parts := getattr(left, "parts", 1) + getattr(right, "parts", 1)) > MOST_PARTS:
@@ -111,12 +102,17 @@ def references(expression: Expression) -> Iterator[str | Address]:
         yield expression
 
 
-def parse(text: str, look_up: Callable[[str], Expression], dialect: Dialect = LLVM) -> Expression:
-    """`look_up` is given each name, and each reference to a numbered label, such as `1f`."""
-    tokens = [(match.lastgroup, match[match.lastgroup or 0]) for match in _TOKEN.finditer(text)]
+def tokens_of(text: str) -> list[tuple[str, str]]:
+    """Each with its kind, the last first."""
+    tokens = [(match.lastgroup or "", match[match.lastgroup or 0]) for match in _TOKEN.finditer(text)]
     if len(tokens) > MOST_PARTS:
         raise Refusal(f"an expression is limited to {MOST_PARTS} parts")
-    tokens.reverse()
+    return tokens[::-1]
+
+
+def parse(text: str, look_up: Callable[[str], Expression]) -> Expression:
+    """`look_up` is given each name, and each reference to a numbered label, such as `1f`."""
+    tokens = tokens_of(text)
     malformed = Refusal(f"cannot read the expression {text.strip()!r}" if tokens else "an operand is missing")
 
     def take(symbol: str) -> bool:
@@ -124,7 +120,7 @@ def parse(text: str, look_up: Callable[[str], Expression], dialect: Dialect = LL
 
     def single() -> Expression:
         if take("("):
-            inner = choice()
+            inner = chain(1)
             if not take(")"):
                 raise malformed
             return inner
@@ -139,22 +135,15 @@ def parse(text: str, look_up: Callable[[str], Expression], dialect: Dialect = LL
         kind, word = tokens.pop() if tokens else ("symbol", "")
         if kind == "symbol":
             raise malformed
-        return look_up(word) if kind in ("name", "label") else _LITERALS[kind or ""](word)
+        return look_up(word) if kind in ("name", "label") else LITERALS[kind](word)
 
     def chain(least: int) -> Expression:
         left = single()
-        while tokens and tokens[-1][0] == "symbol" and (level := dialect.binding.get(tokens[-1][1], 0)) >= least:
-            left = combined(tokens.pop()[1], left, chain(level + 1), dialect.truth)
+        while tokens and tokens[-1][0] == "symbol" and (level := _BINDING.get(tokens[-1][1], 0)) >= least:
+            left = combined(tokens.pop()[1], left, chain(level + 1))
         return left
 
-    def choice() -> Expression:
-        condition = chain(1)
-        if dialect is not C or not take("?"):
-            return condition
-        if_true, _, if_false = choice(), take(":"), choice()
-        return if_true if condition else if_false
-
-    result = choice()
+    result = chain(1)
     if tokens:
         raise malformed
     return result
@@ -179,7 +168,7 @@ def _real(word: str) -> int:
         raise Refusal(f"{word} is too large for its type") from None
 
 
-_LITERALS: dict[str, Callable[[str], int]] = {
+LITERALS: dict[str, Callable[[str], int]] = {
     "number": _integer,
     "real": _real,
     "character": lambda word: {"\\n": 10, "\\t": 9, "\\0": 0}.get(word, ord(word[-1])),

@@ -7,9 +7,11 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
-from vertices.assembler import expressions
+from vertices.assembler import conditions
 from vertices.assembler.conditionals import Conditionals
 from vertices.assembler.places import Line, Place, Refusal
 from vertices.errors import UsageError
@@ -17,7 +19,7 @@ from vertices.errors import UsageError
 DEEPEST_INCLUDE = 64
 MOST_BYTES = 2**23  # of all the text that one file reads
 LONGEST_LINE = 2**18
-MOST_TOKENS = 2_000_000  # that its macros produce
+MOST_TOKENS, MOST_TOKENS_IN_A_LINE = 2_000_000, 2**17  # that its macros produce
 
 _COMMENT = re.compile(r"""'\\?"'|"(?:[^"\\\n]|\\.)*+"?|//(?:\\\n|.)*+|/\*(?s:.*?)(?:\*/|\Z)""")
 _TOKEN = re.compile(r'[A-Za-z_]\w*|\.?\d(?:[eEpP][-+]|[\w.])*|\'"\'|"(?:[^"\\]|\\.)*+"?|##|\s+|.', re.ASCII)
@@ -51,7 +53,7 @@ class Preprocessor:
         self._include_dirs = [Path(folder) for folder in include_dirs]
         self._macros: dict[str, _Macro] = {}
         self._once: set[Path] = set()
-        self._bytes = self._tokens = 0
+        self._bytes = self._tokens = self._most_tokens = 0
         for define in ("__ASSEMBLER__", *defines):
             name, equals, value = define.partition("=")
             try:
@@ -65,15 +67,16 @@ class Preprocessor:
         branches = Conditionals("#")
         while lines:
             text, place = lines.popleft()
+            self._macros["__LINE__"] = _Macro(None, [str(place.line)])
             try:
                 if directive := _DIRECTIVE.match(text):
                     word, rest = directive[1], directive[2].strip()
-                    if word in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
+                    if word in ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif"):
                         self._branch(word, rest, place, branches)
                     elif branches.is_taken:
                         yield from self._obey(word, rest, path, depth)
                 elif branches.is_taken:
-                    yield Line(self._line(text, place, lines), place)
+                    yield Line(self._line(text, lines), place)
             except Refusal as refusal:
                 raise place.refuse(str(refusal)) from None
             except RecursionError:
@@ -91,6 +94,9 @@ class Preprocessor:
             raise UsageError(f"{path}: a file and its headers are limited to {MOST_BYTES:,} bytes")
         if "\0" in text:
             raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8")
+        for found in _COMMENT.finditer(text):
+            if found[0].startswith("/*") and not found[0][2:].endswith("*/"):
+                raise Place(str(path), text.count("\n", 0, found.start()) + 1).refuse("this comment has no */")
         text = without_comments(text, "\\\n")
         pieces: list[str] = []
         for number, piece in enumerate([*text.split("\n"), ""], 1):
@@ -105,22 +111,26 @@ class Preprocessor:
             pieces = []
 
     def _branch(self, word: str, rest: str, place: Place, branches: Conditionals) -> None:
-        condition = {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}"}.get(word, rest)
-        branches.follow(word, place, lambda: self._holds(condition, Path(place.file)))
+        def holds() -> bool:
+            if word.endswith("def"):
+                return (_name_in(word, rest) in self._macros) != word.endswith("ndef")
+            return self._holds(rest, place)
 
-    def _holds(self, condition: str, path: Path) -> bool:
+        branches.follow(word, place, holds)
+
+    def _holds(self, condition: str, place: Place) -> bool:
         def answer(question: re.Match[str]) -> str:
             name = question[1] or question[2]
-            return "1" if (name in self._macros if name else self._find(question[3], path)) else "0"
+            return " 1 " if (name in self._macros if name else self._find(question[3], Path(place.file))) else " 0 "
 
-        return bool(expressions.parse(self._expanded(_QUESTION.sub(answer, condition)), lambda name: 0, expressions.C))
+        return conditions.holds(_QUESTION.sub(answer, self._expanded(_QUESTION.sub(answer, condition), True)))
 
     def _obey(self, word: str, rest: str, path: Path, depth: int) -> Iterator[Line]:
         """Any other line that starts with # is a comment."""
         if word == "define":
             self._define(rest)
         elif word == "undef":
-            self._macros.pop(rest, None)
+            self._macros.pop(_name_in(word, rest), None)
         elif word == "error":
             raise Refusal(f"#error {rest}")
         elif (word, rest) == ("pragma", "once"):
@@ -142,11 +152,14 @@ class Preprocessor:
         if not (found := _DEFINITION.fullmatch(text)):
             raise Refusal("a macro needs a name")
         names = None if found[2] is None else tuple(each.strip() for each in found[2].split(",") if each.strip())
-        self._macros[found[1]] = _Macro(names, _TOKEN.findall(re.sub(r"(?<!\s)\s*+##\s*+", "##", found[3].strip())))
+        body = re.sub(
+            r"#\s++(\w++)",
+            lambda it: f"#{it[1]}" if it[1] in (*(names or ()), "__VA_ARGS__") else it[0],
+            found[3].strip(),
+        )
+        self._macros[found[1]] = _Macro(names, _TOKEN.findall(re.sub(r"(?<!\s)\s*+##\s*+", "##", body)))
 
-    def _line(self, text: str, place: Place, following: deque[Line]) -> str:
-        if "__LINE__" in text:
-            self._macros["__LINE__"] = _Macro(None, [str(place.line)])
+    def _line(self, text: str, following: deque[Line]) -> str:
         for _ in range(100):
             try:
                 return self._expanded(text)
@@ -156,29 +169,46 @@ class Preprocessor:
                 text += " " + following.popleft().text
         raise Refusal("a macro's arguments have no closing bracket")
 
-    def _expanded(self, text: str) -> str:
+    def _expanded(self, text: str, is_a_condition: bool = False) -> str:
         if self._macros.keys().isdisjoint(_NAME.findall(text)):
             return text
-        return "".join(word for word, _ in self._expand([(word, _FRESH) for word in _TOKEN.findall(text)]))
+        self._most_tokens = min(self._tokens + MOST_TOKENS_IN_A_LINE, MOST_TOKENS)
+        return "".join(
+            word for word, _ in self._expand([(word, _FRESH) for word in _TOKEN.findall(text)], is_a_condition)
+        )
 
-    def _expand(self, tokens: list[Token]) -> list[Token]:
-        waiting, done = tokens[::-1], []
+    def _expand(self, tokens: list[Token], is_a_condition: bool = False) -> list[Token]:
+        waiting, done = tokens[::-1], list[Token]()
         while waiting:
             name, hidden = token = waiting.pop()
             macro = None if name in hidden else self._macros.get(name)
+            if (
+                macro
+                and is_a_condition
+                and next((word for word, _ in reversed(done) if word.strip(" \t(")), "") == "defined"
+            ):
+                macro = None
             if macro and macro.parameters is not None:
                 following = next((word for word, _ in reversed(waiting) if not word.isspace()), "")
                 macro = macro if following == "(" else None
             if not macro:
                 done.append(token)
                 continue
-            body = self._filled(macro, {} if macro.parameters is None else _arguments(name, macro.parameters, waiting))
-            self._tokens += len(body) + 1
-            if self._tokens > MOST_TOKENS:
-                raise Refusal(f"a file's macros are limited to {MOST_TOKENS:,} tokens in all")
-            hidden |= {name}
-            waiting += [(word, more | hidden if more else hidden) for word, more in reversed(body)]
+            arguments = dict[str, list[Token]]()
+            if macro.parameters is not None:
+                arguments, closing = _arguments(name, macro.parameters, waiting)
+                hidden &= closing  # a call that ends outside another macro is no longer within that
+            body, hidden = self._filled(macro, arguments), _union(hidden, frozenset([name]))
+            self._count(len(body) + 1)
+            waiting += [(word, _union(more, hidden) if more else hidden) for word, more in reversed(body)]
         return done
+
+    def _count(self, tokens: int, *, ahead: bool = False) -> None:
+        if self._tokens + tokens > self._most_tokens:
+            raise Refusal(
+                f"macros are limited to {MOST_TOKENS_IN_A_LINE:,} tokens in a line, and {MOST_TOKENS:,} in a file"
+            )
+        self._tokens += tokens * (not ahead)
 
     def _filled(self, macro: _Macro, arguments: dict[str, list[Token]]) -> list[Token]:
         filled: list[Token] = []
@@ -188,20 +218,45 @@ class Preprocessor:
                 continue
             tokens = arguments.get(word, [(word, _FRESH)])
             if word in arguments and before == "#":
-                tokens = [('"' + "".join(text for text, _ in tokens) + '"', _FRESH)]
+                tokens = [(_quoted(tokens), _FRESH)]
             elif word in arguments and "##" not in (before, after):
                 tokens = self._expand(tokens)
+            if (
+                before == "##" and word == "__VA_ARGS__" and filled[-1:] and filled[-1][0] == ","
+            ):  # GNU's optional comma
+                filled[-1:] = [filled[-1], *tokens] if tokens else []
+                continue
             tokens = tokens or [("", _FRESH)]
             if before == "##" and filled:
                 if len(pasted := filled.pop()[0] + tokens[0][0]) > 10_000:
                     raise Refusal("a pasted name is limited to 10,000 characters")
                 tokens = [*((text, _FRESH) for text in _TOKEN.findall(pasted) or [""]), *tokens[1:]]
             filled += tokens
+            self._count(len(filled), ahead=True)
         return [token for token in filled if token[0]]
 
 
-def _arguments(name: str, parameters: tuple[str, ...], waiting: list[Token]) -> dict[str, list[Token]]:
-    """Takes a call's brackets off the reversed tokens."""
+def _name_in(directive: str, text: str) -> str:
+    if not (name := _NAME.match(text)):
+        raise Refusal(f"#{directive} needs a name")
+    return name[0]
+
+
+@lru_cache(maxsize=4096)
+def _union(one: frozenset[str], other: frozenset[str]) -> frozenset[str]:
+    """Many tokens share each."""
+    return one | other
+
+
+def _quoted(tokens: list[Token]) -> str:
+    words = (re.sub(r'(["\\])', r"\\\1", text) if text[0] in "\"'" else text for text, _ in tokens)
+    return '"' + "".join(" " if is_space else "".join(run) for is_space, run in groupby(words, str.isspace)) + '"'
+
+
+def _arguments(
+    name: str, parameters: tuple[str, ...], waiting: list[Token]
+) -> tuple[dict[str, list[Token]], frozenset[str]]:
+    """Takes a call's brackets off the reversed tokens. Also returns the macros that the closing one came out of."""
     while waiting.pop()[0] != "(":
         pass
     given: list[list[Token]] = [[]]
@@ -217,8 +272,12 @@ def _arguments(name: str, parameters: tuple[str, ...], waiting: list[Token]) -> 
             given.append([])
         elif given[-1] or not token[0].isspace():
             given[-1].append(token)
-    given = [each[:-1] if each and each[-1][0].isspace() else each for each in given]
+    for each in given:
+        while each and each[-1][0].isspace():
+            each.pop()
     given += [[]] * (is_variadic and len(given) < len(parameters))
     if len(given) != len(parameters) and (parameters or given != [[]]):
         raise Refusal(f"the macro {name} takes {len(parameters)} arguments, not {len(given)}")
-    return {each.removesuffix("...") or "__VA_ARGS__": tokens for each, tokens in zip(parameters, given, strict=False)}
+    return {
+        each.removesuffix("...") or "__VA_ARGS__": tokens for each, tokens in zip(parameters, given, strict=False)
+    }, token[1]
