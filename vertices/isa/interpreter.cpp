@@ -219,8 +219,10 @@ bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site) {
   std::copy_n(t.r, 32, before);
   return finishes([&] {
     standAt(t, site);
-    for (t.pc = entry; t.pc != returnAddress; issue(t, {}))
+    for (t.pc = entry; t.pc != returnAddress && t.isActive; issue(t, {}))
       countIssue(t);
+    if (!t.isActive)
+      return;
     checkKept(t, before, isFunction ? control::calleeSaved : 0);
     standAt(t, site);
     for (int i = 0; i < 32; ++i)

@@ -37,7 +37,7 @@ _UNTRACED = [
 ]
 _DEBUG_INFORMATION = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
 _AS_ON_THE_DEVICE = ["-fwrapv", "-fno-strict-aliasing", "-fno-access-control", "-fsigned-char"]
-_WATCHED = ["-fsanitize=integer-divide-by-zero", "-fstack-clash-protection", "-fno-omit-frame-pointer"]
+_WATCHED = ["-fsanitize=integer-divide-by-zero,return", "-fstack-clash-protection", "-fno-omit-frame-pointer"]
 _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12vertex_tests9beginCall")
 
 

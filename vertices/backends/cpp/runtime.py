@@ -24,7 +24,7 @@ USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 class Status(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
-    OUT_OF_STACK, IN_ASSEMBLY, REFUSED = range(8, 11)
+    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN = range(8, 12)
 
 
 class Launch(ctypes.Structure):
@@ -98,6 +98,8 @@ class Runtime:
         source = self.source_line(launch.last_site)
         if status == Status.ENDLESS:
             return Endless(f"made {launch.accesses:,} accesses without finishing", source)
+        if status == Status.NO_RETURN:
+            return Crash(f"reached the end of a function that must return a value   ({source})", source)
         if status == Status.INTERRUPTED:
             return Endless("did not finish in time (--timeout)", source)
         number = signal.Signals(launch.signal_number)

@@ -82,6 +82,8 @@ inline void catchSignals() {
     sigaction(signals[i], &action, &usualActions[i]);
 }
 
+[[noreturn]] inline void leave(Status status) { siglongjmp(escape, status + 256); } // never 0
+
 inline void enterBody() {
   try {
     outcome = body() ? finished : returnedFalse;
@@ -89,7 +91,7 @@ inline void enterBody() {
     fprintf(stderr, "%s\n", exception.what());
   } catch (...) {
   }
-  siglongjmp(escape, outcome + 256); // never 0
+  leave(outcome);
 }
 
 // Python cannot run on the small stack.
@@ -125,6 +127,13 @@ inline long guarded(long nextWorker, std::function<bool()> work) {
 }
 
 } // namespace runtime
+
+extern "C" void __ubsan_handle_missing_return(void *) {
+  if (!runtime::running)
+    abort();
+  runtime::launch->lastSite = runtime::siteAbove(__builtin_frame_address(0));
+  runtime::leave(runtime::noReturn);
+}
 
 extern "C" void __ubsan_handle_divrem_overflow(void *, void *, void *) {
   runtime::isDividingByZero = true;

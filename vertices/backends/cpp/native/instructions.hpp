@@ -45,10 +45,13 @@ inline Request placed(const char *text, const vertex_tests::Operand *operands, l
 // The interpreter counts its own invalid steps.
 template <class Step> void interpret(Step step) {
   collectInvalid();
-  if (!step())
-    siglongjmp(escape, inAssembly);
+  const bool isFinished = step();
   if (fetestexcept(FE_INVALID))
     feclearexcept(FE_INVALID);
+  if (!isFinished)
+    siglongjmp(escape, inAssembly);
+  if (!thread().isActive) // it has issued an exit
+    leave(finished);
 }
 
 } // namespace runtime

@@ -35,7 +35,8 @@ struct Launch {
 
 // clang-format off
 enum Status {
-  finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused
+  finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
+  noReturn
 };
 // clang-format on
 

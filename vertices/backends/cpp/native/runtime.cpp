@@ -60,7 +60,7 @@ EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
   vertex_tests::isWorkerMode = !vertex->isSupervisor;
   if (launch->isa)
     launch->isa->start(launch->isa->team[worker], vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state)));
-  return guarded(worker, [&] { return vertex->compute(launch->state, worker); });
+  return guarded(worker, [&] { return vertex->compute(launch->state, worker) != 0; });
 }
 
 // For assembly: see `External` in `isa/launch.hpp`.

@@ -40,7 +40,7 @@ struct Class {
   const Field *fields;
   long fieldCount, size, workers, isSupervisor, external;
   void (*construct)(void *);
-  bool (*compute)(void *, unsigned);
+  unsigned char (*compute)(void *, unsigned); // a bool that was never set may hold any byte
 };
 
 void add(const Class &);
@@ -142,7 +142,7 @@ template <class C, class... Worker> __attribute__((no_sanitize("thread"))) bool 
     return vertex->compute(worker...);
 }
 
-template <class C> __attribute__((no_sanitize("thread"))) bool compute(void *object, unsigned worker) {
+template <class C> __attribute__((no_sanitize("thread"))) unsigned char compute(void *object, unsigned worker) {
   if constexpr (std::is_base_of_v<poplar::MultiVertex, C>)
     return succeeds(static_cast<C *>(object), worker);
   else
