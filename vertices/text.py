@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 def command_line(words: Iterable[str]) -> str:
     """For a shell. A word that is not printable is spelled byte by byte."""
-    return " ".join(_by_bytes(word) if _UNSAFE.search(word) else shlex.quote(word) for word in words)
+    return " ".join(_by_bytes(word) if _UNSAFE.search(word) or "\n" in word else shlex.quote(word) for word in words)
 
 
 def _by_bytes(word: str) -> str:

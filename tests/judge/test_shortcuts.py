@@ -110,16 +110,19 @@ def test_each_mutant_in_a_few_cases(sound):
 
 
 @pytest.mark.parametrize(
-    ("files", "family", "count"), [(["scaled_add.S"], None, 3), (["matvec.S", "matvec.cpp"], "matvec.py", 1)]
+    ("files", "family", "count"), [(["scaled_add.S"], [], 3), (["matvec.S", "matvec.cpp"], ["matvec.py"], 1)]
 )
 def test_some_mutants_in_the_whole_matrix(files, family, count, examples):
     bench = Bench(
-        Settings(codelets=tuple(str(examples / file) for file in files), family=family and str(examples / family))
+        Settings(
+            codelets=tuple(str(examples / file) for file in files),
+            family=tuple(str(examples / each) for each in family),
+        )
     )
     ((name, kernel),), bench.tells_history = bench.kernels.items(), False
     variant = bench.inventory.variants.get(name, HALVES)
     cases = list(matrix.cases(variant, matrix.Fixed(demands=kernel.traits.demands, is_a_users_kernel=True)))
-    chosen, kinds = Random(1).sample([mutant for mutant, _, _ in kernel.mutants(0)], count), set()
+    chosen, kinds = Random(2).sample([mutant for mutant, _, _ in kernel.mutants(0)], count), set()
     for mutant, _, bench.kernels[name] in kernel.mutants(2_000_000):
         if mutant in chosen:
             kinds |= both_ways(bench, cases)

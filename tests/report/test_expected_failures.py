@@ -28,3 +28,21 @@ def test_xfail(cli, kernel_file, body, rules, status, xfailed):
 )
 def test_a_bad_rule(cli, rule, words):
     assert cli("scaled-add --xfail", rule).is_refused_with(words)
+
+
+@pytest.mark.parametrize("how", ["raise ValueError", "os.abort()"])
+def test_the_cases_after_an_expected_crash_run(how, cli, kernel_file):
+    body = f"""
+        if v.scaleB[0] in (1, 2, 257):
+            {how}
+        v.A[0][:] += v.scaleB[0] * v.B[0][:] + (v.scaleB[0] == 290)
+    """
+    line = f"scaled-add --codelets {kernel_file(body)} --size 3 --scale-b {' '.join(map(str, range(300)))}"
+    result = cli(line, "--xfail", "ScaledAdd:crash")
+    assert result.report["summary"] == {"cases": 300, "failed": 1, "skipped": 0, "xfailed": 3}
+    assert [case["id"].split()[2] for case in result.report["cases"]] == [f"scaleB={each}" for each in range(300)]
+
+
+def test_the_cases_after_an_expected_timeout_are_skipped_and_named(cli, kernel_file):
+    result = cli("--size 1 2 3 --timeout 0.2 --xfail ScaledAdd:timeout --codelets", kernel_file("time.sleep(9)"))
+    assert result.report["summary"]["skipped"] == 2 and "not checked: the cases of ScaledAdd2D<float" in result.out

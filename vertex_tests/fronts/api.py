@@ -14,6 +14,7 @@ from vertex_tests.fronts import kept, registry
 from vertex_tests.generate import matrix
 from vertex_tests.generate.flags import job_of
 from vertex_tests.report.coverage import never_run
+from vertex_tests.run.children.pickling import must_be_loaded
 from vertex_tests.run.session import Session
 from vertex_tests.spec import values
 from vertex_tests.spec.cases import GivenCase, VertexCase
@@ -79,7 +80,7 @@ def check(
     found: dict[tuple[str, str | None], Finding] = {}
     unchecked, counts = dict[str, None](), Counter[str]()
     with _session_for_one_call(kernel, chosen, settings) as session:
-        unchecked |= dict.fromkeys(session.inventory.unchecked)
+        unchecked |= dict.fromkeys([*session.inventory.unchecked, *chosen.notes])
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
@@ -106,12 +107,11 @@ def check(
 
 
 def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Settings) -> Session:
-    signatures = [variant.signature for variant in variants]
     if callable(kernel):
-        return Session(settings, signatures, {each.name: PythonKernel.of_a_user(kernel) for each in variants})
+        return Session(settings, variants, {each.name: PythonKernel.of_a_user(kernel) for each in variants})
     if kernel is not None:
         settings = replace(settings, codelets=files_of(kernel))
-    return Session(settings, signatures)
+    return Session(_with_families(settings, variants), variants)
 
 
 def _session_for_one_call(
@@ -119,7 +119,14 @@ def _session_for_one_call(
 ) -> AbstractContextManager[Session]:
     if kernel is None or callable(kernel):
         return session_for(kernel, [variant], settings)
-    return kept.session_for(replace(settings, codelets=files_of(kernel)), variant.signature)
+    return kept.session_for(_with_families(replace(settings, codelets=files_of(kernel)), [variant]), variant)
+
+
+def _with_families(settings: Settings, variants: Sequence[Variant]) -> Settings:
+    """With the files of those that a child must load for itself."""
+    sent = [each for each in variants if settings.codelets and not (settings.debug or each.signature.is_built_in)]
+    files = [values.path(each.command) for each in sent if must_be_loaded(each)]
+    return replace(settings, family=tuple(dict.fromkeys([*settings.family, *files])))
 
 
 def _job(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: matrix.Fixed) -> Job:

@@ -8,30 +8,30 @@ from typing import NamedTuple
 
 from vertex_tests.run.session import Session
 from vertex_tests.spec.settings import Settings
-from vertices.model.signature import Signature
+from vertex_tests.spec.variant import Variant
 
 MOST_KEPT = 4
 
 
 class _Kept(NamedTuple):
     session: Session
-    signatures: dict[str, Signature]  # of all the user's variants that it has been asked for
+    variants: dict[str, Variant]  # all of the user's that it has been asked for
 
 
 _idle: dict[Hashable, _Kept] = {}  # the one that was used last comes last
 
 
 @contextmanager
-def session_for(settings: Settings, signature: Signature) -> Iterator[Session]:
+def session_for(settings: Settings, variant: Variant) -> Iterator[Session]:
     """A child that the caller closes is not kept."""
     environment = frozenset(each for each in os.environb.items() if each[0] != b"PYTEST_CURRENT_TEST")
     key = (settings, os.getcwd(), environment)
-    signatures = {signature.name: signature} if not signature.is_built_in else {}
+    variants = {} if variant.signature.is_built_in else {variant.name: variant}
     if kept := _idle.pop(key, None):
-        kept.signatures.update(signatures)
-        kept.session.load(list(kept.signatures.values()))
+        kept.variants.update(variants)
+        kept.session.load(list(kept.variants.values()))
     else:
-        kept = _Kept(Session(settings, list(signatures.values())), signatures)
+        kept = _Kept(Session(settings, list(variants.values())), variants)
     try:
         yield kept.session
     except BaseException:

@@ -22,7 +22,7 @@ def built_in(only: str | None = None) -> list[Family]:
 
 def own(request: Request) -> Family:
     """All that the user's files declare."""
-    return Family.of(Command(request.settings.family or "", ""), request.inventory.variants.values())
+    return Family.of(Command("", ""), request.inventory.variants.values())
 
 
 def families(request: Request, only: str | None) -> list[Family]:

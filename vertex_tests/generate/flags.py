@@ -103,6 +103,8 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
         for value in fixed.values[name]:
             if isinstance(value, tuple) or not (format.is_float or abs(value) < 2**64):
                 raise UsageError(f"{variant.name}: {name} is one {format.name}, and cannot be {value}")
+            if not (format.is_float or (format.lowest <= value <= format.largest and value % 1 == 0)):
+                yield f"{name} = {value:g} is rounded and wrapped where it is {format}"
             if format.is_float and format.largest < abs(value) < float("inf"):
                 yield (f"{name} = {value:g} saturates at ±{format.largest:g} where it is {format}")
     for name in fixed.values.keys() & signature.counts.keys():

@@ -29,9 +29,16 @@ class Verdict:
 
 
 class Converted(np.ndarray[Any, Any]):
-    """Integers made of floats, some of which are out of their range."""
+    """Integers made of other numbers, which may be out of their range or may have a tolerance."""
 
     source: Array
+    atol: float
+
+    @staticmethod
+    def of(whole: Any, source: Array, atol: float = 0) -> "Converted":
+        converted: Converted = whole.view(Converted)
+        converted.source, converted.atol = source.astype(np.longdouble), atol
+        return converted
 
 
 def arithmetic_for(declared: Arithmetic | None, format: Format, stochastic: bool) -> Arithmetic:
@@ -58,7 +65,11 @@ def exactly(expected: Array, actual: Array, format: Format, source: str = "expec
         floats, ends = expected.source, np.array([format.lowest, format.largest], format.dtype)
         saturated = np.where(floats >= format.largest, ends[1], np.where(floats <= format.lowest, ends[0], expected))
         wrong = wrong[(saturated[wrong] != actual[wrong]) & ~np.isnan(floats[wrong])]
-        return Verdict(wrong, lambda index: f"{source} {number(saturated[index])}", int(np.isnan(floats).sum()))
+        wrong, room = (
+            wrong[abs(actual[wrong] - floats[wrong]) > expected.atol],
+            f" ± {expected.atol:g}" * bool(expected.atol),
+        )
+        return Verdict(wrong, lambda index: f"{source} {number(saturated[index])}{room}", int(np.isnan(floats).sum()))
     return Verdict(wrong, lambda index: f"{source} {number(expected[index])}")
 
 

@@ -54,6 +54,11 @@ class Rules:
             return "passed"
         return "xfailed" if all(self.expecting(variant, finding) for finding in outcome.findings) else "failed"
 
+    def ends_the_job(self, variant: str, outcome: Outcome) -> bool:
+        """Each further timeout would take as long again."""
+        kinds = (each.kind for each in outcome.findings if each.kind == "timeout" or not self.expecting(variant, each))
+        return any(kind in ("crash", "timeout") for kind in kinds)
+
     def unmet(self, ran: Iterable[str], met: Collection[str], elsewhere: Iterable[str] = ()) -> list[str]:
         """Why rules fail the run. One that also names a variant run `elsewhere`, in another shard, cannot."""
         ran, elsewhere = list(ran), list(elsewhere)

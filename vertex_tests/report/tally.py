@@ -53,6 +53,8 @@ class Tally:
             self.coverage = outcome.coverage if outcome else {}
             return
         status = "skipped" if outcome is None else self._absorb(case, outcome)
+        if outcome is None:
+            self.unchecked[f"the cases of {case.vertex} after its first crash, timeout or debugger's stop"] = None
         self.statuses[status] += outcome.cases if outcome else 1
         if self._keep_entries:
             self._entries.write(json.dumps(self._entry(case, status, outcome or Outcome())) + "\n")
@@ -137,10 +139,12 @@ class Tally:
 
     def _replay(self, case: Case) -> str:
         command, *rest = case.replay()
-        family = self._settings.family if self._settings.family != command else None
-        if family and command.endswith(".py"):  # the file that the user named may only import the family
-            command, family = family, None
-        return command_line(["vertex-test", command, *(["--family", family] if family else []), *self._flags, *rest])
+        files = list(dict.fromkeys(self._settings.family))
+        if files and command.endswith(".py"):  # a file that the user named may only import the family
+            command = files.pop(0)
+        return command_line(
+            ["vertex-test", command, *(word for file in files for word in ("--family", file)), *self._flags, *rest]
+        )
 
     def _described(self, failure: Failure) -> str:
         case = failure.smallest

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, tee
 from typing import TypeGuard
 
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.shortcuts import values
+from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run.bench import SMALL, Bench
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
@@ -21,11 +22,14 @@ AHEAD = 32
 Announce = Callable[[int], object]  # is told the position of a case before its kernel may run
 
 
-def outcomes(bench: Bench, cases: Iterable[Case], announce: Announce = lambda position: None) -> Iterator[Outcome]:
-    """One for each case, up to the first that crashes or hangs."""
-    for outcome in _outcomes(bench, cases, announce):
+def outcomes(
+    bench: Bench, cases: Iterable[Case], announce: Announce = lambda position: None, rules: Rules | None = None
+) -> Iterator[Outcome]:
+    """One for each case, up to the first that hangs, or crashes when no rule expects it."""
+    cases, again = tee(cases)
+    for outcome, case in zip(_outcomes(bench, cases, announce), again, strict=False):
         yield outcome
-        if outcome.is_fatal or bench.has_debugged:
+        if bench.has_debugged or (outcome.findings and (rules or Rules()).ends_the_job(case.vertex, outcome)):
             return
 
 

@@ -32,6 +32,7 @@ from vertices.model import declared
 from vertices.model.call import Call
 from vertices.model.formats import Array
 from vertices.model.signature import Signature
+from vertices.toolchain.reading import Reading
 
 CALLS_IN_A_ROW = 4
 SMALL = 2048  # a case's weight
@@ -54,6 +55,7 @@ class Bench:
         functions: Mapping[str, Kernel] | None = None,
         watch: Watch = unwatched,
         publish: Callable[[Snapshot], object] = lambda snapshot: None,
+        reading: Reading | None = None,
     ) -> None:
         self.settings = settings
         self.watch = watch
@@ -62,7 +64,9 @@ class Bench:
         self.workload, self._memory = Workload(), Memory()
         self.tells_history = True
         rounding.compiled_conversions()  # built now, because a launch is timed
-        self.kernels, self._portable, self.inventory = codelets.load(settings, signatures, watch)
+        if not reading and (settings.codelets or settings.family):  # a child has begun already
+            codelets.begin_imports(settings)
+        self.kernels, self._portable, self.inventory = codelets.load(settings, signatures, watch, reading or Reading())
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
@@ -93,7 +97,7 @@ class Bench:
             self.settings = usual
 
     def kernel_for(self, variant: Variant) -> Kernel:
-        if variant.name in self.kernels:
+        if variant.name in self.kernels and not self.inventory.has_replaced(variant):
             return self.kernels[variant.name]
         if variant.signature.emulator:
             return emulating(variant.signature)

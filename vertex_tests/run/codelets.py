@@ -1,13 +1,17 @@
 """Loads a user's files: the kernels that they define, and the families that they declare."""
 
-from collections.abc import Callable, Iterable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
-from vertices.backends.protocol import Kernel, Loaded, Wanted, Watch
+from vertex_tests.spec.variant import Variant
+from vertices.backends.protocol import Kernel, Loaded, Wanted, Watch, unwatched
+from vertices.backends.python.imports import IMPORTER
 from vertices.backends.registry import backend_for, shared_out
 from vertices.errors import FAMILY_HINT, UsageError
 from vertices.families.catalogue import built_in
@@ -19,9 +23,9 @@ Portable = dict[str, Callable[[], Kernel | None]]  # builds the plain C++ of a v
 
 
 def load(
-    settings: Settings, signatures: Iterable[Signature], watch: Watch
+    settings: Settings, signatures: Iterable[Signature], watch: Watch, reading: Reading
 ) -> tuple[dict[str, Kernel], Portable, Inventory]:
-    inventory, kernels, portable = Inventory(reading=Reading(settings.include_dir)), dict[str, Kernel](), Portable()
+    inventory, kernels, portable = Inventory(), dict[str, Kernel](), Portable()
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
     wanted = Wanted(
@@ -33,7 +37,7 @@ def load(
         settings.define,
         settings.undefine,
         settings.timeout,
-        inventory.reading,
+        reading,
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     if not any(backend_for(path).is_built for path in paths) and (
@@ -42,10 +46,11 @@ def load(
         raise UsageError("--bind, -I, -D and -U apply to C++ and assembly files, and --codelets names none")
 
     def take(loaded: Loaded, files: Iterable[Path]) -> None:
-        for family in _families_among(loaded.declarations):
-            inventory.variants.update(family)
-            inventory.family_digests |= {name: _digest(variant.signature, loaded) for name, variant in family.items()}
-            known.update({name: variant.signature for name, variant in family.items()})
+        for name, variant in _declared(loaded, inventory.variants).items():
+            inventory.variants[name], known[name] = variant, variant.signature
+            inventory.family_digests[name] = _digest(variant.signature, loaded)
+            inventory.declaring_files |= dict.fromkeys(map(str, files))
+            inventory.notes += [f"your {name} takes the place of the built-in one"] * (name in built_in())
         portable.update(loaded.portable)
         inventory.notes += loaded.notes
         inventory.unchecked += loaded.unchecked
@@ -57,16 +62,52 @@ def load(
             if kernels.setdefault(name, kernel) != kernel:
                 raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 
-    if settings.family and (file := _existing(settings.family)) not in paths:
-        loaded = backend_for(file).load([file], wanted)
-        take(replace(loaded, kernels=[]) if paths else loaded, [file])  # --codelets takes the place of its kernels
+    families = [_existing(path) for path in dict.fromkeys(settings.family)]
+    reading.add_sources([*families, *paths])
+    for file in families:
+        if file not in paths:
+            loaded = backend_for(file).load([file], wanted)
+            take(replace(loaded, kernels=[]) if paths else loaded, [file])  # --codelets takes the place of its kernels
     for backend, files in shared_out(paths):
-        take(backend.load(files, wanted), files)
-    if settings.family and not inventory.variants:
-        raise UsageError(f"{settings.family} declares no Family; to test its kernels, give it with --codelets")
-    if paths or settings.family:
+        for some in [files] if backend.is_built else [[file] for file in files]:
+            take(backend.load(some, wanted), some)
+    for file in families:
+        if str(file) not in inventory.declaring_files:
+            raise UsageError(f"{file} declares no Family; to test its kernels, give it with --codelets")
+    if paths or families:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
     return kernels, portable, inventory
+
+
+def begin_imports(settings: Settings) -> None:
+    files = [Path(file).absolute() for file in (*settings.family, *settings.codelets)]
+    IMPORTER.begin([file for file in files if file.suffix.lower() == ".py"])
+
+
+def variants_again(settings: Settings, inventory: Inventory) -> dict[str, Variant]:
+    """For the parent, once a child has shown that the files load. What they print has been printed there."""
+    variants, wanted = dict[str, Variant](), Wanted({}, device_named(settings.device_type), unwatched)
+    if inventory.declaring_files:
+        begin_imports(settings)
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.TextIOWrapper(io.BytesIO())):
+        for file in map(Path, inventory.declaring_files):
+            variants |= _declared(backend_for(file).load([file], wanted), variants)
+    return variants
+
+
+def _declared(loaded: Loaded, earlier: Mapping[str, Variant]) -> dict[str, Variant]:
+    """A file may run twice, as one that is named and as one that is imported."""
+    found: dict[str, Variant] = {}
+    for family in _families_among(loaded.declarations):
+        for name, variant in family.items():
+            first = found.setdefault(name, variant)
+            other = first if first is not variant else earlier.get(name, variant)
+            is_alike = (other.command, other.signature.origin) == (variant.command, variant.signature.origin)
+            if first is not variant or not is_alike:
+                raise UsageError(
+                    f"{name} is declared twice, at {other.signature.origin} and at {variant.signature.origin}"
+                )
+    return found
 
 
 def _families_among(values: Iterable[object]) -> Iterator[Family]:

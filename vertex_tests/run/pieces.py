@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.workload import Workload
@@ -23,6 +24,7 @@ class Piece(NamedTuple):
     workload: Workload = Workload()  # of the job's earlier pieces
     wants_coverage: bool = False
     lists_passes: bool = True
+    rules: Rules = Rules()
 
     def cases(self) -> list[Case]:
         return next(islice(cut(self.source), self.number, None), [])[self.part]
@@ -60,10 +62,12 @@ class Answerer:
         while self._number <= piece.number:
             cases, self._next, self._number = self._next[piece.part], next(self._uncut, []), self._number + 1
         bench, self._bench.workload = self._bench, piece.workload
-        results = list(zip(cases, batches.outcomes(bench, cases, self._announce), strict=False))
+        results = list(zip(cases, batches.outcomes(bench, cases, self._announce, piece.rules), strict=False))
         kernel = bench.kernels.get(cases[0].vertex) if cases else None
         coverage = kernel.coverage() if isinstance(kernel, HasCoverage) else Coverage()  # which clears it
-        stops = bench.has_debugged or any(outcome.is_fatal for _, outcome in results[-1:])
+        stops = bench.has_debugged or any(
+            piece.rules.ends_the_job(case.vertex, outcome) for case, outcome in results[-1:]
+        )
         results = results if piece.lists_passes else _folded(results)
         return Answer(results, bench.workload, coverage if piece.wants_coverage else {}, not self._next, stops)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import NamedTuple, Protocol
 
+from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run import pieces
 from vertex_tests.run.children.isolation import POLL_SECONDS, Child, Death
 from vertex_tests.run.children.process import spares
@@ -30,6 +31,7 @@ class Event(NamedTuple):
 
 
 class ProcessPool(Protocol):
+    rules: Rules
     here: Answerer | None  # if this process can run cases too
 
     def children(self) -> list[Child]: ...
@@ -46,8 +48,8 @@ class _Task:
 class _Progress:
     """A job's pieces may be answered in any order, and count in their own. Only an answer says which is the last."""
 
-    def __init__(self, index: int, job: Job, lists_passes: bool) -> None:
-        self.index, self.job, self._lists_passes = index, job, lists_passes
+    def __init__(self, index: int, job: Job, lists_passes: bool, rules: Rules) -> None:
+        self.index, self.job, self._lists_passes, self._rules = index, job, lists_passes, rules
         self.workload, self.coverage = Workload(), Coverage()
         self.is_steady = True  # the last piece left the workload as it was, so the next probably will
         self.is_abandoned = self._has_findings = False
@@ -56,7 +58,9 @@ class _Progress:
 
     def _begin(self, source: Iterable[Case]) -> None:
         wants_coverage = self.job.is_surveyed or bool(self.job.search)
-        first = Piece(source, next(_tokens), 0, wants_coverage=wants_coverage, lists_passes=self._lists_passes)
+        first = Piece(
+            source, next(_tokens), 0, wants_coverage=wants_coverage, lists_passes=self._lists_passes, rules=self._rules
+        )
         self.tasks, self._has_cases = deque([_Task(first)]), False
 
     def next_task(self) -> _Task | None:
@@ -76,11 +80,13 @@ class _Progress:
         piece = task.piece
         if not (cases := piece.cases()[death.position :]):  # it had none to run
             raise UsageError(f"cannot go on: {death.outcome.findings[0].message}")
-        fatal = piece.part.start + death.position
-        task.piece = piece._replace(part=slice(fatal, piece.part.stop))
-        task.answer = Answer([(cases[0], death.outcome)], piece.workload, {}, stops=True)
-        if death.position and task in self.tasks:
-            self.tasks.insert(self.tasks.index(task), _Task(piece._replace(part=slice(piece.part.start, fatal))))
+        fatal, stops = piece.part.start + death.position, self._rules.ends_the_job(cases[0].vertex, death.outcome)
+        task.piece = piece._replace(part=slice(fatal, fatal + 1))
+        task.answer = Answer([(cases[0], death.outcome)], piece.workload, {}, stops=stops)
+        if task in self.tasks:
+            self.tasks.insert(self.tasks.index(task) + 1, _Task(piece._replace(part=slice(fatal + 1, piece.part.stop))))
+            if death.position:
+                self.tasks.insert(self.tasks.index(task), _Task(piece._replace(part=slice(piece.part.start, fatal))))
 
     def events(self) -> Iterator[Event]:
         """Of the pieces whose turn has come."""
@@ -90,7 +96,9 @@ class _Progress:
                 self.tasks.appendleft(_Task(piece))
                 return
             self.is_steady, self.workload = answer.workload == self.workload, answer.workload
-            self._has_findings |= any(outcome.findings for _, outcome in answer.results)
+            self._has_findings |= any(
+                self._rules.status(case.vertex, outcome) == "failed" for case, outcome in answer.results
+            )
             self._has_cases |= bool(answer.results)
             merge(self.coverage, answer.coverage)
             yield from (Event(self.index, *each) for each in answer.results)
@@ -189,7 +197,7 @@ class Schedule:
             if progress.tasks and not progress.tasks[0].is_given:
                 return progress, progress.tasks[0]
         if self._waiting:
-            self._open.append(progress := _Progress(*self._waiting.popleft(), self._lists_passes))
+            self._open.append(progress := _Progress(*self._waiting.popleft(), self._lists_passes, self._pool.rules))
             return progress, progress.tasks[0]
         for progress in self._open:
             if progress.is_steady and len(progress.tasks) <= 4 * self._processes and (task := progress.next_task()):

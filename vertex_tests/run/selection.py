@@ -41,7 +41,7 @@ def select(
     for choice in (family.choose(request) for family in families):
         taken, remarks = take(choice)
         items += taken
-        notes += [*choice.notes, *remarks]
+        notes += [*choice.notes, *remarks, *(note for each in request.select(choice.variants) for note in each.notes)]
         undefined += request.undefined(choice.variants)
     return Selection(items, list(dict.fromkeys(notes)), request.unchecked(), undefined)
 

@@ -1,13 +1,16 @@
 """Runs jobs: in this process where that is safe and fast enough, and otherwise in children."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from vertex_tests.report.expected_failures import Rules
+from vertex_tests.run import codelets
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.children.isolation import Child
-from vertex_tests.run.children.pickling import Errand, packed
+from vertex_tests.run.children.pickling import Errand, Load, packed
 from vertex_tests.run.children.process import spares
 from vertex_tests.run.pieces import Answerer
 from vertex_tests.run.schedule import Event, Schedule
@@ -15,11 +18,12 @@ from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Kernel, unwatched
-from vertices.backends.python.imports import make_importable
+from vertices.backends.registry import backend_for
 from vertices.machine.devices import device_named
 from vertices.model import declared
-from vertices.model.signature import Signature
+from vertices.toolchain.reading import Reading
 
 T = TypeVar("T")
 
@@ -30,40 +34,51 @@ class Session:
     def __init__(
         self,
         settings: Settings,
-        signatures: Sequence[Signature] = (),
+        variants: Sequence[Variant] = (),
         functions: Mapping[str, Kernel] | None = None,
         *,
         is_isolated: bool = False,
+        reading: Reading | None = None,
     ) -> None:
-        self.settings = settings
+        self.settings, self.reading = settings, reading or Reading()
+        self.rules = Rules()  # a crash that they expect does not end a job
         self.bench: Bench | None = None
         self.here: Answerer | None = None
-        self._signatures = signatures
         self._children: list[Child] = []
+        self._named: dict[str, Variant] = {}  # that the children load too
+        self._request: Load | None = None
         device_named(settings.device_type)
         declared.SECONDS.set(0 if settings.debug else settings.timeout)
         if settings.compare_cycles and settings.compare_cycles.lower() != "estimated":
             device_named(settings.compare_cycles)
         self._stays_here = bool(functions) or settings.debug
-        files = [*settings.codelets, *filter(None, [settings.family])]
-        if self._stays_here or not (files or is_isolated):
+        self._variants = list(variants)
+        if self._stays_here or not (settings.codelets or settings.family or is_isolated):
             watch = alarm(settings.timeout) if functions and not settings.debug else unwatched
-            self.bench = Bench(settings, signatures, functions, watch)
+            self.bench = Bench(settings, [each.signature for each in variants], functions, watch)
             self.here = Answerer(self.bench)
             self.inventory: Inventory = self.bench.inventory
-            return
-        for file in files:
-            make_importable(Path(file).absolute())  # a family's formula comes back to this process
-        self.load()
+        else:
+            self.load(variants)
 
-    def load(self, signatures: Sequence[Signature] | None = None) -> None:
-        """Or load again, where the files have changed."""
-        if signatures is not None and list(signatures) != list(self._signatures):
-            self._signatures = signatures
-            vars(self).pop("_wanted", None)
+    def load(self, variants: Sequence[Variant]) -> None:
+        """Or load again, unless nothing has changed. Python files always run again, because they may have state."""
+        changed, files = (
+            self.reading.changed() if self._request else [],
+            (*self.settings.codelets, *self.settings.family),
+        )
+        is_built = all(backend_for(Path(file)).is_built for file in files)
         try:
             for child in self.children():
-                child.close() if child.has_ended else child.load(self.settings, self._wanted)
+                if child.has_ended or not all(each.is_source for each in changed):  # it may hold a stale library
+                    child.close()
+            if changed or not (
+                is_built and self._request and (self._variants, self._request.path) == (variants, sys.path)
+            ):
+                self.reading = Reading() if self._request else self.reading
+                self._variants, self._request = list(variants), None
+                for child in self.children():
+                    child.load(self._load_request(), self.reading)
             while spares or not self.children():
                 self.start_child()
             self.inventory = self._children[0].wait_until_loaded(self._children[1:])
@@ -71,9 +86,20 @@ class Session:
             self.close()
             raise
 
-    @cached_property
-    def _wanted(self) -> bytes:
-        return packed((self.settings, self._signatures))
+    def load_families_here(self) -> None:
+        """For a front that selects among the variants which the files declare."""
+        if not self.bench:
+            self.inventory.variants = codelets.variants_again(self.settings, self.inventory)
+            self._named |= self.inventory.variants
+
+    def _load_request(self) -> Load:
+        if not self._request:
+            self._named |= {
+                each.name: each for each in self._variants if os.path.abspath(each.command) in self.settings.family
+            }
+            whole = [each.signature for each in self._variants if each.name not in self._named]
+            self._request = Load(list(sys.path), self.settings, packed(whole))
+        return self._request
 
     def run(self, jobs: Sequence[Job], processes: int = 1, *, lists_passes: bool = True) -> Iterator[Event]:
         """Unless it `lists_passes`, one event may stand for many cases."""
@@ -105,8 +131,8 @@ class Session:
         return self._children
 
     def start_child(self) -> None:
-        self._children.append(child := Child())
-        child.load(self.settings, self._wanted)
+        self._children.append(child := Child(self._named))
+        child.load(self._load_request(), self.reading)
 
     def close(self) -> None:
         for child in self._children:

@@ -1,13 +1,14 @@
 """Writes a family for each class of some C++ files, from its fields."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from vertex_tests.run.bench import Bench
-from vertex_tests.spec.settings import Files
+from vertex_tests.spec.settings import Files, Settings
 from vertices.backends.cpp.loading import classes_of
 from vertices.backends.cpp.reflection import ClassInfo, format_named, type_name
 from vertices.backends.protocol import Wanted
@@ -16,6 +17,7 @@ from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
 from vertices.model import names
 from vertices.model.formats import SPELLINGS
+from vertices.text import command_line
 
 _A_COUNT = re.compile(r"^n$|^num|size|count|len|elem", re.IGNORECASE)
 _KINDS = {b"Input": "In", b"Output": "Out", b"InOut": "InOut"}
@@ -35,9 +37,9 @@ def family_file(files: Files, bench: Bench) -> str:
             groups.setdefault(key, []).append(names.split(name)[1])
     families = [_family(index, *key, combinations) for index, (key, combinations) in enumerate(groups.items())]
     used = sorted({"Family", *re.findall(r"\b(Count|In|InOut|Out|Value)\(", "".join(families))})
-    lines = [
-        "# Run this with: vertex-test THIS_FILE.py --codelets " + " ".join(ascii(path.name)[1:-1] for path in paths)
-    ]
+    flags = Settings(include_dir=files.include_dir, define=files.define, undefine=files.undefine).flags()
+    spelled = [name if (name := os.path.relpath(path))[0] not in "-@" else f"./{name}" for path in paths]
+    lines = ["# Run this with: " + command_line(["vertex-test", "THIS_FILE.py", *flags, "--codelets", *spelled])]
     lines += [f"# {name} is built in, and needs no family." for name in classes if name in built_in()]
     lines += ["import numpy as np\n"] * ("np.dtype" in "".join(families))
     return "\n".join([*lines, f"from vertex_tests import {', '.join(used)}", "".join(families)])

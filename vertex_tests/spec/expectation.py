@@ -69,7 +69,12 @@ def near(call: Call, name: str, tolerance: Tolerance, source: str, *answers: Any
 
     def around(format: Format, *values: Any) -> Term | Array:
         if not format.is_float:
-            return _in_type(format, values[0])
+            whole = _in_type(format, values[0])
+            return (
+                Converted.of(whole, np.ravel(values[0]), tolerance.atol)
+                if tolerance.atol and format is not BOOL
+                else whole
+            )
         exact, other = (np.ravel(each).astype(np.float64) for each in (values[0], values[-1]))
         both = intervals.hull(Interval.point(exact), Interval.point(other))
         # Below a power of two, an ULP is half as large.
@@ -104,7 +109,27 @@ def objection(variant: Variant, call: Call, results: Mapping[str, Array]) -> str
         return f"`accept` at {declared.place_of(variant.accept, error)} fails an assertion" + f": {error}" * bool(
             str(error)
         )
-    return None if answer is None or np.all(answer) else f"`accept` at {declared.place_of(variant.accept)} says no"
+    if not (answer is None or _is_truth(answer)):
+        raise UsageError(
+            f"{what} at {declared.place_of(variant.accept)} must return a bool, an array of them or None, "
+            f"not {answer!r:.80}"
+        )
+    return (
+        None
+        if answer is None or np.all(np.asarray(answer))
+        else f"`accept` at {declared.place_of(variant.accept)} says no"
+    )
+
+
+def _is_truth(answer: Any) -> bool:
+    """Whole numbers will do if they are 0 or 1, and so will a list that is empty."""
+    try:
+        array = np.asarray(answer)
+    except (ValueError, TypeError):
+        return False
+    return (
+        array.dtype.kind == "b" or not array.size or (array.dtype.kind in "iu" and bool(np.isin(array, (0, 1)).all()))
+    )
 
 
 def masks(call: Call) -> dict[str, Array]:
@@ -228,8 +253,6 @@ def _in_type(format: Format, result: Any) -> Term | Array:
             and format is not BOOL
             and not np.all((value >= format.lowest) & (value < format.largest))
         ):
-            converted = value.astype(format.dtype).view(Converted)
-            converted.source = value
-            return converted
+            return Converted.of(value.astype(format.dtype), value)
         return (np.asarray(value % 2**64, np.uint64) if value.dtype == object else value).astype(format.dtype)
     return result if isinstance(result, Term) else Leaf(np.asarray(result))

@@ -17,10 +17,8 @@ from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.variant import Tolerance, Variant
 from vertices import arguments
 from vertices.errors import UsageError
-from vertices.families.catalogue import built_in
-from vertices.model import names
+from vertices.model import declared, names
 from vertices.model.call import Call, scope_of
-from vertices.model.declared import origin
 from vertices.model.fields import Field
 from vertices.model.formats import format_of
 from vertices.model.signature import every, look_up
@@ -69,18 +67,18 @@ class Family(Mapping[str, Variant]):
         _check_expectation(pattern, formula, reference, accept)
         tolerance = _tolerance(pattern, {"ulps": ulps, "rtol": rtol, "atol": atol}, formula, reference)
 
-        self.pattern, self.command = pattern, Command(_declaring_file(), pattern)
+        file, is_top_level = _declaring_file()
+        self.pattern, self.command = pattern, Command(file, pattern)
         self._variants = {}
         for signature in declare(
-            pattern, fields, workers=workers, combinations=combinations, dims=dims, origin=origin()
+            pattern, fields, workers=workers, combinations=combinations, dims=dims, origin=declared.origin()
         ):
             if not signature.results:
                 raise UsageError(f"{pattern} has no Out or InOut field, and no State")
-            if signature.name in built_in():
-                raise UsageError(f"{signature.name} is built in; give your family another name")
             self._variants[signature.name] = Variant(
                 signature,
-                command=self.command.name,
+                command=file,
+                can_be_loaded=is_top_level,
                 formula=formula if callable(formula) else None,
                 reference=reference if callable(reference) else None,
                 accept=accept,
@@ -96,6 +94,7 @@ class Family(Mapping[str, Variant]):
             )
         if not self._variants:
             raise UsageError(f"{pattern} has no variant: a list of choices is empty")
+        declared.made(self, file)
 
     @classmethod
     def of(
@@ -120,7 +119,7 @@ class Family(Mapping[str, Variant]):
         return look_up(name, self._variants)
 
     def __contains__(self, name: object) -> bool:
-        return names.canonical(str(name)) in self._variants
+        return names.among(str(name), self._variants) in self._variants
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._variants)
@@ -181,10 +180,11 @@ def _estimate(cycles: Any, call: Call, device: object) -> int:
     return int(estimate)
 
 
-def _declaring_file() -> str:
-    """The file whose top level is making a family, itself or through a factory."""
+def _declaring_file() -> tuple[str, bool]:
+    """The file whose top level is making a family, itself or through a factory; or else the caller's, and False."""
     frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
     imported = (
         each for each in frames if each.f_code.co_name == "<module>" and each.f_globals.get("__name__") != "__main__"
     )
-    return next(imported, frames[0]).f_globals.get("__file__", "FAMILY.py")
+    top = next(imported, None)
+    return (top or frames[0]).f_globals.get("__file__", "FAMILY.py"), bool(top and "__file__" in top.f_globals)

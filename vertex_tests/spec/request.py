@@ -13,26 +13,28 @@ from vertices.backends.protocol import Traits
 from vertices.errors import UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Demands
-from vertices.model.names import canonical, selects
-from vertices.toolchain.reading import Reading
+from vertices.model.names import among, selects
 
 _USUAL = Traits()
 
 
 @dataclass
 class Inventory:
-    """What the user's files hold, in a form that can leave the process that loaded them."""
+    """What the user's files hold, in a form that can leave the process that loaded them. Only `variants` cannot."""
 
     defined: dict[str, Traits] | None = None  # None: the built-in emulators are under test
     variants: dict[str, Variant] = field(default_factory=dict)  # of the user's own families
     family_digests: dict[str, str] = field(default_factory=dict)  # for each of those, of its declaration
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
-    reading: Reading = field(default_factory=Reading)
+    declaring_files: dict[str, None] = field(default_factory=dict)
+
+    def has_replaced(self, variant: Variant) -> bool:
+        return variant.signature.is_built_in and variant.name in self.variants
 
     def demands_of(self, variant: Variant) -> Demands:
         """Refuses a variant whose kernel cannot run."""
-        traits = (self.defined or {}).get(variant.name, _USUAL)
+        traits = _USUAL if self.has_replaced(variant) else (self.defined or {}).get(variant.name, _USUAL)
         if traits.refusal:
             raise UsageError(traits.refusal)
         return traits.demands
@@ -85,12 +87,12 @@ class Request:
         """Whether --vertex and --vertexRE let a variant or an operation through."""
         if self.names.vertexRE:
             return selects(self.names.vertexRE, name)
-        wanted = [canonical(each).lower() for each in self.names.vertex]
+        wanted = [among(each, self.inventory.variants).lower() for each in self.names.vertex]
         return not wanted or name.lower() in wanted or name.partition("<")[0].lower() in wanted
 
     def select(self, variants: Iterable[Variant]) -> list[Variant]:
         """Those that are named and, if the user gave kernels, that have one."""
-        defined = self.inventory.defined
+        defined, variants = self.inventory.defined, [each for each in variants if not self.inventory.has_replaced(each)]
         return [each for each in variants if self.is_named(each.name) and (defined is None or each.name in defined)]
 
     def undefined(self, variants: Sequence[Variant]) -> list[str]:

@@ -25,7 +25,7 @@ class Names:
 @dataclass(frozen=True)
 class Files:
     codelets: Texts = option("FILE…", path, "test these .S, .cpp or .py kernels, and only the variants they define")
-    family: str | None = option("FILE", path, "a .py file that declares families of your own", replayed=False)
+    family: Texts = option("FILE+", path, "a .py file that declares families of your own", replayed=False)
     bind: Texts = option("CLASS=VARIANT…", str, "judge a C++ class, or an assembly symbol, as that variant")
     include_dir: Texts = option("DIR+", path, "passed to the preprocessor", aliases=("-I",))
     define: Texts = option("NAME[=VALUE]+", str, "passed to the preprocessor", aliases=("-D",))
@@ -56,7 +56,8 @@ class Settings(Files):
     ignore_data: bool = switch("do not judge the results' values")
     print_buffers: bool = switch("print every case's inputs and outputs", replayed=False)
     report: bool = switch("print each variant's loads and stores", replayed=False)
-    coverage: str | None = option("FILE", path, "write the lines and branches that ran, as LCOV", yields=True)
+    coverage: str | None = option(
+"FILE", path, "write the lines and branches that ran, as LCOV", replayed=False, yields=True)
     debug: bool = switch("one process, no timeout, and a stop at the first offending access", replayed=False)
     save_failures: str | None = option(
         "DIR", path, "keep the smallest case of each failure, to run again with pytest", replayed=False)

@@ -56,6 +56,18 @@ class Variant:
     operation: Operation | None = None  # in which this variant does the work
     is_thorough: bool = False  # its emulator gets all the cases that a user's kernel does
 
+    can_be_loaded: bool = False  # from the file in `command`, whose top level declares it
+
+    @property
+    def notes(self) -> list[str]:
+        """On what its declaration says to no effect."""
+        is_whole = not any(
+            each.format.is_float or getattr(each, "struct", None) for each in self.signature.results.values()
+        )
+        is_idle = is_whole and self.tolerance and (self.tolerance.rtol or self.tolerance.ulps)
+        idle = f"{self.name}: `rtol` and `ulps` have no effect on integers; use `atol`"
+        return [*self.signature.notes, *[idle] * bool(is_idle)]
+
     @property
     def name(self) -> str:
         return self.signature.name

@@ -1,10 +1,11 @@
 """Which variant a `__runCodelet_` symbol stands for."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from vertices.model.formats import Format
+from vertices.model.formats import CHAR, SIGNED_CHAR, Format
 from vertices.model.signature import Signature
 
 PREFIX = "__runCodelet_"
@@ -16,7 +17,7 @@ _IN_CPP = {
     "longlong": ("long_long",),
     "ulonglong": ("unsigned_long_long",),
     "uchar": ("unsigned_char",),
-    "char": ("char", "signed_char"),
+    "signedchar": ("signed_char",),
     "quarter": ("quarter", "unsigned_char"),  # it moves as bytes
 }
 
@@ -29,6 +30,24 @@ def variants_among(symbols: Iterable[str], known: Mapping[str, Signature]) -> di
         for name, signature in known.items()
     }
     return {name: matching for name, matching in found.items() if matching}
+
+
+def by_the_other_char(symbols: Collection[str], known: Mapping[str, Signature]) -> dict[str, list[str]]:
+    """A family may say `char` for `signed char`, or the reverse. Not if a symbol is left over: it may be misspelt."""
+    swaps = {CHAR: SIGNED_CHAR, SIGNED_CHAR: CHAR}
+    swapped = {
+        name: replace(
+            signature,
+            arguments={
+                key: swaps.get(each, each) if isinstance(each, Format) else each
+                for key, each in signature.arguments.items()
+            },
+        )
+        for name, signature in known.items()
+        if not signature.keeps_chars_apart
+    }
+    found = variants_among(symbols, swapped)
+    return found if {*symbols} == {each for matching in found.values() for each in matching} else {}
 
 
 def symbol_of(class_name: str) -> str:

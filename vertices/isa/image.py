@@ -116,6 +116,11 @@ class Image:
         self.forget_ways()
         return found
 
+    def described(self) -> object:
+        """All that a launch takes from it, and nothing of where that was written."""
+        code = [(word, site.bundle or site.source) for word, site in self.sites.items()]
+        return code, self.content.tobytes(), self.kinds.tobytes(), self.has_variables
+
     def forget_ways(self) -> None:
         memoryview(self.ways)[:] = bytes(self.words)
 

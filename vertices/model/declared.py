@@ -17,6 +17,7 @@ SECONDS: ContextVar[float] = ContextVar("for one call of a declared function; 0 
 
 # In a child: tells the parent of each call, for one that the child cannot interrupt.
 WATCH: ContextVar[Callable[[str], AbstractContextManager[object]]] = ContextVar("watch", default=nullcontext)
+_MADE: ContextVar[tuple[str, list[object]]] = ContextVar("the file that is being run, and what it has declared")
 _OURS = ("vertices", "vertex_tests", "dataclasses")
 
 
@@ -32,6 +33,21 @@ def origin() -> str:
         if frame.f_code.co_name == "<module>":
             break
     return ""
+
+
+@contextmanager
+def collecting(file: str) -> Iterator[list[object]]:
+    """All that a file declares, even if no name is left bound to it."""
+    token = _MADE.set((file, []))
+    try:
+        yield _MADE.get()[1]
+    finally:
+        _MADE.reset(token)
+
+
+def made(declaration: object, file: str) -> None:
+    running, declarations = _MADE.get(("", []))
+    declarations += [declaration] * (file == running)
 
 
 def call(function: Callable[..., Any], arguments: Mapping[str, Any], what: str, passing: Any = ()) -> Any:

@@ -10,7 +10,7 @@ from vertices.errors import UsageError
 from vertices.model.hardware import TILE_BYTES
 
 
-def legal(declared: Any) -> Sequence[int]:
+def legal(declared: Any, what: str = "a domain") -> Sequence[int]:
     """In ascending order, from a range, `(lowest, highest)`, a list or one number."""
     try:
         if isinstance(declared, tuple) and len(declared) == 2:
@@ -20,9 +20,9 @@ def legal(declared: Any) -> Sequence[int]:
         else:
             values = sorted({*map(operator.index, [declared] if isinstance(declared, int) else declared)})
     except TypeError:
-        raise UsageError(f"must be a range or a list of whole numbers, not {declared!r}") from None
+        raise UsageError(f"{what} must be a range or a list of whole numbers, not {declared!r}") from None
     if not values or values[0] < 0:
-        raise UsageError(f"must have some values and none below zero, not {declared!r}")
+        raise UsageError(f"{what} must have some values and none below zero, not {declared!r}")
     return common(values, range(8 * TILE_BYTES)) if isinstance(values, range) else values
 
 

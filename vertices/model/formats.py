@@ -75,6 +75,7 @@ UNSIGNED = Format("unsigned", "uint32", 4, 2**32 - 1)
 SHORT = Format("short", "int16", 2, 2**15 - 1)
 USHORT = Format("ushort", "uint16", 2, 2**16 - 1)
 CHAR = Format("char", "int8", 1, 2**7 - 1)
+SIGNED_CHAR = Format("signedchar", "int8", 1, 2**7 - 1)  # C++ tells it from char
 UCHAR = Format("uchar", "uint8", 1, 2**8 - 1)
 LONGLONG = Format("longlong", "int64", 8, 2**63 - 1)
 ULONGLONG = Format("ulonglong", "uint64", 8, 2**64 - 1)
@@ -105,6 +106,7 @@ FORMATS = {
         SHORT,
         USHORT,
         CHAR,
+        SIGNED_CHAR,
         UCHAR,
         LONGLONG,
         ULONGLONG,
@@ -124,7 +126,6 @@ SPELLINGS = {
     **dict.fromkeys(["longlongint"], LONGLONG),
     **dict.fromkeys(["unsignedlonglong", "longlongunsignedint"], ULONGLONG),
     "shortint": SHORT,
-    "signedchar": CHAR,
     "unsignedchar": UCHAR,
 }
 

@@ -1,7 +1,7 @@
 """One spelling for each variant's name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from vertices.model.formats import SPELLINGS
@@ -19,6 +19,16 @@ def canonical(name: str) -> str:
     vertex, arguments = split(_QUALIFIER.sub("", "".join(name.split())))
     flags = {"true": True, "false": False}
     return spell(vertex, [SPELLINGS.get(word.lower(), flags.get(word.lower(), word)) for word in arguments])
+
+
+def merged(name: str) -> str:
+    """With `char` for `signed char`. That is a variant's name, unless its family has both."""
+    return re.sub(r"(?<=[<,])signedchar(?=[,>])", "char", name)
+
+
+def among(name: str, known: Container[str]) -> str:
+    """The canonical name, or the merged one if that is not known."""
+    return wanted if (wanted := canonical(name)) in known else merged(wanted)
 
 
 def split(name: str) -> tuple[str, list[str]]:

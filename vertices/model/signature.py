@@ -30,10 +30,16 @@ class Signature:
     state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
     list_unit: int = 0  # if its class declares a list with less alignment than the rows get
     requires: Callable[..., str | None] | None = None  # says what is wrong with a call, if anything
+    keeps_chars_apart: bool = False  # its family has a variant with `char` in the place of `signed char`
+    notes: tuple[str, ...] = ()  # on what its declaration says to no effect
     emulator: Any = field(default=None, repr=False)  # a Python kernel, or an `Elementwise`
 
     @cached_property
     def name(self) -> str:
+        return self.class_name if self.keeps_chars_apart else names.merged(self.class_name)
+
+    @cached_property
+    def class_name(self) -> str:
         return names.spell(self.vertex, self.arguments.values())
 
     @property
@@ -154,7 +160,7 @@ def look_up(name: str, known: Mapping[str, T]) -> T:
     """The entry for a variant, however its name is spelled, or an error with the nearest that exist."""
     if name in known:
         return known[name]
-    wanted = names.canonical(name)
+    wanted = names.among(name, known)
     if wanted in known:
         return known[wanted]
     vertex, arguments = names.split(wanted)

@@ -1,82 +1,131 @@
-"""The files that a load has read, so that a later change is seen without loading again."""
+"""The one record of what a verdict depends on: each file that was read or looked for, and how it was then."""
 
 import os
 import re
 import time
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from vertices.toolchain.compiler import OUR_SOURCES
 
 _INCLUDED = re.compile(rb'^[ \t]*#.*?["<]([^">\0\n]{1,255})[">]', re.MULTILINE)
 _PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 _DEEPEST = 4  # folders, in the name of a header
+_LARGEST_SUMMED = 2**20  # bytes
+
+
+class Entry(NamedTuple):
+    path: str
+    look: Callable[[str], Hashable]  # how a change is seen
+    seen: Hashable
+    is_source: bool = False  # a digest of the kernels covers it
+
+    def has_changed(self) -> bool:
+        return self.look(self.path) != self.seen
 
 
 class Reading:
-    """A header that is not there counts too, because it would be found first if it came."""
+    """A file that is not there counts too, if it would be read once it came."""
 
-    def __init__(self, include_dirs: Iterable[str] = ()) -> None:
+    def __init__(self, include_dirs: Iterable[str] = (), tell: Callable[[Entry], object] = lambda entry: None) -> None:
         from_outside = (folder for name in _PATH_VARIABLES for folder in os.environ.get(name, "").split(":") if folder)
-        self._include_dirs, self._began = [*include_dirs, *from_outside], time.time_ns()
-        self._own: dict[str, Hashable] = {}
-        self._others: dict[str, Hashable] = {}
-        self._folders: dict[str, Hashable] = {}
-        self._names: set[str] = set()  # the parts of the other files' paths
+        self._include_dirs, self._began, self._tell = [*include_dirs, *from_outside], time.time_ns(), tell
+        self.entries: dict[Hashable, Entry] = {}
+        self._names: set[str] = set()  # the parts of the system headers' paths
 
-    def add(self, own: Iterable[str | Path], others: Iterable[str] = ()) -> None:
-        """`others` are such as system headers, which are many and are seldom edited."""
-        for file in map(str, own):
-            content = _content(file)
-            is_fresh = content and self._began < content[0] <= time.time_ns()  # so perhaps newer than what was read
-            self._own.setdefault(file, "unknown" if is_fresh else _stamp(content))
-            for name in map(os.fsdecode, _INCLUDED.findall(content[1] if content else b"")):
-                for folder in (os.path.dirname(file), *self._include_dirs):
-                    self._others.setdefault(path := os.path.join(folder, name), _status(path))
-        known = len(self._names)
-        for file in others:
-            self._others.setdefault(file, _status(file))
+    def note(self, entry: Entry) -> None:
+        """What was seen first stands."""
+        if self.entries.setdefault((entry.path, getattr(entry.look, "args", entry.look)), entry) is entry:
+            self._tell(entry)
+
+    def add_sources(self, files: Iterable[str | Path]) -> None:
+        """With every header that they name, in every place where it is looked for."""
+        waiting = [(str(file), True) for file in files]
+        seen = {path for path, _ in waiting}
+        while waiting:
+            file, is_read = waiting.pop(0)
+            stamp = _edit(file)
+            is_fresh = stamp and self._began < stamp[0] <= time.time_ns()  # so perhaps newer than what was read
+            self.note(
+                Entry(file, _edit, "unknown" if is_fresh else stamp, True)
+                if is_read
+                else Entry(file, status, status(file), True)
+            )
+            for name in map(os.fsdecode, _INCLUDED.findall(_bytes(file) or b"")):
+                paths = {
+                    os.path.normpath(os.path.join(folder, name))
+                    for folder in (os.path.dirname(file), *self._include_dirs)
+                }
+                waiting += [(path, False) for path in sorted(paths - seen)]
+                seen |= paths
+
+    def add_system_files(self, files: Iterable[str]) -> None:
+        """They are many, and are seldom edited."""
+        for file in files:
+            self.note(Entry(file, status, status(file)))
             self._names.update(file.split("/"))
-        if len(self._names) > known:
-            self._folders = {folder: self._rivals(folder) for folder in self._include_dirs}
+        for folder in self._include_dirs:
+            rivals = partial(_rivals, frozenset(self._names), 0)
+            self.note(Entry(folder, rivals, rivals(folder)))
+
+    def add_data(self, path: str) -> None:
+        """A file or a folder that a user's Python is about to read."""
+        self.note(Entry(path, content, content(path)))
+
+    def add_unknown(self) -> None:
+        """Such as whatever another program reads."""
+        self.note(Entry("", status, None))
+
+    @property
+    def is_complete(self) -> bool:
+        return all(entry.path for entry in self.entries.values())
 
     @property
     def own_files(self) -> list[str]:
-        """But for the headers that we supply."""
-        return [file for file in self._own if not Path(file).is_relative_to(OUR_SOURCES)]
+        """The user's files that were read."""
+        read = {entry.path for entry in self.entries.values() if entry.look in (_edit, content)}
+        return sorted(file for file in read if os.path.isfile(file) and not Path(file).is_relative_to(OUR_SOURCES))
 
-    def has_changed(self) -> bool:
-        return (
-            any(_stamp(_content(file)) != stamp for file, stamp in self._own.items())
-            or any(_status(file) != status for file, status in self._others.items())
-            or any(self._rivals(folder) != rivals for folder, rivals in self._folders.items())
-        )
-
-    def _rivals(self, folder: str, depth: int = 0) -> Hashable:
-        """What a folder has that could take the place of one of the other files."""
-        try:
-            names = self._names.intersection(os.listdir(folder)) if depth < _DEEPEST else set()
-        except OSError:
-            return None
-        return frozenset((name, self._rivals(os.path.join(folder, name), depth + 1)) for name in names)
+    def changed(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.has_changed()]
 
 
-def _content(file: str) -> tuple[int, bytes] | None:
+def status(file: str) -> Hashable:
     try:
-        return os.stat(file).st_mtime_ns, Path(file).read_bytes()
+        found = os.stat(file)
     except OSError:
         return None
+    return found.st_ctime_ns, found.st_size, found.st_ino
 
 
-def _stamp(content: tuple[int, bytes] | None) -> Hashable:
+def content(path: str) -> Hashable:
+    if os.path.isdir(path):
+        return frozenset(os.listdir(path) if os.access(path, os.R_OK) else ()) - {"__pycache__"}
+    return status(path) if (data := _bytes(path)) is None else (len(data), zlib.crc32(data))
+
+
+def _edit(file: str) -> tuple[int, Hashable] | None:
     """Two edits may share one tick of the clock."""
-    return content and (content[0], zlib.crc32(content[1]))
-
-
-def _status(file: str) -> Hashable:
     try:
-        status = os.stat(file)
+        return os.stat(file).st_mtime_ns, content(file)
     except OSError:
         return None
-    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _bytes(file: str) -> bytes | None:
+    try:
+        return Path(file).read_bytes() if os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_SUMMED else None
+    except OSError:
+        return None
+
+
+def _rivals(wanted: frozenset[str], depth: int, folder: str) -> Hashable:
+    """What a folder has that could take the place of a system header."""
+    try:
+        names = wanted.intersection(os.listdir(folder)) if depth < _DEEPEST else ()
+    except OSError:
+        return None
+    return frozenset((name, _rivals(wanted, depth + 1, os.path.join(folder, name))) for name in names)

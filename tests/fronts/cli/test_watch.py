@@ -1,5 +1,6 @@
 """`--watch`."""
 
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ def watching(line, folder):
 
     command = [sys.executable, "-m", "vertex_tests", *line.split(), "--watch"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+        next_run.pid = run.pid
         try:
             yield next_run
         finally:
@@ -86,3 +88,63 @@ def test_only_what_has_changed_runs_again_and_failures_first(name, write, tmp_pa
 
 def test_there_must_be_something_to_watch(cli):
     assert cli("scaled-add --watch").is_refused_with("--codelets")
+
+
+READERS = {
+    "a module that a formula imports": ("lib/step.py", "STEP = 1", "__import__('lib.step').step.STEP"),
+    "a file that a formula reads": ("step.json", "1", "json.loads(Path('step.json').read_text())"),
+    "a file that NumPy reads": ("step.txt", "1", "int(np.loadtxt('step.txt'))"),
+    "a file that another program reads": ("step.txt", "1", "int(subprocess.check_output(['cat', 'step.txt']))"),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_whatever_a_family_reads_counts(reader, write, tmp_path):
+    name, text, step = READERS[reader]
+    data, kernels = write(name, text), write("k.py", KERNELS["k.py"])
+    head = "import json, subprocess, numpy as np\nfrom pathlib import Path"
+    write("families.py", head + FAMILIES.replace("x + 1", f"x + {step}"))
+    with watching("families.py --codelets k.py --size 3 -j1", tmp_path) as next_run:
+        assert next_run()[0] == [("ok", "First"), ("ok", "Second")]
+        edit(kernels, "] + 2", "] + 1 + 1")  # First may be left out, and what it read must still be watched
+        assert ("ok", "Second") in next_run()[0]
+        edit(data, "1", "5")
+        if "program" in reader:  # which cannot be watched, so no pass is kept
+            edit(kernels, "1 + 1", "2")
+        assert ("FAIL", "First") in next_run()[0]
+
+
+@pytest.mark.parametrize("text", ["STEP = (", None])
+def test_a_helper_that_is_broken_or_missing_at_the_start(text, write, tmp_path):
+    write("helper.py", text) if text else None
+    write("k.py", KERNELS["k.py"]), write("families.py", "from helper import STEP" + FAMILIES)
+    with watching("families.py --codelets k.py --size 3", tmp_path) as next_run:
+        assert "does not load" in next_run()[1]
+        write("helper.py", "STEP = 1")
+        assert next_run()[0] == [("ok", "First"), ("ok", "Second")]
+
+
+def test_a_section_that_becomes_read_only(write, examples, tmp_path):
+    store = ".Lend: brnz $worker, 9f; setzi $m0, spare_word; st32 $mzero, $m0, 0; 9:"
+    kernel = write(
+        "k.S", (examples / "scaled_add.S").read_text().replace(".Lend:", store) + ".data; spare_word: .int 0"
+    )
+    with watching("--codelets k.S --size 4", tmp_path) as next_run:
+        assert next_run()[0] == [("ok", HALVES)]
+        edit(kernel, ".data", ".rodata")
+        assert next_run()[0] == [("FAIL", HALVES)]
+
+
+def test_the_reports_stay_whole_and_a_bad_save_leaks_nothing(write, examples, tmp_path):
+    kernel, counts = write("k.S", (examples / "scaled_add.S").read_text()), []
+    with watching("--codelets k.S --size 4 --json r.json --coverage r.info -j1", tmp_path) as next_run:
+        next_run()
+        before = [(tmp_path / name).read_text() for name in ("r.json", "r.info")]
+        edit(kernel, "// A correct", "// Still a correct")
+        next_run()
+        assert [(tmp_path / name).read_text() for name in ("r.json", "r.info")] == before
+        for _ in range(3):
+            edit(kernel, ".Lend:", ".Lend: oops;")
+            assert "unknown instruction" in next_run()[1]
+            counts.append(len(os.listdir(f"/proc/{next_run.pid}/fd")))
+    assert max(counts) - counts[0] < 2

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NoReturn
 
 from vertex_tests.families import FAMILIES
@@ -43,7 +44,8 @@ def parse(words: Sequence[str]) -> Given:
             if "." in words[0]:
                 raise UsageError(f"to test the kernels in {words[0]}, give it with --codelets")
             raise unknown("command", words[0], FAMILIES if command else commands)
-        words.insert(0, "--family")
+        files = list(takewhile(lambda word: word.lower().endswith(".py") and word[0] not in "-@", words))
+        words[: len(files)] = [word for file in files for word in ("--family", file)]
     return Given(_parse_with_files(_parser(command, options_for(command)), words, depth=0), command, only)
 
 
@@ -73,15 +75,21 @@ def _parse_with_files(parser: _Parser, words: list[str], depth: int) -> dict[str
     words = [f"--options-file={word[1:]}" if word.startswith("@") else word for word in _rejoined(words)]
     given = vars(parser.parse_args(words))
     from_files: dict[str, Any] = {}
-    for file in given.pop("options_file", ()):
+    for file in (files := given.pop("options_file", [])):
         if depth == DEEPEST_OPTIONS_FILE:
             raise UsageError(f"options files are nested more than {depth} deep")
         text = read_text(values.path(file))
         try:
-            from_files |= _parse_with_files(parser, _words_of(text), depth + 1)
+            from_files = _joined(from_files, _parse_with_files(parser, _words_of(text), depth + 1))
         except UsageError as error:
             raise UsageError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
-    return from_files | given
+    return _joined(from_files, given | {"options_file": list(map(values.path, files))})
+
+
+def _joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Every family counts, wherever it is named."""
+    both = {name: [*earlier.get(name, ()), *later.get(name, ())] for name in ("family", "options_file")}
+    return earlier | later | {name: files for name, files in both.items() if files}
 
 
 def _words_of(text: str) -> list[str]:

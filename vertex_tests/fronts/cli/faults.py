@@ -2,7 +2,7 @@
 
 import json
 
-from vertex_tests.fronts import registry
+from vertex_tests.fronts import outputs, registry
 from vertex_tests.fronts.commands import Tabling
 from vertex_tests.poplibs.procedure import found_by_the_original
 from vertex_tests.report import files
@@ -17,8 +17,7 @@ def catalogue(only: str | None = None) -> list[Fault]:
 
 
 def main(given: Given) -> int:
-    if path := given.of(Tabling).json:
-        files.check_writable(path)
+    outputs.check(given)
     faults, rows = catalogue(given.only), []
     width = max(len(fault.name) for fault in faults)
     print(f"{'fault':<{width}}  {'kind':<13}  PopLibs  here    what is wrong")
@@ -31,7 +30,7 @@ def main(given: Given) -> int:
         )
     caught, by_poplibs = (sum(row["caught"] is True for row in rows), sum(row["poplibs"] is True for row in rows))
     print(f"\nOf {len(rows)} faults, vertex-tests catches {caught} and PopLibs' procedure catches {by_poplibs}.")
-    if path:
+    if path := given.of(Tabling).json:
         with files.replacing(path) as file:
             json.dump({"schema": SCHEMA, "faults": rows}, file, indent=1)
     return int(caught < len(rows))

@@ -32,7 +32,6 @@ def check_can_draw(path: str) -> None:
         raise UsageError("--plot needs matplotlib, which the `plot` extra installs: pip install '.[plot]'")
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError(f"--plot writes .png, .svg or .pdf, not {Path(path).name}")
-    files.check_writable(path)
 
 
 def draw(request: Request, session: Session, name: str, path: str) -> str:

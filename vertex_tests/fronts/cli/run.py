@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from vertex_tests.fronts import registry
+from vertex_tests.fronts import outputs, registry
 from vertex_tests.fronts.cli import plot
 from vertex_tests.fronts.commands import Plotting, Running
 from vertex_tests.report import files
@@ -20,6 +20,7 @@ from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Names, Reporting, Settings
+from vertices.toolchain.reading import Reading
 
 _STOPPED = "all that would have followed the first failure (--fail-fast)"
 
@@ -36,18 +37,18 @@ def events_of(request: Request, session: Session, jobs: Sequence[Job]) -> Iterat
 
 
 @contextmanager
-def opened(given: Given) -> Iterator[tuple[Request, Session]]:
+def opened(given: Given, reading: Reading | None = None) -> Iterator[tuple[Request, Session]]:
     """Loads the user's files, once all that the run will write is known to be writable."""
     settings = given.of(Settings)
-    if path := given.of(Reporting).json:
-        files.check_writable(path)
-    if settings.coverage:
-        files.check_writable(settings.coverage)
+    outputs.check(given)
     if path := given.of(Plotting).plot:
         plot.check_can_draw(path)
     if settings.save_failures:
         files.make_directory(settings.save_failures)
-    with Session(settings) as session:
+    with Session(settings, reading=reading) as session:
+        outputs.check(given, session.reading)
+        session.rules = Rules.of(given)
+        session.load_families_here()
         is_bare = not (given.command or settings.family or settings.codelets or given.among(Names))
         request = Request(given, settings, session.inventory, brief=is_bare)
         selection.check_names(request, [*registry.families(request, given.only), *registry.built_in(given.only)])
@@ -82,6 +83,7 @@ def conclude(
                 report.add(Digest.of(tally), tally.entries())
                 failures += tally.failures()
                 terminal.show_job(tally)
+        outputs.check(request.given, session.reading)
         if settings.coverage:
             report.write_lcov(settings.coverage)
         if _STOPPED not in report.unchecked:

@@ -10,6 +10,7 @@ from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
 from vertex_tests.fronts.commands import Running, Sweeping
 from vertex_tests.generate.flags import matrix_jobs
+from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
@@ -45,7 +46,7 @@ def main(given: Given) -> int:
         shown = replace(
             parts, items=[sweep[0] for sweep in sweeps], unchecked=[*left_out * (flags.fraction < 1), *parts.unchecked]
         )
-        merged = _by_sweep(sweeps, _in_order(events, crashed), extras)
+        merged = _by_sweep(sweeps, _in_order(events, session.rules, crashed), extras)
         return conclude(request, session, shown, merged, len(parts.items), extras)
 
 
@@ -55,14 +56,14 @@ def _sweep_sizes(request: Request, session: Session) -> int:
     return conclude(request, session, jobs, events_of(request, session, jobs.items))
 
 
-def _in_order(events: Iterable[Event], crashed: set[str]) -> Iterator[Outcome | None]:
+def _in_order(events: Iterable[Event], rules: Rules, crashed: set[str]) -> Iterator[Outcome | None]:
     """Each part's outcome, or None if it was skipped."""
     outcomes: dict[int, Outcome | None] = {}
     due = 0
     for job, case, outcome in events:
         if job >= due:
             outcomes.setdefault(job, outcome)
-        if case and outcome and outcome.is_fatal:
+        if case and outcome and rules.ends_the_job(case.vertex, outcome):
             crashed.add(case.vertex)
         while due in outcomes:
             yield outcomes.pop(due)

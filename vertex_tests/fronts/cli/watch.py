@@ -1,13 +1,11 @@
 """`--watch`: runs again whenever a file is saved. The last failures come first, and what has not changed stays out."""
 
 import itertools
-import re
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
@@ -19,9 +17,8 @@ from vertex_tests.run.schedule import Event
 from vertex_tests.spec.jobs import Case, Deferred, Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.settings import Reporting, Settings
 from vertices.backends.digests import digest_of
-from vertices.backends.python import imports
 from vertices.errors import UsageError
 from vertices.text import printable
 from vertices.toolchain.reading import Reading
@@ -36,7 +33,7 @@ class _Saved(Exception):
 
 def main(given: Given) -> int:
     settings = given.of(Settings)
-    if not (files := [*settings.codelets, *filter(None, [settings.family])]):
+    if not (files := [*settings.codelets, *settings.family]):
         raise UsageError("--watch needs files to watch; give --codelets or a family's file")
     if settings.debug:
         raise UsageError("--debug stops at one failure, and cannot be combined with --watch")
@@ -44,7 +41,7 @@ def main(given: Given) -> int:
     watcher.run()
     while True:
         with process.started_early(children_needed(given) - len(process.spares)):
-            print(f"\nWatching {counted(len(watcher.files), 'file')}. Ctrl-C stops.", flush=True)
+            print(f"\nWatching {counted(len(watcher.reading.own_files), 'file')}. Ctrl-C stops.", flush=True)
             watcher.wait()
             watcher.run()
 
@@ -52,44 +49,38 @@ def main(given: Given) -> int:
 @dataclass
 class _Watcher:
     given: Given
-    files: list[str]  # with the headers that have been read so far
+    files: list[str]
+    reading: Reading = field(default_factory=Reading)
     _passed: dict[str, str] = field(default_factory=dict)  # by variant, the digest with which it did
     _failed: dict[str, set[str]] = field(default_factory=dict)  # by variant, the descriptions of some cases
-    _readings: list[Reading] = field(default_factory=list)
 
     def run(self) -> None:
-        self._readings = [self._reading_of(self.files)]
-        imports.forget()
+        """A digest tells which variants an edit to a source concerns. Any other change may concern them all."""
+        settings, earlier = self.given.of(Settings), self.reading
+        wants_all = settings.coverage or self.given.of(Reporting).json
+        self.reading = Reading(settings.include_dir)
+        self.reading.add_sources(self.files)
+        if wants_all or not (earlier.is_complete and all(entry.is_source for entry in earlier.changed())):
+            self._passed.clear()
+        for entry in earlier.entries.values() if self._passed else ():  # what is left out will not read them again
+            if not entry.is_source:
+                self.reading.note(entry)
         try:
             self._run()
         except _Saved:
             print("\nA file was saved during the run.")
         except UsageError as error:
             print(printable(f"vertex-test: error: {error}"), file=sys.stderr, flush=True)
-            named = [each for each in re.findall(r"/[^:\n]+(?=:\d)", str(error)) if Path(each).is_file()]
-            self.files = list(dict.fromkeys([*self.files, *named]))  # such as a new header with a mistake in it
-            self._readings.append(self._reading_of(named))
 
     def wait(self) -> None:
-        while not self._has_changed():
-            time.sleep(POLL_SECONDS)
-        while self._has_changed():  # an editor may save in several steps
-            self._readings = [self._reading_of(self.files)]
+        seen = None
+        while (now := [entry.look(entry.path) for entry in self.reading.changed()]) != seen or not now:
+            seen = now  # an editor may save in several steps
             time.sleep(POLL_SECONDS)
         print(flush=True)
 
-    def _reading_of(self, files: Sequence[str]) -> Reading:
-        reading = Reading(self.given.of(Settings).include_dir)
-        reading.add(files)
-        return reading
-
-    def _has_changed(self) -> bool:
-        return any(reading.has_changed() for reading in self._readings)
-
     def _run(self) -> None:
-        with opened(self.given) as (request, session):
-            self._readings.append(request.inventory.reading)
-            self.files = list(dict.fromkeys([*self.files, *request.inventory.reading.own_files]))
+        with opened(self.given, self.reading) as (request, session):
             whole = this_shard(request, selection.jobs(request, registry.willing(request, self.given.only)))
             digests = {job.name: _digest(request, job.name) for job in whole.items}
             due = [
@@ -124,7 +115,7 @@ class _Watcher:
                 self._failed.pop(name, None)
             if time.monotonic() > next_look:
                 next_look = time.monotonic() + 5 * POLL_SECONDS
-                if self._has_changed():
+                if self.reading.changed():
                     raise _Saved
             yield event
 

@@ -12,14 +12,13 @@ from typing import Any
 import pytest
 
 from vertex_tests.families import FAMILIES
-from vertex_tests.fronts import registry
+from vertex_tests.fronts import outputs, registry
 from vertex_tests.fronts.api import session_for
 from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest
 from vertex_tests.fronts.fuzzing import fuzz
 from vertex_tests.fronts.pytest.flags import flag_of, given_words
 from vertex_tests.fronts.pytest.items import RESULT, SavedFile, SavedItem, Unrunnable, Work, fail
 from vertex_tests.fronts.suites import Suite
-from vertex_tests.report import files
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
 from vertex_tests.run import selection
@@ -70,7 +69,7 @@ class Run:
 
     def pytest_report_header(self) -> str:
         settings = self.settings
-        under_test = ", ".join(settings.codelets) or settings.family or "the built-in emulators"
+        under_test = ", ".join(settings.codelets or settings.family) or "the built-in emulators"
         return printable(f"vertex-tests: {under_test} on {settings.device_type}, oracle {settings.oracle}")
 
     @pytest.hookimpl(tryfirst=True)
@@ -130,6 +129,8 @@ class Run:
                 report.unmet_rules = self.rules.unmet(report.variants, report.met_rules)
             if report.unmet_rules and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            for each in self.sessions.values():
+                outputs.check(self.given, each.reading)
             if self.reporting.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
                 report.write_json(self.reporting.json, {})
             if self.settings.coverage and session.exitstatus != pytest.ExitCode.INTERRUPTED:
@@ -157,8 +158,7 @@ class Run:
         self.settings, self.reporting = self.given.of(Settings), self.given.of(Reporting)
         self.rules = Rules.of(self.given)
         device_named(self.settings.device_type)
-        for path in filter(None, (self.reporting.json, self.settings.coverage)):
-            files.check_writable(path)
+        outputs.check(self.given)
 
     def _or_unrunnable(self, work: Callable[[], Iterator[Work]], blames_options: bool) -> Sequence[Work | Unrunnable]:
         try:
@@ -173,9 +173,13 @@ class Run:
         kernel = None if self.settings.codelets else kernel
         key = (id(family), tuple(kernel) if isinstance(kernel, list) else kernel)
         if key not in self.sessions:
-            settings = replace(self.settings, family=None) if family else self.settings
+            settings = replace(self.settings, family=()) if family else self.settings
             self.sessions[key] = session_for(kernel, list(family.values()) if family else [], settings)
+            self.sessions[key].rules = self.rules
+            if not family:
+                self.sessions[key].load_families_here()
         session = self.sessions[key]
+        outputs.check(self.given, session.reading)
         request = Request(self.given, session.settings, session.inventory)
         self.own_families += [registry.own(request), *([family] if family else [])]
         return request, session

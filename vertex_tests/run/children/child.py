@@ -4,10 +4,11 @@ import faulthandler
 import gc
 import itertools
 import os
-import pickle
 import resource
 import sys
+import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from random import Random
@@ -17,19 +18,20 @@ import numpy as np
 from vertex_tests.generate import matrix, sizes
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.generate.partial_cases import PartialCase
-from vertex_tests.run import pieces
+from vertex_tests.run import codelets, pieces
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.children.heartbeat import Heartbeat
 from vertex_tests.run.children.output import NEXT_CASE
-from vertex_tests.run.children.pickling import Errand, Load, packed
+from vertex_tests.run.children.pickling import Errand, Load, packed, unpacked
 from vertex_tests.run.children.process import OBJECTS_BETWEEN_COLLECTIONS
 from vertex_tests.spec import expectation
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Work
-from vertices.backends.python import imports
+from vertices.backends.python import reads
 from vertices.errors import UsageError, of_the_machine
 from vertices.model import declared
+from vertices.toolchain.reading import Reading
 
 MEMORY_LIMIT = 4 * 2**30  # a kernel that eats memory gets a MemoryError, not the whole machine
 
@@ -41,13 +43,12 @@ def main(requests: int, page: int) -> None:
     if soft == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     os.set_inheritable(requests, False)
-    connection, server = Connection(requests), _Server(Heartbeat(page))
+    server = _Server(connection := Connection(requests), Heartbeat(page))
     gc.freeze()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         while True:
-            request = pickle.loads(connection.recv_bytes())
-            connection.send_bytes(packed(server.reply_to(request)))
+            server.serve()
     except UsageError as error:
         connection.send(UsageError(str(error)))
     except (OSError, MemoryError) as error:
@@ -55,11 +56,21 @@ def main(requests: int, page: int) -> None:
 
 
 class _Server:
-    def __init__(self, heartbeat: Heartbeat) -> None:
+    def __init__(self, connection: Connection, heartbeat: Heartbeat) -> None:
+        self._connection, self._sending, self._named = connection, threading.Lock(), dict[str, Variant]()
         self._heartbeat, self._output = heartbeat, os.dup(1)
         self._bench: Bench
 
-    def reply_to(self, request: Load | Errand | pieces.Piece) -> object:
+    def serve(self) -> None:
+        self._send(self._reply_to(unpacked(self._connection.recv_bytes(), self._named)))
+
+    def _send(self, message: object) -> None:
+        """A user's thread may read a file at any time, which is told at once."""
+        pickled = packed(message, self._named)
+        with self._sending:
+            self._connection.send_bytes(pickled)
+
+    def _reply_to(self, request: Load | Errand | pieces.Piece) -> object:
         if isinstance(request, Load):
             return self._load(request)
         self._furthest = -1
@@ -67,14 +78,18 @@ class _Server:
 
     def _load(self, request: Load) -> Inventory:
         sys.path[:] = request.path
-        imports.forget()
-        settings, signatures = pickle.loads(request.wanted)
+        reads.record_in(reading := Reading(request.settings.include_dir, self._send))
+        codelets.begin_imports(request.settings)
+        settings, signatures = request.settings, unpacked(request.signatures, {})
         declared.WATCH.set(partial(self._heartbeat.start, work=Work.DECLARATION))
-        self._bench = Bench(settings, signatures, watch=self._heartbeat.start, publish=self._heartbeat.publish)
+        self._bench = Bench(
+            settings, signatures, watch=self._heartbeat.start, publish=self._heartbeat.publish, reading=reading
+        )
+        self._named = self._bench.inventory.variants
         self._answerer = pieces.Answerer(self._bench, self._announce)
         for variant in self._bench.inventory.variants.values():
             _try_out(variant)
-        return self._bench.inventory
+        return replace(self._bench.inventory, variants={})
 
     def _announce(self, position: int) -> None:
         self._heartbeat.move_to(position)

@@ -43,6 +43,9 @@ class Heartbeat:
         data = os.pread(self._descriptor, os.fstat(self._descriptor).st_size, SIZE)
         return pickle.loads(data) if data else None
 
+    def close(self) -> None:
+        self._page.close()
+
     def __enter__(self) -> None:
         pass
 

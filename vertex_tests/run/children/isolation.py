@@ -3,7 +3,6 @@
 import re
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,15 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertex_tests.run.children.pickling import Errand, Load, packed
+from vertex_tests.run.children.pickling import Errand, Load, Named, packed, unpacked
 from vertex_tests.run.children.process import Process, spares
 from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
-from vertex_tests.spec.settings import Settings
 from vertices.backends.protocol import Work
-from vertices.backends.registry import backend_for
 from vertices.errors import UsageError
+from vertices.toolchain.reading import Entry, Reading
 
 POLL_SECONDS = 0.05
 LEAST_SECONDS_TO_IMPORT = 20.0  # a file may import a large library, whatever --timeout says
@@ -32,10 +30,10 @@ class Death(NamedTuple):
 
 
 class Child:
-    def __init__(self) -> None:
+    def __init__(self, named: Named) -> None:
+        self._named = named
         self.inventory: Inventory | None = None  # once it has loaded
         self.alive = True
-        self._loaded: Load | None = None
         self._process = spares.pop() if spares else Process()
         self._connection = self._process.connection
 
@@ -43,17 +41,14 @@ class Child:
     def has_ended(self) -> bool:
         return self._process.popen.poll() is not None
 
-    def load(self, settings: Settings, wanted: bytes) -> None:
-        """`wanted` is the settings and the signatures, packed."""
-        request = Load(list(sys.path), wanted)
-        if not (self.inventory and self._loaded == request and _is_current(settings, self.inventory)):
-            self.settings, self.inventory, self._loaded = settings, None, request
-            self.send(request)
+    def load(self, request: Load, reading: Reading) -> None:
+        self.settings, self.inventory, self._reading = request.settings, None, reading
+        self.send(request)
 
     def send(self, request: Load | Errand | Piece) -> None:
         self._process.heartbeat.move_to(0)
         with suppress(ConnectionError):  # `poll` reports the death
-            self._connection.send_bytes(packed(request))
+            self._connection.send_bytes(packed(request, self._named))
 
     def handles(self) -> list[Any]:
         """That are worth waiting on."""
@@ -80,12 +75,12 @@ class Child:
         """What has become of the last piece, if anything yet."""
         has_ended = self.has_ended
         self._process.output.drain()
-        if not self._connection.poll():
-            return self._died() if has_ended else self._timed_out()
         try:
-            reply = self._connection.recv()
+            reply = self._received()
         except (EOFError, ConnectionError):
             return self._died()
+        if reply is None:
+            return self._died() if has_ended else self._timed_out()
         if isinstance(reply, UsageError):
             self.close()
             raise reply
@@ -98,6 +93,13 @@ class Child:
         if self.alive:
             self.alive = False
             self._process.close()
+
+    def _received(self) -> Any:
+        while self._connection.poll():
+            if not isinstance(reply := unpacked(self._connection.recv_bytes(), self._named), Entry):
+                return reply
+            self._reading.note(reply)
+        return None
 
     def _with_output(self, answer: Answer) -> Answer:
         if answer.stops:
@@ -114,19 +116,19 @@ class Child:
         # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
         self._process.popen.send_signal(signal.SIGABRT)
         with suppress(EOFError, ConnectionError):
-            if self._answers_soon() and isinstance(reply := self._connection.recv(), Answer):
+            if isinstance(reply := self._received_soon(), Answer):
                 answer = self._with_output(reply)
                 self.close()
                 return answer
         return self._death("timeout", f"did not finish within {limit:g} s (--timeout)")
 
-    def _answers_soon(self) -> bool:
+    def _received_soon(self) -> Any:
         """It may have to print first."""
         for _ in range(40):
             self._process.output.drain()
-            if self._connection.poll(POLL_SECONDS):
-                return True
-        return False
+            if self._connection.poll(POLL_SECONDS) and (reply := self._received()):
+                return reply
+        return None
 
     def _died(self) -> Death:
         with suppress(subprocess.TimeoutExpired):
@@ -150,17 +152,11 @@ class Child:
             raise UsageError(
                 f"cannot start on this machine: a child {what_happened}; see `ulimit -a`\n{printed[-300:]}"
             )
-        own = (*self.settings.codelets, self.settings.family)
+        own = (*self.settings.codelets, *self.settings.family)
         frame = next((each for each in _FAULT_FRAME.finditer(stack) if each["file"] in own), None)
         source = f"{Path(frame['file']).name}:{frame['line']}" if frame else None
         message = f"the kernel {what_happened}" + f"   ({source})" * bool(source) + _headed(printed)
         return Death(beat.position, Outcome([Finding(kind, None, message, source=source)], snapshot=snapshot))
-
-
-def _is_current(settings: Settings, inventory: Inventory) -> bool:
-    """Python files never are, because they may read anything and may have state."""
-    is_built = all(backend_for(Path(file)).is_built for file in settings.codelets) and not settings.family
-    return is_built and not inventory.reading.has_changed()
 
 
 def _headed(printed: str) -> str:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing import Pipe
 
 from vertex_tests.run.children import heartbeat
@@ -37,7 +37,7 @@ class Process:
         with ExitStack() as resources, ExitStack() as theirs:
             page = resources.enter_context(tempfile.TemporaryFile())
             page.truncate(heartbeat.SIZE)
-            self.heartbeat = heartbeat.Heartbeat(page.fileno())
+            self.heartbeat = resources.enter_context(closing(heartbeat.Heartbeat(page.fileno())))
             (self.connection, requests), (printed, printer), (lifeline, held) = Pipe(), Pipe(False), Pipe(False)
             for ours, other in ((self.connection, requests), (printed, printer), (held, lifeline)):
                 resources.enter_context(ours)

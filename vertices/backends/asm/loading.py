@@ -35,7 +35,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
         )
     )
     units = [assemble(path, wanted.include_dirs, macros) for path in paths if path not in sources]
-    wanted.reading.add(file for unit in units for file in unit.files)
+    wanted.reading.add_sources(file for unit in units for file in unit.files)
     entries, of_classes = _entries(units, wanted, has_classes=bool(sources))
     if sources:
         library = load_library(sources, replace(wanted, bind=of_classes), units)
@@ -85,6 +85,13 @@ def _entries(units: Sequence[Unit], wanted: Wanted, has_classes: bool) -> tuple[
             nearest = "".join(f"; the nearest is {each}" for each in get_close_matches(symbol, exported, 1))
             raise UsageError(f"--bind: the files define no global symbol {symbol}{nearest}")
     found_by_name = symbols.variants_among(exported - {*bound.values()}, wanted.known)
+    left = {each for each in exported if each.startswith(symbols.PREFIX)}.difference(
+        bound.values(), *found_by_name.values()
+    )
+    if left and not has_classes:
+        found_by_name |= symbols.by_the_other_char(
+            left, {name: each for name, each in wanted.known.items() if name not in found_by_name}
+        )
     for name, matching in found_by_name.items():
         if name not in bound and len({each.rpartition("___")[0] for each in matching}) > 1:
             raise UsageError(
@@ -117,13 +124,11 @@ def _kernel(
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
     words, workers = linked.words_among(bundles), declared.info.workers if declared else signature.workers
     demands = replace(state.demands, apart=declared.traits.demands.apart if declared else ())
-    code = [(word, [(each.form.mnemonic, each.operands) for each in linked.image.sites[word].bundle]) for word in words]
-    digest = digest_of(
-        code, linked.image.content.tobytes(), demands, workers, is_supervisor, calls_cpp and library.digest
-    )
+    entry = linked.number(symbol)
+    digest = digest_of(linked.image.described(), entry, demands, workers, is_supervisor, calls_cpp and library.digest)
     return AsmKernel(
         linked.image,
-        linked.number(symbol),
+        entry,
         words,
         state,
         workers,

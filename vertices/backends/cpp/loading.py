@@ -134,7 +134,8 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
     on_device = any(macro.partition("=")[0] == "__IPU__" for macro in macros)
     sources = preprocessed(paths, wanted.include_dirs, [*macros, *["VERTEX_TESTS_NARROW"] * narrows])
     for each in sources:
-        wanted.reading.add(each.files, [*each.system_headers, *each.our_headers, Compiler.find().command[0]])
+        wanted.reading.add_sources(each.files)
+        wanted.reading.add_system_files([*each.system_headers, *each.our_headers, Compiler.find().command[0]])
     return Recipe(
         sources,
         sorted({signature.vertex for signature in wanted.known.values()}),
@@ -185,8 +186,16 @@ def _load(
     library.digest = digest_of(facts["digests"][""], assembled)
     known, bound = wanted.known, {variant for _, variant in recipe.bindings}
     bound_classes = {info.name for info in runtime.classes() if info.bound_to}
+    classes = {info.name: names.canonical(reflection.type_name(info.name)) for info in runtime.classes()}
+    # A family may say `char` for `signed char`, or the reverse, if the files have no class of the very name.
+    variants = {each.class_name: name for name, each in known.items()}
+    lacking = {names.merged(spelled): name for spelled, name in variants.items() if spelled not in classes.values()}
     for info in runtime.classes():
-        name = info.bound_to.decode() or names.canonical(reflection.type_name(info.name))
+        spelled = classes[info.name]
+        name = info.bound_to.decode() or variants.get(spelled) or lacking.get(names.merged(spelled), spelled)
+        if name == spelled and spelled not in variants and not info.bound_to and name in known:
+            library.strangers.append(name)
+            continue
         if not info.bound_to and (name in bound or info.name in bound_classes):
             continue
         if name not in known and name.replace("uchar", "quarter") in known:  # quarter moves as bytes
@@ -205,7 +214,7 @@ def _load(
                 traits = replace(traits, digest=digest_of(own, assembled))
             fast = partial(lambda name: optimised()[name], name)
             library.kernels[name] = CppKernel(runtime, info, members, traits, fast, called, partial(other_side, name))
-        elif "signed char" not in reflection.type_name(info.name):  # C++ tells it from char, and we do not
+        else:
             raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 
     named = {*(recipe.vertices or ()), *(vertex_of(spelling) for spelling, _ in recipe.bindings)}

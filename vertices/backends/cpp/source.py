@@ -84,6 +84,9 @@ def digests(sources: Sequence[Source], vertices: Collection[str]) -> dict[str, s
     for source in sources:
         tokens = tokens_of(source.text, [*source.files, *_outside_the_toolchain(source)], by_clang=False)
         words, position = [token.text for token in tokens], 0
+        shared += [
+            f"{at} {each}" for at, token in enumerate(tokens) for each in re.findall("#pragma.*", token.before) if at
+        ]
         while position < len(words):
             name, end = _class_at(tokens, position, own)
             (own[name] if name else shared).extend(words[position:end])

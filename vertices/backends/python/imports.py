@@ -1,55 +1,89 @@
 """The modules that a user's Python files import. An edit to one must be seen, even by a process that has it already."""
 
+import os
 import sys
-import sysconfig
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, FileFinder, SourceFileLoader
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import CodeType
 
+from vertices.backends.python import reads
+from vertices.errors import UsageError
+
 _OURS = ("vertices", "vertex_tests")
-_files: dict[str, str] = {}  # by module
 
 
 class _FromSource(SourceFileLoader):
-    """Cached bytecode can miss an edit made within the second."""
+    """Python's own test of cached bytecode can miss an edit made within the second."""
 
-    def get_code(self, fullname: str) -> CodeType:
-        _files[fullname] = self.path
+    def get_code(self, fullname: str) -> CodeType | None:
+        with suppress(OSError):
+            if os.stat(cache_from_source(self.path)).st_mtime_ns > os.stat(self.path).st_ctime_ns + 10**9:
+                return super().get_code(fullname)
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
-def make_importable(path: Path) -> None:
-    """A file may import its neighbours, as a script may."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-        _keep_no_bytecode(str(path.parent))
+class _Importer:
+    """Finds what is no installed library. As a script may, a file may import its neighbours."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}  # by module
+        self._folders: list[str] = []
+        self._loading: list[str] = []  # the folder of the file that is being run
+
+    def begin(self, files: Sequence[Path]) -> None:
+        """Forgets all that it has found."""
+        while self.files:
+            sys.modules.pop(self.files.popitem()[0], None)
+        self._folders = list(dict.fromkeys(str(file.parent) for file in files))
+        PathFinder.invalidate_caches()
+        if self not in sys.meta_path:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    @contextmanager
+    def loading(self, file: Path) -> Iterator[None]:
+        """A name that has a module in two of the folders is not kept for the next file."""
+        self._loading = [str(file.parent)]
+        try:
+            yield
+        finally:
+            self._loading = []
+            for name in self.files:
+                if len(_modules(name.partition(".")[0], self._folders)) > 1:
+                    sys.modules.pop(name, None)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] in (*_OURS, *sys.stdlib_module_names):
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        usual = next(filter(None, (each.find_spec(name, path) for each in later if hasattr(each, "find_spec"))), None)
+        if usual and reads.is_a_library(usual.origin or "".join(usual.submodule_search_locations or ())):
+            return usual
+        last = name.rpartition(".")[2]
+        for place in [*self._folders, *sys.path] if path is None else path:  # where it may yet come to be
+            reads.note(f"{place}/{last}.py", f"{place}/{last}/__init__.py")
+        neighbour = None if path else self._neighbour(name)
+        found = neighbour if neighbour and (neighbour.origin or not usual) else usual
+        if found and (found is neighbour or self._loading or reads.is_recording()):
+            if found.has_location and found.origin:
+                reads.note(found.origin)
+            if type(found.loader) is SourceFileLoader:
+                found.loader = _FromSource(name, found.loader.path)
+            if isinstance(found.loader, _FromSource | None):
+                self.files[name] = found.origin or ""
+        return found
+
+    def _neighbour(self, name: str) -> ModuleSpec | None:
+        found = _modules(name, self._loading) or _modules(name, self._folders)
+        if len(files := [each.origin for each in found if each.origin]) > 1 and (self._loading or reads.is_recording()):
+            raise UsageError(f"{name} may be {' or '.join(files)}; import it at the top of the file beside it")
+        return min(found, key=lambda spec: not spec.origin, default=None)
 
 
-@contextmanager
-def beside(path: Path) -> Iterator[None]:
-    """Notes what the file imports that is no installed library."""
-    make_importable(path)
-    _keep_no_bytecode(str(path.parent))
-    before = set(sys.modules)
-    yield
-    for name in sys.modules.keys() - before:
-        file = vars(sys.modules[name]).get("__file__") if hasattr(sys.modules[name], "__dict__") else None
-        is_own = isinstance(file, str) and file.endswith(".py") and name.partition(".")[0] not in _OURS
-        if is_own and file and "-packages/" not in file and not file.startswith(sysconfig.get_path("stdlib")):
-            _files[name] = file
+def _modules(name: str, folders: Sequence[str]) -> list[ModuleSpec]:
+    return [spec for folder in folders if (spec := PathFinder.find_spec(name, [folder]))]
 
 
-def files() -> list[Path]:
-    return sorted(map(Path, _files.values()))
-
-
-def forget() -> None:
-    while _files:
-        sys.modules.pop(_files.popitem()[0], None)
-
-
-def _keep_no_bytecode(folder: str) -> None:
-    loaders = (ExtensionFileLoader, EXTENSION_SUFFIXES), (_FromSource, [".py"])
-    sys.path_importer_cache[folder] = FileFinder(folder, *loaders)
+IMPORTER = _Importer()

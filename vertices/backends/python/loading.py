@@ -10,35 +10,34 @@ from types import ModuleType
 
 from vertices.backends.digests import by_kernel, digest_of
 from vertices.backends.protocol import Loaded, Traits, Wanted, Work
-from vertices.backends.python import imports
 from vertices.backends.python.declaration import Definition, collecting
 from vertices.backends.python.globals import Globals
+from vertices.backends.python.imports import IMPORTER
 from vertices.backends.python.kernels import PythonKernel
 from vertices.backends.python.lines import Lines
 from vertices.errors import UsageError
+from vertices.model import declared
 
 
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     loaded = Loaded()
     for path in paths:
-        with wanted.watch(str(path), Work.IMPORT):
+        with wanted.watch(str(path), Work.IMPORT), declared.collecting(str(path)) as made:
             module, definitions = _execute(path)
-        neighbours = imports.files()
-        wanted.reading.add([path, *neighbours])
-        loaded.declarations += vars(module).values()
-        digest_at = _digests(path, neighbours)
+        loaded.declarations += [*vars(module).values(), *made]
+        digest_at = _digests(path)
         loaded.digest_at[str(path)] = digest_at
         for name, function in definitions:
             code = getattr(function, "__code__", None)
             line = code.co_firstlineno if code and code.co_filename == str(path) else 0
-            kept = Globals(function, {*map(str, [path, *neighbours])}, module.__name__)
+            kept = Globals(function, {str(path), *IMPORTER.files.values()}, module.__name__)
             loaded.kernels.append((name, PythonKernel(function, Lines(function), Traits(digest=digest_at(line)), kept)))
     return loaded
 
 
-def _digests(path: Path, neighbours: Sequence[Path]) -> Callable[[int], str]:
+def _digests(path: Path) -> Callable[[int], str]:
     """From a line to a digest of its kernel or family, and of all code but the others. Comments do not count."""
-    shared = [digest_of([each.read_bytes() for each in neighbours if each.is_file()])]
+    shared = list[str]()
     own, lines = dict[str, list[str]](), dict[int, str]()
     for node in ast.parse(path.read_bytes()).body:
         words, name = re.findall(r"\w+|\W", ast.dump(node)), _declared_by(node)
@@ -68,7 +67,7 @@ def _execute(path: Path) -> tuple[ModuleType, list[Definition]]:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     try:
-        with imports.beside(path), collecting() as definitions:
+        with IMPORTER.loading(path), collecting() as definitions:
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except KeyboardInterrupt:
         raise

@@ -1,0 +1,87 @@
+"""What is wrong with the declaration of a field: its mistakes, which are refused, and what it says to no effect."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from vertices.errors import UsageError
+from vertices.model import dimensions
+from vertices.model.fields import Count, Field, Operand, Out, State
+from vertices.model.formats import Format
+from vertices.model.layouts import slot_for
+
+
+def check(name: str, field: Field, dims: Mapping[str, Sequence[int]]) -> None:
+    known = list(dims) or ["n"]
+    needs_a_name = len(known) > 1 and "n" not in known
+    if field.values is not None and not callable(field.values) and not (np.ndim(field.values) and len(field.values)):
+        raise UsageError(f"values must be a list of at least one, not {field.values!r}")
+    if isinstance(field, Count):
+        if field.of not in known and (field.of or needs_a_name):
+            raise UsageError(f"`of` must be one of the dimensions {', '.join(known)}")
+        if field.domain is not None:
+            dimensions.legal(field.domain, "its domain")
+    elif field.domain is not None and not callable(field.domain):
+        _check_domain(field.domain, field.format)
+    if name in dims and not (isinstance(field, Count) and (field.of or known[0]) == name):
+        raise UsageError(f"it has the name of a dimension, and so must be Count(of={name!r})")
+    if isinstance(field, State) and field.derive:
+        raise UsageError("a State cannot be derived")
+    if isinstance(field, Operand):
+        _check_operand(field, known, needs_a_name)
+        if field.rows and dims and not field.extents:
+            raise UsageError("with `dims`, rows need a shape: their number, and then that of a row")
+    slot_for(name, field)
+
+
+def _check_domain(domain: Any, format: Format) -> None:
+    is_a_pair = isinstance(domain, tuple | list) and len(domain) == 2 and all(isinstance(end, Real) for end in domain)
+    low, high = domain if is_a_pair else (domain[0], domain[-1]) if isinstance(domain, range) and domain else (1, 0)
+    if not max(low, format.lowest) <= min(high, format.largest):
+        raise UsageError(f"its domain must be a range or (lowest, highest) that holds some {format}, not {domain!r}")
+
+
+def _check_operand(operand: Operand, known: Sequence[str], needs_a_name: bool) -> None:
+    if not isinstance(operand.align, int) or operand.align < 1 or operand.align.bit_count() != 1:
+        raise UsageError(f"its alignment must be a power of two, not {operand.align}")
+    if operand.extents and (operand.length is not None or operand.scalar):
+        raise UsageError("`shape` leaves no use for `length` or `scalar`")
+    if needs_a_name and not (operand.extents or operand.scalar or operand.length is not None):
+        raise UsageError(f"it needs a shape, from the dimensions {', '.join(known)}")
+    for extent in (*operand.extents, *[operand.length] * (operand.length is not None)):
+        if not (callable(extent) or extent in known or (isinstance(extent, Integral) and int(extent) >= 0)):
+            raise UsageError(f"a length is 0 or more, a function, or one of {', '.join(known)}; not {extent!r}")
+
+
+def notes(field: Field, dims: Mapping[str, Sequence[int]]) -> Iterator[str]:
+    idle, why = _idle(field, next(iter(dims), "n"))
+    yield from (f"`{word}` has no effect {why}" for word in idle if getattr(field, word, None) is not None)
+    if isinstance(field, Operand) and field.generate and field.domain and not (field.scalar or field.finite):
+        yield "`domain` does not limit what `generate` or `values` gives"
+    format = field.format
+    for value in () if callable(field.values) or field.values is None else field.values:
+        if isinstance(value, Real) and not _holds(format, value):
+            fate = "saturated" if format.is_float else "rounded and wrapped"
+            yield f"{format} cannot hold the value {value}, which is {fate}"
+
+
+def _idle(field: Field, first_dimension: str) -> tuple[list[str], str]:
+    """The keywords that such a field ignores, and where."""
+    if isinstance(field, Count):
+        return ["derive", *["values"] * (field.of in (None, first_dimension))], "on this Count; limit it with `domain`"
+    if isinstance(field, Out) and not field.mask:
+        return ["derive", "domain", "generate", "values"], "on an Out; to limit its results, use `accept`"
+    if field.derive:
+        return [*["domain"] * (not field.finite), "generate", "values"], "beside `derive`"
+    if isinstance(field, Operand) and not field.scalar:
+        return ["values"], "here; give a list, and no `generate`"
+    return ["generate", "length"], "on a scalar"
+
+
+def _holds(format: Format, value: Any) -> bool:
+    if format.is_float:
+        return not math.isfinite(value) or format.lowest <= value <= format.largest
+    return bool(format.lowest <= value <= format.largest and value % 1 == 0)
