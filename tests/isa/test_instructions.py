@@ -329,6 +329,13 @@ WORKED_EXAMPLES = [
     ("uput $TAS, $a4; f32v2axpy $azeros, $a0:1, $a2:3; f32v2axpy $a0:1, $azeros, $azeros", [], f(1, 2, 3, 4, 10), [], f(13, 24)),
     (CLEAR + "f16v4acc $a0:1; f16v4gacc $a2:3; f16v2gina $a0, $a1, 0" + "; f16v2gina $a1, $azero, 0" * 4, [], h(1, 2, 3, 4), [], h(1, 2, 3, 4) * 2),
     ("f16v4istacc $azeros, $a0:1, $a2:3, 0; f16v4istacc $azeros, $a4:5, $a6:7, 1; f16v4stacc $a0:1, 0; f16v4stacc $a2:3, 1", [], h(*range(16)), [], h(0, 4, 8, 12, 1, 5, 9, 13)),
+    (CLEAR + "f32v4acc $a0:3; f16v4stacc $a4:5, 0; f16v4stacc $a6:7, 1; f32v2gina $a0:1, $azeros, 0", [], f(1, 2, 3, 4), [], f(1, 2, 3, 4, 1, 2, 3, 4)),
+    ("f16v4istacc $azeros, $a0:1, $a2:3, 0; f16v4istacc $azeros, $a4:5, $a6:7, 1; f16v4stacc $azeros, 0; f16v4stacc $azeros, 1; f16v4istacc $a0:1, $azeros, $azeros, 0; f16v4istacc $a2:3, $azeros, $azeros, 1", [], h(*range(16)), [], h(2, 6, 10, 14, 3, 7, 11, 15)),
+    # Other spellings
+    ("f32v4tof16 $a0:1, $aq0", [], f(1, 2, 3, 4), [], h(1, 2, 3, 4)),
+    ("adds $m0, $m0, -1; addz $m1, $m1, 65535; subs $m2, -1, $m2; subz $m3, 9, $m3; cmpeqs $m4, $m4, -1; cmpeqz $m5, $m5, 7", [5, 1, 1, 2, 2**32 - 1, 7], [], [4, 65536, 2**32 - 2, 7, 1, 1], []),
+    ("maxs $m0, $m0, -3; maxz $m1, $m1, 40000; mins $m2, $m2, -3; minz $m3, $m3, 40000", [2**32 - 9, 1, 0, 50000], [], [2**32 - 3, 40000, 2**32 - 3, 40000], []),
+    (".allow_optimizations; { rpt $m0, 0; fnop }; { fnop; add $m1, $m1, 1 }; nop; { rpt $m0, 0; fnop }; { add $m1, $m1, 10; fnop }", [3], [], [3, 33], []),
     # Branches: $m1 becomes 9 if one is not taken
     ("bri" + SKIP, [], [], [0, 0], []),
     ("setzi $m2, 1f; br $m2; setzi $m1, 9; 1:", [], [], [0, 0], []),
@@ -354,7 +361,6 @@ WORKED_EXAMPLES = [
     ("mov $m4, $m8; ldd16v2a32 $a0, $m4++, $m8, $m0@", [12 << 16], [], [word(0)], [word(12)]),
     ("mov $m4, $m8; ld64a32 $a1:3, $m4++, $m8, $m1; sub $m0, $m4, $m8", [0, 20], [], [8], [0, word(20), word(0), word(4)]),
     ("ldb16b16 $a0:1, $m8, $m0++, $m1>>", [8 << 16 | 2, 0x53], [], [14 << 16 | 4, 5], [word(2, 2) * 65537, word(8, 2) * 65537]),
-    ("andc $m1, $m8, 15; put $CCCSLOAD, $m1; ld128putcs 0; ld64putcs 2; get $m0, $CCCSLOAD; sub $m0, $m0, $m1", [], [], [24], []),
     # Stores, each read back
     ("st32 $m1, $m8, $m2, 1; st32step $a0, $m8, $m2+=, 3; ld32 $m0, $m8, 2; ld32 $m1, $m8, 1", [0, 7, 4], [8], [7, 8, 16], []),
     ("stm32 $m0, $m8, $m1; mov $m4, $m8; stm32step $m1, $m4+=, $m1; ld32 $m0, $m4, 0; ld32 $m1, $m8, 0", [7, 3], [], [7, 3], []),
@@ -390,6 +396,17 @@ def test_stochastic_rounding_goes_up_as_often_as_the_fraction_says(probe):
 def test_no_instruction_is_left_out():
     in_examples = {each for example in WORKED_EXAMPLES for each in example[0].replace(";", " ").split()}
     random_ones = {"urand32", "urand64", "f32v2grand", "f16v2grand"}
-    in_test_assembly = {"exitz", "exitnz", "exitneg", "exitpos", "trap", "run", "runall", "sync"}
+    in_test_assembly = {
+        "exitz",
+        "exitnz",
+        "exitneg",
+        "exitpos",
+        "trap",
+        "run",
+        "runall",
+        "sync",
+        "ld64putcs",
+        "ld128putcs",
+    }
     runnable = {name for name, forms in FORMS.items() if not forms[0].traits & Trait.LACKING}
     assert runnable - {*WHOLE, *VECTORS, *ACROSS_LANES, *in_examples, *random_ones} == in_test_assembly

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from vertices.assembler import expressions, instructions
+from vertices.assembler import bundling, expressions, instructions
 from vertices.assembler.expressions import Address, Expression, references, substituted
 from vertices.assembler.instructions import Instruction
 from vertices.assembler.macros import Expander, split_at_commas
@@ -16,13 +16,12 @@ from vertices.assembler.unit import Bundle, Datum, Section, Unit
 from vertices.isa.encoding import Register
 from vertices.isa.native import HEADERS
 from vertices.isa.registers import CONTROL
-from vertices.isa.table import Pipe, Trait
 from vertices.model.hardware import TILE_BYTES
 
 _WIDTHS = {".byte": 1, ".short": 2, ".hword": 2, ".2byte": 2, ".int": 4, ".long": 4, ".word": 4, ".4byte": 4}
 _WIDTHS |= {".quad": 8, ".8byte": 8}
 _IGNORED = (".type", ".size", ".extern", ".file", ".loc", ".ident", ".hidden", ".local", ".protected", ".warning")
-_IGNORED_PREFIXES = (".cfi_", ".allow_", ".addrsig")
+_IGNORED_PREFIXES = (".cfi_", ".addrsig")
 
 
 def assemble(path: Path, include_dirs: Sequence[str] = (), defines: Iterable[str] = ()) -> Unit:
@@ -46,7 +45,7 @@ def assemble_lines(lines: Iterable[Line], after: Unit | None = None) -> Unit:
 class _Assembly:
     def __init__(self) -> None:
         self.unit, self._mode, self._place = Unit(), "", Place("", 0)
-        self._labels: set[str] = set()
+        self._labels, self._allowed = set[str](), set[str]()
         self._emitted = 0  # bytes, in all sections
         self._numbered: Counter[str] = Counter()  # how often each label such as `1:` has been defined
         self._open: list[Instruction] | None = None  # the bundle after a `{`
@@ -95,6 +94,8 @@ class _Assembly:
             self._directives[word](split_at_commas(rest))
         elif word in (".worker", ".supervisor"):
             self._mode = word[1:]
+        elif word.startswith(".allow_"):
+            self._allowed.add(word)
         elif word in (".error", ".err"):
             raise Refusal(f".error {rest}")
         elif not word.startswith("."):
@@ -131,7 +132,7 @@ class _Assembly:
                         ]
                         each.check_ranges(each.operands)
                         if each.form.mnemonic == "rpt":
-                            _check_repeat(section, offset + bundle.size)
+                            bundling.check_repeat(section, offset + bundle.size, each.operands[-1])
         except Refusal as refusal:
             raise place.refuse(str(refusal)) from None
         except RecursionError:
@@ -197,16 +198,13 @@ class _Assembly:
             self._open, self._opened_at = [], self._place
         elif text == "}" and self._open is not None:
             inside, self._open = self._open, None
-            if [each.form.pipe for each in inside] != [Pipe.MAIN, Pipe.AUX]:
-                found = "; ".join(f"`{each.text}` is {each.form.pipe.name.lower()}" for each in inside) or "it is empty"
-                raise Refusal(f"a bundle is one instruction of the main pipe, then one of the aux pipe: {found}")
-            self._issue(inside)
+            self._issue(bundling.bundled(inside, self._allowed))
         else:
             raise Refusal(f"unexpected {text!r}")
 
     def _instructions(self, real: list[Instruction], mnemonic: str) -> None:
         for each in real:
-            if each.form.traits & {"worker": Trait.SUPERVISOR, "supervisor": Trait.WORKER}.get(self._mode, Trait.NONE):
+            if each.is_lacked_by(self._mode) and ".allow_invalid_execution_mode" not in self._allowed:
                 raise Refusal(f"a {self._mode} has no `{each.text}`, and this code follows .{self._mode}")
         if self._open is None:
             for each in real:
@@ -217,6 +215,12 @@ class _Assembly:
             self._open += real
 
     def _issue(self, issued: list[Instruction]) -> None:
+        if issued[0].form.mnemonic == "rpt" and bundling.OPTIMISING in self._allowed:
+            self._sections[-1].alignment = max(self._sections[-1].alignment, 8)
+            if (self._here.offset + 4 * len(issued)) % 8 and issued[-1].text.lower() == "fnop":
+                issued = issued[:1]
+            elif (self._here.offset + 4 * len(issued)) % 8:
+                self._pad()
         section, offset = self._here
         if offset % 4:
             raise Refusal("an instruction must start on 4 bytes; put .align 4 before it")
@@ -256,7 +260,10 @@ class _Assembly:
         section.alignment, room = max(section.alignment, alignment), -offset % max(alignment, 1)
         self._emit(b"\0", room % 4 if section.is_code else room)
         for _ in range(room // 4 * section.is_code):
-            self._issue(instructions.read("nop", "", self._place._replace(macro=".align"), self._parse))
+            self._pad()
+
+    def _pad(self) -> None:
+        self._issue(instructions.read("nop", "", self._place._replace(macro=".align"), self._parse))
 
     def _numbers(self, width: int, words: list[str]) -> None:
         for word in words:
@@ -283,10 +290,3 @@ class _Assembly:
                 r"\\(.)", lambda found: {"n": "\n", "t": "\t", "0": "\0"}.get(found[1], found[1]), word[1:-1]
             )
             self._emit(escaped.encode() + end)
-
-
-def _check_repeat(section: Section, body: int) -> None:
-    if section.alignment < 8:
-        raise Refusal("the body of a rpt must be aligned to 8 bytes, and its section is not; put .align 8 before it")
-    if body % 8:
-        raise Refusal("the body of a rpt must be aligned to 8 bytes; put the rpt in a bundle, or a nop before it")

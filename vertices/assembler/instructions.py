@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from vertices.assembler.expressions import Expression, combined
 from vertices.assembler.macros import split_at_commas
 from vertices.assembler.places import Place, Refusal
-from vertices.isa.encoding import Register
-from vertices.isa.registers import ALIASES, AZERO, CONTROL, FIRST_A, MZERO
-from vertices.isa.table import FORMS, Form
+from vertices.isa.encoding import Decoded, Register
+from vertices.isa.registers import ALIASES, AZERO, CONTROL, FIRST_A, MZERO, OF_ALL_THREADS, OF_THE_SUPERVISOR
+from vertices.isa.table import FORMS, Form, Trait
 
 Operand = Register | Expression
 
 _REGISTER = re.compile(r"\$\s*+(\w+)\s*+(?::\s*+(\d{1,2}))?\s*+(?::\s*+(B[LU]?))?\s*+(\+=|\+\+|@|>>)?")
 _MZERO, _AZERO, _AZEROS = Register(MZERO), Register(AZERO), Register(AZERO - 1, 2)
-_PSEUDO = ("nop", "fnop", "zero", "mov", "movnz", "swap16", "ldconst")
+_EXTENDED = re.compile(r"(add|sub|cmpeq|max|min)([sz])")  # says whether the number is signed
+_PSEUDO = ("nop", "fnop", "strap", "zero", "mov", "movnz", "swap16", "ldconst")
 _WORDS = {"csr": "a control register", "code": "an address", "z": "0 to {most}", "s": "{least} to {most}"}
 _WORDS |= {"t": "a number whose low 20 bits are 0"}
 
@@ -32,6 +33,14 @@ class Instruction:
     def form(self) -> Form:
         return self.forms[0]
 
+    @property
+    def written(self) -> set[int]:
+        plain = [each if isinstance(each, Register) else 0 for each in self.operands]
+        return set() if self.text.lower() in ("nop", "fnop") else set(Decoded(self.form, plain).registers(written=True))
+
+    def is_lacked_by(self, thread: str) -> bool:
+        return bool(self.form.traits & {"worker": Trait.SUPERVISOR, "supervisor": Trait.WORKER}.get(thread, Trait.NONE))
+
     def check_ranges(self, operands: Sequence[Operand]) -> None:
         """Of those immediates that are numbers by now."""
         for index, value in enumerate(operands):
@@ -44,8 +53,23 @@ class Instruction:
 def read(mnemonic: str, text: str, place: Place, parse: Callable[[str], Expression]) -> list[Instruction]:
     operands = [_register(each) or parse(each) for each in split_at_commas(text)]
     spelled = f"{mnemonic} {' '.join(text.split())}".strip()
-    real = _real(mnemonic.lower(), operands)
-    return [Instruction(_forms(name, each, spelled), each, spelled, place) for name, each in real]
+    if extended := _EXTENDED.fullmatch(mnemonic.lower()):
+        forms = [each for each in _forms(extended[1], operands, spelled) if f"{extended[2]}16" in each.operands]
+        if not forms:
+            raise Refusal(f"wrong operands in `{spelled}`, which takes a number")
+        return [Instruction(forms, operands, spelled, place)]
+    return [
+        Instruction([_for_its_thread(form, text) for form in _forms(name, each, spelled)], each, spelled, place)
+        for name, each in _real(mnemonic.lower(), operands)
+    ]
+
+
+def _for_its_thread(form: Form, text: str) -> Form:
+    """Only a control register's name says whose it is, because the numbers overlap."""
+    names = {name.upper() for name in re.findall(r"\$(\w+)", text)} & CONTROL.keys() if "csr" in form.operands else None
+    if not names or names <= OF_ALL_THREADS:
+        return form
+    return replace(form, traits=form.traits | (Trait.SUPERVISOR if names <= OF_THE_SUPERVISOR else Trait.WORKER))
 
 
 def _register(text: str) -> Register | None:
@@ -72,6 +96,8 @@ def _real(name: str, operands: list[Operand]) -> list[tuple[str, list[Operand]]]
             return [("or", [_MZERO, _MZERO, 0])]
         case "fnop", []:
             return [("or", [_AZERO, _AZERO, 0])]
+        case "strap", []:  # the supervisor's trap
+            return [("trap", [0])]
         case "zero", [Register() as to]:
             return _real("mov", [to, _AZEROS if to.count == 2 else _AZERO if is_a[0] else _MZERO])
         case "mov", [Register() as to, Register() as source]:

@@ -9,6 +9,7 @@ from vertices.assembler.instructions import Instruction
 from vertices.assembler.places import Place
 from vertices.assembler.unit import Bundle, Section, Unit
 from vertices.isa.encoding import Register, is_lacking
+from vertices.isa.registers import LINK
 from vertices.isa.table import Trait
 
 LIBRARY = Path(__file__).with_name("library.S")  # stands in for the SDK's routines
@@ -29,22 +30,41 @@ class Program:
                 if not earlier or (earlier.exported[name] and not unit.exported[name]):
                     definers[name], self.symbols[name] = unit, unit.symbols[name]
 
-    def reachable(self, entries: Iterable[Expression]) -> list[Bundle]:
-        """By any branch, or through any address that such code or its data holds."""
+    def reachable(self, entries: Iterable[Expression], *, by_branches: bool = False) -> list[Bundle]:
+        """By any branch; and unless only by those, through any address that such code or its data holds."""
         found: dict[Bundle, None] = {}
         waiting, seen = [at for entry in entries for at in self._addresses(entry)], set[Section]()
         while waiting:
             section, offset = waiting.pop()
-            if section not in seen:
+            if section not in seen and not by_branches:
                 seen.add(section)
                 waiting += [at for datum in section.data.values() for at in self._addresses(datum.value)]
             while (bundle := section.bundles.get(offset)) and bundle not in found:
                 found[bundle] = None
-                waiting += [at for each, _ in _expressions([bundle]) for at in self._addresses(each)]
+                if not by_branches or "code" in bundle.instructions[0].form.operands:
+                    waiting += [at for each, _ in _expressions([bundle]) for at in self._addresses(each)]
                 if any(each.form.traits & Trait.ENDS_FLOW for each in bundle.instructions):
                     break
                 offset += bundle.size
         return list(found)
+
+    def misplaced(self, entry: str, thread: str) -> tuple[Instruction, str] | None:
+        """An instruction that its thread lacks, where no directive has said which that is; and the thread.
+
+        What a supervisor does not branch to is its workers' code, unless it also jumps by a register.
+        """
+        everything = self.reachable([entry])
+        own = self.reachable([entry], by_branches=True) if thread == "supervisor" else everything
+        jumps = (each.operands[0] for bundle in own for each in bundle.instructions if each.form.mnemonic == "br")
+        others = set(everything).difference(own) if all(each == Register(LINK) for each in jumps) else set()
+        for bundle, whose in [
+            *((each, thread) for each in own),
+            *((each, "worker") for each in everything if each in others),
+        ]:
+            for each in () if bundle.mode else bundle.instructions:
+                if each.is_lacked_by(whose):
+                    return each, whose
+        return None
 
     def unreached(self, entries: Iterable[str]) -> list[str]:
         """The global symbols of code to which no entry leads."""

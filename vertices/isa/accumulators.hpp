@@ -16,6 +16,11 @@ inline void set(Thread &t, int index, float value) {
   t.unsetAccumulators &= ~(Word(1) << index);
 }
 
+inline void copy(Thread &t, int to, int from) {
+  set(t, to, t.accumulator[from]);
+  t.unsetAccumulators |= (t.unsetAccumulators >> from & 1) << to;
+}
+
 inline void accumulate(Thread &t, int lane, float value) {
   const float before = get(t, 2 * lane);
   set(t, 2 * lane, checked(t, before + value, before, value));
@@ -119,34 +124,34 @@ template <class T> void gina(Thread &t, const Op &op) {
   const Lanes<2> x = lanesOf<T, 2>(t, op, 1);
   const int first = op.value % 2 + op.value / 2 % 2 * 16;
   giveLanes<T, 2>(t, op, first);
-  for (int i = first; i < first + 12; i += 2) {
-    set(t, i, t.accumulator[i + 4]);
-    t.unsetAccumulators |= (t.unsetAccumulators >> (i + 4) & 1) << i;
-  }
+  for (int i = first; i < first + 12; i += 2)
+    copy(t, i, i + 4);
   set(t, first + 12, x[0]);
   set(t, first + 14, x[1]);
 }
 
-// These transpose 4 × 4 halves. Two `istacc` take the rows in. The columns come out of two `stacc`, and then of the
-// next two `istacc`. Accumulators 0 to 7 hold the rows here, and 8 to 15 the columns.
-inline void giveColumn(Thread &t, const Op &op, int column) {
+// The odd accumulators are a queue, which the even ones are copied to. Its bits leave as they are, two words at a time.
+inline void shiftQueue(Thread &t, const Op &op) {
   if (op.to[0] != sink)
-    t.result = Single::pack(t, Lanes<2>{get(t, 8 + 2 * column), get(t, 9 + 2 * column)});
-}
-
-inline void istacc(Thread &t, const Op &op) {
-  giveColumn(t, op, 2 + op.value);
-  for (int i = 0; i < 4; ++i)
-    set(t, 4 * op.value + i, bitsAs<float>(t.r[op.from[1 + i / 2] + i % 2]));
+    t.result = bitsAs<Word>(get(t, 1)) | Pair(bitsAs<Word>(get(t, 3))) << 32;
+  for (int i = 1; i < 12; i += 2)
+    copy(t, i, i + 4);
+  set(t, 13, 0);
+  set(t, 15, 0);
 }
 
 inline void stacc(Thread &t, const Op &op) {
-  const auto element = [&](int row, int column) {
-    return bitsAs<Word>(get(t, 2 * row + column / 2)) >> column % 2 * 16 & 0xFFFF;
-  };
-  for (int i = 0; i < 8 && op.value == 0; ++i)
-    set(t, 8 + i, bitsAs<float>(element(i % 2 * 2, i / 2) | element(i % 2 * 2 + 1, i / 2) << 16));
-  giveColumn(t, op, op.value);
+  for (int i = 0; i < 16 && op.value == 0; i += 2)
+    copy(t, i + 1, i);
+  shiftQueue(t, op);
+}
+
+// With `stacc` it transposes 4 × 4 halves: it takes two rows in, and each sum gets a half of each.
+inline void istacc(Thread &t, const Op &op) {
+  const Pair low = t.pair(op, 1), high = t.pair(op, 2);
+  shiftQueue(t, op);
+  for (int i = 0; i < 4; ++i)
+    set(t, 4 * i + 2 * op.value, bitsAs<float>(Word(uint16_t(low >> 16 * i)) | Word(high >> 16 * i) << 16));
 }
 
 } // namespace isa::accumulating

@@ -7,6 +7,7 @@
 namespace isa::control {
 
 constexpr Word calleeSaved = 0b1011'1000'0000 | 0b1100'0000 << firstA; // $m7 to $m9, $sp, $a6 and $a7
+constexpr Word keptByAVertex = 0b1010'0000'0000;                       // $m9 and $sp
 constexpr Word writable = 0xFFF | 0xFF << firstA;
 
 inline Word initialFpControl; // $FP_ICTL
@@ -24,8 +25,8 @@ inline void spoilStack(Thread &t, Word top) {
     launch->bytes[address - tile::baseAddress] |= isUnset;
 }
 
+// A worker that is started again finds its registers as it left them.
 inline void start(Thread &t, Word entry, Word state) {
-  spoil(t, writable);
   t.r[workerBase] = stackTop(t.id);
   t.r[vertexBase] = state;
   t.pc = entry;
@@ -34,6 +35,9 @@ inline void start(Thread &t, Word entry, Word state) {
   t.context = t.id == supervisor ? inSupervisor : inWorker;
   t.fpControl = initialFpControl;
   t.fpStatus = 0;
+  if (std::exchange(t.hasRun, true))
+    return;
+  spoil(t, writable);
   t.tas = rubbishFor(axpyScale, t.id);
   t.tasIsUnset = true;
   std::fill_n(t.accumulator, 32, bitsAs<float>(rubbishFor(accumulators, t.id)));
@@ -94,9 +98,8 @@ inline void rpt(Thread &t, const Op &op) {
 }
 
 template <bool (*Succeeds)(Word)> void exitIf(Thread &t, const Op &op) {
-  t.trace(Succeeds(t.word(op, 0)));
   if (!Succeeds(t.word(op, 0)))
-    stop(t, reportedFailure, 0, t.word(op, 0));
+    report(t, reportedFailure);
   t.isActive = false;
 }
 

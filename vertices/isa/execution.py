@@ -23,6 +23,7 @@ from vertices.model.hardware import BASE_ADDRESS
 # In the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe.
 FIRST_SITE = 2**20
 BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
+_PASSING = (Cause.REPORTED_FAILURE, Cause.SHARED_WORD)
 
 
 def bundles_within(seconds: float) -> int:
@@ -44,6 +45,7 @@ class Execution:
             image.issues_address, image.words, image.cursor_count, *map(address_of, (*below, self._kinds)),
             BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
             most_issues, -1 if seed is None else seed % 2**59, trap.cause if trap else -1, image.ways.buffer_info()[0],
+            request.supervisor_leads,
         )  # fmt: skip
         launch.kept_alive = below, self._kinds
         self._counts: Array | None = None
@@ -81,6 +83,9 @@ class Execution:
             if event.cause == Cause.SIGNALLING_NAN:
                 site = _site(event, in_aux=True)
                 more["first_invalid"] = Fault("fp-exception", "", site, event.thread, cause=event.cause)
+            elif event.cause == Cause.REPORTED_FAILURE:
+                note = f"the exit status at {locate(_site(event))}, which reports failure; the results are judged"
+                more["unchecked"] = (*more.get("unchecked", ()), note)
             elif event.cause > Cause.EXTERNAL_FAILED:
                 kind, text = faults.described(event, self.image)
                 address = event.address - BASE_ADDRESS if kind == "bank-conflict" else None
@@ -101,9 +106,14 @@ class Execution:
     def events(self) -> Sequence[Event]:
         return self.launch.faults[: self.launch.fault_count]
 
+    def last_event(self, *apart_from: Cause) -> Event:
+        """At which a launch that did not finish has stopped. A wild access leaves none."""
+        stops = [each for each in self.events if each.cause not in (*_PASSING, *apart_from)]
+        return stops[-1] if stops else Event(Cause.LEFT_THE_TILE)
+
     def error(self) -> BaseException:
-        """Why a launch did not finish."""
-        last = self.events[-1] if self.events else Event(Cause.LEFT_THE_TILE)
+        """Why a launch did not finish. If that was in C++, why the assembly which that had called did not."""
+        last = self.last_event(Cause.EXTERNAL_FAILED)
         site = self.image.sites.get(last.site)
         if last.cause == Cause.TRAPPED and last.detail == LACKING and site:
             return Lacking(f"{site.source}: `{site.text}` cannot be emulated")

@@ -15,7 +15,6 @@ _WORDS = {
         "met a lone instruction or a branch in the body of a rpt, which takes only bundles",
     ),
     Cause.TRAPPED: ("crash", "raised trap {detail}"),
-    Cause.REPORTED_FAILURE: ("crash", "made an exit that reports failure; `exitz $mzero` reports success"),
     Cause.SAME_DESTINATION: ("crash", "loaded two values into one register at once"),
     Cause.BAD_LAUNCH: (
         "crash",
@@ -55,7 +54,7 @@ def described(event: Event, image: Image) -> tuple[str, str]:
         how = f"moved by {event.detail} bytes" if event.address == STACK_POINTER else "changed"
         return (
             "crash",
-            f"returned with {name_of(event.address).replace('$m11', '$sp')} {how}, and a function must keep it",
+            f"returned with {name_of(event.address).replace('$m11', '$sp')} {how}, which its caller keeps",
         )
     if event.cause == Cause.PAST_THE_STACK:
         room = f"its {image.stack_bytes} bytes of stack and {SCRATCH_BYTES} of scratch space"

@@ -88,6 +88,9 @@ inline Table auxPipe() {
       {"and64", onPairs<both>}, {"andc64", onPairs<without>}, {"or64", onPairs<either>}, {"not64", onPairs<inverted>},
       {"roll16", inAux<roll>}, {"sort4x16lo", inAux<evens>}, {"sort4x16hi", inAux<odds>},
       {"roll32", onPairs<roll>}, {"sort4x32lo", onPairs<evens>}, {"sort4x32hi", onPairs<odds>},
+      {"roll8l", inAux<roll8l>}, {"roll8r", inAux<roll8r>}, {"sort8", inAux<sort8>}, {"swap8", inAux<swap8>},
+      {"sort8x8lo", inAux<sort8x8lo>}, {"sort8x8hi", inAux<sort8x8hi>},
+      {"shuf8x8lo", inAux<shuf8x8lo>}, {"shuf8x8hi", inAux<shuf8x8hi>},
       {"setzi", inAux<same>}, {"uget", control::uget}, {"uput", control::uput},
 
       {"f32div", floats::arithmetic<Single, 1, floats::div>}, {"f32sqrt", function<Single, 1, floats::sqrt>},

@@ -19,7 +19,7 @@ void checkKept(Thread &t, const Word *before, Word registers) {
 [[gnu::cold]] void leave(Thread &t) {
   if (t.id != supervisor || t.pc != returnAddress)
     stop(t, notCode, t.pc);
-  checkKept(t, atEntry, control::calleeSaved);
+  checkKept(t, atEntry, control::keptByAVertex);
   control::spoilStack(t, stackTop(supervisor)); // whatever runs next will use it
   t.isActive = false;
 }
@@ -132,6 +132,12 @@ void hurryThroughRepeats(const std::vector<Thread *> &turns, const Code &code) {
 
 void runAlone(Thread &);
 
+// Until it waits for the workers; or for a while, because it may be polling for one of their stores.
+void runAhead(Thread &t, const Code &code) {
+  for (int i = 0; i < 1000 && t.isActive && (i == 0 || t.pc != t.at); ++i)
+    issue(t, code);
+}
+
 // The threads issue one bundle each, in turns, until all have ended. `oneByOne`, a worker keeps the turn to its end.
 void takeTurns(const std::vector<Thread *> &turns, bool oneByOne) {
   const Code code;
@@ -144,6 +150,8 @@ void takeTurns(const std::vector<Thread *> &turns, bool oneByOne) {
         launch->lastThread = t->id;
         if (oneByOne && t->id != supervisor)
           runAlone(*t);
+        else if (oneByOne && launch->supervisorLeads)
+          runAhead(*t, code);
         else
           isObserved ? issueObserved(*t, code) : issue(*t, code);
         countIssue(*t);
@@ -186,6 +194,7 @@ template <class Body> bool finishes(Body body) {
 }
 
 void sumUp() {
+  compareSharedStore();
   launch->path = 0;
   for (const Thread &t : team) {
     launch->issued[t.id] = t.issued;
@@ -203,8 +212,10 @@ void settle(Word address, Word bytes) {
     launch->bytes[at - tile::baseAddress] &= ~isUnset;
 }
 
-void startFor(Thread &t, Word state) {
+// A supervisor in C++ stands in for its workers too, so it may issue anything.
+void startFor(Thread &t, Word state, bool isSupervisor) {
   control::start(t, 0, state);
+  t.context = isSupervisor ? 0 : inWorker;
   t.r[stackPointer] = t.r[workerBase];
 }
 
@@ -214,13 +225,16 @@ bool applyFor(Thread &t, const Op &op, long site) {
 }
 
 // Inline assembly ends with a branch to the return address, too.
-bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site) {
+bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site, void (*beforeEach)()) {
   Word before[32];
   std::copy_n(t.r, 32, before);
   return finishes([&] {
     standAt(t, site);
-    for (t.pc = entry; t.pc != returnAddress && t.isActive; issue(t, {}))
+    for (t.pc = entry; t.pc != returnAddress && t.isActive; issue(t, {})) {
+      beforeEach();
+      launch->lastThread = t.id;
       countIssue(t);
+    }
     if (!t.isActive)
       return;
     checkKept(t, before, isFunction ? control::calleeSaved : 0);
@@ -264,6 +278,7 @@ EXPORT void isa_begin(Launch *next) {
   std::copy_n(launch->content, launch->floor, bytesAt(tile::baseAddress));
   std::copy_n(launch->kinds, launch->floor, launch->bytes);
   ++phase;
+  sharedStore = {};
   issuedInAll = 0;
   launch->stepCount = launch->invalidOperations = launch->faultCount = launch->unsetCount = launch->phaseCount = 0;
   std::fill_n(windows, windowCount, 0);
@@ -283,7 +298,7 @@ EXPORT bool isa_run(tile::Launch &next) {
   const long count = launch->workerCount;
   std::vector<Thread *> turns;
   for (long i = 0; i < count; ++i) {
-    control::order[i] = order[i];
+    control::order[i] = launch->supervisorLeads ? i : order[i]; // so that the order changes which job is last
     turns.push_back(&team[order[i]]);
     if (!launch->isSupervised)
       control::start(*turns.back(), launch->entry, launch->stateAddress);

@@ -37,7 +37,7 @@ struct Launch : tile::Launch {
   long stateAddress, stacks, stackBytes, scratchBytes, threadBytes, mostIssues, seed;
   long stopAtCause;
   uint8_t *ways; // for each issue: 1 once it has gone on to the next, and 2 once it has jumped
-  long entry, isSupervised, workerCount;
+  long supervisorLeads, entry, isSupervised, workerCount;
   const uint8_t *order;
   External external;
   long *counts; // of each issue, if wanted

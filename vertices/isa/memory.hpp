@@ -17,8 +17,42 @@ inline bool isOwnStack(const Thread &thread, Word address) {
 
 inline long phase;
 inline struct {
-  long phase, thread;
-} lastDataStore[tile::bytes / 4];
+  long phase, storer;
+  unsigned storers, updaters; // a bit for each thread; and for each that has loaded it first
+} dataWords[tile::bytes / 4];
+
+// A store to a variable that another worker has stored to. It is a race if it changes the value.
+inline struct {
+  Event event;
+  Pair before;
+  int width;
+} sharedStore;
+
+inline void compareSharedStore() {
+  const auto &[event, before, width] = sharedStore;
+  if (width && std::memcmp(&before, bytesAt(event.address), width))
+    keep(launch->faults, launch->faultCount, event);
+  sharedStore.width = 0;
+}
+
+inline void shareData(Thread &thread, Word address, int width, bool store) {
+  compareSharedStore();
+  auto &word = dataWords[(address - tile::baseAddress) / 4];
+  if (word.phase != phase)
+    word = {phase, supervisor, 0, 0};
+  if (!store) {
+    word.updaters |= (word.storers >> thread.id & 1) ? 0 : 1 << thread.id;
+    return;
+  }
+  if (word.storer != thread.id && word.storer != supervisor) {
+    if (word.updaters & (1 << thread.id | 1 << word.storer) || launch->stopAtCause == sharedWord)
+      report(thread, sharedWord, address, word.storer);
+    sharedStore = {{sharedWord, thread.id, siteOf(thread), address, word.storer}, 0, width};
+    std::memcpy(&sharedStore.before, bytesAt(address), width);
+  }
+  word.storer = thread.id;
+  word.storers |= 1 << thread.id;
+}
 
 // Code, data, vertex state, tables of rows, and stacks.
 inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool store) {
@@ -34,12 +68,8 @@ inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool sto
     stop(thread, kind == code ? storeToCode : kind == state ? storeToState : storeOutside, address, width);
   if (kind == gap)
     stop(thread, loadOutside, address, width);
-  if (store && kind <= supervisorStack) {
-    auto &last = lastDataStore[offset / 4];
-    if (last.phase == phase && last.thread != thread.id && last.thread != supervisor)
-      report(thread, sharedWord, address, last.thread);
-    last = {phase, thread.id};
-  }
+  if (kind == data || kind == supervisorStack)
+    shareData(thread, address, width, store);
   for (int i = 0; i < width; ++i)
     if (store) {
       bytes[i] &= ~isUnset;

@@ -7,18 +7,11 @@ from vertices.isa.encoding import Decoded, Register
 from vertices.isa.registers import AZERO, FIRST_A, MZERO, READ_ONLY, name_of
 from vertices.isa.table import FORMS, Pipe
 
-_OPPOSITES = [
-    ("add", "sub"),
-    ("mul", "add"),
-    ("and", "or"),
-    ("andc", "and"),
-    ("xor", "or"),
-    ("shl", "shr"),
-    ("shrs", "shr"),
-]
-_OPPOSITES += [("max", "min"), ("lo", "hi"), ("ldz", "lds"), ("brz", "brnz"), ("brneg", "brpos"), ("exitz", "exitnz")]
-_OPPOSITES += [("cmpeq", "cmpne"), ("cmpult", "cmpeq"), ("cmpslt", "cmpeq"), ("cmplt", "cmple"), ("cmpgt", "cmpge")]
-_SWAPS = [*_OPPOSITES, *(pair[::-1] for pair in _OPPOSITES[:1] + _OPPOSITES[2:3] + _OPPOSITES[5:6] + _OPPOSITES[7:14])]
+_BOTH_WAYS = [("add", "sub"), ("and", "or"), ("shl", "shr"), ("max", "min"), ("lo", "hi"), ("ldz", "lds")]
+_BOTH_WAYS += [("brz", "brnz"), ("brneg", "brpos"), ("cmpeq", "cmpne")]
+_ONE_WAY = [("mul", "add"), ("andc", "and"), ("xor", "or"), ("shrs", "shr")]
+_ONE_WAY += [("cmpult", "cmpeq"), ("cmpslt", "cmpeq"), ("cmplt", "cmple"), ("cmpgt", "cmpge")]
+_SWAPS = [*_BOTH_WAYS, *_ONE_WAY, *(pair[::-1] for pair in _BOTH_WAYS)]
 
 
 def mutations(instruction: Decoded) -> Iterator[tuple[str, Decoded]]:
@@ -29,6 +22,8 @@ def mutations(instruction: Decoded) -> Iterator[tuple[str, Decoded]]:
         return
     nop = next(each for each in FORMS["or"] if each.pipe is form.pipe and each.operands[2] == "z12")
     yield f"{form.mnemonic} removed", Decoded(nop, [zero, zero, 0])
+    if form.mnemonic.startswith("exit"):  # its status is no result
+        return
     for name in dict.fromkeys(form.mnemonic.replace(*swap) for swap in _SWAPS if swap[0] in form.mnemonic):
         for other in [each for each in FORMS.get(name, ()) if (each.operands, each.pipe) == (form.operands, form.pipe)][
             :1

@@ -35,7 +35,8 @@ class Step(ctypes.Structure):
 class Launch(NativeLaunch):
     _fields_ = (
         *numbers("issues words cursor_count content kinds bytes state_address stacks stack_bytes scratch_bytes"),
-        *numbers("thread_bytes most_issues seed stop_at_cause ways entry is_supervised worker_count"),
+        *numbers("thread_bytes most_issues seed stop_at_cause ways"),
+        *numbers("supervisor_leads entry is_supervised worker_count"),
         ("order", ctypes.c_char_p),
         *numbers("external counts steps most_steps step_count invalid_operations last_thread"),
         ("issued", ctypes.c_long * 7),

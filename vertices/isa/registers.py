@@ -18,6 +18,8 @@ ALIASES = {
     "mzeros": "m14:15",
     "azero": "a15",
     "azeros": "a14:15",
+    "aq0": "a0:3",
+    "aq1": "a4:7",
 }
 
 # Control registers. `get` and `put` reach the first group, and `uget` and `uput` the second.
@@ -54,6 +56,12 @@ UPPER_CONTROL = {
 LACKING_CONTROL = {"FP_INFMT": 49, "FP_ISCL": 51, "CR": 255}
 CONTROL = LOWER_CONTROL | UPPER_CONTROL | LACKING_CONTROL
 CONTROL |= {f"CWEI_{row}_{column}": 4 * row + column for row in range(16) for column in range(4)}
+
+# The rest are a worker's alone.
+OF_ALL_THREADS = frozenset(["PC", "DBG_DATA", "DBG_BRK_ID", "CR"])
+OF_THE_SUPERVISOR = frozenset(
+    ["FP_ICTL", "FP_INFMT", "FP_ISCL", "CCCSLOAD", "CTXT_STS", *(name for name in CONTROL if name.startswith("CWEI"))]
+)
 
 
 def name_of(number: int) -> str:

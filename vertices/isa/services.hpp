@@ -18,11 +18,11 @@ struct Services {
   Thread *team;
   uintptr_t *windows;
   Semantics (*semantics)(const char *mnemonic, bool isAux);
-  void (*start)(Thread &, Word state);
+  void (*start)(Thread &, Word state, bool isSupervisor);
   void (*spoil)(Thread &, Word registers);
   void (*settle)(Word address, Word bytes); // of stack that C++ has set
   bool (*apply)(Thread &, const Op &, long site);
-  bool (*run)(Thread &, Word entry, bool isFunction, Word results, long site);
+  bool (*run)(Thread &, Word entry, bool isFunction, Word results, long site, void (*beforeEach)());
   void (*makeRoom)(); // for the cursors of code that has just been added
 };
 

@@ -19,6 +19,8 @@ class Trait(Flag):
     NONE = 0
     WORKER = auto()  # no supervisor has it
     SUPERVISOR = auto()  # no worker has it
+    STARTS_WORKERS = auto()  # or waits for them
+    SYSTEM = auto()  # no assembler takes it in the body of a `rpt`
     NOT_REPEATED = auto()  # may not stand in the body of a `rpt`
     ENDS_FLOW = auto()  # never goes on to the next instruction
     LACKING = auto()  # assembles, but we cannot run it
@@ -72,9 +74,9 @@ _main("atom", "M a")
 _main("tapack", "M2 m m m", traits=Trait.WORKER)
 _aux("and andc or", "A a a", "A a z12", "A a t12")
 _aux("and64 andc64 or64 roll32 sort4x32lo sort4x32hi", "A2 a2 a2")
-_aux("roll16", "A a a")
+_aux("roll16 roll8l roll8r shuf8x8lo shuf8x8hi sort8x8lo sort8x8hi", "A a a")
 _aux("sort4x16lo sort4x16hi", "A a a", "A a:B a")
-_aux("not", "A a")
+_aux("not sort8 swap8", "A a")
 _aux("not64", "A2 a2")
 _aux("setzi", "A z20")
 
@@ -88,12 +90,12 @@ _main("call", "M code", traits=_CONTROL)
 _main("rpt", "m z8", "z12 z8", traits=_CONTROL | Trait.WORKER)
 _main("exitz exitnz exitneg exitpos", "m", traits=_CONTROL | Trait.WORKER | Trait.ENDS_FLOW)
 _main("trap", "z4", traits=_CONTROL | Trait.ENDS_FLOW)
-_main("run runall", "m m z16", traits=_CONTROL | Trait.SUPERVISOR)
-_main("sync", "z8", traits=_CONTROL | Trait.SUPERVISOR)
-_main("get", "M csr", traits=_CONTROL)
-_main("put", "csr m", traits=_CONTROL)
-_aux("uget", "A csr")
-_aux("uput", "csr a")
+_main("run runall", "m m z16", traits=_CONTROL | Trait.SUPERVISOR | Trait.STARTS_WORKERS)
+_main("sync", "z8", traits=_CONTROL | Trait.SUPERVISOR | Trait.STARTS_WORKERS)
+_main("get", "M csr", traits=_CONTROL | Trait.SYSTEM)
+_main("put", "csr m", traits=_CONTROL | Trait.SYSTEM)
+_aux("uget", "A csr", traits=Trait.SYSTEM)
+_aux("uput", "csr a", traits=Trait.SYSTEM)
 
 # Loads and stores
 for _mnemonics, _registers in [
@@ -116,7 +118,7 @@ _main("ldd16a32 ldd16b16 ldd16v2a32", "A m++ m m@")
 _main("ldd16a64", "A2 m++ m m@")
 _main("ld64a32", "A3 m++ m m")
 _main("ldb16b16", "A2 m m++ m>>", traits=Trait.INFERRED)
-_main("ld64putcs ld128putcs", "z8")
+_main("ld64putcs ld128putcs", "z8", traits=Trait.SUPERVISOR)
 
 # Floating point
 _BROADCASTING = "add sub mul cmpeq cmpne cmplt cmple cmpgt cmpge"

@@ -65,7 +65,7 @@ struct Thread {
   float accumulator[32];
   Word tas, fpControl, fpStatus, random[4], otherControl[16];
   Word unset, unsetAccumulators;
-  bool tasIsUnset, isActive, isRepeating; // past the first round of a rpt
+  bool tasIsUnset, hasRun, isActive, isRepeating; // past the first round of a rpt
   uint8_t id, context;
   long issued;
   Pair path; // a digest of its branches and addresses

@@ -114,6 +114,8 @@ class Request(NamedTuple):
     counts_lines: bool = False
     stack_rubbish: int | None = None  # of C++, if not the usual
     follows: Result | None = None  # an earlier call, whose static variables and members are kept
+    supervisor_leads: bool = False  # one by one: it goes on until it waits, before the workers that it has started
+    lockstep: bool = False  # workers of C++ and Python take turns too, by access
     keeps_values: bool = False  # and its plain members too, because it was the same call
 
 

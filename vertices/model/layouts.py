@@ -67,7 +67,7 @@ def slot_for(name: str, field: Field) -> Slot:
 
 def pointer(name: str, format: Format, layout: str, table: str | None, alignment: int, interleaved: bool) -> Slot:
     """With the compact layouts resolved, and the alignment that a layout implies."""
-    layout, table = _resolved(name, layout, alignment), table and _resolved(name, table, 1)
+    layout, table = _resolved(name, layout), table and _resolved(name, table)
     if LIST in (layout, table) and layout != table:
         raise UsageError(f"{name}: {LIST} is the layout of all rows together, and needs rows=True")
     return Slot(name, format, layout, table, max(alignment, 16 if layout == "SCALED_PTR128" else 1), interleaved)
@@ -133,12 +133,10 @@ def _pointers(layout: str, addresses: Sequence[int], counts: Sequence[int]) -> b
     return struct.pack(f"<{len(words)}I", *words)
 
 
-def _resolved(name: str, declared: object, alignment: int) -> str:
+def _resolved(name: str, declared: object) -> str:
     layout = str(declared).upper()
     if layout in _MK1_ONLY:
         raise UsageError(f"{name}: the layout {layout} cannot address a Mk2 tile; use COMPACT_PTR or COMPACT_DELTAN")
     if layout not in _NAMES:
         raise unknown(f"layout of {name}:", layout, _NAMES)
-    return {"COMPACT_PTR": "SCALED_PTR128" if alignment >= 16 else "ONE_PTR", "COMPACT_DELTAN": LIST}.get(
-        layout, layout
-    )
+    return {"COMPACT_PTR": "ONE_PTR", "COMPACT_DELTAN": LIST}.get(layout, layout)

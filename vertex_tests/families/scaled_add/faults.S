@@ -20,7 +20,7 @@ VERTEX:
   ldz16  $m1, $m0, 5
   st32   $m1, $sp, 3
 #ifdef CALLEE_SAVED_REGISTER
-  setzi  $m7, work
+  setzi  $m9, work
 #endif
   setzi  $m1, work
   runall $m1, $sp, 0

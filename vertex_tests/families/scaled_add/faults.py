@@ -452,5 +452,5 @@ CATALOGUE.built(
     PADDING_LANE=("fp-exception", "a lane whose result is dropped holds padding"),
     FAILING_EXIT=("crash", "the exit tests a register that is not zero"),
     UNBALANCED_STACK=("crash", "the supervisor returns with $sp moved"),
-    CALLEE_SAVED_REGISTER=("crash", "the supervisor changes $m7, which its caller keeps"),
+    CALLEE_SAVED_REGISTER=("crash", "the supervisor changes $m9, which its caller keeps"),
 )

@@ -93,9 +93,8 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
                 self.called.serve(calls, run)
             error = None if run.run(self.entry, order, supervises) else run.error()
         status = Status.FINISHED
-        if error and run.events and run.events[-1].cause == Cause.EXTERNAL_FAILED:
-            status = Status(run.events[-1].detail)
-            run.launch.fault_count -= status == Status.IN_ASSEMBLY  # the fault before this one says why
+        if error and run.last_event().cause == Cause.EXTERNAL_FAILED:
+            status = Status(run.last_event().detail)
             error = (self.called and self.called.error(status)) or self.runtime.error(status, calls)
         doubts = tuple(self.called.doubts) if self.called else ()
         result = run.result(error, self._locate, unchecked=doubts, **self.state.read(tile))

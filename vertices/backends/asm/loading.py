@@ -105,7 +105,13 @@ def _kernel(
 ) -> Kernel:
     declared = library.kernels.get(signature.name)
     bundles = program.reachable([symbol])
+    instructions = [each for bundle in bundles for each in bundle.instructions]
+    starts_workers = any(each.form.traits & Trait.STARTS_WORKERS for each in instructions)
+    is_supervisor = starts_workers or any(bundle.mode == "supervisor" for bundle in bundles[:1])
+    is_supervisor |= bool(declared and declared.info.is_supervisor)
     try:
+        if misplaced := program.misplaced(symbol, "supervisor" if is_supervisor else "worker"):
+            raise misplaced[0].place.refuse(f"a {misplaced[1]} has no `{misplaced[0].text}`")
         if declared and declared.traits.refusal:
             raise UsageError(declared.traits.refusal)
         if lacking := lacking_among(bundles):
@@ -115,12 +121,8 @@ def _kernel(
         linked = called.linked if called else Linked(program, [symbol])
     except UsageError as error:
         return Refused(str(error))
-    instructions = [each for bundle in bundles for each in bundle.instructions]
     for mnemonic in {each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED}:
         unchecked.append(f"whether {mnemonic} works as we infer: its public description leaves a part open")
-    starts_workers = any(each.form.traits & Trait.SUPERVISOR for each in instructions)
-    is_supervisor = starts_workers or any(bundle.mode == "supervisor" for bundle in bundles[:1])
-    is_supervisor |= bool(declared and declared.info.is_supervisor)
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
     words, workers = linked.words_among(bundles), declared.info.workers if declared else signature.workers
     demands = replace(state.demands, apart=declared.traits.demands.apart if declared else ())

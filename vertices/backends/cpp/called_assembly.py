@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 from vertices.assembler.assembly import assemble_lines
+from vertices.assembler.bundling import OPTIMISING
 from vertices.assembler.expressions import Address
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import lacking_among
@@ -18,19 +19,19 @@ from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import Launch, Status
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.isa import native
-from vertices.isa.encoding import Decoded, Register
 from vertices.isa.execution import Execution
 from vertices.isa.registers import ALIASES, FIRST_A, LACKING_CONTROL, READ_ONLY, name_of
 from vertices.isa.table import FORMS, Trait
 from vertices.machine.arena import NativeLog
 from vertices.machine.launch import Request
+from vertices.machine.log import thread_name
 from vertices.machine.tile import Tile
 from vertices.model.hardware import BASE_ADDRESS
 
 _REFERENCE = re.compile(r"%(?:\[(\w+)\]|[a-z]?([0-9]{1,9})|([%={|}]))")
 _NAMED_REGISTER = re.compile(r"\$?\b([ma])([0-9]{1,9})(?::([0-9]{1,9}))?")
 _FREE = {"m": range(11), "a": range(FIRST_A, FIRST_A + 8)}
-_OUT_OF_REACH = Trait.LACKING | Trait.SUPERVISOR  # C++ cannot be started as a worker
+_OUT_OF_REACH = Trait.LACKING | Trait.STARTS_WORKERS  # C++ cannot be started as a worker
 _numbers = count(1)
 
 
@@ -93,7 +94,13 @@ class CalledAssembly:
 
     def error(self, status: int) -> BaseException | None:
         """Why a launch did not finish, if the cause lies in assembly."""
-        return self._refusal or (self._run.error() if status == Status.IN_ASSEMBLY else None)
+        if self._refusal or status != Status.IN_ASSEMBLY:
+            return self._refusal
+        last = self._run.last_event(native.Cause.EXTERNAL_FAILED)
+        if last.cause == native.Cause.WRONG_CONTEXT:
+            site = self.linked.image.sites[last.site]
+            return Unrunnable(f"{site.source}: {thread_name(last.thread)} has no `{site.text}`")
+        return self._run.error()
 
     def _answer(self, pointer: Any) -> bool:
         request, top = pointer.contents, self.linked.top
@@ -123,7 +130,7 @@ class CalledAssembly:
         text = _filled(statement, operands, registers, place) if statement["is_extended"] else statement["text"]
         key = (request.scope, place.file, place.line, text)
         if key not in self._entries:
-            lines = [*lines_of(statement, text), Line(f".text; bri {BASE_ADDRESS - 4}", place)]
+            lines = [Line(OPTIMISING, place), *lines_of(statement, text), Line(f".text; bri {BASE_ADDRESS - 4}", place)]
             unit = assemble_lines(lines, self._scopes[request.scope])
             self._doubt_writes(unit, statement, operands, registers)
             self._entries[key] = self._link(Address(unit.sections[".text"], 0)), self._scope_after(unit)
@@ -143,8 +150,7 @@ class CalledAssembly:
             declared.update(range(first, first + operand.count * (constraint.startswith(("=", "+")))))
         for bundle in unit.sections[".text"].bundles.values():
             for each in bundle.instructions:
-                plain = [one if isinstance(one, Register) else 0 for one in each.operands]
-                for number in set(Decoded(each.form, plain).registers(written=True)) - declared:
+                for number in each.written - declared:
                     what = name_of(number) if number in _registers_in(statement["text"]) else "an input operand"
                     doubt = f"whether it does harm that {each.place} changes {what}, which is no output and no clobber"
                     self.doubts[doubt] = None

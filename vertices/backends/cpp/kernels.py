@@ -75,15 +75,17 @@ class CppKernel(HasCoverage, HasFastForm):
 
     def _launch(self, tile: Tile, request: Request) -> Result:
         (state, _row_tables), log = self._state(tile, request), arena().open_log(tile, request.trap)
-        before, status, worker = state.raw, Status.FINISHED, 0
+        before, status = state.raw, Status.FINISHED
         run = self.called.execution(tile, request, log) if self.called else None
         with self.runtime.launched(tile, request, log, 0) as launch:
             if self.called and run:
                 self.called.serve(launch, run)
             launch.state, launch.state_bytes = ctypes.addressof(state), len(state)
-            for worker in turns(tile, request):
-                if worker < self.info.workers and (status := self.runtime.run(self.info, worker)):
+            alone = (range(each, each + 1) for each in turns(tile, request) if each < self.info.workers)
+            for workers in [range(self.info.workers)] if request.lockstep else alone:
+                if status := self.runtime.run(self.info, workers):
                     break
+        worker = launch.last_worker
         error = (self.called and self.called.error(status)) or self.runtime.error(status, launch)
         states = {
             name: np.frombuffer(state.raw, declared.format.dtype, 1, self.members[name].offset).item()

@@ -30,7 +30,7 @@ class Status(IntEnum):
 class Launch(ctypes.Structure):
     _fields_ = numbers(
         "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
-        "rubbish keeps_statics changed_statics "
+        "rubbish keeps_statics changed_statics last_worker "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site"
     )
 
@@ -77,7 +77,14 @@ class Runtime:
             text = "stored to a variable of the vertex or of its file, as another worker does"
             faults.append(Fault("race", text, launch.shared_state_site, launch.sharing_worker))
         if status == Status.OUT_OF_STACK:
-            faults.append(Fault("overrun", "used more than 256 KiB of stack", launch.last_site, result.worker))
+            faults.append(
+                Fault(
+                    "overrun",
+                    "used more than 256 KiB of stack, or in lock step a sixth of that",
+                    launch.last_site,
+                    result.worker,
+                )
+            )
         return result._replace(
             faults=faults,
             unchecked=unchecked,
@@ -105,8 +112,9 @@ class Runtime:
         number = signal.Signals(launch.signal_number)
         return Crash(f"ended with signal {number.name} ({signal.strsignal(number)})   ({source})", source)
 
-    def run(self, info: ClassInfo, worker: int) -> Status:
-        return Status(self._library.vertex_run(ctypes.byref(info), ctypes.c_long(worker)))
+    def run(self, info: ClassInfo, workers: range) -> Status:
+        """Several take turns, access by access."""
+        return Status(self._library.vertex_run(ctypes.byref(info), *map(ctypes.c_long, (workers.start, workers.stop))))
 
     def source_line(self, site: int) -> str:
         """The innermost frame of a site that lies in the user's own files."""

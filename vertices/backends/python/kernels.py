@@ -1,6 +1,6 @@
 """Launches a Python function on a tile."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +13,7 @@ from vertices.backends.protocol import HasCoverage, HasFastForm, HasGlobals, Tra
 from vertices.backends.python import debugger
 from vertices.backends.python.globals import Globals
 from vertices.backends.python.lines import Lines
+from vertices.backends.python.lockstep import Rotation
 from vertices.backends.python.pointer import Pointer, StructPointer
 from vertices.backends.python.running import RUNNING, Running
 from vertices.machine.coverage import Coverage
@@ -74,10 +75,17 @@ class PythonKernel(HasCoverage, HasFastForm, HasGlobals):
 
         def work() -> None:
             vertex = Vertex(running)
-            tracing = self.lines.traced() if self.lines and not request.trap else nullcontext()
-            with np.errstate(all="ignore", invalid="log", call=running), tracing:
-                for running.worker in turns(tile, request):
-                    self.function(vertex, running.worker)
+
+            def in_turn(workers: Iterable[int]) -> None:
+                tracing = self.lines.traced() if self.lines and not request.trap else nullcontext()
+                with np.errstate(all="ignore", invalid="log", call=running), tracing:
+                    for running.worker in workers:
+                        self.function(vertex, running.worker)
+
+            if request.lockstep:
+                Rotation(running, request.order).run(lambda worker: in_turn([worker]))
+            else:
+                in_turn(turns(tile, request))
 
         return running.result_of(work, partial(_locate, running.sites))
 

@@ -104,6 +104,8 @@ class Pointer:
             first, last = int(np.minimum.reduce(reached, None)), int(np.maximum.reduce(reached, None))
 
         running, region, caller = self._running, self._region, sys._getframe(2)
+        if running.pass_the_turn:
+            running.pass_the_turn()
         record = len(running.sites)
         low = self._address + (first - origin) * width
         high = low + (last + 1 - first) * width

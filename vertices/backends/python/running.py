@@ -21,6 +21,7 @@ class Running:
     def __init__(self, tile: Tile, trap: Trap | None = None) -> None:
         self.tile, self.call, self.device, self.trap = tile, tile.call, tile.device, trap
         self.worker = self.invalid_operations = 0
+        self.pass_the_turn: Callable[[], None] | None = None  # in lock step, before each access
         self.records: list[int] = []  # of the log, end to end
         self.listed: list[Array] = []  # the cells of the scattered records
         self.sites: list[Any] = []  # for each record: the code that made it, and the offset in that

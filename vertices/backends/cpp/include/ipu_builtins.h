@@ -91,7 +91,8 @@ BOTH_1(half, f16v2, maxc, H2) BOTH_1(H2, f16v4, maxc, H4) BOTH_1(float, f16v2, s
 FUNCTION(exp) FUNCTION(exp2) FUNCTION(ln) FUNCTION(log2) FUNCTION(sigm) FUNCTION(tanh)
 
 // The accumulators
-BOTH_2(void, f16v2, cmac, H2, H2) BOTH_2(void, f16v4, cmac, H4, H4) TWO(F2, f32v2axpy, "f32v2axpy", F2, F2)
+BOTH_2(void, f16v2, cmac, H2, H2) BOTH_2(void, f16v4, cmac, H4, H4)
+inline F2 __builtin_ipu_f32v2axpy(F2 y, F2 x) { return ISSUE<F2>("f32v2axpy", true, 0, x, y); } // the reverse order
 inline void __builtin_ipu_f32v2aop(F2 x, F2 y, unsigned char flags) { ISSUE<void>("f32v2aop", true, flags, x, y); }
 #define GINA(name, mnemonic, T) inline T __builtin_ipu_##name(T x, unsigned flags) { return ISSUE<T>(mnemonic, true, flags, x); }
 GINA(f16v2gina, "f16v2gina", H2) GINA(gina, "f16v2gina", H2) GINA(f32v2gina, "f32v2gina", F2) GINA(gina, "f32v2gina", F2)

@@ -6,10 +6,9 @@
 #include <exception>
 #include <execinfo.h>
 #include <functional>
-#include <ucontext.h>
 #include <unistd.h>
 
-#include "launch.hpp"
+#include "turns.hpp"
 
 namespace runtime {
 
@@ -17,10 +16,8 @@ constexpr int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 inline struct sigaction usualActions[std::size(signals)];
 inline bool isDividingByZero;
-inline ucontext_t hostContext, kernelContext;
 inline std::function<bool()> body;
 inline std::function<void()> errand; // for the host's stack
-inline Status outcome;
 
 // Steps over an x86 division that has trapped, and gives the device's result: x / 0 is 0, and INT_MIN / -1 wraps.
 inline bool skipDivision(ucontext_t &context) {
@@ -85,6 +82,7 @@ inline void catchSignals() {
 [[noreturn]] inline void leave(Status status) { siglongjmp(escape, status + 256); } // never 0
 
 inline void enterBody() {
+  Status outcome = threw;
   try {
     outcome = body() ? finished : returnedFalse;
   } catch (const std::exception &exception) {
@@ -97,33 +95,33 @@ inline void enterBody() {
 // Python cannot run on the small stack.
 inline void onTheHostsStack(std::function<void()> work) {
   errand = std::move(work);
-  swapcontext(&kernelContext, &hostContext);
+  swapcontext(&contexts[worker], &hostContext);
 }
 
-inline long guarded(long nextWorker, std::function<bool()> work) {
-  if (running) // C++ has called assembly, which calls C++
-  {
+inline long guarded(long first, long end, std::function<bool()> work) {
+  if (running) { // C++ has called assembly, which calls C++
     work();
     return finished;
   }
-  worker = nextWorker;
   body = std::move(work);
-  outcome = threw;
   if (fetestexcept(FE_INVALID))
     feclearexcept(FE_INVALID);
-  getcontext(&kernelContext);
-  kernelContext.uc_stack = {stackBottom, 0, isa::compiledStackBytes};
-  makecontext(&kernelContext, enterBody, 0);
-  const int status = sigsetjmp(escape, 0);
-  while (!status) {
+  makeContexts(first, end, enterBody);
+  if (const int status = sigsetjmp(escape, 0)) { // each worker ends here
+    running = false;
+    collectInvalid();
+    launch->lastWorker = worker;
+    unfinished &= ~(1 << worker);
+    if (status % 256 != finished || !unfinished)
+      return status % 256;
+    worker = nextWorker();
+  }
+  while (true) {
     running = true;
-    swapcontext(&hostContext, &kernelContext);
+    swapcontext(&hostContext, &contexts[worker]);
     running = false;
     errand();
   }
-  running = false;
-  collectInvalid();
-  return status % 256;
 }
 
 } // namespace runtime

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <csignal>
+#include <cstring>
 #include <unistd.h>
 
-#include "launch.hpp"
+#include "turns.hpp"
 
 namespace runtime {
 
@@ -16,15 +17,32 @@ struct StateStore {
 
 inline StateStore stateStores[1 << 12];
 
-// Workers run in turn here but at once on a tile, so a variable that two of them store to is a race.
-inline void noteStateStore(const char *address, void *frame) {
+// A store to a variable that another worker has stored to. It is a race unless it leaves whole words as they were.
+inline struct {
+  const char *address;
+  long bytes, site, worker;
+  uint64_t before;
+} sharedStore;
+
+inline void compareSharedStore() {
+  const auto &[address, bytes, site, worker, before] = sharedStore;
+  if (address && (bytes % 4 || bytes > 8 || std::memcmp(address, &before, bytes))) {
+    launch->sharedStateSite = site;
+    launch->sharingWorker = worker;
+  }
+  sharedStore.address = nullptr;
+}
+
+inline void noteStateStore(const char *address, long bytes, void *frame) {
   const bool inVertex = address >= launch->state && address < launch->state + launch->stateBytes;
   if (!inVertex && (address < __ehdr_start || address >= _end))
     return;
+  compareSharedStore();
   StateStore &last = stateStores[reinterpret_cast<uintptr_t>(address) % std::size(stateStores)];
   if (last.address == address && last.launch == launchCount && last.worker != worker) {
-    launch->sharedStateSite = siteAbove(frame);
-    launch->sharingWorker = worker;
+    sharedStore = {address, bytes, siteAbove(frame), worker, 0};
+    for (long i = std::min(bytes, 8L); i--;) // `memcpy` would be logged
+      sharedStore.before = sharedStore.before << 8 | uint8_t(address[i]);
   }
   last = {address, worker, launchCount};
 }
@@ -33,7 +51,7 @@ inline void noteStateStore(const char *address, void *frame) {
   const long address = reinterpret_cast<long>(pointer), first = long(uint32_t(address)) - tile::baseAddress;
   if (std::abs(address) >= launch->reach || (address >= launch->heapStart && pointer < sbrk(0))) {
     if (store)
-      noteStateStore(static_cast<const char *>(pointer), frame);
+      noteStateStore(static_cast<const char *>(pointer), width * count, frame);
     return;
   }
   if (std::abs(address) < 4096 || (first >= 0 && first < launch->floor))
@@ -64,6 +82,8 @@ inline void noteStateStore(const char *address, void *frame) {
 [[gnu::always_inline]] inline void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
   if (!running || count == 0 || (pointer >= frame && pointer < stackTop))
     return;
+  if (isShared)
+    takeTurns(frame);
   if (launch->log && (store || uintptr_t(pointer) - uintptr_t(launch->state) >= uintptr_t(launch->stateBytes)))
     logSlowly(pointer, width, count, store, frame);
 }

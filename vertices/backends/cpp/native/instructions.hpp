@@ -17,7 +17,7 @@ struct Request {
   uint8_t registers[32];
 };
 
-inline long scope;
+inline long scopes[isa::threads];
 
 inline Request placed(const char *text, const vertex_tests::Operand *operands, long count) {
   static std::unordered_map<uint64_t, Request> known;
@@ -25,13 +25,13 @@ inline Request placed(const char *text, const vertex_tests::Operand *operands, l
   const auto mix = [&](uint64_t part) { key = (key ^ key >> 29 ^ part) * 0x9E3779B97F4A7C15u; };
   mix(reinterpret_cast<uintptr_t>(text));
   mix(launch->image);
-  mix(scope);
+  mix(scopes[worker]);
   for (long i = 0; i < count; ++i) {
     mix(operands[i].file << 8 | operands[i].count);
     mix(operands[i].file == 'i' ? operands[i].words[0] : 0);
   }
   if (!known.count(key)) {
-    Request request = {text, operands, count, 0, scope, {}};
+    Request request = {text, operands, count, 0, scopes[worker], {}};
     bool isPlaced;
     onTheHostsStack([&] { isPlaced = launch->assemble(&request); });
     if (!isPlaced)
@@ -41,6 +41,8 @@ inline Request placed(const char *text, const vertex_tests::Operand *operands, l
   }
   return known[key];
 }
+
+inline void passTheTurn() { takeTurns(__builtin_frame_address(0)); }
 
 // The interpreter counts its own invalid steps.
 template <class Step> void interpret(Step step) {
@@ -113,8 +115,8 @@ void runInline(const char *statement, Operand *operands, long count) {
     }
   }
   const long site = siteAbove(__builtin_frame_address(0));
-  scope = where.scope;
-  interpret([&] { return launch->isa->run(t, where.entry, false, results, site); });
+  scopes[worker] = where.scope;
+  interpret([&] { return launch->isa->run(t, where.entry, false, results, site, passTheTurn); });
   for (long i = 0; i < count; ++i)
     if (operands[i].isWritten)
       std::copy_n(t.r + where.registers[i], operands[i].count, operands[i].words);
@@ -133,7 +135,7 @@ void finishCall(const char *symbol, uint32_t arguments, uint32_t results, uint32
   const long entry = placed(symbol, nullptr, -1).entry, site = siteAbove(__builtin_frame_address(0));
   t.unset &= ~(arguments | 1 << isa::link | 1 << isa::stackPointer);
   launch->isa->settle(t.r[isa::stackPointer], stackBytes);
-  interpret([&] { return launch->isa->run(t, entry, true, results, site); });
+  interpret([&] { return launch->isa->run(t, entry, true, results, site, passTheTurn); });
   t.r[isa::stackPointer] += argumentBytes;
 }
 

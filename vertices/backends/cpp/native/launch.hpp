@@ -29,7 +29,7 @@ struct Launch {
   const isa::Services *isa; // null if the library has no use for instructions
   bool (*assemble)(Request *);
   long image; // tells the images of one process apart
-  long rubbish, keepsStatics, changedStatics;
+  long rubbish, keepsStatics, changedStatics, lastWorker;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
 };
 

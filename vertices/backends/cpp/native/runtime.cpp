@@ -53,20 +53,22 @@ EXPORT void vertex_begin(Launch *next) {
     signal(SIGTRAP, SIG_IGN); // a debugger still sees it
 }
 
-EXPORT long vertex_run(const vertex_tests::Class *vertex, long worker) {
+EXPORT long vertex_run(const vertex_tests::Class *vertex, long first, long end) {
   spoilStack(4096);
   mayRoundStochastically |= bool(launch->isa); // its code can turn that on
-  scope = 0;
   vertex_tests::isWorkerMode = !vertex->isSupervisor;
-  if (launch->isa)
-    launch->isa->start(launch->isa->team[worker], vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state)));
-  return guarded(worker, [&] { return vertex->compute(launch->state, worker) != 0; });
+  for (long each = first; each < end && launch->isa; ++each) {
+    const uint32_t state = vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state));
+    launch->isa->start(launch->isa->team[each], state, vertex->isSupervisor);
+    scopes[each] = 0;
+  }
+  return guarded(first, end, [&] { return vertex->compute(launch->state, worker) != 0; });
 }
 
 // For assembly: see `External` in `isa/launch.hpp`.
 EXPORT long vertex_call(long function, long worker, uint32_t *registers, uint32_t *read, uint32_t *written) {
   mayRoundStochastically |= bool(launch->isa);
-  return guarded(worker, [&] {
+  return guarded(worker, worker + 1, [&] {
     callees[function](registers, read, written);
     return true;
   });
@@ -77,6 +79,7 @@ extern "C" void vertex_no_body() { siglongjmp(escape, noBody); }
 
 EXPORT void vertex_end() {
   restoreSignals();
+  compareSharedStore();
   launch->changedStatics = !(statics()[0].areAsAtFirst() && statics()[1].areAsAtFirst());
   fesetround(FE_TONEAREST);
   fflush(nullptr);

@@ -10,11 +10,13 @@ _WORDS = {"sizeof": "(unsigned)sizeof"} | {
     f"__builtin_{name}l": f"__builtin_{name}" for name in ("clz", "ctz", "popcount")
 }
 _SPECIFIERS = ("long", "int", "unsigned", "signed", "double", "const", "volatile")
+_COMPARED = re.compile(r"is_same(?:_v)? <[^;{}]{0,200}?(?<!long) long (?!long|double)")
 _LONG_LITERAL = re.compile(r"(0[xX][\da-fA-F']+|0[bB][01']+|\d[\d']{0,80})(?:([uU]?)[lL]|[lL]([uU]))")
 
 
 def narrow(tokens: list[Token], *, keeps_long_apart: bool) -> None:
-    """`long` becomes `int`; or for a file that overloads on both, another type of 32 bits."""
+    """`long` becomes `int`; or for a file that tells them apart, another type of 32 bits."""
+    keeps_long_apart |= bool(_COMPARED.search(" ".join(token.text for token in tokens)))
     parameters_end = 0  # the sizes in a template's parameters must stay those of the standard library
     for position, token in enumerate(tokens):
         if token.text == "template" and tokens[position + 1].text == "<":

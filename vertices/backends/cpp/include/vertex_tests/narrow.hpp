@@ -32,6 +32,10 @@ using vertex_tests_uint64 = unsigned long long;
 // The standard library still gives sizes and differences of pointers in 64 bits.
 namespace vertex_tests {
 template <class A, class B> struct Narrower {};
+template <> struct Narrower<wchar_t, int> : std::common_type<int> {}; // a `long` that is kept apart, and a literal
+template <> struct Narrower<int, wchar_t> : std::common_type<int> {};
+template <> struct Narrower<wchar_t, long> : std::common_type<int> {};
+template <> struct Narrower<long, wchar_t> : std::common_type<int> {};
 template <> struct Narrower<int, long> : std::common_type<int> {};
 template <> struct Narrower<long, int> : std::common_type<int> {};
 template <> struct Narrower<unsigned, unsigned long> : std::common_type<unsigned> {};
@@ -44,5 +48,9 @@ template <class A, class B> constexpr typename vertex_tests::Narrower<A, B>::typ
 }
 template <class A, class B> constexpr typename vertex_tests::Narrower<A, B>::type max(A x, B y) {
   return x < y ? y : x;
+}
+template <class A, class B, class C, class = enable_if_t<!is_same_v<A, B> || !is_same_v<B, C>>>
+constexpr auto clamp(A x, B low, C high) {
+  return std::min(+std::max(x, low), +high);
 }
 } // namespace std
