@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from vertex_tests.fronts.suites import fuzz_test, matrix_test
     from vertex_tests.spec.family import Family
     from vertex_tests.spec.findings import Finding
-    from vertices.model.fields import Count, In, InOut, Out, State, Value
+    from vertices.model.fields import Count, In, InOut, Out, Scratch, State, Value
     from vertices.model.formats import FLOAT, HALF
 
 _EXPORTS = {
@@ -16,7 +16,7 @@ _EXPORTS = {
     "vertex_tests.spec.family": ["Family"],
     "vertex_tests.spec.findings": ["Finding"],
     "vertex_tests.fronts.suites": ["fuzz_test", "matrix_test"],
-    "vertices.model.fields": ["Count", "In", "InOut", "Out", "State", "Value"],
+    "vertices.model.fields": ["Count", "In", "InOut", "Out", "Scratch", "State", "Value"],
     "vertices.model.formats": ["FLOAT", "HALF"],
 }
 
@@ -29,6 +29,7 @@ __all__ = [
     "In",
     "InOut",
     "Out",
+    "Scratch",
     "State",
     "Value",
     "check",

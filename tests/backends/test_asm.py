@@ -71,9 +71,6 @@ def run(cli, write):
         ("end", "ld32 $a0, $m0, 0; st32 $a0, $m0, 0", "race", "worker"),
         ("end", "tapack $m4:5, $m0, $m0, $m0; ld2x64pace $a0:1, $a2:3, $m4:5+=, $m2, 0", "bank-conflict", "one bank"),
         ("end", "andc $m4, $mvertex_base, 15; ld128 $a0:3, $m4, 0", "bank-conflict", "not in the interleaved region"),
-        ("end", "exitnz $mzero", "crash", "reports failure"),
-        ("end", "exitneg $m2", "crash", "reports failure"),
-        ("end", "not $a0, $azero; mov $m4, $a0; exitpos $m4", "crash", "reports failure"),
         ("end", "trap 3", "crash", "trap 3"),
         ("end", "br $m0", "crash", "where there is no instruction"),
         ("end", "3: bri 3b", "timeout", "still running"),
@@ -98,6 +95,41 @@ def test_a_fault_is_found_with_its_line(place, code, kind, words, run):
 )
 def test_a_harmless_oddity_passes(code, run):
     assert run(**code).status == 0
+
+
+@pytest.mark.parametrize(
+    "code", ["exitnz $mzero", "exitneg $m2", "not $a0, $azero; mov $m4, $a0; exitpos $m4", "exitz $m9"]
+)
+def test_an_exit_status_is_noted_and_the_results_are_judged(code, run):
+    result = run(end=code)
+    assert result.status == 0 and "the exit status at k.S:24, which reports failure" in result.out
+    assert run(end=code, loop="f32add $a0, $a0, $a0").kinds == {"mismatch"}
+    assert "exit status" not in run().out
+
+
+@pytest.mark.parametrize("code", ["ld64putcs 0", "put $CCCSLOAD, $m0", "get $m4, $FP_ICTL"])
+def test_a_worker_cannot_have_what_is_the_supervisors(code, run):
+    assert run(end=code).is_refused_with("k.S:24", "a worker has no")
+
+
+@pytest.mark.parametrize(("code", "kinds"), [("", set()), ("f32add $a0, $a0, $a2", {"over-read"})])
+@pytest.mark.parametrize("flag", ["", "--no-shortcuts"])
+def test_the_eight_bytes_in_which_an_operand_starts_may_be_loaded(code, kinds, flag, write, cli):
+    text = KERNEL.format(symbol=SYMBOL, start="", end="", loop=f"andc $m5, $m1, 7; ld64 $a2:3, $m5, 0; {code}")
+    write("k.S", text)
+    write("k.py", UNALIGNED)
+    line = f"k.py --codelets k.S --bind {SYMBOL}=K --size 9 --align-start 4 --disable-fp-exceptions {flag}"
+    assert cli(line).kinds - {"mismatch"} == kinds
+    write("k.S", text.replace("andc $m5, $m1, 7", "add $m5, $m1, -12"))
+    assert "over-read" in cli(line).kinds
+
+
+UNALIGNED = """
+    from vertex_tests import *
+    fields = {"A": InOut(FLOAT, layout="ONE_PTR"), "B": In(FLOAT, layout="ONE_PTR"),
+              "s": In(FLOAT, scalar=True, layout="SCALED_PTR128"), "size": Count()}
+    Family("K", workers=6, fields=fields, formula=lambda A, B, s: {"A": A + s * B})
+"""
 
 
 def test_a_load_of_another_workers_result_is_a_race_though_every_value_is_right(run):
@@ -271,3 +303,68 @@ def test_a_misspelt_entry_is_named_beside_the_missing_one(cli, write):
 def test_a_neighbour_that_is_copied_from_other_padding_is_an_overrun(cli, write, examples):
     write("k.S", (examples / "scaled_add.S").read_text().replace("$offset, 1        //", "$offset, 2 //"))
     assert cli("scaled-add --codelets k.S --size 5").kinds == {"overrun"}
+
+
+KEEPING = """
+    .globl __runCodelet_K
+    __runCodelet_K:
+      setzi $m7, first
+      runall $m7, $m0, 0
+      sync 0
+      setzi $m8, second
+      runall $m8, $m0, 0
+      sync 0
+      {supervisor}
+      br $lr
+    first:
+      ld32 $m1, $mvertex_base, 0
+      ld32 $a1, $m1, 0
+      ld32 $m1, $mvertex_base, 1      // a COMPACT_PTR has four bytes, however it is aligned
+      {worker}
+      exitz $mzero
+    second:
+      st32 $a1, $m1, 0
+      exitz $mzero
+"""
+
+
+@pytest.mark.parametrize(
+    ("supervisor", "worker", "status", "words"),
+    [
+        ("", "", 0, "ok"),
+        ("setzi $m9, 0", "", 1, "$m9 changed"),
+        ("get $m1, $WSR", "", 2, "k.S:10: a supervisor has no"),
+        ("", "put $FP_ICTL, $m1", 2, "k.S:16: a worker has no"),
+    ],
+)
+def test_a_supervisor_uses_m7_and_m8_and_its_workers_keep_their_registers(
+    supervisor, worker, status, words, cli, write
+):
+    write("k.S", KEEPING.format(supervisor=supervisor, worker=worker))
+    write(
+        "k.py",
+        """
+        from vertex_tests import *
+        one = dict(scalar=True, align=16, layout="COMPACT_PTR")
+        Family("K", fields={"x": In("int", **one), "y": Out("int", **one)}, formula=lambda x: {"y": x})
+    """,
+    )
+    result = cli("k.py --codelets k.S --size 1")
+    assert result.status == status and words in result.out + result.err
+
+
+@pytest.mark.parametrize(("more", "status"), [("", 0), ("ld128putcs 0; " * 9, 1)])
+def test_a_supervisors_loads_of_weights_step_their_address(more, status, cli, write):
+    code = f"ld32 $m1, $m0, 0; put $CCCSLOAD, $m1; ld128putcs 0; {more} ld64putcs 2; get $m2, $CCCSLOAD"
+    code += "; sub $m2, $m2, $m1; ld32 $m1, $m0, 1; st32 $m2, $m1, 0; br $lr"
+    write("k.S", f".globl __runCodelet_K\n.supervisor\n__runCodelet_K: {code}")
+    write(
+        "k.py",
+        """
+        from vertex_tests import *
+        fields = {"w": In("int", length=6, align=16, interleaved=True, layout="ONE_PTR"), "y": Out("int", scalar=True)}
+        Family("K", fields=fields, formula=lambda: {"y": 24})
+    """,
+    )
+    result = cli("k.py --codelets k.S --size 1")
+    assert result.status == status and ("over-read" in result.kinds) == status

@@ -214,3 +214,31 @@ def test_the_compiler_finds_the_class(cli, write, examples, monkeypatch, compile
     result = cli("--size 4 --codelets", write(f"{folder}/k.cpp", f"{head}{other}\n{before}\nusing n{body}{after}\n"))
     assert "overrun" in result.kinds and "classes that are not in the table: Other" in result.out
     assert result.findings[0]["source"].startswith("generated.in:" if "#line" in before else "k.cpp:")
+
+
+@pytest.mark.parametrize("more", ["", "static_assert(!std::is_same<long, int>::value && sizeof(long) == 4);"])
+def test_a_narrow_long_still_meets_the_librarys(more, cli, write, compiler):
+    write(
+        "k.py",
+        """
+        import numpy as np
+        from vertex_tests import *
+        Family("K", fields={"x": In(FLOAT, domain=(-9, 9), length=1), "y": Out("int", length=1)},
+               reference=lambda x: {"y": np.clip(np.floor(x + 0.5), 0, 3)})
+    """,
+    )
+    write(
+        "k.cpp",
+        f"""
+        #include <algorithm>
+        #include <cmath>
+        #include <poplar/Vertex.hpp>
+        {more}
+        struct K : poplar::Vertex {{
+          poplar::Input<poplar::Vector<float>> x;
+          poplar::Output<poplar::Vector<int>> y;
+          void compute() {{ long end = 3; y[0] = std::clamp(std::lround(x[0]), 0L, end); }}
+        }};
+    """,
+    )
+    assert cli("k.py --codelets k.cpp --size 1 --set x=[-2.2] x=[1.7] x=[8]").status == 0

@@ -53,7 +53,7 @@ def test_a_kept_child_runs_python_afresh_and_is_replaced_after_a_crash(write, ke
 def test_a_kept_child_gives_each_call_its_own_coverage(examples):
     kernel = examples / "scaled_add.S"
     case = VertexCase(resolved(HALVES), (3,), {"scaleB": 2})
-    with kept.session_for(Settings(codelets=(str(kernel),)), case.variant.signature) as session:
+    with kept.session_for(Settings(codelets=(str(kernel),)), case.variant) as session:
         *_, before = session.run([Job(HALVES, lambda: [case], is_surveyed=True)])
         list(session.run([Job.of(replace(case, size=(100,)))]))
         *_, after = session.run([Job(HALVES, lambda: [case], is_surveyed=True)])

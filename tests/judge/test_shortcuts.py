@@ -110,7 +110,12 @@ def test_each_mutant_in_a_few_cases(sound):
 
 
 @pytest.mark.parametrize(
-    ("files", "family", "count"), [(["scaled_add.S"], [], 3), (["matvec.S", "matvec.cpp"], ["matvec.py"], 1)]
+    ("files", "family", "count"),
+    [
+        (["scaled_add.S"], [], 1),
+        (["matvec.S", "matvec.cpp"], ["matvec.py"], 1),
+        pytest.param(["scaled_add.S"], [], 12, marks=pytest.mark.long),
+    ],
 )
 def test_some_mutants_in_the_whole_matrix(files, family, count, examples):
     bench = Bench(
@@ -131,13 +136,19 @@ def test_some_mutants_in_the_whole_matrix(files, family, count, examples):
 
 NEIGHBOUR = "  sort4x16lo $a0, $a0, $a1\n  st32 "
 SKIPS_THE_STORE = "ldz16 $m6, $ptrA, $offset, 1; cmpeq $m6, $m6, 0; {}; and $m6, $m6, $m7; brnz $m6, .Lend\n"
+STEPS_A_VARIABLE = """
+    .pushsection .data; at: .int 0; .popsection
+    get $m7, $WSR; and $m7, $m7, 7; setzi $m8, at; brnz $m7, 8f
+    setzi $m7, 64; st32 $m7, $m8, 0; nop; nop; st32 $mzero, $m8, 0
+8:  nop; nop; ld32 $m7, $m8, 0; ld32 $azero, $ptrB, $m7, 0; nop
+"""
 
 
 @pytest.mark.parametrize(
     ("old", "new", "kind"),
     [
-        # Only workers that take turns step the shared address past the operand.
-        ("  get ", "put $CCCSLOAD, $ptrB; ld64putcs 0\n", "over-read"),
+        # Only workers that take turns step a shared variable past the operand.
+        ("  get ", STEPS_A_VARIABLE, "over-read"),
         # Padding of zero, and a register with its usual rubbish: varying both at once hides it.
         (NEIGHBOUR, SKIPS_THE_STORE.format("shr $m7, $m9, 28; cmpult $m7, $m7, 7"), "over-read"),
         # Padding of zero, and other rubbish: varying each alone hides it.

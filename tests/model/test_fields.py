@@ -171,7 +171,7 @@ FAMILIES = """
 
 def test_structs_state_and_a_sort_in_cpp(cli, write):
     write("k.cpp", CODELETS), write("k.py", FAMILIES)
-    assert cli("k.py --codelets k.cpp -DFACTOR=2 --size 0 1 9 100").status == 0
+    assert cli("k.py --codelets k.cpp -DFACTOR=2 --size 0 1 9 39").status == 0
     result = cli("k.py --codelets k.cpp -DFACTOR=3 --size 9")
     assert len({case["vertex"] for case in result.failed}) == 4 and result.kinds == {"mismatch"}
     assert "y[0] is wrong in at, which is" in result.out and "  inputs    x = " in result.out

@@ -153,5 +153,5 @@ def through_views(v, worker):
         (ROWS, through_views),
     ],
 )
-def test_a_correct_kernel_passes(variant, kernel):
+def test_a_correct_kernel_passes(variant, kernel, short_matrix):
     assert check(variant, kernel) == []

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from vertex_tests import FLOAT, HALF, Count, Family, In, InOut, Out, Value, check, strategies
+from vertex_tests import FLOAT, HALF, Count, Family, In, InOut, Out, Scratch, Value, check, strategies
+from vertices.errors import UsageError
 
 LOSS = Family(
     "Loss<T>",
@@ -209,3 +210,59 @@ def test_a_factory_in_another_module_makes_families_that_run_and_replay(cli, wri
     for line in ("", "--codelets"):
         (failed,) = cli(line, path, "--size", 3).failed
         assert failed["vertex"] == "Bad" and cli(failed["replay"]).failed == [failed]
+
+
+def copy(**keywords):
+    fields = {"x": In("int"), "y": Out("int"), **keywords.pop("fields", {})}
+    return Family("K", fields=fields, formula=lambda x: {"y": x}, **keywords)["K"]
+
+
+def test_the_larger_allowance_for_reading_past_an_operand_applies():
+    def kernel(v, worker):
+        v.y[:] = v.x[: len(v.x) + 20][: len(v.x)]
+
+    def kinds(family, flag):
+        return [each.kind for each in check(copy(over_read=family), kernel, over_read=flag, x=[1, 2, 3])]
+
+    assert (kinds(76, 24), kinds(80, 0), kinds(8, 80)) == (["over-read"], [], [])
+
+
+def test_operands_that_are_apart_share_no_memory_element(short_matrix):
+    def kernel(v, worker):
+        v.y[:] = v.x[:]
+        x, y = (
+            {at >> (14 if at < 0x80000 else 15) << (at >= 0x80000) for at in (p.address, (p + len(p)).address - 1)}
+            for p in (v.x, v.y)
+        )
+        assert not (len(v.x) and x & y)
+
+    assert check(copy(apart=[("x", "y")]), kernel) == []
+    assert [each.kind for each in check(copy(), kernel)] == ["crash"]
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [
+        ("v.t[:2] = v.x[:2]; v.y[:] = v.x[:]; v.y[:2] = v.t[:2]", []),
+        ("v.y[:] = v.x[:]; v.t[0] += 1", []),
+        ("v.y[:] = v.x[:] + (v.t[0] == 0)", ["uninitialised"]),
+        ("v.y[:] = v.x[:]; v.t[3] = 0", ["overrun"]),
+    ],
+)
+def test_scratch_starts_as_rubbish_and_is_never_compared(body, kinds):
+    findings = check(copy(fields={"t": Scratch("int")}), lambda v, worker: exec(body), x=[1, 2, 3])
+    assert [each.kind for each in findings] == kinds
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"apart": ["x", "y"]}, {"apart": [("x", "z")]}, {"over_read": -1}, {"over_read": 2.5}, {"lockstep": "no"}],
+)
+def test_a_bad_keyword_is_refused(keywords):
+    with pytest.raises(UsageError, match=next(iter(keywords))):
+        copy(**keywords)
+
+
+def test_a_template_parameter_may_have_the_name_of_a_keyword():
+    family = Family("K<lockstep>", lockstep=[True, False], fields={"y": Out("int")}, formula=...)
+    assert list(family) == ["K<true>", "K<false>"] and not family["K<true>"].lockstep

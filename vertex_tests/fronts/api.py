@@ -12,7 +12,7 @@ from typing import Any
 
 from vertex_tests.fronts import kept, registry
 from vertex_tests.generate import matrix
-from vertex_tests.generate.flags import job_of
+from vertex_tests.generate.flags import job_of, leaves_no_case
 from vertex_tests.report.coverage import never_run
 from vertex_tests.run.children.pickling import must_be_loaded
 from vertex_tests.run.session import Session
@@ -135,6 +135,8 @@ def _job(drawn: Case | None, variant: Variant, fields: dict[str, Any], fixed: ma
             raise UsageError(f"a drawn case has its own values, which leaves no use for {', '.join(fields)}")
         return Job.of(matrix.refitted(drawn, fixed))
     if not fields:
+        if leaves_no_case(variant, fixed):
+            raise UsageError(f"{variant.name}: `requires` leaves no case")
         return job_of(variant, fixed)
     signature = variant.signature
     call = bind(

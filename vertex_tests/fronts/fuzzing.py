@@ -8,9 +8,10 @@ from random import Random
 from typing import Any
 
 import hypothesis
-from hypothesis.errors import Flaky
+from hypothesis.errors import Flaky, Unsatisfiable
 
 from vertex_tests.fronts import strategies
+from vertex_tests.generate import preconditions
 from vertex_tests.generate.crossing import with_value
 from vertex_tests.generate.matrix import Fixed, refitted, resized
 from vertex_tests.generate.patterns import ORIGINAL
@@ -20,6 +21,7 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Operation
 from vertex_tests.spec.variant import Variant
+from vertices.errors import UsageError
 
 SECONDS_TO_SHRINK = 20
 MOST_SIZES_TRIED = 50
@@ -85,8 +87,11 @@ def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples:
         if fails:
             raise _Failed
 
-    with suppress(_Failed, _Enough, Flaky):
-        passes_every_check()
+    try:
+        with suppress(_Failed, _Enough, Flaky):
+            passes_every_check()
+    except Unsatisfiable:
+        raise UsageError(f"{subject.name}: no case fits the tile and meets the family's `requires`") from None
     yield from passes.values()
     if failures:  # of the lightest, the last has been shrunk furthest
         smallest = min(reversed(failures), key=lambda failure: failure[0].weight)
@@ -103,6 +108,8 @@ def _with_least_size(failure: Result, session: Session, rules: Rules) -> Result:
         count = 0 if name in signature.drawn_dimensions else min(legal.index(case.size[axis]), MOST_SIZES_TRIED)
         for value in legal[:count]:
             smaller = resized(case, with_value(case.size, axis, value))
+            if not preconditions.allows(signature, smaller.size, smaller.values):
+                continue
             if rules.status(case.vertex, outcome := session.outcome_of(smaller)) == "failed":
                 failure, case = (smaller, outcome), smaller
                 break

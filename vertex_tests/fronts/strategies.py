@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from random import Random
 from typing import Any
 
-from hypothesis import assume
+from hypothesis import reject
 from hypothesis import strategies as st
 
 from vertex_tests.fronts import registry
-from vertex_tests.generate import crossing, patterns
+from vertex_tests.generate import crossing, patterns, preconditions
 from vertex_tests.generate import sizes as matrix_sizes
 from vertex_tests.generate.inputs import domain_of, step_of
+from vertex_tests.generate.matrix import Fixed, cut_to_fit
 from vertex_tests.generate.scalars import in_domain, interesting, scope_of_scalars, values_of
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices import arguments
 from vertices.errors import UsageError
-from vertices.machine.placement import STYLES, Demands, Placement
+from vertices.machine.placement import STYLES, Placement
 from vertices.model import names
 from vertices.model.call import Size
 from vertices.model.formats import HALF, Format, format_of
@@ -53,7 +55,11 @@ def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
         st.integers(0, 8), st.integers(0, 100), st.integers(0, 100), near_power_of_two, st.integers(0, limit)
     )
     length = length.map(lambda n: min(n, limit))
-    return st.lists(length, min_size=1, max_size=8).map(tuple) if signature.has_rows else _beginning(signature, length)
+    if not signature.has_rows:
+        return _beginning(signature, length)
+    beside = st.tuples(*(_among(signature.dimensions[name]) for name in signature.beside_rows))
+    rows = st.lists(length, min_size=1, max_size=8)
+    return st.builds(lambda beside, rows: matrix_sizes.legal_rows(signature, (*beside, *rows)), beside, rows)
 
 
 @st.composite
@@ -108,11 +114,17 @@ def cases(
     chosen = draw(variant) if isinstance(variant, st.SearchStrategy) else registry.resolved(variant)
     signature = chosen.signature
     wanted = draw(sizes(chosen))
-    values, placement = draw(scalars(chosen, wanted)), draw(placements())
-    size = matrix_sizes.fitted(signature, wanted, values, placement, over_read, Demands())
-    assume(size is not None)
-    assert size is not None
-    values = dict(in_domain(signature, size, values))
+    drawn, placement, rng = draw(scalars(chosen, wanted)), draw(placements()), Random(0)
+    near = preconditions.sizes_near(signature, wanted, rng)
+    found = (
+        preconditions.nearest(signature, near, lambda size: in_domain(signature, size, drawn), (), rng)
+        if signature.requires
+        else (wanted, drawn)
+    )
+    case = found and cut_to_fit(VertexCase(chosen, *found, placement=placement), Fixed(over_read=over_read))
+    if not case:
+        reject()
+    size, values = case.size, dict(case.values)
     pattern = draw(st.sampled_from([pattern for pattern in patterns.PATTERNS if pattern not in ("every", "ramp")]))
     if sum(size) <= _MOST_SPELLED_OUT and draw(st.booleans()):
         scope = scope_of_scalars(signature, size, values)

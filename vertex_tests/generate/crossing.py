@@ -24,8 +24,15 @@ def applies(signature: Signature) -> bool:
 
 def completed(signature: Signature, size: Size, values: dict[str, Any], choose: Callable[[Sequence[int]], int]) -> Size:
     """Chooses the dimensions that are open. A count among the values fixes its dimension, and is taken out."""
-    if signature.has_rows or not signature.dims:
+    if not signature.dims:
         return size
+    if signature.has_rows:
+        told = {signature.counts[name]: int(values.pop(name)) for name in signature.counts.keys() & values.keys()}
+        beside = [
+            told.get(name, choose(_likely(signature.dimensions[name])) if value == OPEN else value)
+            for name, value in zip(signature.beside_rows, size, strict=False)
+        ]
+        return (*beside, *signature.rows_of(size))
     known = {name: value for name, value in zip(signature.dimensions, size, strict=False) if value != OPEN}
     known |= {signature.counts[name]: int(values.pop(name)) for name in signature.counts.keys() & values.keys()}
     for name, legal in signature.dimensions.items():
@@ -89,6 +96,12 @@ def with_length(signature: Signature, n: int, rng: Random) -> Size:
         at_most(legals[axis], n),
         rng,
     )
+
+
+def _likely(legal: Sequence[int]) -> list[int]:
+    """Mostly small values; but also each tail, both sides of some powers of two, and the limit."""
+    edges = [at_most(legal, 2**power + step) for power in range(7, 13) for step in (-1, 0, 1) if 2**power < legal[-1]]
+    return [*_above_zero(legal)[:14]] * 20 + [*legal[: LONGEST_TAIL + 1], *edges, *[legal[0], legal[-1]] * 8]
 
 
 def _above_zero(legal: Sequence[int]) -> Sequence[int]:

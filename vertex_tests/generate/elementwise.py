@@ -27,7 +27,13 @@ def is_elementwise(variant: Variant, scalars: Scalars | None = None) -> bool:
         and not getattr(each, "mask", None)
         for each in vectors.values()
     )
-    if not is_plain or signature.is_restricted or signature.states or variant.accept:
+    if (
+        not is_plain
+        or signature.is_restricted
+        or signature.requires
+        or signature.results != signature.outputs
+        or variant.accept
+    ):
         return False
     size = (min(_PROBE, signature.size_limit),)
     call = call_of(VertexCase(variant, size, completed(signature, size, scalars or {}, Random(0))))

@@ -18,8 +18,9 @@ from vertex_tests.spec.settings import Cases
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError, unknown
 from vertices.machine.placement import STYLES, Placement, place
+from vertices.model import declared
 from vertices.model.call import Size, check_size, spelled_dims
-from vertices.model.signature import MOST_ROWS
+from vertices.model.signature import MOST_ROWS, Signature
 
 MOST_CASES = 5_000_000
 
@@ -36,7 +37,20 @@ def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]
     if (count := sum(counts)) > MOST_CASES:
         raise UsageError(f"these options make about {count:,} cases, and a run is limited to {MOST_CASES:,}")
     notes = [note for variant, fixed in plans for note in _vetted(request, variant, fixed)]
+    for plan in (excluded := [each for each in plans if leaves_no_case(*each)]):
+        variant, fixed = plan
+        why = f"{variant.name}: `requires` at {declared.place_of(variant.signature.requires)} leaves no case"
+        if len(excluded) == len(plans) or not fixed.fixes_cases:
+            raise UsageError(why + " of those that the options ask for" * fixed.fixes_cases)
+        plans.remove(plan)
+        notes.append(why)
     return [job_of(variant, fixed, bool(request.settings.coverage)) for variant, fixed in plans], notes
+
+
+def leaves_no_case(variant: Variant, fixed: Fixed) -> bool:
+    return bool(variant.signature.requires) and not any(
+        matrix.vertex_cases(variant, replace(fixed, is_a_users_kernel=False))
+    )
 
 
 def job_of(variant: Variant, fixed: Fixed, wants_coverage: bool = False) -> Job:
@@ -50,7 +64,7 @@ def fixed_values(request: Request, choice: Choice, variant: Variant) -> dict[str
     """By the family's own flags, and by --set."""
     assigned: dict[str, list[Any]] = {}
     for name, value in request.given.of(Cases).set:
-        if name in variant.signature.fields and (variant.signature.dims or name not in variant.signature.counts):
+        if name in variant.signature.fields and _is_settable(variant.signature, name):
             assigned.setdefault(name, []).append(value)
     return {**choice.scalars(variant), **assigned}
 
@@ -60,11 +74,18 @@ def check_settable(request: Request, variants: Sequence[Variant]) -> None:
         name
         for signature in (variant.signature for variant in variants)
         for name, field in signature.fields.items()
-        if not field.derive and (signature.dims or name not in signature.counts)
+        if not field.derive and _is_settable(signature, name)
     }
     for name, _ in request.given.of(Cases).set if variants else ():
         if name not in settable:
             raise unknown("field for --set:", name, sorted(settable))
+
+
+def _is_settable(signature: Signature, name: str) -> bool:
+    """A count is, unless it tells a plain `n` or the number of rows."""
+    return name not in signature.counts or signature.counts[name] in (
+        signature.beside_rows if signature.has_rows else signature.dims
+    )
 
 
 def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any]]) -> Fixed:
@@ -93,6 +114,14 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
         raise UsageError(f"--oracle {request.settings.oracle} is for built-in families, and {variant.name} is not")
     if request.settings.reenacts and not variant.original:
         yield ("PopLibs tests only whole operations here; calls of a single vertex are judged by the bound")
+    if fixed.orders and variant.lockstep:
+        yield f"--worker-order has no effect on {signature.vertex}, whose workers run in lock step"
+    if (
+        fixed.sizes
+        and signature.requires
+        and (left_out := fixed.count() - sum(1 for _ in matrix.vertex_cases(variant, fixed)))
+    ):
+        yield f"`requires` excludes {left_out} of the {fixed.count()} cases of {variant.name} that the options ask for"
     alignments = {slot.name: slot.alignment for slot in fixed.demands.slots_of(signature)}
     for start in fixed.align_starts:
         for name, operand in signature.operands.items():
@@ -117,7 +146,8 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
     for size in dict.fromkeys(fixed.sizes):
         check_size(signature, crossing.completed(signature, size, {}, min))
     for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes}:
-        case = next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])))
+        if not (case := next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])), None)):
+            continue
         scope = scope_of_scalars(signature, case.size, case.values)
         lengths = {name: scope.lengths(name) for name in signature.operands}
         place(signature, lengths, case.placement, fixed.demands, fixed.over_read)
@@ -126,8 +156,19 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
 def _size_for(variant: Variant, size: Any) -> Size:
     """A vertex without rows takes the first of a list, or all of a rectangle."""
     names = list(variant.signature.dimensions)
+    if beside := variant.signature.beside_rows:
+        named = size if isinstance(size, dict) else {"rows": size}
+        if "rows" not in named or named.keys() - {*beside, "rows"}:
+            raise UsageError(f"{variant.name} takes --size {''.join(f'{name}=…,' for name in beside)}rows=[a,b,c]")
+        return (*(named.get(name, OPEN) for name in beside), *_rows(variant, named["rows"]))
+    if variant.signature.has_rows and (not isinstance(size, dict) or size.keys() == {"rows"}):
+        return _rows(variant, size["rows"] if isinstance(size, dict) else size)
     if isinstance(size, dict):
-        if variant.signature.has_rows or size.keys() - {*names}:
+        if (
+            variant.signature.has_rows
+            or size.keys() - {*names}
+            or not all(isinstance(each, int) for each in size.values())
+        ):
             example = "[a,b,c]" if variant.signature.has_rows else ",".join(f"{name}=…" for name in names)
             raise UsageError(f"{variant.name} takes --size {example}, not {spelled_dims(size)}")
         return tuple(size.get(name, OPEN) for name in names)
@@ -135,14 +176,15 @@ def _size_for(variant: Variant, size: Any) -> Size:
         if names[0] == "n":  # as for any vertex with an n
             return (size[0] * size[1] if isinstance(size, tuple) else [*size, 0][0], *[OPEN] * (len(names) - 1))
         return _size_for(variant, dict(zip(names if len(size) == len(names) else "n", size, strict=False)))
-    if isinstance(size, list):
-        return tuple(size if variant.signature.has_rows else size[:1] or [0])
-    rows, columns = size
-    if not variant.signature.has_rows:
-        return (rows * columns,)
-    if rows > MOST_ROWS:
-        raise UsageError(f"{variant.name}: {rows:,} rows do not fit a tile")
-    return (columns,) * rows
+    return (size[0] * size[1] if isinstance(size, tuple) else [*size, 0][0],)
+
+
+def _rows(variant: Variant, size: Any) -> Size:
+    if not isinstance(size, tuple):
+        return tuple(size) if isinstance(size, list) else (size,)
+    if size[0] > MOST_ROWS:
+        raise UsageError(f"{variant.name}: {size[0]:,} rows do not fit a tile")
+    return (size[1],) * size[0]
 
 
 def _pattern(variant: Variant, text: str) -> str:

@@ -41,7 +41,7 @@ def call_of(case: VertexCase) -> Call:
 def _is_simple(variant: Variant) -> bool:
     """No field depends on another, or on a declared function."""
     signature = variant.signature
-    if not signature.is_plain or signature.dims or signature.requires or variant.tailor:
+    if not signature.is_plain or signature.dims or signature.requires or signature.objection or variant.tailor:
         return False
     return not any(field.derive for field in signature.fields.values()) and all(
         each.struct is None and not each.generate and (name in signature.scalars or each.domain is None)
@@ -115,6 +115,8 @@ def next_call(call: Call, states: Mapping[str, Any]) -> Call | None:
     for name, state in signature.states.items():
         if state.domain is not None and not domain_of(name, scope)[0] <= states[name] <= domain_of(name, scope)[1]:
             return None
+    if not scope.is_allowed():
+        return None
     return scope.call() if all(scope.lengths(name) == lengths for name, lengths in call.lengths.items()) else None
 
 

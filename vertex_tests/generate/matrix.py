@@ -8,7 +8,7 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
-from vertex_tests.generate import crossing, partial_cases, patterns, scalars, sizes
+from vertex_tests.generate import crossing, partial_cases, patterns, preconditions, scalars, sizes
 from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.spec.cases import VertexCase, spelled, weight_of
 from vertex_tests.spec.jobs import Case
@@ -72,7 +72,8 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         for size, choice in itertools.product(fixed.sizes, itertools.product(*fixed.axes())):
             # Seeded by the case alone, so that it is the same whatever else is selected.
             rng = Random(f"{variant.name} {size} {spelled(choice[4:])} {fixed.seed}")
-            yield _filled_in(variant, PartialCase(size), fixed, choice, rng)
+            if case := _filled_in(variant, PartialCase(size), fixed, choice, rng):
+                yield case
         return
     for choice in itertools.product(*fixed.axes()):
         rng = Random(f"{variant.name} {fixed.seed}")
@@ -89,7 +90,9 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
                     else ()
                 ),
             ],
-            key=lambda partial: weight_of(variant.signature, partial.size),
+            key=lambda partial: weight_of(
+                variant.signature, (*[0] * len(variant.signature.beside_rows), *partial.size)
+            ),
         )
         seen = set()
         for partial in rows[:: BRIEF if fixed.brief else 1]:
@@ -97,7 +100,7 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
             if case and (key := (case.data_words, case.placement, case.order)) not in seen:
                 seen.add(key)
                 yield case
-        if not seen:
+        if not seen and not variant.signature.requires:
             raise UsageError(f"{variant.name}: no size fits the tile with these options")
 
 
@@ -108,7 +111,9 @@ def _at_every_size(variant: Variant, fixed: Fixed, choice: tuple[Any, ...], rng:
     for others in itertools.product(*outer):
         for last in inner:
             case = fitted(variant, PartialCase((*others, last), "integers", next(paths)), fixed, choice, rng)
-            if not case or case.size[: len(others) + 1] != (*others, last):
+            if not case or signature.rows_of(case.size)[: len(others) + 1] != (*others, last):
+                if signature.requires:
+                    continue
                 break
             yield case
 
@@ -117,18 +122,41 @@ def fitted(
     variant: Variant, partial: PartialCase, fixed: Fixed, choice: tuple[Any, ...], rng: Random
 ) -> VertexCase | None:
     signature = variant.signature
-    case = _filled_in(variant, partial, fixed, choice, rng)
+    if signature.beside_rows:
+        partial = replace(partial, size=(*[crossing.OPEN] * len(signature.beside_rows), *partial.size))
+    if not (case := _filled_in(variant, partial, fixed, choice, rng)):
+        return None
     if signature.is_plain and not signature.is_restricted and fixed.offset is None and _has_ample_room(case, fixed):
         return case
-    size = sizes.fitted(signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
-    return None if size is None else resized(case, size, keeping=fixed.values)
+    return cut_to_fit(case, fixed)
+
+
+def sample(variant: Variant, partial: PartialCase, fixed: Fixed) -> VertexCase | None:
+    """One case outside the matrix."""
+    return fitted(variant, partial, fixed, next(itertools.product(*fixed.axes())), Random(0))
+
+
+def cut_to_fit(case: VertexCase, fixed: Fixed) -> VertexCase | None:
+    """At the largest size up to its own that fits the tile, and that its family allows."""
+    signature = case.variant.signature
+
+    def fitting(each: VertexCase) -> Size | None:
+        return sizes.fitted(signature, each.size, each.values, each.placement, fixed.over_read, fixed.demands)
+
+    if (size := fitting(case)) is None or size == case.size or not signature.requires:
+        return None if size is None else resized(case, size, keeping=fixed.values)
+    near = (resized(case, each, keeping=fixed.values) for each in preconditions.sizes_near(signature, size, Random(0)))
+    allowed = (each for each in near if preconditions.allows(signature, each.size, each.values))
+    return next((each for each in itertools.islice(allowed, 8) if fitting(each) == each.size), None)
 
 
 def _has_ample_room(case: VertexCase, fixed: Fixed) -> bool:
     """A quick yes, which saves laying the case out."""
     signature, size = case.variant.signature, case.size
     longest, element_bytes = _limits(signature, fixed.demands)
-    needed = sum(size) * element_bytes + len(size) * len(signature.operands) * (fixed.over_read + 256)
+    needed = sum(size) * element_bytes + len(size) * len(signature.operands) * (
+        max(fixed.over_read, signature.over_read) + 256
+    )
     room = TILE_BYTES - INTERLEAVED_START - 4 * MEMORY_ELEMENT_BYTES - fixed.demands.reserved
     return max(size, default=0) <= longest and needed < room
 
@@ -156,21 +184,18 @@ def resized(case: VertexCase, size: Size, keeping: Collection[str] = ()) -> Vert
 
 def _filled_in(
     variant: Variant, partial: PartialCase, fixed: Fixed, choice: tuple[Any, ...], rng: Random
-) -> VertexCase:
+) -> VertexCase | None:
+    """None if the family allows nothing like it."""
     signature = variant.signature
     pattern, placement, order, align_start, *fixed_values = choice
     values = dict(partial.values)
     if fixed.original and variant.original:
         values |= variant.original.scalars(signature, rng)
     values |= zip(fixed.values, fixed_values, strict=True)
-    if signature.is_restricted and not signature.has_rows:
-        size = crossing.completed(signature, partial.size, values, rng.choice)
-        partial = replace(
-            partial, size=size if fixed.sizes else tuple(map(at_most, signature.dimensions.values(), size))
-        )
     if partial.pattern == "plain" and variant.is_held_to_portable and not variant.tolerance:
         partial = replace(partial, pattern="integers")  # no other data could be compared
-    values = scalars.completed(signature, partial.size, values, rng, whole=partial.pattern == "integers")
+    if not (chosen := _size_and_scalars(signature, partial, values, fixed, rng)):
+        return None
 
     shuffle = partial.shuffle or rng.choice((0, 1, rng.randrange(2, 100), rng.randrange(2, 100)))
     drawn = Placement(rng.choice(partial.styles), rng.random() < 0.5, shuffle)
@@ -183,20 +208,54 @@ def _filled_in(
     default_pattern = "ramp" if fixed.seed == 0 else patterns.ORIGINAL if fixed.original else partial.pattern
     return VertexCase(
         variant,
-        partial.size,
-        values,
+        *chosen,
         pattern or default_pattern,
         placement,
-        order if order and signature.workers > 1 else drawn_order,
+        tuple(sorted(drawn_order)) if variant.lockstep else order if order and signature.workers > 1 else drawn_order,
         fixed.seed,
         is_optional=not fixed.sizes,
         is_dense=partial.is_dense,
     )
 
 
+def _size_and_scalars(
+    signature: Signature, partial: PartialCase, given: Mapping[str, Any], fixed: Fixed, rng: Random
+) -> tuple[Size, Mapping[str, Any]] | None:
+    values = {name: value for name, value in given.items() if not (signature.dims and name in signature.counts)}
+
+    def drawn_size() -> Size:
+        size = crossing.completed(signature, partial.size, dict(given), rng.choice)
+        if fixed.sizes or not signature.is_restricted:
+            return size
+        return (
+            sizes.legal_rows(signature, size)
+            if signature.has_rows
+            else tuple(map(at_most, signature.dimensions.values(), size))
+        )
+
+    def complete(size: Size) -> Mapping[str, Any]:
+        return scalars.completed(signature, size, values, rng, whole=partial.pattern == "integers")
+
+    size = drawn_size()
+    if not signature.requires:
+        return size, complete(size)
+    near: Iterator[Size]
+    if fixed.sizes or fixed.every_size:
+        near = itertools.chain([size], (drawn_size() for _ in range(preconditions.DRAWS * (size != partial.size))))
+    else:
+        held = {signature.counts[name] for name in given.keys() - values.keys()}
+        near = preconditions.sizes_near(signature, size, rng)
+        near = (
+            each for each in near if all(signature.named(each)[name] == signature.named(size)[name] for name in held)
+        )
+    found = preconditions.nearest(signature, near, complete, fixed.values, rng)
+    if not found or fixed.sizes or (edge := preconditions.at_the_edge(signature, found[0], size, found[1])) == found[0]:
+        return found
+    return edge, complete(edge)
+
+
 def refitted(case: Case, fixed: Fixed) -> Case:
     """A case that was drawn with no kernel in mind, cut to what this one has room for."""
     if not isinstance(case, VertexCase):
         return case
-    size = sizes.fitted(case.variant.signature, case.size, case.values, case.placement, fixed.over_read, fixed.demands)
-    return case if size is None else resized(case, size)
+    return cut_to_fit(case, fixed) or case

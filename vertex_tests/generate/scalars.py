@@ -124,3 +124,11 @@ def _between(low: float, high: float, format: Format, rng: Random) -> float:
     return (
         ordinary if low < ordinary < high and high - low > 100 else low + (high - low) * rng.randrange(1, 1024) / 1024
     )
+
+
+def is_legal(name: str, value: float, scope: Scope) -> bool:
+    field = scope.signature.fields[name]
+    low, high = (-math.inf, math.inf) if field.domain is None else domain_of(name, scope)
+    if not max(low, field.format.lowest) <= value <= min(high, field.format.largest):
+        return False
+    return field.domain is None or (step := step_of(name, scope)) == 1 or (value - low) % step == 0

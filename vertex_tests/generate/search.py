@@ -1,7 +1,6 @@
 """Looks for cases that reach what the matrix left out. Such code nearly always waits for a number that it names."""
 
 import itertools
-import math
 import re
 import struct
 from collections.abc import Callable, Iterator, Mapping
@@ -12,13 +11,12 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from vertex_tests.generate import matrix, scalars, sizes
-from vertex_tests.generate.inputs import as_stored, domain_of, step_of
+from vertex_tests.generate import matrix, preconditions, scalars, sizes
+from vertex_tests.generate.inputs import as_stored
 from vertex_tests.generate.partial_cases import DATA_PATTERNS, PartialCase
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.machine.coverage import Coverage
-from vertices.model.call import Scope
 from vertices.model.fields import Field
 
 ROUNDS, CASES_IN_A_ROUND = 3, 128
@@ -59,7 +57,7 @@ def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int
         partial = PartialCase(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
         if case := matrix.fitted(variant, partial, fixed, rng.choice(choices), rng):
             case = _seeded(case, numbers, fixed, rng)
-            if case.description not in seen:
+            if case.description not in seen and preconditions.allows(variant.signature, case.size, case.values):
                 seen.add(case.description)
                 yield case
 
@@ -134,7 +132,7 @@ def _seeded(case: VertexCase, numbers: Numbers, fixed: matrix.Fixed, rng: Random
         if name not in fixed.values and field.values is None and rng.random() < 0.6:
             value = _as_a_value(_pick(numbers, rng), field, rng)
             tried = {**values, name: value}
-            if _is_legal(name, value, scalars.scope_of_scalars(signature, case.size, values)) and (
+            if scalars.is_legal(name, value, scalars.scope_of_scalars(signature, case.size, values)) and (
                 signature.is_plain or _keeps_the_lengths(case, tried)
             ):
                 values = dict(scalars.in_domain(signature, case.size, tried))
@@ -144,7 +142,7 @@ def _seeded(case: VertexCase, numbers: Numbers, fixed: matrix.Fixed, rng: Random
         is_free = name not in fixed.values and name not in case.variant.tailor and operand.struct is None
         if is_free and 0 < length <= LONGEST_SPELLED and rng.random() < 0.7:
             elements = [_as_a_value(_pick(numbers, rng), operand, rng) for _ in range(length)]
-            if legal := [each for each in elements if _is_legal(name, each, scope)]:
+            if legal := [each for each in elements if scalars.is_legal(name, each, scope)]:
                 values[name] = tuple((legal * length)[:length])
     return replace(case, values=values)
 
@@ -164,11 +162,3 @@ def _as_a_value(number: float, field: Field, rng: Random) -> float:
     if not format.is_float:
         return int(number) + rng.choice((0, 0, 0, 0, 1, -1))
     return float(as_stored(number * rng.choice((1, 1, 1, 1, 1, 1, 1.01, 0.99)), field))
-
-
-def _is_legal(name: str, value: float, scope: Scope) -> bool:
-    field = scope.signature.fields[name]
-    low, high = (-math.inf, math.inf) if field.domain is None else domain_of(name, scope)
-    if not max(low, field.format.lowest) <= value <= min(high, field.format.largest):
-        return False
-    return field.domain is None or (step := step_of(name, scope)) == 1 or (value - low) % step == 0

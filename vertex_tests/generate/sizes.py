@@ -57,14 +57,17 @@ def long(signature: Signature, rng: Random) -> list[Size]:
     limit = signature.size_limit
     edges = [2**power + step for power in range(5, min(limit.bit_length(), 17)) for step in (-1, 0, 1)]
     between = [int(2 ** rng.uniform(6.5, min(limit.bit_length() - 1, 15))) for _ in range(24 if limit > 127 else 0)]
-    lengths = [n for n in (*edges, *between, limit - 3, limit - 1, limit) if n <= limit]
+    lengths = [n for n in (*edges, *between, limit - 3, limit - 1, limit) if 0 <= n <= limit]
     # A loop for long operands has its own tails.
     after_a_loop = [n for n in range(1100, 1100 + WORKERS * WIDEST_CHUNK) if n <= limit]
     if not signature.has_rows:
         return [(n,) for n in (*lengths, *after_a_loop)]
     many_rows = [tuple(rng.randrange(12) for _ in range(rows)) for rows in (17, 33, 65, 129, 300)]
     many_rows += [(3,) * 255, (1,) * 256, (5,) * 257, (2,) * 1030, (1,) * 4100, (limit,) * 33, tuple(after_a_loop[:16])]
-    return [*((n,) if index % 2 else (rng.randrange(9), n, 3) for index, n in enumerate(lengths)), *many_rows]
+    return [
+        *((n,) if index % 2 else (rng.randrange(9), n, 3) for index, n in enumerate(lengths)),
+        *filter(None, many_rows),
+    ]
 
 
 def of_length(signature: Signature, n: int, rng: Random) -> Size:
@@ -86,6 +89,8 @@ def remainders(signature: Signature, rng: Random) -> list[int]:
 
 def legal(signature: Signature) -> list[Sequence[int]]:
     """The values of each dimension that a sweep of sizes takes."""
+    if signature.has_rows:
+        return [signature.row_lengths]
     return list(signature.dimensions.values()) if crossing.applies(signature) else [range(signature.size_limit + 1)]
 
 
@@ -95,6 +100,19 @@ def holding(signature: Signature, elements: int) -> Size:
         return crossing.about(signature, elements, Random(0))
     limit = signature.size_limit
     return (limit,) * -(-elements // limit) if signature.has_rows and elements > limit else (min(elements, limit),)
+
+
+def legal_rows(signature: Signature, size: Size) -> Size:
+    """With a number of rows and lengths that the family declares."""
+    rows, counts = signature.rows_of(size), _row_counts(signature)
+    rows = (rows * counts[0])[: at_most(counts, len(rows))]
+    if signature.dims:
+        rows = tuple(at_most(signature.row_lengths, each) for each in rows)
+    return size[: len(signature.beside_rows)] + rows
+
+
+def _row_counts(signature: Signature) -> Sequence[int]:
+    return signature.dimensions["n"][not signature.dimensions["n"][0] :]
 
 
 def fitted(
@@ -107,7 +125,13 @@ def fitted(
         lengths = {name: scope.lengths(name) for name in signature.operands}
         try:
             # Another placement may need a little more room than the tightest.
-            place(signature, lengths, placement.tightest(), demands, max(over_read, PADDING_AFTER) + 16)
+            place(
+                signature,
+                lengths,
+                placement.tightest(),
+                demands,
+                max(over_read, signature.over_read, PADDING_AFTER) + 16,
+            )
         except UsageError:
             return True
         return False
@@ -116,9 +140,9 @@ def fitted(
         return size_at(values[max(bisect.bisect_left(values, True, key=lambda each: overflows(size_at(each))) - 1, 0)])
 
     if signature.has_rows:
-        counts = signature.dimensions["n"][not signature.dimensions["n"][0] :]
-        rows = (size * counts[0])[: at_most(counts, len(size))]
-        size = largest(counts[: counts.index(len(rows)) + 1], lambda count: rows[:count]) if overflows(rows) else rows
+        size, beside, counts = legal_rows(signature, size), len(signature.beside_rows), _row_counts(signature)
+        if overflows(whole := size):
+            size = largest(counts[: counts.index(len(size) - beside) + 1], lambda count: whole[: beside + count])
         return None if overflows(size) else size
     legals = list(signature.dimensions.values())
     size = tuple(map(at_most, legals, size))

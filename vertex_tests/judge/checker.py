@@ -27,8 +27,8 @@ class Checker:
     def __init__(self, trial: Trial, launcher: Launcher, settings: Settings, portable: Launcher | None = None) -> None:
         self.trial, self.launcher, self.settings = trial, launcher, settings
         self.portable = portable  # the reference, if the variant asks for that and it is other code
-        kernel, tile, _ = launcher
-        self._has_threads = trial.call.signature.workers > 1 or kernel.traits.supervises
+        kernel, tile = launcher.kernel, launcher.tile
+        self._may_race = (trial.call.signature.workers > 1 or kernel.traits.supervises) and not launcher.lockstep
         self.globals = kernel.globals if isinstance(kernel, HasGlobals) else None
         self.starts_afresh = not (self.globals and self.globals.have_changed())
         self.result = result = launcher.launch(Request(trial.order, counts_lines=settings.report))
@@ -63,6 +63,8 @@ class Checker:
             with np.errstate(all="ignore"):
                 self._check_leftovers(leaves_traces)
         outcome.unchecked += self._reruns.unchecked + result.unchecked
+        if self.launcher.lockstep:
+            outcome.unchecked += (f"races in {self.trial.call.signature.vertex} that change no value in lock step",)
         if outcome.findings and tells_history and isinstance(kernel, HasHistory):
             outcome.findings = [self._with_history(kernel, *each) for each in enumerate(outcome.findings)]
         return outcome
@@ -70,20 +72,22 @@ class Checker:
     def debug(self) -> None:
         """`--debug`: run the failed trial once more, and stop at its first offending access."""
         print(printable("\n".join(map(str, ["", self.trial.variant.name, *self.evidence.findings]))), flush=True)
-        (kernel, tile, _), error = self.launcher, self.result.error
-        request = Request(self.trial.order, trap=min(self.evidence.traps.values(), default=None))
+        (kernel, tile, _, lockstep), error = self.launcher, self.result.error
+        request = Request(self.trial.order, trap=min(self.evidence.traps.values(), default=None), lockstep=lockstep)
         tile.lay()
         with suppress(Exception):  # the user quits
             if not kernel.debug(tile, request, None if isinstance(error, Crash | Endless | Stopped) else error):
                 print("No single access is at fault, so there is nowhere to stop; set a breakpoint in the kernel.")
 
     def _check_launch(self) -> None:
-        (kernel, tile, watch), result, evidence = self.launcher, self.result, self.evidence
-        passed = None if self.settings.no_shortcuts else accesses.passed(tile, result, kernel.traits, self._has_threads)
-        suspects, self._reads_past, unwritten = passed or sanitizer.check(evidence, self._has_threads)
+        (kernel, tile, watch, _), result, evidence = self.launcher, self.result, self.evidence
+        passed = None if self.settings.no_shortcuts else accesses.passed(tile, result, kernel.traits, self._may_race)
+        suspects, self._reads_past, unwritten, shared = passed or sanitizer.check(evidence, self._may_race)
         if (result.viewed or kernel.traits.unlogged_stores) and not result.error:
             sanitizer.check_memory(evidence)
         self._reruns = reruns = Reruns(self.launcher, self.trial.order, evidence, unwritten)
+        for stores in shared:
+            reruns.check_shared(stores)
         reruns.check(suspects)
         if reruns.is_spoilt or isinstance(result.error, Stopped):
             return
@@ -100,12 +104,17 @@ class Checker:
     def _check_values(self, outcome: Outcome) -> None:
         if not self.settings.ignore_data:
             Values(self.trial, self.evidence, self.settings, self.portable).judge(self._reruns.unwritten, outcome)
-        if self._has_threads and {finding.kind for finding in outcome.findings} == {"mismatch"}:
+        if self._may_race and {finding.kind for finding in outcome.findings} == {"mismatch"}:
             self._reruns.check_order()
 
     def _check_leftovers(self, leaves_traces: bool) -> None:
         """The usual rubbish spoils most results by itself, so a sound case of some size skips the other kinds."""
-        (kernel, tile, watch), findings, size = self.launcher, self.evidence.findings, sum(self.trial.call.size)
+        kernel, tile, findings, size = (
+            self.launcher.kernel,
+            self.launcher.tile,
+            self.evidence.findings,
+            sum(self.trial.call.size),
+        )
 
         def launch(trial: Trial, **asked: Any) -> Result:
             if self.globals and "follows" not in asked:
@@ -115,7 +124,7 @@ class Checker:
                 if trial is self.trial
                 else Tile(tile.memory, trial.call, trial.addresses, tile.device, tile.over_read)
             )
-            return Launcher(kernel, other, watch).launch(Request(trial.order, False, **asked))
+            return self.launcher._replace(tile=other).launch(Request(trial.order, False, **asked))
 
         tries_the_stack = kernel.traits.has_leftovers and (bool(findings) or size < 4 or size % 61 == 0)
         if finding := leftovers.dependence(
@@ -125,7 +134,7 @@ class Checker:
             findings[:] = [*(each for each in findings if each.kind == "race"), finding]
 
     def _with_history(self, kernel: HasHistory, position: int, finding: Finding) -> Finding:
-        (_, tile, watch), trap = self.launcher, self.evidence.traps.get(position)
+        (_, tile, watch, _), trap = self.launcher, self.evidence.traps.get(position)
         if not trap and finding.kind != "timeout":
             return finding
         tile.lay()

@@ -10,7 +10,7 @@ from vertices.machine.log import Log, Region
 from vertices.machine.memory import cut
 from vertices.machine.tile import Tile
 from vertices.model.formats import UNSIGNED_OF_WIDTH, Array
-from vertices.model.hardware import TILE_BYTES
+from vertices.model.hardware import TILE_BYTES, WORD_BYTES
 
 
 class Footprint:
@@ -39,6 +39,38 @@ class Footprint:
             for worker in workers_in(np.bitwise_or.reduce(readers)):
                 edges = low + np.flatnonzero(np.diff(readers >> worker & 1, prepend=0, append=0))
                 yield np.column_stack(np.broadcast_arrays(worker, edges[::2], edges[1::2], position)).tobytes()
+
+    def shared(self, low: int, high: int, unit: int) -> Array:
+        """The address of each word or byte here that several workers store to."""
+        low += -low % WORD_BYTES
+        workers = np.bitwise_or.reduce(self.stored[low : high - high % WORD_BYTES].reshape(-1, unit).T)
+        return low + unit * np.flatnonzero(workers & (workers - 1))
+
+    def are_updated(self, units: Array, unit: int) -> Array:
+        """For each of these shared words or bytes, whether it is a race whatever values are stored.
+
+        That is so if a worker stores a part of it, or loads it and then stores. A worker may load what it has stored,
+        unless anyone stores twice.
+        """
+        storers, repeats, reloads, updates = np.zeros((4, len(units)), np.uint8)
+        log, low, high = self.log.columns, int(units[0]), int(units[-1]) + unit
+        for record, access in self.log.where((log.low < high) & (log.high > low)):
+            if record not in self._records:
+                continue
+            parts = (access.addresses(low, high)[:, None] + np.arange(0, access.width, unit)).ravel() // unit * unit
+            at = np.searchsorted(units, parts) % len(units)
+            at, thread = at[units[at] == parts], np.uint8(1 << access.worker)
+            if access.store:
+                is_repeated = (
+                    len(at) > len(np.unique(at)) or access.high - access.low < access.width * log.accesses[record]
+                )
+                repeats[at] |= (storers[at] & thread != 0) | is_repeated
+                updates[at] |= access.width < unit or access.low % unit != 0
+                storers[at] |= thread
+            else:
+                reloads[at] |= storers[at] & thread
+                updates[at] |= ~storers[at] & thread & self.stored[units[at]] != 0
+        return (updates != 0) | ((repeats != 0) & (reloads != 0))
 
     def stored_elements(self, name: str) -> Array:
         format = self.tile.call.signature.operands[name].format

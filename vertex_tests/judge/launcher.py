@@ -20,16 +20,17 @@ class Launcher(NamedTuple):
     kernel: Kernel
     tile: Tile
     watch: Watch  # times each launch
+    lockstep: bool = False
 
     def launch(self, request: Request, images: Mapping[str, bytearray] | None = None) -> Result:
         self.tile.lay(images)
         return self.launch_as_laid(request)
 
     def launch_as_laid(self, request: Request) -> Result:
-        kernel, tile, watch = self
+        kernel, tile, watch, lockstep = self
         try:
             with watch(tile.call.signature.name):
-                result = kernel.launch(tile, request)
+                result = kernel.launch(tile, request._replace(lockstep=True) if lockstep else request)
         except Endless as error:  # an alarm can ring outside the kernel's own code
             return Result(tile.outputs(), Log(tile.numbered), error)
         if not result.error:

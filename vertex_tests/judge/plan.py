@@ -49,5 +49,10 @@ def covers(signature: Signature, round_: int) -> bytes:
     return b"".join(refill(each, round_).to_bytes(each.size, "little") * (8 // each.size) for each in formats)
 
 
+def orders_ending_with(workers: Sequence[int], usual: Sequence[int]) -> list[list[int]]:
+    """Of workers that store to one word, each must leave the same value there when it is the last."""
+    return [[*(each for each in usual if each != last), last] for last in workers]
+
+
 def order(usual: Sequence[int], round_: int) -> Sequence[int]:
     return (usual[::-1], sorted(usual), usual)[round_ % REFILLS]

@@ -10,6 +10,7 @@ from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.footprint import workers_in
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.plan import Suspects
+from vertex_tests.judge.sanitizer import SharedStores, store_race
 from vertex_tests.numerics.verdict import differ
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding
@@ -17,6 +18,7 @@ from vertices.machine.launch import Fault, Request, Result, Spans
 from vertices.machine.log import Region
 from vertices.machine.padding import bits_of, poison
 from vertices.model.formats import Array
+from vertices.model.hardware import WORKERS
 from vertices.text import TurnedOff
 
 Change = tuple[str, Array]  # an output, and the indices of its elements that came out differently
@@ -26,7 +28,8 @@ class Reruns:
     def __init__(
         self, launcher: Launcher, order: Sequence[int], evidence: Evidence, unwritten: dict[str, Array]
     ) -> None:
-        self._launcher, self._order, self._evidence = launcher, order, evidence
+        self._launcher, self._evidence = launcher, evidence
+        self._order = [*order, *range(len(order), WORKERS)] if launcher.kernel.traits.supervises else order
         self._tile, self._first = evidence.tile, evidence.result
         self.unwritten = unwritten  # the elements of pure outputs that seem so. A rerun may show that they are not.
         self.is_spoilt = False  # by something unset, from which whatever else went wrong may follow
@@ -36,6 +39,18 @@ class Reruns:
         for cause, step in plan.steps(suspects) if any(suspects) else ():
             if not self.is_spoilt:
                 _CHECKS[cause](self, step)
+
+    def check_shared(self, shared: SharedStores) -> None:
+        tile, (footprint, addresses, _) = self._tile, shared
+        stored, name = footprint.stored[addresses], tile.region_at(int(addresses[0])).field
+        for order in plan.orders_ending_with(workers_in(np.bitwise_or.reduce(stored)), self._order):
+            rerun = self._launcher.launch(Request(order, False, one_by_one=True, supervisor_leads=True))
+            changed = np.flatnonzero(rerun.outputs[name].view(np.uint8) != self._first.outputs[name].view(np.uint8))
+            if rerun.error or len(changed) or self.changed_output(rerun):
+                places = np.concatenate([np.arange(row.start, row.end) for row in tile.regions[name]])
+                differing = addresses[np.isin(addresses, places[changed] // shared.unit * shared.unit)]
+                why = ", and their values differ" * bool(len(differing))
+                return store_race(self._evidence, shared, int([*differing, addresses[0]][0]), why)
 
     def check_order(self) -> None:
         """For a mismatch that nothing else explains: state kept outside the tile may be to blame."""
@@ -73,12 +88,12 @@ class Reruns:
                 np.full(len(tile.call.values[name]), pattern, format.bits).tobytes() if name in step.outputs else None
             )
             images[name] = tile.image(name, pattern if name in step.padded else None, held)
-        if hidden and self._launcher.kernel.traits.supervises:  # nothing can be hidden between its workers' turns
-            order, hidden = plan.order(order, round_), b""
+        if is_supervised := bool(hidden) and self._launcher.kernel.traits.supervises:
+            order, hidden = plan.order(order, round_), b""  # nothing can be hidden between its workers' turns
         request = Request(
             order, False, step.rubbish(round_), bool(step.foreign), hidden, plan.covers(signature, round_)
         )
-        return self._launcher.launch(request, images)
+        return self._launcher.launch(request._replace(supervisor_leads=is_supervised and round_ == 2), images)
 
     def _change_by(self, step: Suspects) -> Change | None:
         for round_ in step.rounds:

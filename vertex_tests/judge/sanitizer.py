@@ -1,5 +1,6 @@
 """The device rules that one launch's log and memory are enough to check."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,15 @@ from vertex_tests.judge.plan import Suspects
 from vertex_tests.spec import expectation
 from vertices.machine.log import Access, Region, thread_name
 from vertices.machine.padding import poison
+from vertices.model.fields import Scratch
 from vertices.model.formats import Array
-from vertices.model.hardware import BASE_ADDRESS, WORD_BYTES
+from vertices.model.hardware import BASE_ADDRESS, MOST_OVER_READ, WORD_BYTES
+
+
+class SharedStores(NamedTuple):
+    footprint: Footprint
+    addresses: Array
+    unit: int  # a word's bytes, or 1
 
 
 class Accesses(NamedTuple):
@@ -20,19 +28,21 @@ class Accesses(NamedTuple):
     suspects: Suspects
     reads_past: dict[str, int]  # for each operand that was read past its end: by how many bytes
     unwritten: dict[str, Array]  # for each pure output, the elements that seem to be
+    shared: Sequence[SharedStores] = ()
 
 
 def check(evidence: Evidence, has_threads: bool) -> Accesses:
     tile, result = evidence.tile, evidence.result
     tolerated = [(record, result.log[record]) for record in _check_accesses(evidence)]
     for fault in result.faults:
-        evidence.add_fault(fault)
+        if has_threads or fault.kind != "race":
+            evidence.add_fault(fault)
     if result.error:
         return Accesses(Suspects(-bool(result.unset_reads)), _furthest_loads(evidence), {})
     _check_shared_words(evidence, [record for record, access in tolerated if access.store])
-    foreign = b""
+    foreign, shared = b"", list[SharedStores]()
     for footprint in evidence.footprint.phases() if has_threads else ():
-        _check_store_races(evidence, footprint)
+        shared += _check_store_races(evidence, footprint)
         foreign += b"".join(footprint.foreign())
     log, pure = result.log.columns, tile.call.signature.pure_outputs
     loaded = {tile.numbered[number].field for number in set(log.region[log.store == 0].tolist())}
@@ -43,7 +53,7 @@ def check(evidence: Evidence, has_threads: bool) -> Accesses:
         outputs=[name for name in tile.extents if name in pure and name in (*loaded, *result.viewed)],
         padded=[name for name in tile.extents if name in (*padded, *result.viewed)],
     )
-    return Accesses(suspects, _furthest_loads(evidence), {name: _unwritten(evidence, name) for name in pure})
+    return Accesses(suspects, _furthest_loads(evidence), {name: _unwritten(evidence, name) for name in pure}, shared)
 
 
 def _unwritten(evidence: Evidence, name: str) -> Array:
@@ -124,19 +134,18 @@ def check_memory(evidence: Evidence) -> None:
         changed = changed[len(run) :]
 
 
-def _check_store_races(evidence: Evidence, footprint: Footprint) -> None:
+def _check_store_races(evidence: Evidence, footprint: Footprint) -> Iterator[SharedStores]:
+    """Gives those that are harmless if the workers store the same values."""
     tile = evidence.tile
     unit = WORD_BYTES if tile.device.simulator else 1
     for name, (low, high) in tile.output_extents():
-        low += -low % WORD_BYTES
-        workers = footprint.stored[low : high - high % WORD_BYTES]
-        if unit == WORD_BYTES:
-            workers = workers[0::2] | workers[1::2]
-            workers = workers[0::2] | workers[1::2]
-        shared = workers & (workers - 1)
-        if np.count_nonzero(shared):
-            first = int(np.flatnonzero(shared)[0])
-            _store_race(evidence, footprint, name, low + first * unit, unit, workers_in(workers[first]))
+        units = footprint.shared(low, high, unit)
+        if isinstance(tile.call.signature.operands[name], Scratch):
+            units = units[footprint.loaded[units[:, None] + np.arange(unit)].any(axis=1)]
+        if len(units) and (updated := footprint.are_updated(units, unit)).any():
+            store_race(evidence, SharedStores(footprint, units, unit), int(units[updated][0]))
+        elif len(units):
+            yield SharedStores(footprint, units, unit)
 
 
 def _limits(region: Region, store: bool, over_read: int) -> tuple[int, int]:
@@ -144,7 +153,7 @@ def _limits(region: Region, store: bool, over_read: int) -> tuple[int, int]:
     first, last = region.start - region.start % WORD_BYTES, region.end + -region.end % WORD_BYTES
     if store:
         return (first, last) if region.end > region.start else (region.start, region.end)
-    return first, max(last, region.end + over_read)
+    return first - first % (2 * WORD_BYTES), max(last, region.end + over_read)
 
 
 def _outside(evidence: Evidence, record: int, access: Access, first: int, last: int, over_read: int) -> None:
@@ -164,8 +173,9 @@ def _outside(evidence: Evidence, record: int, access: Access, first: int, last: 
     touched = touched[(touched < region.start) | (touched >= region.end)]
     text = f"{region}: {thread_name(access.worker)} {verb} {_bytes(region, low, high - 1)}; {_extent(region)}"
     if not access.store and not before and evidence.tile.device.simulator:
-        text += f", and --over-read allows {over_read} more"
-        if (needed := _furthest_loads(evidence).get(region.field, 2**32)) <= 4096:
+        allowing = "its family" if over_read == evidence.tile.call.signature.over_read else "--over-read"
+        text += f", and {allowing} allows {over_read} more"
+        if (needed := _furthest_loads(evidence).get(region.field, 2**32)) <= MOST_OVER_READ:
             text += f"\nif your program can spare the bytes behind it, allow them with --over-read {needed}"
     evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"))
 
@@ -188,14 +198,13 @@ def _input_written(evidence: Evidence, record: int, access: Access) -> None:
         evidence.add("input-written", region, int(inside.min()), record, text)
 
 
-def _store_race(
-    evidence: Evidence, footprint: Footprint, name: str, address: int, unit: int, workers: list[int]
-) -> None:
-    region = evidence.tile.region_at(address)
+def store_race(evidence: Evidence, shared: SharedStores, address: int, why: str = "") -> None:
+    (footprint, _, unit), region = shared, evidence.tile.region_at(address)
+    workers = workers_in(np.bitwise_or.reduce(footprint.stored[address : address + unit]))
     records = [footprint.last_record(byte, store=True) for byte in range(address, address + unit)]
     record = max(record for record in records if record is not None)
     what = f"byte {address - region.start}" if unit == 1 else f"the word at byte {address - region.start}"
-    text = f"{region}: workers {', '.join(map(str, workers[:-1]))} and {workers[-1]} store to {what}"
+    text = f"{region}: workers {', '.join(map(str, workers[:-1]))} and {workers[-1]} store to {what}{why}"
     if unit > 1 and evidence.result.log[record].width < unit:
         text += "\na store narrower than 32 bits rewrites its whole word"
     evidence.add("race", region, address, record, text)

@@ -112,4 +112,5 @@ class Values:
 
 def _results(call: Call, result: Result) -> dict[str, Array]:
     states = call.signature.states.items()
-    return result.outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}
+    outputs = {name: each for name, each in result.outputs.items() if name in call.signature.results}
+    return outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}

@@ -112,11 +112,12 @@ class Bench:
         addresses = place(
             call.signature, call.lengths, placement, self.inventory.demands_of(variant), self.settings.over_read
         )
-        return Trial(variant, poisoned(call), addresses, order, placement)
+        return Trial(variant, poisoned(call), addresses, sorted(order) if variant.lockstep else order, placement)
 
     def launcher(self, kernel: Kernel, trial: Trial, device: Device | None = None) -> Launcher:
         memory, device = arena().memory if kernel.traits.is_native else self._memory, device or self.device_for(kernel)
-        return Launcher(kernel, Tile(memory, trial.call, trial.addresses, device, self.settings.over_read), self.watch)
+        tile = Tile(memory, trial.call, trial.addresses, device, self.settings.over_read)
+        return Launcher(kernel, tile, self.watch, trial.variant.lockstep)
 
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished. A vertex with state gets several calls."""
@@ -157,6 +158,8 @@ class Bench:
         outcome = checker.outcome(unconstrained, self.tells_history)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
+        if self.tells_history and trial.variant.name in self.kernels:
+            _try_lock_step(outcome, checker)
         if outcome.findings:
             outcome.inputs, outcome.snapshot = printouts.single_inputs(trial.call), snapshot
         if settings.oracle == "exact" and trial.variant.name not in self.kernels:
@@ -184,6 +187,21 @@ def _as_in_a_replay(outcome: Outcome, checker: Checker) -> tuple[Outcome, Checke
     text = "\nThis depends on what earlier cases left in a global variable, so a replay of this case alone passes."
     outcome.findings[0] = replace(outcome.findings[0], message=outcome.findings[0].message + text)
     return outcome, checker
+
+
+def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
+    races = [position for position, finding in enumerate(outcome.findings) if finding.kind == "race"]
+    if not races or checker.trial.call.elements > SMALL or checker.settings.ignore_data:
+        return
+    trial, launcher = (
+        replace(checker.trial, order=sorted(checker.trial.order)),
+        checker.launcher._replace(lockstep=True),
+    )
+    portable = checker.portable and checker.portable._replace(lockstep=True)
+    if not Checker(trial, launcher, checker.settings, portable).outcome(tells_history=False).findings:
+        race, cure = outcome.findings[races[0]], "; if the workers rely on that, give the family lockstep=True"
+        hint = "in lock step this case comes out right" + cure * (not trial.call.signature.is_built_in)
+        outcome.findings[races[0]] = replace(race, message=f"{race.message}\n{hint}")
 
 
 @singledispatch

@@ -12,6 +12,7 @@ from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Kernel, Loaded, Wanted, Watch, unwatched
 from vertices.backends.python.imports import IMPORTER
+from vertices.backends.python.kernels import PythonKernel
 from vertices.backends.registry import backend_for, shared_out
 from vertices.errors import FAMILY_HINT, UsageError
 from vertices.families.catalogue import built_in
@@ -51,6 +52,7 @@ def load(
             inventory.family_digests[name] = _digest(variant.signature, loaded)
             inventory.declaring_files |= dict.fromkeys(map(str, files))
             inventory.notes += [f"your {name} takes the place of the built-in one"] * (name in built_in())
+        earlier = dict(kernels)
         portable.update(loaded.portable)
         inventory.notes += loaded.notes
         inventory.unchecked += loaded.unchecked
@@ -59,7 +61,8 @@ def load(
                 name = look_up(spelling, known).name
             except UsageError as error:
                 raise UsageError(f"{', '.join(map(str, files))}: {error}. {FAMILY_HINT}") from None
-            if kernels.setdefault(name, kernel) != kernel:
+            is_imported = name in earlier and _origin(kernel) == _origin(earlier[name])
+            if kernels.setdefault(name, kernel) != kernel and not is_imported:
                 raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
 
     families = [_existing(path) for path in dict.fromkeys(settings.family)]
@@ -77,6 +80,13 @@ def load(
     if paths or families:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
     return kernels, portable, inventory
+
+
+def _origin(kernel: Kernel) -> object:
+    """The same for a function of a file that is named, and that another file imports."""
+    function = kernel.function if isinstance(kernel, PythonKernel) else None
+    code = getattr(function, "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code and not getattr(function, "__closure__", None) else kernel
 
 
 def begin_imports(settings: Settings) -> None:

@@ -136,7 +136,10 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
             raise UsageError(f"its fields are {', '.join(document['fields'])}")
         # A case may have been saved when a dimension after the first was still a plain value.
         told = {dimension: int(stored(name)[0]) for name, dimension in signature.counts.items()}
-        size = (*document["size"], *(told[name] for name in list(signature.dims)[len(document["size"]) :]))
+        size = (
+            *document["size"],
+            *(told[name] for name in list(signature.dims)[len(document["size"]) :] if not signature.has_rows),
+        )
         check_size(signature, size)
         call = poisoned(Scope(signature, size, lambda name, _: stored(name)).call())
     except UsageError as error:
@@ -157,7 +160,7 @@ def _suited(trial: Trial, bench: Bench) -> Trial:
         addresses = {name: tuple(start + lift for start in starts) for name, starts in trial.addresses.items()}
         if demands.are_met_by(call.signature, call.lengths, addresses):
             lifted = replace(trial, addresses=addresses)
-            if _is_padded(lifted, max(PADDING_AFTER, bench.settings.over_read)):
+            if _is_padded(lifted, max(PADDING_AFTER, bench.settings.over_read, call.signature.over_read)):
                 return lifted
     return bench.stage(trial.variant, call, Placement(), trial.order)
 

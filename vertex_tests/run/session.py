@@ -68,9 +68,10 @@ class Session:
             (*self.settings.codelets, *self.settings.family),
         )
         is_built = all(backend_for(Path(file)).is_built for file in files)
+        may_be_a_library = any(not (each.is_source or each.path.endswith(".py")) for each in changed)
         try:
             for child in self.children():
-                if child.has_ended or not all(each.is_source for each in changed):  # it may hold a stale library
+                if child.has_ended or may_be_a_library:  # which it could not load again
                     child.close()
             if changed or not (
                 is_built and self._request and (self._variants, self._request.path) == (variants, sys.path)

@@ -67,9 +67,9 @@ class VertexCase:
         signature = self.variant.signature
         if not signature.has_rows:
             return str(self.size[0]) if [*signature.dimensions] == ["n"] else spelled_dims(signature.named(self.size))
-        if len(self.size) > 3 and len(set(self.size)) == 1:
-            return f"{len(self.size)}x{self.size[0]}"
-        return spelled(self.size)
+        rows, beside = signature.rows_of(self.size), dict(zip(signature.beside_rows, self.size, strict=False))
+        text = f"{len(rows)}x{rows[0]}" if len(rows) > 3 and len(set(rows)) == 1 else spelled(rows)
+        return f"{spelled_dims(beside)},rows={text}" if beside else text
 
     @property
     def _order(self) -> str:
@@ -97,7 +97,9 @@ class GivenCase:
 
 def weight_of(signature: Signature, size: Size) -> int:
     """Orders cases from the smallest."""
-    return sum(size) + len(size) if signature.has_rows else math.prod(max(each, 0) + 1 for each in size)
+    rows = signature.rows_of(size) if signature.has_rows else ()
+    volume = math.prod(max(each, 0) + 1 for each in size[: len(size) - len(rows)])
+    return (sum(rows) + len(rows)) * volume if signature.has_rows else volume
 
 
 def fixing(variant: Variant, name: str, value: Any) -> list[str]:

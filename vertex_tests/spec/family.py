@@ -21,8 +21,9 @@ from vertices.model import declared, names
 from vertices.model.call import Call, scope_of
 from vertices.model.fields import Field
 from vertices.model.formats import format_of
+from vertices.model.hardware import MOST_OVER_READ
 from vertices.model.signature import every, look_up
-from vertices.model.templates import declare
+from vertices.model.templates.expansion import declare
 
 
 class Family(Mapping[str, Variant]):
@@ -49,9 +50,17 @@ class Family(Mapping[str, Variant]):
         cycles: Callable[..., float] | float | None = None,
         intermediates: Any = None,
         combinations: Iterable[Sequence[Any]] | None = None,
+        requires: Callable[..., Any] | None = None,
+        over_read: int = 0,
+        apart: Iterable[Sequence[str]] = (),
+        lockstep: bool = False,
         **choices: Iterable[Any],
     ) -> None:
         parameters = names.split(arguments.text("a family's name", pattern))[1]
+        later = {"requires": requires, "over_read": over_read, "apart": apart, "lockstep": lockstep}
+        # A template parameter may have one of these names.
+        choices |= {name: later.pop(name) for name in parameters if name in later and combinations is None}  # type: ignore[misc]
+        traits = _traits(pattern, later)
         if combinations is None:
             if set(choices) != set(parameters):
                 raise UsageError(
@@ -71,7 +80,7 @@ class Family(Mapping[str, Variant]):
         self.pattern, self.command = pattern, Command(file, pattern)
         self._variants = {}
         for signature in declare(
-            pattern, fields, workers=workers, combinations=combinations, dims=dims, origin=declared.origin()
+            pattern, fields, workers=workers, combinations=combinations, dims=dims, origin=declared.origin(), **traits
         ):
             if not signature.results:
                 raise UsageError(f"{pattern} has no Out or InOut field, and no State")
@@ -79,6 +88,7 @@ class Family(Mapping[str, Variant]):
                 signature,
                 command=file,
                 can_be_loaded=is_top_level,
+                lockstep=bool(later.get("lockstep")),
                 formula=formula if callable(formula) else None,
                 reference=reference if callable(reference) else None,
                 accept=accept,
@@ -135,6 +145,21 @@ def _listed(pattern: str, name: str, given: Any) -> list[Any]:
     if not isinstance(given, Iterable):
         raise arguments.refusal(f"{pattern}: {name}", "a list", given)
     return list(given)
+
+
+def _traits(pattern: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    requires, over_read = given.get("requires"), given.get("over_read", 0)
+    if not (requires is None or callable(requires)):
+        raise arguments.refusal(f"{pattern}: requires", "a function", requires)
+    if not (isinstance(over_read, int | np.integer) and 0 <= over_read <= MOST_OVER_READ):
+        raise arguments.refusal(f"{pattern}: over_read", f"a number of bytes from 0 to {MOST_OVER_READ}", over_read)
+    if given.get("lockstep", False) not in (True, False):
+        raise arguments.refusal(f"{pattern}: lockstep", "True or False", given["lockstep"])
+    pairs = _listed(pattern, "apart", given.get("apart", ()))
+    for pair in pairs:
+        if not (isinstance(pair, tuple | list) and [*map(type, pair)] == [str, str] and pair[0] != pair[1]):
+            raise arguments.refusal(f"{pattern}: apart", 'a list of pairs of operands, such as [("a", "b")]', pairs)
+    return {"requires": requires, "over_read": int(over_read), "apart": tuple(map(tuple, pairs))}
 
 
 def _check_expectation(pattern: str, formula: Any, reference: Any, accept: Any) -> None:

@@ -9,7 +9,7 @@ from vertex_tests.spec import values
 from vertex_tests.spec.options import option, options_of, switch
 from vertex_tests.spec.values import integer, number_from, one_of, path
 from vertices.errors import UsageError
-from vertices.model.hardware import OVER_READ
+from vertices.model.hardware import MOST_OVER_READ, OVER_READ
 
 Texts = tuple[str, ...]
 
@@ -42,7 +42,7 @@ class Settings(Files):
     ulps: float = option(
         "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel", 0.0, saved=True)
     over_read: int = option(
-        "BYTES", integer(0, 4096), "how far past an operand a simulator may load (24)", OVER_READ, saved=True)
+        "BYTES", integer(0, MOST_OVER_READ), "how far past an operand a kernel may load (24)", OVER_READ, saved=True)
     timeout: float = option("SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)", 10.0)
     disable_fp_exceptions: bool = switch("allow arithmetic on padding", saved=True)
     stochastic_rounding: int | None = option(

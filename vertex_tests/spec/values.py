@@ -79,8 +79,12 @@ def regex(text: str) -> re.Pattern[str]:
         raise ArgumentTypeError(f"bad regular expression {text!r}: {' '.join(str(error).split())}") from None
 
 
-def size(text: str) -> list[int] | tuple[int, int] | dict[str, int]:
-    """`N` or `[a,b,c]` as a list; `RxC` as a pair; `h=3,w=5` as a dict."""
+def size(text: str) -> list[int] | tuple[int, int] | dict[str, Any]:
+    """`N` or `[a,b,c]` as a list; `RxC` as a pair; `h=3,w=5` or `k=2,rows=[a,b]` as a dict."""
+    if rows := re.search(r"(?:^|,)\s*+rows\s*+=\s*+(\[[^]=]*+\]|\d++[xX×]\d++)", text):
+        others = size(rest) if (rest := (text[: rows.start()] + text[rows.end() :]).strip(", ")) else {}
+        if isinstance(others, dict):
+            return others | {"rows": size(rows[1])}
     digits = r"\s*+[0-9]{1,18}\s*+"
     if re.fullmatch(rf"{digits}|\s*\[({digits}(,{digits})*,?)?\s*\]\s*", text):
         return [int(length) for length in re.findall(r"\d+", text)]

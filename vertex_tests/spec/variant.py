@@ -54,6 +54,7 @@ class Variant:
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
     extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
     operation: Operation | None = None  # in which this variant does the work
+    lockstep: bool = False  # its workers rely on taking turns
     is_thorough: bool = False  # its emulator gets all the cases that a user's kernel does
 
     can_be_loaded: bool = False  # from the file in `command`, whose top level declares it

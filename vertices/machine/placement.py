@@ -76,18 +76,17 @@ def place(
     over_read: int = 0,
 ) -> Addresses:
     """Addresses in the requested style, or as near to it as the tile has room for."""
-    padding, slots = max(PADDING_AFTER, -(-over_read // 16) * 16), demands.slots_of(signature)
+    padding = max(PADDING_AFTER, -(-max(over_read, signature.over_read) // 16) * 16)
+    slots, apart = demands.slots_of(signature), signature.apart + demands.apart
     try:
         check_limits(slots, lengths)
     except UsageError as error:
         raise UsageError(f"{signature.name}: {error}") from None
     by_name, floor = {slot.name: slot for slot in slots}, demands.floor(signature, lengths)
     for attempt, names in _concessions(placement, list(signature.operands), by_name):
-        addresses, top = _lay_out(
-            signature, lengths, attempt, [by_name[name] for name in names], floor, padding, demands.apart
-        )
+        addresses, top = _lay_out(signature, lengths, attempt, [by_name[name] for name in names], floor, padding, apart)
         if top <= TILE_BYTES:
-            return _raised(signature, addresses, attempt, TILE_BYTES - top, bool(signature.apart or demands.apart))
+            return _raised(signature, addresses, attempt, TILE_BYTES - top, bool(apart))
     what = "the operands take" if not floor else "the code, the stacks and the operands take"
     raise UsageError(f"{signature.name}: {what} {top:,} bytes with their padding, and a tile has {TILE_BYTES:,}")
 
@@ -127,7 +126,7 @@ def _lay_out(
             cursor = max(cursor, INTERLEAVED_START)
         has_a_partner = apart and any(name in pair and addresses.keys() & set(pair) for pair in apart)
         if (is_vector and vectors) or has_a_partner:
-            cursor = _after_gap(cursor, placement.style, name in signature.apart or bool(has_a_partner))
+            cursor = _after_gap(cursor, placement.style, bool(has_a_partner))
         starts, size, has_gaps = [], operand.format.size, placement.shuffle and operand.rows
         # A row starts where its address leaves this remainder.
         modulus, remainder, is_drawn = 2 * alignment, alignment, False

@@ -25,7 +25,8 @@ class Tile:
     """Many may share one memory, which holds the one that was laid last."""
 
     def __init__(self, memory: Memory, call: Call, addresses: Addresses, device: Device, over_read: int = 0) -> None:
-        self.memory, self.call, self.addresses, self.device, self.over_read = memory, call, addresses, device, over_read
+        self.memory, self.call, self.addresses, self.device = memory, call, addresses, device
+        self.over_read = over_read = max(over_read, call.signature.over_read)
         self.regions: dict[str, list[Region]] = {}  # each operand's rows
         self.numbered: list[Region] = []
         self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding

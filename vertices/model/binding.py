@@ -13,7 +13,7 @@ from vertices import arguments
 from vertices.errors import UsageError, unknown
 from vertices.model import declared
 from vertices.model.call import Call, Scope, Size, check_size, typed
-from vertices.model.fields import Count, Operand, Out, Value
+from vertices.model.fields import Count, Operand, Out, Scratch, Value
 from vertices.model.signature import Signature
 
 
@@ -31,7 +31,7 @@ def bind(signature: Signature, given: Mapping[str, Any]) -> Call:
             return np.concatenate([np.empty(0, field.format.dtype), *(typed(name, field, row) for row in given[name])])
         if name in given or field.derive:
             return given.get(name)
-        if isinstance(field, Out):
+        if isinstance(field, Out | Scratch):
             return np.zeros(sum(scope.lengths(name)), field.format.dtype)
         if isinstance(field, Value) and field.default is not None:
             return field.default
@@ -43,8 +43,16 @@ def bind(signature: Signature, given: Mapping[str, Any]) -> Call:
 
 
 def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[str, Scope], Any]) -> Size:
-    if signature.dims:
-        return _dimensions_of(signature, given, supply)
+    if signature.dims and not signature.has_rows:
+        return _dimensions_of(signature, given, supply, list(signature.dims))
+    beside = _dimensions_of(signature, given, supply, signature.beside_rows) if signature.beside_rows else ()
+    return (*beside, *_lengths_of(signature, given, supply, beside))
+
+
+def _lengths_of(
+    signature: Signature, given: Mapping[str, Any], supply: Callable[[str, Scope], Any], beside: Size
+) -> Size:
+    """`n`, or the length of each ragged row."""
     for name, field in signature.fields.items():
         if isinstance(field, Count) and name in given and not signature.has_rows:
             return (_count(name, field, given[name]),)
@@ -52,7 +60,7 @@ def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[s
         name: operand
         for name, operand in signature.operands.items()
         if name in given and operand.rows == signature.has_rows and not operand.scalar
-        if _depends_on(operand, "n")
+        if _depends_on(operand, "n") and not (signature.has_rows and operand.extents)
     }
     if not sized:
         needed = [name for name, operand in signature.operands.items() if operand.reads and not operand.derive]
@@ -66,7 +74,7 @@ def _size_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[s
         return tuple(length // (1 if operand.rows else operand.unit) for length in lengths)
 
     def length_at(n: int) -> int:
-        return Scope(signature, (n,), supply).lengths(name)[0]
+        return Scope(signature, (*beside, n), supply).lengths(name)[0]
 
     return tuple(bisect.bisect_left(range(signature.size_limit), length, key=length_at) for length in lengths)
 
@@ -76,14 +84,15 @@ def _depends_on(operand: Operand, dimension: str) -> bool:
     return any(dimension in declared.parameters(each) if callable(each) else each == dimension for each in extents)
 
 
-def _dimensions_of(signature: Signature, given: Mapping[str, Any], supply: Callable[[str, Scope], Any]) -> Size:
+def _dimensions_of(
+    signature: Signature, given: Mapping[str, Any], supply: Callable[[str, Scope], Any], wanted_names: list[str]
+) -> Size:
     """From the counts, then from the arrays' own axes, and then from their numbers of elements."""
 
     def length_at(name: str, axis: int | None, dimension: str, value: int) -> int:
         known = found | {dimension: value}
-        scope = Scope(
-            signature, tuple(known.get(each, legal[-1]) for each, legal in signature.dimensions.items()), supply
-        )
+        size = [known.get(each, signature.dimensions[each][-1]) for each in wanted_names]
+        scope = Scope(signature, (*size, *[1] * known.get("n", 1) * signature.has_rows), supply)
         return scope.lengths(name)[0] if axis is None else scope.shape(name)[axis]
 
     found = {
@@ -92,6 +101,9 @@ def _dimensions_of(signature: Signature, given: Mapping[str, Any], supply: Calla
         if name in given and name not in signature.fields
     }
     arrays = {name: operand for name, operand in signature.operands.items() if name in given and not operand.scalar}
+    for name in [name for name, operand in arrays.items() if operand.rows and not operand.extents]:
+        found["n"] = len(_row_lengths(name, given[name]))
+        del arrays[name]
     for name, field in signature.fields.items():
         if isinstance(field, Count) and name in given:
             found[field.of or signature.main_dimension] = _count(name, field, given[name])
@@ -112,9 +124,9 @@ def _dimensions_of(signature: Signature, given: Mapping[str, Any], supply: Calla
                     partial(length_at, name, axis if is_by_axis else None, open_ones[0]),
                 )
                 found[open_ones[0]] = legal[min(bisect.bisect_left(legal, wanted, key=measure), len(legal) - 1)]
-    if missing := [name for name in signature.dims if name not in found]:
+    if missing := [name for name in wanted_names if name not in found]:
         raise UsageError(f"{signature.name}: the arrays give no legal value of {missing[0]}; pass {missing[0]}=…")
-    return tuple(found[name] for name in signature.dims)
+    return tuple(found[name] for name in wanted_names)
 
 
 def _count(name: str, field: Count, value: Any) -> int:

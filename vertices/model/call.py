@@ -14,7 +14,7 @@ from vertices.model.formats import Array
 from vertices.model.narrowing import narrow
 from vertices.model.signature import MOST_ROWS, Signature
 
-Size = tuple[int, ...]  # the value of each dimension, such as (n,); or the length of each row
+Size = tuple[int, ...]  # the value of each dimension, such as (n,); and the length of each ragged row
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Scope:
         self._supply = supply
         self.dims = dims = signature.named(size)
         self.n = dims.get(signature.main_dimension, 0)
-        self._known = {**dims, "rows": size, **signature.arguments}
+        self._known = {**dims, "rows": signature.rows_of(size), **signature.arguments}
         for name in self._known.keys() & signature.fields.keys():
             del self._known[name]
         self._lengths: dict[str, Size] = {}
@@ -96,9 +96,9 @@ class Scope:
             shape = self.shape(name)
             lengths: Size = (math.prod(shape[1:]),) * shape[0] if operand.rows else (math.prod(shape),)
         elif operand.length is None:
-            lengths = self.size if operand.rows else (self.n,)
+            lengths = self.signature.rows_of(self.size) if operand.rows else (self.n,)
         elif operand.rows:
-            lengths = tuple(self._extent(name, operand.length, n=row) for row in self.size)
+            lengths = tuple(self._extent(name, operand.length, n=row) for row in self.signature.rows_of(self.size))
         else:
             lengths = (self._extent(name, operand.length),)
         return lengths if operand.unit == 1 else tuple(length * operand.unit for length in lengths)
@@ -111,10 +111,30 @@ class Scope:
             raise self.signature.mistake(name, f"has the length {length!r} at {spelled_dims(self.dims | row)}")
         return int(length)
 
+    def is_allowed(self) -> bool:
+        if not (requires := self.signature.requires):
+            return True
+        answer = declared.call(requires, self._required(), what := f"{self.signature.name}: `requires`")
+        if not isinstance(answer, int | np.bool_ | np.integer):
+            raise UsageError(f"{what} at {declared.place_of(requires)} must return True or False, not {answer!r:.80}")
+        return bool(answer)
+
+    def _required(self) -> dict[str, Any]:
+        def plain(name: str, value: Any) -> Any:
+            if not isinstance(value, np.ndarray):
+                return value
+            return float(value[0]) if self.signature.fields[name].format.is_float else value[0].item()
+
+        return self.arguments_for(self.signature.requires, plain, f"{self.signature.name}: `requires`", {})
+
     def call(self) -> Call:
         signature = self.signature
+        if not self.is_allowed():
+            given = (f"{name}={value}" for name, value in self._required().items())
+            where = declared.place_of(signature.requires)
+            raise UsageError(f"{signature.name}: `requires` at {where} excludes {', '.join(given)[:200]}")
         values = {name: self[name] for name in signature.fields}
-        if signature.requires and (complaint := self.ask(signature.requires)):
+        if signature.objection and (complaint := self.ask(signature.objection)):
             raise UsageError(f"{signature.name}: {complaint}")
         return Call(signature, self.size, values, {name: self.lengths(name) for name in signature.operands})
 
@@ -160,6 +180,9 @@ def check_size(signature: Signature, size: Size) -> None:
     for name, value in signature.named(size).items() if signature.is_restricted else ():
         if value not in (legal := signature.dimensions[name]):
             raise UsageError(f"{signature.name}: {name} may be {dimensions.described(legal)}, and not {value}")
+    for length in signature.rows_of(size) if signature.has_rows and signature.dims else ():
+        if length not in (legal := signature.row_lengths):
+            raise UsageError(f"{signature.name}: a row's length may be {dimensions.described(legal)}, and not {length}")
     if not signature.dims and max(size, default=0) > signature.size_limit:
         what = "a row" if signature.has_rows else "the size"
         raise UsageError(f"{signature.name}: {what} is limited to {signature.size_limit} elements, not {max(size)}")

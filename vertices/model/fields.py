@@ -104,3 +104,12 @@ class Out(Operand):
 
     _: KW_ONLY
     mask: Callable[..., Any] | None = None  # the elements to store; the rest must stay unchanged
+
+
+@dataclass(frozen=True)
+class Scratch(Operand):
+    """Room that the kernel may use as it likes. It starts as rubbish, and is never compared."""
+
+    reads = False
+    writes = True
+    mask: ClassVar[None] = None

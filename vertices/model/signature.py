@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from vertices.errors import UsageError, unknown
 from vertices.model import dimensions, names
-from vertices.model.fields import Count, Field, Operand, Out, State, Value
+from vertices.model.fields import Count, Field, Operand, Out, Scratch, State, Value
 from vertices.model.hardware import TILE_BYTES
 from vertices.model.layouts import Slot, slot_for
 
@@ -26,10 +26,13 @@ class Signature:
     workers: int
     dims: Mapping[str, Sequence[int]] = field(default_factory=dict)  # if declared: legal values, in ascending order
     origin: str = ""  # of a user's family
-    apart: tuple[str, ...] = ()  # operands that must lie in different memory elements
+    apart: tuple[tuple[str, str], ...] = ()  # pairs of operands that must lie in different memory elements
     state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
     list_unit: int = 0  # if its class declares a list with less alignment than the rows get
-    requires: Callable[..., str | None] | None = None  # says what is wrong with a call, if anything
+    requires: Callable[..., Any] | None = None  # of the size and the single numbers: whether a call is allowed
+    objection: Callable[..., str | None] | None = None  # says what is wrong with a call of a built-in, if anything
+    over_read: int = 0  # bytes, unless the run allows more
+    row_lengths: Sequence[int] = range(LONGEST_ROW + 1)  # that ragged rows may have
     keeps_chars_apart: bool = False  # its family has a variant with `char` in the place of `signed char`
     notes: tuple[str, ...] = ()  # on what its declaration says to no effect
     emulator: Any = field(default=None, repr=False)  # a Python kernel, or an `Elementwise`
@@ -55,8 +58,8 @@ class Signature:
         return {name: operand for name, operand in self.operands.items() if operand.writes}
 
     @cached_property
-    def pure_outputs(self) -> dict[str, Out]:
-        return {name: operand for name, operand in self.operands.items() if isinstance(operand, Out)}
+    def pure_outputs(self) -> dict[str, Out | Scratch]:
+        return {name: operand for name, operand in self.operands.items() if isinstance(operand, Out | Scratch)}
 
     @cached_property
     def free_vectors(self) -> dict[str, Operand]:
@@ -72,7 +75,7 @@ class Signature:
 
     @cached_property
     def results(self) -> dict[str, Field]:
-        return {**self.outputs, **self.states}
+        return {**{name: each for name, each in self.outputs.items() if not isinstance(each, Scratch)}, **self.states}
 
     @cached_property
     def scalars(self) -> dict[str, Field]:
@@ -126,7 +129,7 @@ class Signature:
     @cached_property
     def size_limit(self) -> int:
         """The largest value of the first dimension, or the longest row."""
-        return LONGEST_ROW if self.has_rows else next(iter(self.dimensions.values()))[-1]
+        return self.row_lengths[-1] if self.has_rows else next(iter(self.dimensions.values()))[-1]
 
     @cached_property
     def counts(self) -> dict[str, str]:
@@ -140,10 +143,20 @@ class Signature:
         listed = {dimension: self.fields[name].values for name, dimension in self.counts.items()}
         return {name: listed[name] for name in list(self.dimensions)[1:] if listed.get(name) is not None}
 
-    def named(self, size: Sequence[int]) -> dict[str, int]:
+    def named(self, size: tuple[int, ...]) -> dict[str, int]:
         if not self.dims:
             return {"n": len(size) if self.has_rows else size[0]}
-        return {"n": len(size)} if self.has_rows else dict(zip(self.dimensions, size, strict=True))
+        if self.has_rows:
+            return {"n": len(self.rows_of(size)), **dict(zip(self.beside_rows, size, strict=False))}
+        return dict(zip(self.dimensions, size, strict=True))
+
+    @cached_property
+    def beside_rows(self) -> list[str]:
+        """The other dimensions of a variant with ragged rows. In a size, they come before the rows' lengths."""
+        return list(self.dims)[1:] if self.has_rows else []
+
+    def rows_of(self, size: tuple[int, ...]) -> tuple[int, ...]:
+        return size[len(self.beside_rows) :]
 
     def mistake(self, name: str, what: str) -> UsageError:
         """In the declaration of a field."""

@@ -91,7 +91,7 @@ KERNELS = {
                        lanes("__builtin_ipu_sum(half4{1, 2, 3, 4})", 3, 7), "__builtin_ipu_clamp(5.0f, float2{0, 1}) == 1",
                        lanes("__builtin_ipu_isnan(float2{0, NAN})", 0, -1), "__builtin_ipu_isfinite(1.0f) && __builtin_ipu_isinf(INFINITY)",
                        "__builtin_ipu_tapack(&A[0], &B[0], 0)[1] == unsigned(&B[0])", "__builtin_ipu_f16v2maxc(half2{1, 2}) == 2"), None),
-    "axpy": (f'{EACH} {{ {SCALED} asm("uput $TAS, %0" :: "r"(s)); __builtin_ipu_f32v2axpy(float2{{b}}, float2{{a}});'
+    "axpy": (f'{EACH} {{ {SCALED} asm("uput $TAS, %0" :: "r"(s)); __builtin_ipu_f32v2axpy(float2{{a}}, float2{{b}});'
              "A[i] = __builtin_ipu_f32v2axpy(float2{}, float2{})[0]; }", None),
     "unset_accumulators": (one("A[0] += __builtin_ipu_f32v2gina(float2{}, 0)[0];"), "uninitialised"),
     "padding_lane": (one("__builtin_ipu_f32v2absadd(float2{B[0], B[size]}, float2{});"), "fp-exception"),

@@ -3,15 +3,15 @@
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import numpy as np
 
 from vertex_tests.fronts import registry
-from vertex_tests.generate import scalars, sizes
+from vertex_tests.generate import matrix, sizes
 from vertex_tests.generate.flags import fixed_values
 from vertex_tests.generate.inputs import call_of
+from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.numerics.intervals import ulp
 from vertex_tests.numerics.terms import as_term
 from vertex_tests.numerics.verdict import arithmetic_for, stored_bound
@@ -37,21 +37,25 @@ def check_can_draw(path: str) -> None:
 def draw(request: Request, session: Session, name: str, path: str) -> str:
     """Returns a line that says what was drawn."""
     variant = (registry.built_in_variants() | request.inventory.variants).get(name)
-    if not variant or not next(iter(variant.signature.outputs.values())).format.is_float:
+    if not variant or not next(iter(variant.signature.results.values())).format.is_float:
         return f"no plot: {name} has no floating-point output of one vertex; select another with --vertex"
-    signature, size = variant.signature, sizes.holding(variant.signature, SAMPLES)
     choices = (family.choose(request) for family in registry.families(request, request.given.only) if name in family)
-    fixed = fixed_values(request, next(choices, Choice()), variant)
-    given = {field: values[0] for field, values in fixed.items() if field in signature.scalars}
-    values = scalars.completed(signature, size, given, Random(0))
-    demands = request.inventory.demands_of(variant)
-    fitted = sizes.fitted(signature, size, values, VertexCase.placement, request.settings.over_read, demands) or size
-    sample = VertexCase(variant, fitted, values, "normal", order=tuple(range(signature.workers)))
+    signature, flags = variant.signature, fixed_values(request, next(choices, Choice()), variant)
+    given = {field: values[:1] for field, values in flags.items() if field in signature.scalars}
+    fixed = matrix.Fixed(
+        values=given, over_read=request.settings.over_read, demands=request.inventory.demands_of(variant)
+    )
+    if not (sample := matrix.sample(variant, PartialCase(sizes.holding(signature, SAMPLES), "normal"), fixed)):
+        return f"no plot: no sample of {name} fits the tile"
     outcome = session.outcome_of(sample)
     if outcome.is_fatal or not (errors := session.ask(partial(_errors, sample))):
         return f"no plot: the kernel of {name} did not finish"
     title = "  ".join(
-        [name, *(f"{field}={spelled(value)}" for field, value in values.items()), f"on {request.settings.device_type}"]
+        [
+            name,
+            *(f"{field}={spelled(value)}" for field, value in sample.values.items()),
+            f"on {request.settings.device_type}",
+        ]
     )
     with files.replacing(path, "wb") as file:
         error_figure(title, **errors).savefig(file, format=Path(path).suffix[1:].lower(), dpi=110)

@@ -11,6 +11,7 @@ using tile::Record;
 struct Region {
   long start, end, operand;
   long firstWord() const { return start & ~3L; }
+  long firstLoad() const { return start & ~7L; }
   long pastLastWord() const { return (end + 3) & ~3L; }
 };
 
@@ -48,7 +49,7 @@ static bool isAllowed(Launch &launch, const Record &record, const Region &region
     return false;
   if (record.low >= region.start && record.high <= region.end)
     return true;
-  if (!launch.isSimulator || record.low < region.firstWord())
+  if (!launch.isSimulator || record.low < (record.store ? region.firstWord() : region.firstLoad()))
     return false;
   if (!record.store) {
     launch.bytesPast[region.operand] = std::max({launch.bytesPast[region.operand], record.high - region.end, 0L});
@@ -150,7 +151,7 @@ static void lay(const Launch &launch, const Rerun &rerun, const uint8_t *element
   for (const Region *region = launch.regions; region < launch.regions + launch.regionCount; ++region) {
     const Operand &operand = launch.operands[region->operand];
     const long end = std::max(region->pastLastWord(), region->end + launch.overRead);
-    for (const auto &[low, high] : {std::pair(region->firstWord(), region->start), std::pair(region->end, end)})
+    for (const auto &[low, high] : {std::pair(region->firstLoad(), region->start), std::pair(region->end, end)})
       for (long at = low; at < high && launch.bytesPast[region->operand] >= 0; ++at)
         launch.memory[at] =
             rerun.pads ? rerun.covers[region->operand][at % 8] : operand.guard[at % sizeof operand.guard];

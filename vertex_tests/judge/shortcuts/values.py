@@ -83,7 +83,7 @@ def _parts_of(trial: Trial, ulps: float) -> Iterator[tuple[_Form, Term, list[Arr
 @lru_cache(maxsize=64)
 def _has_a_plain_formula(variant: Variant) -> bool:
     signature = variant.signature
-    if not variant.formula or variant.reference or variant.accept or signature.states:
+    if not variant.formula or variant.reference or variant.accept or signature.results != signature.outputs:
         return False
     return all(each.format.is_float and not getattr(each, "mask", None) for each in signature.outputs.values())
 

@@ -2,7 +2,6 @@
 
 import faulthandler
 import gc
-import itertools
 import os
 import resource
 import sys
@@ -101,9 +100,7 @@ class _Server:
 def _try_out(variant: Variant) -> None:
     """The parent calls a family's functions too, and could not stop one that hangs inside a single C call."""
     with suppress(UsageError), np.errstate(all="ignore"):  # whoever selects the variant will hear of that
-        rng, fixed = Random(0), matrix.Fixed()
-        partial, (choice,) = PartialCase(sizes.short(variant.signature, rng)), itertools.product(*fixed.axes())
-        if case := matrix.fitted(variant, partial, fixed, choice, rng):
+        if case := matrix.sample(variant, PartialCase(sizes.short(variant.signature, Random(0))), matrix.Fixed()):
             expectation.expected(variant, call_of(case))
 
 

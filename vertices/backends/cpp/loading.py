@@ -24,7 +24,7 @@ from vertices.errors import FAMILY_HINT, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.machine.placement import Demands
 from vertices.model import names
-from vertices.model.fields import InOut
+from vertices.model.fields import InOut, Scratch
 from vertices.model.signature import Signature, look_up
 from vertices.text import TurnedOff
 from vertices.toolchain.cache import Facts
@@ -247,7 +247,7 @@ def _connected(
     if others := reflection.unconnected(info, members):
         notes.append(f"{signature.name}: the variant has no field {', '.join(others)}, so nothing is connected to it")
     for name, member in members.items():
-        if member.direction == "InOut" and not isinstance(declared := signature.fields[name], InOut):
+        if member.direction == "InOut" and not isinstance(declared := signature.fields[name], InOut | Scratch):
             notes.append(
                 f"{signature.name}: {name} is declared InOut, and is judged as the variant's {type(declared).__name__}"
             )

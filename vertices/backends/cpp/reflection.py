@@ -7,7 +7,7 @@ from typing import Any
 
 from vertices.errors import UsageError
 from vertices.model import names
-from vertices.model.fields import Count, Field, InOut, Operand, Out, State
+from vertices.model.fields import Count, Field, InOut, Operand, Out, Scratch, State
 from vertices.model.formats import SPELLINGS, UCHAR, UNSIGNED, USHORT, Format
 from vertices.model.layouts import Slot, pointer
 from vertices.model.signature import Signature
@@ -121,7 +121,7 @@ def _member(info: Any, field: Field) -> Member:
         raise UsageError(f"declares {name} as {_SHAPES[shape]}, and the variant's is {_SHAPES[shapes[0]]}")
 
     needed = "InOut" if isinstance(field, InOut) else "Output" if isinstance(field, Out) else "Input"
-    if direction not in (needed, "InOut"):
+    if direction not in (needed, "InOut") and not isinstance(field, Scratch):
         raise UsageError(f"declares {name} as {direction}, and the variant's is {needed}")
     return Member(shape, direction, format, max(alignment, format.size), info.offset, info.size, counted_in)
 

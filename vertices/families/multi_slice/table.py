@@ -7,7 +7,7 @@ from vertices.model.fields import Count, Field, In, InOut, Out, Value
 from vertices.model.formats import BOOL, FLOAT, HALF, INT, QUARTER, UNSIGNED, Array, Format
 from vertices.model.hardware import TILE_BYTES, WORD_BYTES, WORKERS
 from vertices.model.signature import every
-from vertices.model.templates import declare
+from vertices.model.templates.expansion import declare
 
 MOVED = (FLOAT, HALF, INT, UNSIGNED, QUARTER)
 # With subwordWrites, which only half has and an odd regionSize needs.
@@ -111,7 +111,7 @@ SIGNATURES = [
         workers=WORKERS,
         combinations=[(format, subword, op) for op in ("MAX", "MUL") for format, subword in COMBINED],
         state_order=_UPDATE_OP_STATE,
-        requires=_needs_subword_writes,
+        objection=_needs_subword_writes,
         emulator=emulator.multi_update_op,
     ),
     *declare(
@@ -121,7 +121,7 @@ SIGNATURES = [
         workers=WORKERS,
         combinations=[(format, scale, subword, "ADD") for format, subword in COMBINED for scale in SCALE_TYPES[format]],
         state_order=(*_UPDATE_OP_STATE, "scale"),
-        requires=_needs_subword_writes,
+        objection=_needs_subword_writes,
         emulator=emulator.multi_update_op,
     ),
 ]

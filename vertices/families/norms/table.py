@@ -7,7 +7,7 @@ from vertices.model.fields import Count, Field, In, Out, Value
 from vertices.model.formats import FLOAT, HALF
 from vertices.model.hardware import WORKERS
 from vertices.model.signature import Signature
-from vertices.model.templates import declare
+from vertices.model.templates.expansion import declare
 
 
 def _column_counts(n: int) -> tuple[int, ...]:

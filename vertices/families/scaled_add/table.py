@@ -77,7 +77,7 @@ def _signature(row: Row, types: Types, constrained: bool) -> Signature:
         fields,
         workers=1 if row.rows else WORKERS,
         state_order=tuple(sorted(fields, key=_state_order(row).index)),
-        apart=("A", "B") if constrained else (),
+        apart=(("A", "B"),) if constrained else (),
         emulator=Emulator(row.form, a, b, scale, row.rows),
     )
 

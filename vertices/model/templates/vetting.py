@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from vertices.errors import UsageError
-from vertices.model import dimensions
-from vertices.model.fields import Count, Field, Operand, Out, State
+from vertices.errors import UsageError, unknown
+from vertices.model import declared, dimensions
+from vertices.model.fields import Count, Field, Operand, Out, Scratch, State
 from vertices.model.formats import Format
 from vertices.model.layouts import slot_for
+from vertices.model.signature import Signature
 
 
 def check(name: str, field: Field, dims: Mapping[str, Sequence[int]]) -> None:
@@ -32,8 +33,6 @@ def check(name: str, field: Field, dims: Mapping[str, Sequence[int]]) -> None:
         raise UsageError("a State cannot be derived")
     if isinstance(field, Operand):
         _check_operand(field, known, needs_a_name)
-        if field.rows and dims and not field.extents:
-            raise UsageError("with `dims`, rows need a shape: their number, and then that of a row")
     slot_for(name, field)
 
 
@@ -56,6 +55,21 @@ def _check_operand(operand: Operand, known: Sequence[str], needs_a_name: bool) -
             raise UsageError(f"a length is 0 or more, a function, or one of {', '.join(known)}; not {extent!r}")
 
 
+def check_names(signature: Signature, pattern: str) -> None:
+    """Those that `apart` and `requires` use."""
+    for name in (name for pair in signature.apart for name in pair if name not in signature.operands):
+        raise UsageError(f"{pattern}: `apart` has an {unknown('operand', name, signature.operands)}")
+    singles = [
+        name
+        for name, each in signature.fields.items()
+        if getattr(each, "scalar", True) and getattr(each, "reads", True)
+    ]
+    known = [*signature.dimensions, "rows", *signature.arguments, *singles]
+    for name in declared.parameters(signature.requires) if signature.requires else ():
+        if name not in known and name.removesuffix("_") not in known:
+            raise UsageError(f"{pattern}: `requires` takes {name}, and may take only {', '.join(dict.fromkeys(known))}")
+
+
 def notes(field: Field, dims: Mapping[str, Sequence[int]]) -> Iterator[str]:
     idle, why = _idle(field, next(iter(dims), "n"))
     yield from (f"`{word}` has no effect {why}" for word in idle if getattr(field, word, None) is not None)
@@ -74,6 +88,8 @@ def _idle(field: Field, first_dimension: str) -> tuple[list[str], str]:
         return ["derive", *["values"] * (field.of in (None, first_dimension))], "on this Count; limit it with `domain`"
     if isinstance(field, Out) and not field.mask:
         return ["derive", "domain", "generate", "values"], "on an Out; to limit its results, use `accept`"
+    if isinstance(field, Scratch):
+        return ["derive", "domain", "generate", "values"], "on a Scratch, which starts as rubbish"
     if field.derive:
         return [*["domain"] * (not field.finite), "generate", "values"], "beside `derive`"
     if isinstance(field, Operand) and not field.scalar:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from vertices.errors import UsageError
-from vertices.model import dimensions, names, structs, vetting
+from vertices.model import dimensions, names, structs
 from vertices.model.fields import Field, Operand, Value
 from vertices.model.formats import SPELLINGS, UCHAR, Array, Format, format_of
 from vertices.model.hardware import WORKERS
-from vertices.model.signature import Signature
+from vertices.model.signature import LONGEST_ROW, MOST_ROWS, Signature
+from vertices.model.templates import vetting
 
 
 def declare(
@@ -26,6 +27,11 @@ def declare(
     if not isinstance(fields, Mapping) or not isinstance(declared := traits.pop("dims", None) or {}, Mapping):
         raise UsageError(f"{pattern}: `fields` and `dims` are dicts, by name")
     dims = {name: dimensions.legal(values, f"{pattern}: the dimension {name}") for name, values in declared.items()}
+    if dims and any(isinstance(each, Operand) and each.rows and not each.extents for each in fields.values()):
+        traits["row_lengths"] = dimensions.common(dims.pop("rows", range(LONGEST_ROW + 1)), range(LONGEST_ROW + 1))
+        dims = {"n": range(MOST_ROWS + 1)} | dims
+        if not traits["row_lengths"]:
+            raise UsageError(f"{pattern}: a row is limited to {LONGEST_ROW} elements")
     signatures = []
     for combination in combinations:
         if len(combination) != len(parameters):
@@ -33,7 +39,7 @@ def declare(
         arguments, typed = dict(zip(parameters, map(_template_argument, combination), strict=True)), {}
         for name, field in fields.items():
             if not isinstance(field, Operand | Value):
-                raise UsageError(f"{pattern}: field {name} must be an In, Out, InOut, Value, State or Count")
+                raise UsageError(f"{pattern}: field {name} must be an In, Out, InOut, Scratch, Value, State or Count")
             try:
                 typed[name] = _typed(field, arguments)
                 vetting.check(name, typed[name], dims)
@@ -45,6 +51,7 @@ def declare(
             f"{pattern}: {name}: {note}" for name, field in typed.items() for note in vetting.notes(field, dims)
         )
         signatures.append(Signature(vertex.rpartition("::")[2], arguments, typed, workers, dims, notes=notes, **traits))
+        vetting.check_names(signatures[-1], pattern)
         for name, legal in signatures[-1].dimensions.items():
             if not legal:
                 raise UsageError(f"{pattern}: no value of the dimension {name} suits the type and domain of its Count")
@@ -61,7 +68,7 @@ def _template_argument(argument: Any) -> Any:
 def _typed(field: Field, arguments: Mapping[str, Any]) -> Field:
     if isinstance(struct := field.type, np.dtype) and struct.names:
         if not isinstance(field, Operand):
-            raise UsageError("a struct must be an In, Out or InOut")
+            raise UsageError("a struct must be an In, Out, InOut or Scratch")
         align, length = max(field.align, structs.alignment(struct)), 1 if field.scalar else field.length
         return replace(field, type=UCHAR, struct=struct, align=align, scalar=False, length=length)
     try:

@@ -1,0 +1,1 @@
+"""The declaration of a vertex template: its variants, and its mistakes."""
