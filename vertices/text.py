@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -14,6 +14,10 @@ class TurnedOff(str):
 def printable(text: str) -> str:
     """Control characters and lone surrogates are spelled as Python escapes them."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def some_of(names: Sequence[str], most: int = 20, between: str = ", ") -> str:
+    return between.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def command_line(words: Iterable[str]) -> str:

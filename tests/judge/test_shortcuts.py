@@ -90,7 +90,7 @@ def both_ways(bench, cases):
 def test_a_sound_case_needs_no_full_check(sound, monkeypatch):
     bench, cases = sound
     assert both_ways(bench, cases) == {"none"}
-    for name in ("sanitizer.check", "reruns.Reruns._rerun", "values.Values.judge"):
+    for name in ("sanitizer.check", "reruns.Reruns._rerun", "values.judging.Values.judge"):
         monkeypatch.setattr(f"vertex_tests.judge.{name}", None)
     assert not any(outcome.findings for outcome in batches.outcomes(bench, cases))
 

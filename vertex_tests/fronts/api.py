@@ -84,6 +84,7 @@ def check(
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
+        unchecked |= dict.fromkeys(defined[chosen.name].unchecked if defined else ())
         fixed = matrix.Fixed.under(
             settings, demands=session.inventory.demands_of(chosen), is_a_users_kernel=defined is not None
         )

@@ -11,9 +11,7 @@ import hypothesis
 from hypothesis.errors import Flaky, Unsatisfiable
 
 from vertex_tests.fronts import strategies
-from vertex_tests.generate import preconditions
-from vertex_tests.generate.crossing import with_value
-from vertex_tests.generate.matrix import Fixed, refitted, resized
+from vertex_tests.generate.matrix import Fixed, refitted
 from vertex_tests.generate.patterns import ORIGINAL
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.run.session import Session
@@ -24,7 +22,6 @@ from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 
 SECONDS_TO_SHRINK = 20
-MOST_SIZES_TRIED = 50
 
 Result = tuple[Case, Outcome]
 
@@ -94,23 +91,4 @@ def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples:
         raise UsageError(f"{subject.name}: no case fits the tile and meets the family's `requires`") from None
     yield from passes.values()
     if failures:  # of the lightest, the last has been shrunk furthest
-        smallest = min(reversed(failures), key=lambda failure: failure[0].weight)
-        yield smallest if smallest[1].is_fatal or session.has_stopped else _with_least_size(smallest, session, rules)
-
-
-def _with_least_size(failure: Result, session: Session, rules: Rules) -> Result:
-    """Hypothesis may stop short, because another size also means other data."""
-    case = failure[0]
-    if not isinstance(case, VertexCase) or case.variant.signature.has_rows:
-        return failure
-    signature = case.variant.signature
-    for axis, (name, legal) in enumerate(signature.dimensions.items()):
-        count = 0 if name in signature.drawn_dimensions else min(legal.index(case.size[axis]), MOST_SIZES_TRIED)
-        for value in legal[:count]:
-            smaller = resized(case, with_value(case.size, axis, value))
-            if not preconditions.allows(signature, smaller.size, smaller.values):
-                continue
-            if rules.status(case.vertex, outcome := session.outcome_of(smaller)) == "failed":
-                failure, case = (smaller, outcome), smaller
-                break
-    return failure
+        yield min(reversed(failures), key=lambda failure: failure[0].weight)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.judge import leftovers, sanitizer
+from vertex_tests.judge import blame, leftovers, sanitizer
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.launcher import Launcher, crash_finding
 from vertex_tests.judge.reruns import Reruns
 from vertex_tests.judge.shortcuts import accesses
-from vertex_tests.judge.values import Values
+from vertex_tests.judge.values.judging import Values
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
@@ -24,7 +24,14 @@ from vertices.text import TurnedOff, printable
 class Checker:
     """Making one launches the trial, and checks its accesses and its reruns. `outcome` checks the rest."""
 
-    def __init__(self, trial: Trial, launcher: Launcher, settings: Settings, portable: Launcher | None = None) -> None:
+    def __init__(
+        self,
+        trial: Trial,
+        launcher: Launcher,
+        settings: Settings,
+        portable: Launcher | None = None,
+        blamed: Result | None = None,
+    ) -> None:
         self.trial, self.launcher, self.settings = trial, launcher, settings
         self.portable = portable  # the reference, if the variant asks for that and it is other code
         kernel, tile = launcher.kernel, launcher.tile
@@ -32,6 +39,9 @@ class Checker:
         self.globals = kernel.globals if isinstance(kernel, HasGlobals) else None
         self.starts_afresh = not (self.globals and self.globals.have_changed())
         self.result = result = launcher.launch(Request(trial.order, counts_lines=settings.report))
+        self._is_blamed = bool(blamed) or not kernel.traits.is_native
+        if blamed:
+            self.result = result = result._replace(log=blamed.log, faults=blamed.faults)
         self.evidence = Evidence(tile, result)
         with np.errstate(all="ignore"):
             self._check_launch()
@@ -51,6 +61,11 @@ class Checker:
         elif not (result.error or self._reruns.is_spoilt):
             with np.errstate(all="ignore"):
                 self._check_values(outcome)
+        may_be_misplaced = outcome.findings and not (self._is_blamed or isinstance(result.error, Endless))
+        if may_be_misplaced and (blamed := blame.corrected(self.launcher, self.trial, result)):
+            again = Checker(self.trial, self.launcher, self.settings, self.portable, blamed)
+            self.result, self.evidence = again.result, again.evidence
+            return again.outcome(None, tells_history)
         if viewed := ", ".join(sorted(result.viewed)):
             outcome.unchecked += (
                 TurnedOff(
@@ -65,6 +80,7 @@ class Checker:
         outcome.unchecked += self._reruns.unchecked + result.unchecked
         if self.launcher.lockstep:
             outcome.unchecked += (f"races in {self.trial.call.signature.vertex} that change no value in lock step",)
+        outcome.findings = list(map(self.evidence.located, outcome.findings))
         if outcome.findings and tells_history and isinstance(kernel, HasHistory):
             outcome.findings = [self._with_history(kernel, *each) for each in enumerate(outcome.findings)]
         return outcome

@@ -1,7 +1,8 @@
 """Turns what the checks find in one launch into findings that say where."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,20 +37,24 @@ class Evidence:
     def has(self, kind: str, field: str | None = None) -> bool:
         return any(found.kind == kind and field in (None, found.field) for found in self.findings)
 
-    def add(self, kind: str, region: Region, address: int, record: int | None, text: str, picture: str = "") -> None:
+    def add(
+        self, kind: str, region: Region, address: int, record: int | None, text: str, picture: str = "", **more: Any
+    ) -> None:
         if self.has(kind, region.field):
             return
         worker = source = None
-        headline, *more = text.split("\n")
+        headline, *rest = text.split("\n")
         if record is not None:
             access = self.result.log[record]
             worker, source = access.worker, self.result.locate(access.site)
             headline += f"   ({source})"
             self.traps[len(self.findings)] = Trap(record, address)
-        message = "\n".join([headline, *more, *picture.splitlines()])
-        self.findings.append(Finding(kind, region.field, message, region.row, address - region.start, worker, source))
+        message = "\n".join([headline, *rest, *picture.splitlines()])
+        self.findings.append(
+            Finding(kind, region.field, message, region.row, address - region.start, worker, source, **more)
+        )
 
-    def add_fault(self, fault: Fault, region: Region | None = None) -> None:
+    def add_fault(self, fault: Fault, region: Region | None = None, **more: Any) -> None:
         region = region or (None if fault.address is None else self.tile.region_at(fault.address))
         name, row = (region.field, region.row) if region else (None, None)
         if not any((found.kind, found.field) == (fault.kind, name) for found in self.findings):
@@ -58,9 +63,9 @@ class Evidence:
             offset = fault.address - region.start if region and fault.address is not None else None
             if fault.cause >= 0:
                 self.traps[len(self.findings)] = Trap(cause=fault.cause)
-            self.findings.append(Finding(fault.kind, name, message, row, offset, fault.worker, source))
+            self.findings.append(Finding(fault.kind, name, message, row, offset, fault.worker, source, **more))
 
-    def add_elements(self, kind: str, name: str, indices: Array, text: str, *, store: bool = True) -> None:
+    def add_elements(self, kind: str, name: str, indices: Array, text: str, *, store: bool = True, **more: Any) -> None:
         """A finding about the first of some elements of an output, at its last store or load."""
         region, index = self.footprint.element(name, int(indices[0]))
         address = region.start + index * region.operand.format.size
@@ -79,7 +84,26 @@ class Evidence:
                 f"{len({*(indices // operand.unit).tolist()}) if operand.unit > 1 else len(indices)} "
                 f"of {len(self.tile.call.values[name]) // operand.unit} elements are affected"
             )
-        self.add(kind, region, address, record, lines)
+        if record is None and store:  # no access is at fault, and its neighbour's line varies with the size
+            more["cause"] = f"{name} is not stored"
+        self.add(kind, region, address, record, lines, **more)
+
+    def located(self, finding: Finding) -> Finding:
+        """A finding that no one access has caused gets the line of the access that comes closest."""
+        log = self.result.log.columns
+        if finding.source or not len(log.site):
+            return finding
+        regions = self.tile.regions.get(finding.field or "") or []
+        own = np.flatnonzero(np.isin(log.region, [each.number for each in regions]) & (log.store == 1))
+        record, words = len(log.site) - 1, "the last access was at"
+        if len(own) and finding.offset is not None:
+            address = regions[finding.row or 0].start + finding.offset
+            distances = np.maximum(log.low[own] - address, address + 1 - log.high[own])
+            record, words = int(own[np.argmin(distances)]), "its nearest neighbour was stored at"
+        elif len(own):
+            record, words = int(own[-1]), f"{finding.field} was last stored at"
+        source = self.result.locate(self.result.log[record].site)
+        return replace(finding, message=f"{finding.message}\n{words} {source}", source=source, cause=finding.block)
 
 
 def picture(region: Region, outside: Array, legend: str) -> str:

@@ -1,7 +1,7 @@
 """Carries out the plan of reruns, and says what a changed result depends on."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from vertex_tests.spec.findings import Finding
 from vertices.machine.launch import Fault, Request, Result, Spans
 from vertices.machine.log import Region
 from vertices.machine.padding import bits_of, poison
-from vertices.model.formats import Array
+from vertices.model.formats import Array, Format
 from vertices.model.hardware import WORKERS
 from vertices.text import TurnedOff
 
@@ -65,18 +65,21 @@ class Reruns:
         tile, first = self._tile, self._first
         formats = {name: tile.call.signature.operands[name].format for name in tile.extents}
         floats = [name for name in formats if formats[name].is_float and name in (*self._padding_loads, *first.viewed)]
-        for harmless in (poison, lambda format: bits_of(1, format)) if floats else ():
-            images = {name: tile.image(name, harmless(formats[name])) for name in floats}
+
+        def traps_less(names: Sequence[str], harmless: Callable[[Format], int]) -> bool:
+            images = {name: tile.image(name, harmless(formats[name])) for name in names}
             rerun = self._launcher.launch(Request(self._order, False), images)
-            if not rerun.error and rerun.invalid_operations < first.invalid_operations:
-                region, record = self._padding_load(floats[0])
+            return not rerun.error and rerun.invalid_operations < first.invalid_operations
+
+        for names in [*([name] for name in floats), *[floats] * (len(floats) > 1)]:
+            if any(map(partial(traps_less, names), (poison, lambda format: bits_of(1, format)))):
+                region, record = self._padding_load(names[0])
+                load = None if record is None else first.locate(first.log[record].site)
                 if fault := first.first_invalid:  # the back end saw the very lane
-                    text = "computed on padding, which holds signalling NaNs; that traps on the device"
-                    self._evidence.add_fault(fault._replace(text=text, address=region.end), region)
-                else:
-                    text = f"{region}: arithmetic on the padding, which holds signalling NaNs, traps on the device"
-                    self._evidence.add("fp-exception", region, region.end, record, text)
-                return
+                    text = "computed on its padding, which holds signalling NaNs; that traps on the device"
+                    return self._evidence.add_fault(fault._replace(text=text, address=region.end), region, cause=load)
+                text = f"{region}: arithmetic on the padding, which holds signalling NaNs, traps on the device"
+                return self._evidence.add("fp-exception", region, region.end, record, text)
 
     def _rerun(self, step: Suspects, round_: int) -> Result:
         tile, images = self._tile, {}

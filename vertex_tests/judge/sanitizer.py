@@ -90,6 +90,7 @@ def _check_accesses(evidence: Evidence) -> list[int]:
 def _furthest_loads(evidence: Evidence) -> dict[str, int]:
     tile, log, furthest = evidence.tile, evidence.result.log.columns, dict[str, int]()
     beyond = (log.high - tile.bounds[1][log.region]) * (log.store == 0)
+    beyond *= beyond <= MOST_OVER_READ  # further than that, a load is wild
     for name, regions in tile.regions.items() if beyond.max(initial=0) else ():
         if regions and (
             most := beyond[(log.region >= regions[0].number) & (log.region <= regions[-1].number)].max(initial=0)
@@ -161,7 +162,7 @@ def _outside(evidence: Evidence, record: int, access: Access, first: int, last: 
     kind, verb = ("overrun", "stored") if access.store else ("over-read", "loaded")
     if evidence.has(kind, region.field):
         return
-    before = access.low < first
+    before, cure = access.low < first, None
     if before:
         starts = access.addresses(access.low, min(first, access.low + 4096))
         low, high = access.low, int(starts.max()) + access.width
@@ -175,9 +176,8 @@ def _outside(evidence: Evidence, record: int, access: Access, first: int, last: 
     if not access.store and not before and evidence.tile.device.simulator:
         allowing = "its family" if over_read == evidence.tile.call.signature.over_read else "--over-read"
         text += f", and {allowing} allows {over_read} more"
-        if (needed := _furthest_loads(evidence).get(region.field, 2**32)) <= MOST_OVER_READ:
-            text += f"\nif your program can spare the bytes behind it, allow them with --over-read {needed}"
-    evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"))
+        cure = ("over_read", needed) if (needed := _furthest_loads(evidence).get(region.field)) else None
+    evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"), cure=cure)
 
 
 def _misaligned(evidence: Evidence, record: int, access: Access) -> None:

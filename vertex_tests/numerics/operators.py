@@ -53,6 +53,12 @@ def _as_the_first(node: Node) -> str:
     return str(node.operands[0])
 
 
+def _as_indexed(node: Node) -> str:
+    """Another element than the one that its name alone stands for."""
+    inner = str(node.operands[0]).removesuffix("[…]")
+    return f"{inner}[…]" if inner.isidentifier() else f"({inner})[…]"
+
+
 def _infix(symbol: str, node: Node) -> str:
     """Products and quotients are written without spaces, and bind more tightly than a sum."""
     left, right = (
@@ -219,7 +225,7 @@ def _moved(move: Function, arithmetic: Arithmetic, *parts: Interval) -> Interval
     return Interval(*(move(*ends) for ends in zip(*parts, strict=True)))
 
 
-REARRANGED = across("rearranged", lambda move, *values: move(*values), _moved, _as_the_first)
+REARRANGED = across("rearranged", lambda move, *values: move(*values), _moved, _as_indexed)
 SUM = across("sum", lambda over, x: x.sum(**over), lambda over, arithmetic, x: orders.sum_along(x, arithmetic, **over))
 CUMSUM = across(
     "cumsum",

@@ -1,5 +1,6 @@
 """Holds an array of results against what was expected: bit for bit, or within a formula's bound."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -26,6 +27,7 @@ class Verdict:
     bias: "bias.Bias | None" = None  # under stochastic rounding
     names_the_value: bool = False  # its explanation does, as that of a struct's member must
     open_at: Array = field(default_factory=lambda: _NONE)  # of a bound: the indices of the unconstrained
+    excess: float = math.inf  # how many ULPs the furthest wrong element lies outside its bound
 
 
 class Converted(np.ndarray[Any, Any]):
@@ -70,7 +72,7 @@ def exactly(expected: Array, actual: Array, format: Format, source: str = "expec
             f" ± {expected.atol:g}" * bool(expected.atol),
         )
         return Verdict(wrong, lambda index: f"{source} {number(saturated[index])}{room}", int(np.isnan(floats).sum()))
-    return Verdict(wrong, lambda index: f"{source} {number(expected[index])}")
+    return Verdict(wrong, lambda index: f"{source} {element(expected, index)}")
 
 
 def within_bound(
@@ -101,19 +103,19 @@ def within_bound(
         if index in wavering:
             other = number(values[wavering[index]])
             return f"elsewhere such a NaN gives {other}, and it must be kept or dropped alike\n{term}"
-        step = intervals.ulp(reference[index], format)
         off = abs(values[index] - reference[index]) / _step_between(reference[index], values[index], format)
         distance = f" ({np.ceil(off * 100) / 100:.{2 * (off < 100)}f} ULP off)" if off < 1e9 else ""
-        is_near = max(low - values[index], values[index] - high) <= 2 * step
-        advice = "\nif so small an error is meant, allow it with `ulps` or --ulps" * bool(is_near)
-        return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}{advice}"
+        return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}"
 
-    wrong = doubtful[~bound.holds(values[doubtful])]
+    wrong, excess = doubtful[is_wrong := ~bound.holds(values[doubtful])], math.inf
+    if len(wrong):
+        outside = np.maximum(bound.low - values[doubtful], values[doubtful] - bound.high)[is_wrong]
+        excess = float(np.max(outside / intervals.ulp(reference[wrong], format)))
     wavering = {} if len(wrong) or among is not None else latitude.wavering(term, values, bound, doubtful)
     wrong = np.array(sorted(wavering), np.intp) if wavering else wrong
     is_open = bound.unconstrained | latitude.says_nothing(term, bound, doubtful)
     open_at = doubtful[np.broadcast_to(is_open, doubtful.shape)] if np.count_nonzero(is_open) else _NONE
-    return Verdict(wrong, explain, len(open_at), open_at=open_at)
+    return Verdict(wrong, explain, len(open_at), open_at=open_at, excess=excess)
 
 
 def stored_bound(
@@ -127,6 +129,11 @@ def stored_bound(
 
 def number(value: object) -> str:
     return str(int(value)) if isinstance(value, int | np.integer | np.bool_) else f"{float(value):.9g}"  # type: ignore[arg-type]
+
+
+def element(elements: Array, index: int) -> str:
+    """A bool is shown as its byte, which may be neither 0 nor 1."""
+    return number((elements.view(np.uint8) if elements.dtype == bool else elements)[index])
 
 
 def _step_between(reference: Array, value: Array, format: Format) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertex_tests.judge import oracle
+from vertex_tests.judge.values import oracle
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.faults import findings_on
 from vertex_tests.spec.faults import Fault

@@ -5,8 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from vertices.machine.coverage import Coverage
-
-MOST_NAMED = 20
+from vertices.text import some_of
 
 
 def never_run(coverage: Coverage) -> Iterator[str]:
@@ -18,9 +17,7 @@ def never_run(coverage: Coverage) -> Iterator[str]:
             for file, line, way in spots
         ]
         if named:
-            yield f"{what}: {', '.join(named[:MOST_NAMED])}" + f" and {len(named) - MOST_NAMED} more" * (
-                len(named) > MOST_NAMED
-            )
+            yield f"{what}: {some_of(named)}"
 
 
 def as_lcov(coverage: Coverage) -> Iterator[str]:

@@ -36,6 +36,7 @@ class Rule:
 @dataclass(frozen=True)
 class Rules:
     rules: Sequence[Rule] = ()
+    fails_fast: bool = False
 
     @staticmethod
     def of(given: Given) -> "Rules":
@@ -54,8 +55,13 @@ class Rules:
             return "passed"
         return "xfailed" if all(self.expecting(variant, finding) for finding in outcome.findings) else "failed"
 
+    def first_unexpected(self, variant: str, outcome: Outcome) -> Finding:
+        return next(finding for finding in outcome.findings if not self.expecting(variant, finding))
+
     def ends_the_job(self, variant: str, outcome: Outcome) -> bool:
         """Each further timeout would take as long again."""
+        if self.fails_fast and self.status(variant, outcome) == "failed":
+            return True
         kinds = (each.kind for each in outcome.findings if each.kind == "timeout" or not self.expecting(variant, each))
         return any(kind in ("crash", "timeout") for kind in kinds)
 

@@ -52,6 +52,7 @@ class Report:
         self.unchecked = dict.fromkeys(unchecked)
         self.undefined = list(undefined)  # variants of the table for which the user's files have no kernel
         self.met_rules: set[str] = set()
+        self.failures: list[dict[str, Any]] = []
         self.unmet_rules: list[str] = []
         self._coverage: Coverage = {}
         self._separator = ""
@@ -119,6 +120,7 @@ class Report:
                 "notes": self._notes(),
             },
             "unmet_xfail": self.unmet_rules,
+            "failures": self.failures,
             **extras,
         }
         self._entries.seek(0)

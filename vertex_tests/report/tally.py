@@ -2,12 +2,11 @@
 
 import json
 import tempfile
-import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
+from vertex_tests.report.blocks import Block
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
@@ -19,15 +18,6 @@ from vertices.text import command_line, printable
 SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
 
 
-@dataclass
-class Failure:
-    """Cases that fail in the same way."""
-
-    smallest: Case
-    outcome: Outcome
-    count: int = 1
-
-
 class Tally:
     def __init__(self, name: str, request: Request) -> None:
         self.name = name
@@ -37,7 +27,7 @@ class Tally:
         self._line_counts: dict[tuple[int, str, str], int] = {}
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
-        self._failures: dict[frozenset[str], Failure] = {}
+        self._blocks: dict[str, Block] = {}
         self.met_rules: dict[str, None] = {}
         self.coverage: Coverage = {}
         self._settings = request.settings
@@ -80,18 +70,16 @@ class Tally:
     def how_far_it_reads(self) -> list[str]:
         return [f"reads {count} bytes past {name}" for name, count in sorted(self.reads_past.items())]
 
-    def failures(self) -> list[Failure]:
-        """Smallest first. One fault shows as several mixes of kinds: a mix with no new kind is not shown again."""
-        shown: dict[frozenset[str], Failure] = {}
-        for kinds, failure in sorted(self._failures.items(), key=lambda item: item[1].smallest.weight):
-            if kinds <= frozenset().union(*shown):
-                shown[max(shown, key=lambda earlier: len(earlier & kinds))].count += failure.count
-            else:
-                shown[kinds] = replace(failure)
-        return list(shown.values())
+    @property
+    def blocks(self) -> list[Block]:
+        """The smallest first."""
+        return sorted(self._blocks.values(), key=lambda block: block.least.weight)
 
     def failure_reports(self) -> list[str]:
-        return [self._described(failure) for failure in self.failures()]
+        return [block.described(self._replay(block.least)) for block in self.blocks]
+
+    def failure_entries(self) -> list[dict[str, Any]]:
+        return [block.entry(self._replay(block.least)) for block in self.blocks]
 
     def _absorb(self, case: Case, outcome: Outcome) -> str:
         self.elements += outcome.elements
@@ -112,12 +100,8 @@ class Tally:
             self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
         if (status := self._rules.status(case.vertex, outcome)) != "failed":
             return status
-        failure = self._failures.setdefault(
-            frozenset(finding.kind for finding in outcome.findings), Failure(case, outcome, 0)
-        )
-        failure.count += 1
-        if case.weight < failure.smallest.weight:
-            failure.smallest, failure.outcome = case, outcome
+        name = self._rules.first_unexpected(case.vertex, outcome).block
+        self._blocks.setdefault(name, Block(name, case, outcome)).add(case, outcome)
         return "failed"
 
     def _entry(self, case: Case, status: str, outcome: Outcome) -> dict[str, Any]:
@@ -135,7 +119,7 @@ class Tally:
         }
 
     def _finding(self, case: Case, finding: Finding) -> dict[str, Any]:
-        return {**vars(finding), "expected": bool(self._rules.expecting(case.vertex, finding))}
+        return {**finding.reported(), "expected": bool(self._rules.expecting(case.vertex, finding))}
 
     def _replay(self, case: Case) -> str:
         command, *rest = case.replay()
@@ -145,21 +129,3 @@ class Tally:
         return command_line(
             ["vertex-test", command, *(word for file in files for word in ("--family", file)), *self._flags, *rest]
         )
-
-    def _described(self, failure: Failure) -> str:
-        case = failure.smallest
-        heading = " ".join(word if len(word) < 60 else f"{word[:50]}…" for word in case.description.split())
-        rows = [(finding.kind, finding.message) for finding in failure.outcome.findings]
-        rows += [("inputs", failure.outcome.inputs)] * bool(failure.outcome.inputs)
-        rows.append(("replay", self._replay(case)))
-        width = max(len(label) for label, _ in rows) + 2
-        lines = [f"FAILED {case.vertex}  {heading}"]
-        lines += [f"  {label:<{width}}" + textwrap.indent(text, " " * (width + 2)).lstrip() for label, text in rows]
-        if failure.count > 1:
-            more = (
-                "1 more case of this variant fails"
-                if failure.count == 2
-                else f"{failure.count - 1} more cases of this variant fail"
-            )
-            lines.append(f"  and {more} the same way; this is the smallest")
-        return printable("\n".join(lines))

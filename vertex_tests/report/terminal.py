@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from vertex_tests.report.report import Report, counted
 from vertex_tests.report.tally import Tally
+from vertex_tests.report.ticker import Ticker
 from vertex_tests.spec.settings import Settings
 from vertices.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-SECONDS_BETWEEN_LINES = 10  # of progress, in a pipe
 
 
 class Terminal:
@@ -24,8 +23,7 @@ class Terminal:
         self._width = max(map(len, names), default=0)
         self._started = time.monotonic()
         self._cases, self._all_cases = 0, cases
-        self._last_line = self._started
-        self._failures: list[str] = []
+        self._ticker = Ticker(self._how_far)
         self._progress = progress_bar(cases or len(names)) if sys.stdout.isatty() and not settings.debug else None
 
     def __enter__(self) -> "Terminal":
@@ -33,20 +31,26 @@ class Terminal:
             print(printable(f"note: {note}"))
         if self._progress:
             self._progress.start()
+        elif not self._settings.debug:
+            self._ticker.__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._progress:
             self._progress.stop()
+        self._ticker.__exit__()
 
     def count_cases(self, count: int) -> None:
         self._cases += count
         if self._progress:
             step = bool(self._all_cases)
             self._progress.update(self._progress.task_ids[0], description=counted(self._cases, "case"), advance=step)
-        elif self._all_cases and (now := time.monotonic()) > self._last_line + SECONDS_BETWEEN_LINES:
-            self._last_line, left = now, (now - self._started) * (self._all_cases / self._cases - 1)
-            print(f"{self._cases / self._all_cases:.0%} done, about {left:.0f} s left", flush=True)
+
+    def _how_far(self) -> str:
+        if not (self._all_cases and self._cases):
+            return f"{counted(self._cases, 'case')} so far"
+        left = (time.monotonic() - self._started) * (self._all_cases / self._cases - 1)
+        return f"{self._cases / self._all_cases:.0%} done, about {left:.0f} s left"
 
     def show_job(self, tally: Tally) -> None:
         sys.stdout.writelines(tally.printed())
@@ -58,12 +62,12 @@ class Terminal:
         if self._settings.report:
             counts += [f"{count} {measure.replace('_', ' ')}" for measure, count in tally.measures.items()]
         print(printable(f"{verdict:<5} {tally.name:<{self._width}}  {', '.join(counts)}"), flush=True)
-        self._failures += tally.failure_reports()
+        self._ticker.postpone()
         if self._progress and not self._all_cases:
             self._progress.advance(self._progress.task_ids[0])
 
-    def show_verdict(self, report: Report, saved: Sequence[Path]) -> None:
-        for failure in self._failures:
+    def show_verdict(self, report: Report, failures: Sequence[str], saved: Sequence[Path]) -> None:
+        for failure in failures:
             print(f"\n{failure}")
         print()
         for line in (*(f"saved {path}" for path in saved), *report.closing_lines()):

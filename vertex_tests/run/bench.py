@@ -146,7 +146,7 @@ class Bench:
             variant.is_held_to_portable and self._portable[variant.name](),
         )
         portable = self.launcher(reference, trial, launcher.tile.device) if reference else None
-        checker = Checker(trial, launcher, self.settings, portable)
+        self.last_checker = checker = Checker(trial, launcher, self.settings, portable)
         if not checker.result.error:
             self.workload = self.workload.after(launcher.tile, checker.result, not kernel.traits.is_native)
         return checker

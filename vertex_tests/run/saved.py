@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.report import files
-from vertex_tests.report.tally import Failure
+from vertex_tests.report.blocks import Block
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.settings import Settings
@@ -28,7 +28,7 @@ FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"
 
 
-def save(failures: Iterable[Failure], directory: str) -> list[Path]:
+def save(failures: Iterable[Block], directory: str) -> list[Path]:
     paths = []
     files.clear_drafts(Path(directory), f"*{SUFFIX}")
     for failure in failures:

@@ -136,14 +136,19 @@ class Schedule:
         try:
             while self._waiting or self._open or self._busy:
                 self._collect()
-                events = self._due()
-                self._give_out()  # first, so that the children work while the events are taken
+                open_ones, events = list(self._open), self._due()
+                if not (self._pool.rules.fails_fast and any(each.is_abandoned for each in open_ones)):
+                    self._give_out()  # first, so that the children work while the events are taken
                 yield from events
                 if not self._work_here() and not events:
                     self._wait()
         finally:
-            for child in self._busy:
-                child.close()
+            self.end()
+
+    def end(self) -> None:
+        """Gives up the pieces that are still running."""
+        while self._busy:
+            self._busy.popitem()[0].close()
 
     def _due(self) -> list[Event]:
         events: list[Event] = []

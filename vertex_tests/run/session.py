@@ -47,6 +47,7 @@ class Session:
         self._children: list[Child] = []
         self._named: dict[str, Variant] = {}  # that the children load too
         self._request: Load | None = None
+        self._schedule: Schedule | None = None
         device_named(settings.device_type)
         declared.SECONDS.set(0 if settings.debug else settings.timeout)
         if settings.compare_cycles and settings.compare_cycles.lower() != "estimated":
@@ -104,12 +105,17 @@ class Session:
 
     def run(self, jobs: Sequence[Job], processes: int = 1, *, lists_passes: bool = True) -> Iterator[Event]:
         """Unless it `lists_passes`, one event may stand for many cases."""
-        return Schedule(self, jobs, 1 if self._stays_here else processes, lists_passes).events()
+        if self._schedule:  # whoever took its events may have stopped early
+            self._schedule.end()
+        self._schedule = Schedule(self, jobs, 1 if self._stays_here else processes, lists_passes)
+        return self._schedule.events()
 
     def ask(self, function: Callable[[Bench], T]) -> T:
         """Calls it in a process that has the kernels."""
         if self.bench:
             return function(self.bench)
+        if self._schedule:
+            self._schedule.end()
         if not self.children():
             self.start_child()
         self._children[0].wait_until_loaded(self._children[1:])

@@ -1,7 +1,8 @@
 """What a check has to say about a case."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from vertex_tests.spec.jobs import Case
@@ -36,6 +37,20 @@ class Finding:
     worker: int | None = None
     source: str | None = None  # file:line
     vertex: str | None = None  # within an operation, the variant that was running
+    _: KW_ONLY
+    cause: str | None = dataclasses.field(
+        default=None, compare=False, repr=False
+    )  # what it is grouped by, if not its line
+    cure: tuple[str, int] | None = dataclasses.field(
+        default=None, compare=False, repr=False
+    )  # a setting that may allow it
+
+    @property
+    def block(self) -> str:
+        return self.cause or self.source or f"{self.kind} of {self.field}"
+
+    def reported(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("cause", "cure")}
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"
@@ -59,6 +74,7 @@ class Outcome:
     line_counts: Sequence[tuple[str, str, int]] = ()  # with --report: each bundle, and how often it was issued
     details: dict[str, Any] = field(default_factory=dict)
     follow_ups: list[tuple[Case, "Outcome"]] = field(default_factory=list)  # further cases that it led to
+    microseconds: float = 0  # of a probe: what it has cost, by a model, so that a budget lasts equally long each time
     snapshot: Snapshot | None = None  # with --save-failures, the trial that failed
 
     @property

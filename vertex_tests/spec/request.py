@@ -81,7 +81,9 @@ class Request:
             "arithmetic on padding (--disable-fp-exceptions)": self.settings.disable_fp_exceptions,
             "most of the default matrix; name a family to run all of it": self.brief,
         }
-        return [*self.inventory.unchecked, *(what for what, is_off in off.items() if is_off)]
+        named = [traits for name, traits in (self.inventory.defined or {}).items() if self.is_named(name)]
+        of_kernels = dict.fromkeys(line for traits in named for line in traits.unchecked)
+        return [*self.inventory.unchecked, *of_kernels, *(what for what, is_off in off.items() if is_off)]
 
     def is_named(self, name: str) -> bool:
         """Whether --vertex and --vertexRE let a variant or an operation through."""

@@ -113,4 +113,5 @@ def _site(bundle: Bundle) -> Site:
         first.place.chain(),
         first.place.macro == ".align",
         file=first.place.file,
+        caller=str(first.place.outermost) if first.place.caller else "",
     )

@@ -17,6 +17,10 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return f"{Path(self.file).name}:{self.line}"
 
+    @property
+    def outermost(self) -> "Place":
+        return self.caller.outermost if self.caller else self
+
     def chain(self) -> str:
         """A line for each macro that led here."""
         lines, place = [], self

@@ -55,6 +55,7 @@ class Traits:
     is_native: bool = False  # runs only in the arena
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
+    unchecked: tuple[str, ...] = ()  # what a verdict on it leaves open
     digest: str = ""  # changes when its code does. Empty if that cannot be told.
 
 

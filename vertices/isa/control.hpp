@@ -35,6 +35,7 @@ inline void start(Thread &t, Word entry, Word state) {
   t.context = t.id == supervisor ? inSupervisor : inWorker;
   t.fpControl = initialFpControl;
   t.fpStatus = 0;
+  t.startedAt = ++moment;
   if (std::exchange(t.hasRun, true))
     return;
   spoil(t, writable);
@@ -50,6 +51,7 @@ inline bool anyWorkerIsActive() {
 
 // Accesses in different phases are ordered, so they cannot race.
 inline void nextPhase() {
+  compareSharedStore();
   ++phase;
   if (!launch->log)
     return;

@@ -9,7 +9,7 @@ import numpy as np
 from vertices.errors import Lacking
 from vertices.isa import faults, native
 from vertices.isa.encoding import LACKING
-from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Below, Image
+from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Below, Image, Site
 from vertices.isa.native import UNSET_CAUSES, Cause, Event, Launch, Step
 from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
 from vertices.machine.arena import NativeLog, address_of, arena
@@ -23,7 +23,7 @@ from vertices.model.hardware import BASE_ADDRESS
 # In the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe.
 FIRST_SITE = 2**20
 BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
-_PASSING = (Cause.REPORTED_FAILURE, Cause.SHARED_WORD)
+_PASSING = (Cause.REPORTED_FAILURE, Cause.SHARED_WORD, Cause.OVERWRITTEN)
 
 
 def bundles_within(seconds: float) -> int:
@@ -45,7 +45,7 @@ class Execution:
             image.issues_address, image.words, image.cursor_count, *map(address_of, (*below, self._kinds)),
             BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
             most_issues, -1 if seed is None else seed % 2**59, trap.cause if trap else -1, image.ways.buffer_info()[0],
-            request.supervisor_leads,
+            request.supervisor_leads, request.logs_everything,
         )  # fmt: skip
         launch.kept_alive = below, self._kinds
         self._counts: Array | None = None
@@ -89,9 +89,8 @@ class Execution:
             elif event.cause > Cause.EXTERNAL_FAILED:
                 kind, text = faults.described(event, self.image)
                 address = event.address - BASE_ADDRESS if kind == "bank-conflict" else None
-                more.setdefault("faults", []).append(
-                    Fault(kind, text, _site(event), event.thread, address, event.cause)
-                )
+                cause = -1 if event.cause in _PASSING else event.cause  # it shows too late for a launch to stop there
+                more.setdefault("faults", []).append(Fault(kind, text, _site(event), event.thread, address, cause))
         if self._counts is not None:
             counts, sites = self._counts.tolist(), self.image.sites.items()
             more["line_counts"] = [(at.source, at.text, counts[word]) for word, at in sites if not at.is_padding]
@@ -126,6 +125,12 @@ class Execution:
         )
         return Endless(what, site.source if site else None)
 
+    def last_site(self, thread: int) -> Site | None:
+        """Among the steps that were kept."""
+        count, ring = self.launch.step_count, self.launch.most_steps
+        steps = (self._steps[index % ring] for index in reversed(range(max(count - ring, 0), count)))
+        return next((self.image.sites[step.site] for step in steps if step.thread == thread), None)
+
     def trace(self, thread: int | None = None, most: int | None = None) -> list[str]:
         """The steps that were kept, oldest first: those of one thread, or of all."""
         count, ring = self.launch.step_count, self.launch.most_steps
@@ -136,7 +141,7 @@ class Execution:
                 break
             if thread in (None, step.thread):
                 site = self.image.sites[step.site]
-                reads, writes = _shown(site.reads, step.before), _shown(site.writes, step.after)
+                reads, writes = _shown(site.reads, step.before), _shown([*site.writes] * step.is_done, step.after)
                 who = (
                     ""
                     if thread is not None
@@ -144,7 +149,13 @@ class Execution:
                     if step.thread == SUPERVISOR
                     else f"worker {step.thread}   "
                 )
-                lines.append((who + site.source, site.text, reads + f" → {writes}" * bool(writes)))
+                lines.append(
+                    (
+                        who + site.source + f" from {site.caller}" * bool(site.caller),
+                        site.text,
+                        reads + f" → {writes}" * bool(writes),
+                    )
+                )
         widths = [max((len(line[column]) for line in lines), default=0) for column in (0, 1)]
         return [
             f"{where:<{widths[0]}}  {text:<{widths[1]}}  {values.strip()}".rstrip()

@@ -33,6 +33,7 @@ _WORDS = {
         "reached {detail} bytes at once at {address:#x}, which is not a multiple of {detail}",
     ),
     Cause.SHARED_WORD: ("race", "stored to the word at {address:#x}, as worker {detail} does"),
+    Cause.OVERWRITTEN: ("race", "changed the word at {address:#x} while workers that load it were running; sync first"),
     Cause.ONE_BANK: (
         "bank-conflict",
         "reached {address:#x} and {detail:#x} in one instruction, and both are in one bank",

@@ -52,6 +52,7 @@ class Site(NamedTuple):
     file: str = ""
     bundle: Sequence[Decoded] = ()
     first_cursor: int = 0
+    caller: str = ""  # where its outermost macro was used
 
 
 class Image:

@@ -93,8 +93,9 @@ void issueObserved(Thread &t, const Code &code) {
   step.thread = t.id;
   step.site = index;
   std::copy_n(t.r, 32, step.before);
-  std::copy_n(t.r, 32, step.after);
+  step.isDone = false;
   issue(t, code);
+  step.isDone = true;
   std::copy_n(t.r, 32, step.after);
   if (t.id == supervisor && t.pc == t.at) // waiting is no step
     launch->stepCount -= bool(launch->steps);

@@ -11,7 +11,7 @@ enum Cause : long {
   endless, leftTheTile, externalFailed,
   notCode, wrongContext, soloInRepeat, trapped, reportedFailure, clobbered, sameDestination, badLaunch, stillRunning,
   storeToCode, storeToState, storeOutside, loadOutside, pastTheStack, misaligned, sharedWord,
-  oneBank, notInterleaved, executableLoad, signallingNan,
+  oneBank, notInterleaved, executableLoad, signallingNan, overwritten,
 };
 // clang-format on
 
@@ -23,7 +23,7 @@ struct Event {
 };
 
 struct Step {
-  Word thread, site, before[32], after[32];
+  Word thread, site, isDone, before[32], after[32];
 };
 
 // Calls a C++ function with a thread's registers. Sets a bit for each that it read, and each that holds the result.
@@ -37,7 +37,7 @@ struct Launch : tile::Launch {
   long stateAddress, stacks, stackBytes, scratchBytes, threadBytes, mostIssues, seed;
   long stopAtCause;
   uint8_t *ways; // for each issue: 1 once it has gone on to the next, and 2 once it has jumped
-  long supervisorLeads, entry, isSupervised, workerCount;
+  long supervisorLeads, logsEverything, entry, isSupervised, workerCount;
   const uint8_t *order;
   External external;
   long *counts; // of each issue, if wanted

@@ -15,13 +15,17 @@ inline bool isOwnStack(const Thread &thread, Word address) {
   return address - (stackTop(thread.id) - launch->stackBytes) < Word(launch->stackBytes + launch->scratchBytes);
 }
 
-inline long phase;
-inline struct {
-  long phase, storer;
-  unsigned storers, updaters; // a bit for each thread; and for each that has loaded it first
-} dataWords[tile::bytes / 4];
+inline long phase, moment; // the second orders the starts of workers and the stores of the supervisor
 
-// A store to a variable that another worker has stored to. It is a race if it changes the value.
+// Who has used a word of the variables, or of the supervisor's stack, in this phase.
+struct DataWord {
+  long phase, storer;
+  unsigned storers, loaders, updaters; // a bit for each thread. An updater has loaded it before any store of its own.
+  Event overwritten;                   // by the supervisor. Its detail says when.
+};
+inline DataWord dataWords[tile::bytes / 4];
+
+// The last store, if it is a race only where it changes the value.
 inline struct {
   Event event;
   Pair before;
@@ -31,27 +35,40 @@ inline struct {
 inline void compareSharedStore() {
   const auto &[event, before, width] = sharedStore;
   if (width && std::memcmp(&before, bytesAt(event.address), width))
-    keep(launch->faults, launch->faultCount, event);
+    for (int part = 0; part < width; part += 4) {
+      DataWord &word = dataWords[(event.address + part - tile::baseAddress) / 4];
+      if (event.cause == overwritten)
+        word.overwritten = event;
+      if (event.cause != overwritten || word.loaders & ~(1 << supervisor))
+        keep(launch->faults, launch->faultCount, event);
+    }
   sharedStore.width = 0;
 }
 
 inline void shareData(Thread &thread, Word address, int width, bool store) {
   compareSharedStore();
-  auto &word = dataWords[(address - tile::baseAddress) / 4];
+  DataWord &word = dataWords[(address - tile::baseAddress) / 4];
+  const unsigned own = 1 << thread.id;
   if (word.phase != phase)
-    word = {phase, supervisor, 0, 0};
+    word = {phase, supervisor, 0, 0, 0, {}};
   if (!store) {
-    word.updaters |= (word.storers >> thread.id & 1) ? 0 : 1 << thread.id;
+    word.loaders |= own;
+    word.updaters |= own & ~word.storers;
+    if (thread.id != supervisor && word.overwritten.detail > thread.startedAt)
+      keep(launch->faults, launch->faultCount, word.overwritten);
     return;
   }
-  if (word.storer != thread.id && word.storer != supervisor) {
-    if (word.updaters & (1 << thread.id | 1 << word.storer) || launch->stopAtCause == sharedWord)
-      report(thread, sharedWord, address, word.storer);
-    sharedStore = {{sharedWord, thread.id, siteOf(thread), address, word.storer}, 0, width};
+  const bool isShared = word.storer != thread.id && word.storer != supervisor;
+  const Event event = {isShared ? sharedWord : overwritten, thread.id, siteOf(thread), address,
+                       isShared ? word.storer : ++moment};
+  if (isShared && word.updaters & (own | 1 << word.storer))
+    report(thread, sharedWord, address, word.storer);
+  if (isShared || thread.id == supervisor) {
+    sharedStore = {event, 0, width};
     std::memcpy(&sharedStore.before, bytesAt(address), width);
   }
   word.storer = thread.id;
-  word.storers |= 1 << thread.id;
+  word.storers |= own;
 }
 
 // Code, data, vertex state, tables of rows, and stacks.
@@ -68,8 +85,8 @@ inline void reachBelowTheFloor(Thread &thread, Word address, int width, bool sto
     stop(thread, kind == code ? storeToCode : kind == state ? storeToState : storeOutside, address, width);
   if (kind == gap)
     stop(thread, loadOutside, address, width);
-  if (kind == data || kind == supervisorStack)
-    shareData(thread, address, width, store);
+  for (int part = 0; part < (store ? 1 : width) && (kind == data || kind == supervisorStack); part += 4)
+    shareData(thread, address + part, width, store);
   for (int i = 0; i < width; ++i)
     if (store) {
       bytes[i] &= ~isUnset;
@@ -96,6 +113,9 @@ inline uint8_t *compiledVariable(Word address) {
   if (viaWorkerBase && !isOwnStack(thread, address))
     stop(thread, pastTheStack, address, store);
   if (offset >= 0 && offset < launch->floor) {
+    if (launch->logsEverything)
+      launch->log->add(thread.cursors[op.second + which], thread.id, firstSite + 2 * siteOf(thread), store, width,
+                       offset);
     reachBelowTheFloor(thread, address, width, store);
     return bytesAt(address);
   }

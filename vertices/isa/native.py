@@ -16,6 +16,7 @@ class Cause(IntEnum):
     NOT_CODE, WRONG_CONTEXT, SOLO_IN_REPEAT, TRAPPED, REPORTED_FAILURE, CLOBBERED, SAME_DESTINATION = range(3, 10)
     BAD_LAUNCH, STILL_RUNNING, STORE_TO_CODE, STORE_TO_STATE, STORE_OUTSIDE, LOAD_OUTSIDE = range(10, 16)
     PAST_THE_STACK, MISALIGNED, SHARED_WORD, ONE_BANK, NOT_INTERLEAVED, EXECUTABLE_LOAD, SIGNALLING_NAN = range(16, 23)
+    OVERWRITTEN = 23
 
 
 UNSET_CAUSES = 100  # plus what is unset: the cause at which a launch stops when it reads that
@@ -27,7 +28,7 @@ class Event(ctypes.Structure):
 
 class Step(ctypes.Structure):
     _fields_ = (
-        *(("thread", ctypes.c_uint32), ("site", ctypes.c_uint32)),
+        *(("thread", ctypes.c_uint32), ("site", ctypes.c_uint32), ("is_done", ctypes.c_uint32)),
         *(("before", ctypes.c_uint32 * 32), ("after", ctypes.c_uint32 * 32)),
     )
 
@@ -36,7 +37,7 @@ class Launch(NativeLaunch):
     _fields_ = (
         *numbers("issues words cursor_count content kinds bytes state_address stacks stack_bytes scratch_bytes"),
         *numbers("thread_bytes most_issues seed stop_at_cause ways"),
-        *numbers("supervisor_leads entry is_supervised worker_count"),
+        *numbers("supervisor_leads logs_everything entry is_supervised worker_count"),
         ("order", ctypes.c_char_p),
         *numbers("external counts steps most_steps step_count invalid_operations last_thread"),
         ("issued", ctypes.c_long * 7),

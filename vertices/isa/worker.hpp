@@ -67,7 +67,7 @@ struct Thread {
   Word unset, unsetAccumulators;
   bool tasIsUnset, hasRun, isActive, isRepeating; // past the first round of a rpt
   uint8_t id, context;
-  long issued;
+  long issued, startedAt;
   Pair path; // a digest of its branches and addresses
   tile::Cursor *cursors;
 

@@ -116,6 +116,7 @@ class Request(NamedTuple):
     follows: Result | None = None  # an earlier call, whose static variables and members are kept
     supervisor_leads: bool = False  # one by one: it goes on until it waits, before the workers that it has started
     lockstep: bool = False  # workers of C++ and Python take turns too, by access
+    logs_everything: bool = False  # in assembly, its accesses of code, state and stacks too
     keeps_values: bool = False  # and its plain members too, because it was the same call
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from vertex_tests.fronts.cli.run import loading
 from vertex_tests.run.session import Session
 from vertex_tests.run.templates import family_file
 from vertex_tests.spec.options import Given
@@ -16,6 +17,7 @@ def main(given: Given) -> int:
     paths = [Path(name) for name in files.codelets]
     if not paths or not all(path.suffix.lower() in cpp.BACKEND.suffixes and path.is_file() for path in paths):
         raise UsageError("init takes C++ files that exist, as in `vertex-test init codelet.cpp`")
-    with Session(Settings(), is_isolated=True) as session:  # the files' static initialisers must run in a child
+    # The files' static initialisers must run in a child.
+    with loading(files.codelets), Session(Settings(), is_isolated=True) as session:
         print(session.ask(partial(family_file, files)), end="")
     return 0

@@ -1,7 +1,6 @@
 """`vertex-test mutate`: how many single changes to the assembly the run's cases notice."""
 
 import itertools
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from vertex_tests.fronts import registry
 from vertex_tests.fronts.cli.run import conclude, opened, this_shard
 from vertex_tests.fronts.commands import Running
-from vertex_tests.report.terminal import SECONDS_BETWEEN_LINES
+from vertex_tests.report.ticker import Ticker
 from vertex_tests.run import selection
 from vertex_tests.run.mutants import Mutants, variants_with_mutants
 from vertex_tests.run.schedule import Event
@@ -56,18 +55,14 @@ def _fates(cases: Mapping[str, Sequence[Case]], session: Session, shares: int) -
     def share_of(name: str, share: int, step: int) -> list[Case]:
         return [Mutants(name, cases[name][::step], share, shares, {each for each in fates if fates[each]})]
 
-    last_line = time.monotonic()
     rounds = itertools.product((SAMPLED, 1), cases, range(shares))
-    for _, case, outcome in session.run(
-        [Job(name, partial(share_of, name, share, step)) for step, name, share in rounds], shares
-    ):
-        if case and (not outcome or outcome.findings):
-            raise UsageError(f"a mutant of {case.vertex} ended the process that ran it; try a longer --timeout")
-        for mutant, is_killed in outcome.details["killed"] if outcome else ():
-            fates[mutant] = fates.get(mutant, False) or is_killed
-        if time.monotonic() > last_line + SECONDS_BETWEEN_LINES:
-            last_line = time.monotonic()
-            print(f"{sum(fates.values())} of {len(fates)} mutants killed so far", flush=True)
+    jobs = [Job(name, partial(share_of, name, share, step)) for step, name, share in rounds]
+    with Ticker(lambda: f"{sum([*fates.values()])} of {len(fates)} mutants killed so far"):
+        for _, case, outcome in session.run(jobs, shares):
+            if case and (not outcome or outcome.findings):
+                raise UsageError(f"a mutant of {case.vertex} ended the process that ran it; try a longer --timeout")
+            for mutant, is_killed in outcome.details["killed"] if outcome else ():
+                fates[mutant] = fates.get(mutant, False) or is_killed
     return fates
 
 

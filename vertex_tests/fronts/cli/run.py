@@ -1,17 +1,21 @@
 """Running families from the command line."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from vertex_tests.explain.explanation import explain
 from vertex_tests.fronts import outputs, registry
 from vertex_tests.fronts.cli import plot
 from vertex_tests.fronts.commands import Plotting, Running
 from vertex_tests.report import files
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
-from vertex_tests.report.tally import Failure, Tally
+from vertex_tests.report.tally import Tally
 from vertex_tests.report.terminal import Terminal
+from vertex_tests.report.ticker import Ticker
 from vertex_tests.run import saved, selection
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
@@ -20,6 +24,7 @@ from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Names, Reporting, Settings
+from vertices.text import some_of
 from vertices.toolchain.reading import Reading
 
 _STOPPED = "all that would have followed the first failure (--fail-fast)"
@@ -33,6 +38,7 @@ def main(given: Given) -> int:
 
 def events_of(request: Request, session: Session, jobs: Sequence[Job]) -> Iterator[Event]:
     """Only the JSON report needs to hear of each pass."""
+    session.rules = replace(session.rules, fails_fast=request.given.of(Running).fail_fast)
     return session.run(jobs, request.given.of(Running).processes, lists_passes=bool(request.given.of(Reporting).json))
 
 
@@ -45,7 +51,9 @@ def opened(given: Given, reading: Reading | None = None) -> Iterator[tuple[Reque
         plot.check_can_draw(path)
     if settings.save_failures:
         files.make_directory(settings.save_failures)
-    with Session(settings, reading=reading) as session:
+    with loading([*settings.family, *settings.codelets] * (not settings.debug)):
+        session = Session(settings, reading=reading)
+    with session:
         outputs.check(given, session.reading)
         session.rules = Rules.of(given)
         session.load_families_here()
@@ -53,6 +61,11 @@ def opened(given: Given, reading: Reading | None = None) -> Iterator[tuple[Reque
         request = Request(given, settings, session.inventory, brief=is_bare)
         selection.check_names(request, [*registry.families(request, given.only), *registry.built_in(given.only)])
         yield request, session
+
+
+def loading(paths: Sequence[str]) -> AbstractContextManager[None]:
+    names = some_of([Path(each).name for each in paths], 5)
+    return Ticker(lambda: f"compiling and loading {names}") if paths else nullcontext()
 
 
 def this_shard(request: Request, whole: Selection[selection.Item]) -> Selection[selection.Item]:
@@ -73,7 +86,7 @@ def conclude(
 
     `cases` is their number, if that is known. `extras` are more keys for the JSON report.
     """
-    failures: list[Failure] = []
+    failed: list[Tally] = []
     settings, rules, names = request.settings, Rules.of(request.given), [item.name for item in selected.items]
     with Report(selected.unchecked, selected.undefined) as report:
         if request.given.of(Running).fail_fast:
@@ -81,16 +94,24 @@ def conclude(
         with Terminal(settings, selected.notes, names, cases) as terminal:
             for tally in _tallies(request, names, events, terminal):
                 report.add(Digest.of(tally), tally.entries())
-                failures += tally.failures()
+                failed += [tally] * bool(tally.blocks)
                 terminal.show_job(tally)
+        with Ticker(lambda: "looking for the conditions and the least cases of the failures"):
+            for tally in failed:
+                explain(tally.blocks, request, session)
+        failures = [block for tally in failed for block in tally.blocks]
+        report.failures = [entry for tally in failed for entry in tally.failure_entries()]
         outputs.check(request.given, session.reading)
         if settings.coverage:
             report.write_lcov(settings.coverage)
         if _STOPPED not in report.unchecked:
             report.unmet_rules = rules.unmet(report.variants, report.met_rules, selected.elsewhere)
-        terminal.show_verdict(report, saved.save(failures, settings.save_failures) if settings.save_failures else [])
+        described = [text for tally in failed for text in tally.failure_reports()]
+        terminal.show_verdict(
+            report, described, saved.save(failures, settings.save_failures) if settings.save_failures else []
+        )
         if (path := request.given.of(Plotting).plot) and names:
-            print(plot.draw(request, session, failures[0].smallest.vertex if failures else names[0], path))
+            print(plot.draw(request, session, failures[0].least.vertex if failures else names[0], path))
         if path := request.given.of(Reporting).json:
             report.write_json(path, extras or {})
         return int(report.failed)

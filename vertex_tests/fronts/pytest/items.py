@@ -8,10 +8,12 @@ from typing import Any, NoReturn
 
 import pytest
 
+from vertex_tests.explain.explanation import explain
 from vertex_tests.report.report import Digest
 from vertex_tests.report.tally import Tally
 from vertex_tests.run import saved
 from vertex_tests.run.selection import Selection
+from vertex_tests.run.session import Session
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
@@ -25,6 +27,7 @@ RESULT = pytest.StashKey[str]()
 class Work:
     name: str
     request: Request
+    session: Session
     selection: Selection[Any]  # that it is part of
     results: Callable[[], Iterable[tuple[Case | None, Outcome | None]]]
 
@@ -35,8 +38,9 @@ class Work:
             with _terminal_lent(item.config, request.settings.debug):
                 for case, outcome in self.results():
                     tally.add(case, outcome)
+            explain(tally.blocks, request, self.session)
             directory = request.settings.save_failures
-            paths = saved.save(tally.failures(), directory) if directory else []
+            paths = saved.save(tally.blocks, directory) if directory else []
         except UsageError as error:
             fail(error)
         except (OSError, MemoryError) as error:
@@ -44,6 +48,7 @@ class Work:
         result = {
             "digest": asdict(Digest.of(tally)),
             "entries": list(tally.entries()),
+            "failures": tally.failure_entries(),
             "notes": self.selection.notes,
             "unchecked": self.selection.unchecked,
             "undefined": self.selection.undefined,

@@ -125,6 +125,7 @@ class Run:
         with Report(gathered("unchecked"), gathered("undefined")) as report:
             for result in results:
                 report.add(Digest(**result["digest"]), result["entries"])
+                report.failures += result["failures"]
             if not self.reporting.shard:
                 report.unmet_rules = self.rules.unmet(report.variants, report.met_rules)
             if report.unmet_rules and session.exitstatus == pytest.ExitCode.OK:
@@ -210,11 +211,11 @@ class Run:
             examples, subjects = self.given.of(Fuzzing).max_examples or EXAMPLES, selection.subjects(request, families)
             for subject in subjects.items:
                 results = partial(fuzz, subject, session, self.rules, examples, request.seed or 1)
-                yield Work(subject.name, request, subjects, results)
+                yield Work(subject.name, request, session, subjects, results)
 
 
 def _work(request: Request, session: Session, jobs: Selection[Job]) -> Iterator[Work]:
-    return (Work(job.name, request, jobs, partial(_results, request, session, job)) for job in jobs.items)
+    return (Work(job.name, request, session, jobs, partial(_results, request, session, job)) for job in jobs.items)
 
 
 def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:

@@ -102,7 +102,7 @@ class Child:
         return None
 
     def _with_output(self, answer: Answer) -> Answer:
-        if answer.stops:
+        if answer.stops and answer.results[-1][1].is_fatal:
             findings, output = answer.results[-1][1].findings, _headed(self._process.output.of_the_last_case()[0])
             findings[-1] = replace(findings[-1], message=findings[-1].message + output)
         return answer

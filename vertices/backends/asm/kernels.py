@@ -40,8 +40,7 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
 
     def history(self, tile: Tile, request: Request) -> str:
         result, done = self._traced(tile, request, 8 * BUNDLES_SHOWN * (WORKERS + 1))
-        last = self.image.sites.get(done.events[-1].site) if done.events else None
-        lines = done.trace(result.worker, BUNDLES_SHOWN)
+        last, lines = done.last_site(result.worker), done.trace(result.worker, BUNDLES_SHOWN)
         return (last.chain if last else "") + "".join(["\nits last bundles:", *(f"\n  {line}" for line in lines)])
 
     def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:

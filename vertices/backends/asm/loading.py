@@ -22,6 +22,7 @@ from vertices.errors import FAMILY_HINT, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.isa.table import Trait
 from vertices.model.signature import Signature
+from vertices.text import some_of
 
 
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
@@ -49,7 +50,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     loaded, kernels = Loaded(notes=library.notes), dict[str, Kernel](library.kernels)
     for name, symbol in entries.items():
         if wanted.device.simulator and not (is_portable and name in kernels):
-            kernels[name] = _kernel(program, symbol, wanted.known[name], library, wanted, loaded.unchecked)
+            kernels[name] = _kernel(program, symbol, wanted.known[name], library, wanted)
         elif name not in kernels:
             kernels[name] = Refused(f"{name} has only assembly, and {wanted.device.name} runs only C++; use Sim2")
     strangers = sorted({name for name in program.symbols if name.startswith(symbols.PREFIX)} - {*entries.values()})
@@ -62,8 +63,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     unused = program.unreached(entries.values()) if in_cpp else []
     loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, unused))
     if strangers:
-        some = ", ".join(strangers[:3]) + f" and {len(strangers) - 3} more" * (len(strangers) > 3)
-        loaded.unchecked.append(f"symbols that are not in the table: {some}")
+        loaded.unchecked.append(f"symbols that are not in the table: {some_of(strangers, 3)}")
     if entries.keys() & in_cpp.keys() or (entries and not wanted.device.simulator):
         loaded.unchecked.append(
             f"the assembly, which {'-U__IPU__' if is_portable else wanted.device.name} does not run"
@@ -100,9 +100,7 @@ def _entries(units: Sequence[Unit], wanted: Wanted, has_classes: bool) -> tuple[
     return {name: matching[0] for name, matching in found_by_name.items()} | bound, of_classes
 
 
-def _kernel(
-    program: Program, symbol: str, signature: Signature, library: Library, wanted: Wanted, unchecked: list[str]
-) -> Kernel:
+def _kernel(program: Program, symbol: str, signature: Signature, library: Library, wanted: Wanted) -> Kernel:
     declared = library.kernels.get(signature.name)
     bundles = program.reachable([symbol])
     instructions = [each for bundle in bundles for each in bundle.instructions]
@@ -121,8 +119,8 @@ def _kernel(
         linked = called.linked if called else Linked(program, [symbol])
     except UsageError as error:
         return Refused(str(error))
-    for mnemonic in {each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED}:
-        unchecked.append(f"whether {mnemonic} works as we infer: its public description leaves a part open")
+    inferred = sorted({each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED})
+    doubts = [f"whether {each} works as we infer: its public description leaves a part open" for each in inferred]
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
     words, workers = linked.words_among(bundles), declared.info.workers if declared else signature.workers
     demands = replace(state.demands, apart=declared.traits.demands.apart if declared else ())
@@ -139,6 +137,7 @@ def _kernel(
             supervises=is_supervisor,
             is_native=True,
             has_leftovers=calls_cpp or linked.image.has_variables,
+            unchecked=tuple(doubts),
             digest=digest,
         ),
         bundles_within(wanted.timeout),

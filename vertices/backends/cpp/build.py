@@ -13,7 +13,7 @@ from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import Runtime
-from vertices.backends.cpp.source import HEADERS, Source, constraints_in, digests
+from vertices.backends.cpp.source import HEADERS, Source, class_lines, constraints_in, digests
 from vertices.backends.protocol import Watch, Work
 from vertices.errors import UsageError
 from vertices.isa import native
@@ -116,6 +116,11 @@ class _Build:
                 {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
             ),
             "digests": digests(self.recipe.sources, self.recipe.vertices or ()),
+            "class_lines": [
+                span
+                for source, classes, _ in surveyed
+                for span in class_lines(source, {each.vertex for each in classes if not each.is_a_base})
+            ],
             "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
         }
 

@@ -11,7 +11,7 @@ from vertices.assembler.linked import Linked
 from vertices.assembler.linker import LIBRARY, Program
 from vertices.assembler.symbols import symbol_of
 from vertices.assembler.unit import Unit
-from vertices.backends.cpp import reflection, source
+from vertices.backends.cpp import reflection
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
 from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, may_lack
 from vertices.backends.cpp.classes import vertex_of
@@ -26,7 +26,7 @@ from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut, Scratch
 from vertices.model.signature import Signature, look_up
-from vertices.text import TurnedOff
+from vertices.text import TurnedOff, some_of
 from vertices.toolchain.cache import Facts
 from vertices.toolchain.compiler import CompileError, Compiler
 
@@ -51,20 +51,20 @@ class Library:
         kernels = {name: self.kernels[name] for name in names}
         for name, kernel in kernels.items():
             if kernel.traits.external and (portable := kernel.portable()):
-                kernels[name] = replace(portable, traits=replace(kernel.traits, digest=portable.traits.digest))
+                kernels[name] = replace(
+                    portable,
+                    traits=replace(kernel.traits, digest=portable.traits.digest, unchecked=portable.traits.unchecked),
+                )
         return kernels
 
     def unchecked(self, run: Mapping[str, CppKernel], why_no_assembly: Callable[[CppKernel], str]) -> list[str]:
         """If these of its kernels are run."""
-        lines = [f"classes that are not in the table: {', '.join(self.strangers)}"] * bool(self.strangers)
-        if external := [name for name, kernel in run.items() if kernel.traits.external]:
-            some = "; ".join(f"for {name}, {why_no_assembly(run[name])}" for name in external[:8])
+        lines = [f"classes that are not in the table: {some_of(self.strangers)}"] * bool(self.strangers)
+        if external := [f"for {name}, {why_no_assembly(each)}" for name, each in run.items() if each.traits.external]:
             lines.append(
                 TurnedOff(
                     "the simulator's rules, for C++ that never runs on a device because isExternalCodelet is true. "
-                    f"It is judged by the IpuModel rules: {some}"
-                    + f"; and {len(external) - 8} more"
-                    * (len(external) > 8)
+                    f"It is judged by the IpuModel rules: {some_of(external, 8, '; ')}"
                 )
             )
         return [*lines, *self.left_out]
@@ -148,8 +148,24 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
     )
 
 
-def _branches(recipe: Recipe) -> list[str]:
-    return source.ipu_branches(dict.fromkeys(file for each in recipe.sources for file in each.files))
+def _branches(recipe: Recipe) -> list[tuple[str, int]]:
+    return list(dict.fromkeys(branch for each in recipe.sources for branch in each.branches))
+
+
+def _other_side(recipe: Recipe, facts: Facts, vertex: str) -> tuple[str, ...]:
+    """Of the branches that lie in no other vertex's class."""
+    others = [(file, range(first, last + 1)) for name, file, first, last in facts["class_lines"] if name != vertex]
+    branches = [
+        f"{Path(file).name}:{line}"
+        for file, line in _branches(recipe)
+        if not any(file == other and line in lines for other, lines in others)
+    ]
+    which = (
+        "the __IPU__ side (which a simulator runs)"
+        if recipe.assembly is None
+        else "the portable side (-U__IPU__ runs it)"
+    )
+    return (f"{which} of the branches at {some_of(branches)}",) * bool(branches)
 
 
 def binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
@@ -212,6 +228,7 @@ def _load(
             if not may_change_sides:
                 own = facts["digests"].get(vertex_of(reflection.type_name(info.name)), library.digest)
                 traits = replace(traits, digest=digest_of(own, assembled))
+            traits = replace(traits, unchecked=_other_side(recipe, facts, vertex_of(reflection.type_name(info.name))))
             fast = partial(lambda name: optimised()[name], name)
             library.kernels[name] = CppKernel(runtime, info, members, traits, fast, called, partial(other_side, name))
         else:
@@ -220,10 +237,6 @@ def _load(
     named = {*(recipe.vertices or ()), *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
     others = [names.canonical(each) for each in facts["classes"] if vertex_of(each) not in named]
     library.strangers = list(dict.fromkeys([*library.strangers, *others]))
-    if branches := _branches(recipe):
-        is_portable = recipe.assembly is None
-        which = "the __IPU__ side (which a simulator runs)" if is_portable else "the portable side (-U__IPU__ runs it)"
-        library.left_out.append(f"{which} of the branches at {', '.join(branches)}")
     return library
 
 

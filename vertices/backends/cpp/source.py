@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -39,6 +40,16 @@ class Source:
         system = [file for file, is_system in read.items() if is_system]
         ours = [file for file in read if file.startswith(str(OUR_SOURCES))]
         return Source(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system, ours)
+
+    @cached_property
+    def branches(self) -> list[tuple[str, int]]:
+        """Where its files test `__IPU__`."""
+        return [
+            (file, number)
+            for file in self.files
+            for number, line in enumerate(Path(file).read_bytes().splitlines(), 1)
+            if re.match(rb"\s*#\s*(el)?if.*\b__IPU__\b", line)
+        ]
 
     def rewritten(
         self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool, marks_branches: bool
@@ -119,14 +130,14 @@ def _our_types_in(diagnostics: str) -> set[str]:
     return {match[1] for match in declared if match}
 
 
-def ipu_branches(files: Collection[str]) -> list[str]:
-    """Where the files test `__IPU__`."""
-    return [
-        f"{Path(file).name}:{number}"
-        for file in files
-        for number, line in enumerate(Path(file).read_bytes().splitlines(), 1)
-        if re.match(rb"\s*#\s*(el)?if.*\b__IPU__\b", line)
-    ]
+def class_lines(source: Source, vertices: Collection[str]) -> Iterator[tuple[str, str, int, int]]:
+    """Each definition of one of these classes: its name, its file, and its first and last lines."""
+    tokens, position = tokens_of(source.text, source.files, by_clang=False), 0
+    while position < len(tokens):
+        name, end = _class_at(tokens, position, vertices)
+        if name:
+            yield name, tokens[position].file, tokens[position].line, tokens[min(end, len(tokens)) - 1].line
+        position = end
 
 
 def constraints_in(text: str) -> dict[str, list[tuple[str, str]]]:

@@ -1,13 +1,15 @@
 """Judges the values that a launch has left, by whatever its variant expects."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from vertex_tests.judge import oracle, portable, printouts
+from vertex_tests.judge import printouts
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.launcher import Launcher
-from vertex_tests.numerics.verdict import Verdict, number
+from vertex_tests.judge.values import oracle, portable
+from vertex_tests.numerics.verdict import Verdict, element, number
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
@@ -17,6 +19,8 @@ from vertices.machine.launch import Request, Result, Stopped
 from vertices.model.call import Call, scope_of
 from vertices.model.formats import Array
 from vertices.text import TurnedOff
+
+NEAR = 2  # ULPs outside the bound, which a kernel that is meant to be approximate may be
 
 
 @dataclass
@@ -68,10 +72,11 @@ class Values:
             if len(wrong):
                 text = (
                     "is "
-                    + f"{number(actual[wrong[0]])}; " * (not verdict.names_the_value)
+                    + f"{element(actual, wrong[0])}; " * (not verdict.names_the_value)
                     + verdict.explain(int(wrong[0]))
                 )
-                self.evidence.add_elements("mismatch", name, wrong, text)
+                cure = ("ulps", math.ceil(self.settings.ulps + verdict.excess)) if verdict.excess <= NEAR else None
+                self.evidence.add_elements("mismatch", name, wrong, text, cure=cure)
             elif verdict.bias and name not in masks and not self.evidence.findings:
                 outcome.measures["tested_for_bias"] = verdict.bias.elements
                 if verdict.bias.complaint:

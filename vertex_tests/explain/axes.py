@@ -1,0 +1,118 @@
+"""The ways in which a case can be varied: each dimension, row and scalar is an axis with its legal values in order."""
+
+import bisect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vertex_tests.generate import scalars
+from vertex_tests.generate.crossing import with_value
+from vertex_tests.generate.inputs import as_stored
+from vertex_tests.generate.matrix import resized
+from vertex_tests.spec.cases import VertexCase
+from vertices.errors import UsageError
+from vertices.model.call import Size
+from vertices.model.formats import Format
+
+Point = dict[str, Any]  # a case, by the names that `requires` takes
+
+
+class Axis(NamedTuple):
+    name: str  # of what it changes in a point
+    legal: Any  # a sequence
+    value: Any  # in the case that it was made for
+    put: Callable[[Any], VertexCase | None]  # that case with another value, if its family allows that
+
+    @property
+    def index(self) -> int:  # type: ignore[override]
+        return min(bisect.bisect_left(self.legal, self.value), len(self.legal) - 1)
+
+    def at(self, index: int) -> VertexCase | None:
+        return self.put(self.legal[index]) if 0 <= index < len(self.legal) else None
+
+
+def point_of(case: VertexCase) -> Point:
+    signature = case.variant.signature
+    point: Point = {name: _stored(case, name) for name in signature.scalars if name in case.values}
+    return point | signature.named(case.size) | ({"rows": signature.rows_of(case.size)} if signature.has_rows else {})
+
+
+def with_size(case: VertexCase, size: Size) -> VertexCase | None:
+    try:
+        return resized(case, size)
+    except UsageError:
+        return None
+
+
+def of_size(case: VertexCase) -> list[Axis]:
+    signature, size = case.variant.signature, case.size
+
+    def along(name: str, position: int, legal: Sequence[int]) -> Axis:
+        return Axis(name, legal, size[position], lambda value: with_size(case, with_value(size, position, value)))
+
+    names = signature.beside_rows if signature.has_rows else list(signature.dimensions)
+    axes = [
+        along(name, at, signature.dimensions[name])
+        for at, name in enumerate(names)
+        if name not in signature.drawn_dimensions
+    ]
+    if not signature.has_rows:
+        return axes
+    beside, rows = size[: len(names)], signature.rows_of(size)
+    counts = signature.dimensions["n"][not signature.dimensions["n"][0] :]
+    axes.append(
+        Axis("n", counts, len(rows), lambda count: with_size(case, beside + (rows + rows[-1:] * count)[:count]))
+    )
+    if len(rows) > 4:
+
+        def longest(length: int) -> VertexCase | None:
+            return with_size(case, beside + tuple(length if each == max(rows) else min(each, length) for each in rows))
+
+        axes.append(Axis("rows", signature.row_lengths, max(rows), longest))
+    ends = range(len(rows)) if len(rows) <= 4 else (0, len(rows) - 1)
+    return [*axes, *(along("rows", len(names) + row, signature.row_lengths) for row in ends)]
+
+
+def of_scalar(case: VertexCase, name: str) -> Axis:
+    field = case.variant.signature.fields[name]
+    legal: Any
+    if field.values is not None:
+        scope = scalars.scope_of_scalars(case.variant.signature, case.size, case.values)
+        legal = sorted(as_stored(each, field).item() for each in scalars.values_of(name, scope))
+    elif field.format.is_float:
+        legal = _Floats(field.format)
+    else:
+        legal = range(max(int(field.format.lowest), -(2**61)), min(int(field.format.largest), 2**61) + 1)
+    return Axis(name, legal, _stored(case, name), partial(with_scalar, case, name))
+
+
+def with_scalar(case: VertexCase, name: str, value: Any) -> VertexCase | None:
+    signature = case.variant.signature
+    field, scope = signature.fields[name], scalars.scope_of_scalars(signature, case.size, case.values)
+    is_open = value != value and field.domain is None
+    if field.values is None and not (is_open or scalars.is_legal(name, value, scope)):
+        return None
+    return replace(case, values=scalars.in_domain(signature, case.size, {**case.values, name: value}))
+
+
+def _stored(case: VertexCase, name: str) -> Any:
+    field = case.variant.signature.fields[name]
+    value = as_stored(case.values[name], field).reshape(-1)[0]
+    return float(value) if field.format.is_float else int(value)
+
+
+class _Floats:
+    """All the finite numbers of a format, in ascending order."""
+
+    def __init__(self, format: Format) -> None:
+        self._format, self._most = format, int(np.array(format.largest, format.dtype).view(format.bits))
+
+    def __len__(self) -> int:
+        return 2 * self._most + 1
+
+    def __getitem__(self, index: int) -> float:
+        magnitude = float(np.array(abs(index - self._most), self._format.bits).view(self._format.dtype))
+        return magnitude if index >= self._most else -magnitude

@@ -1,0 +1,1 @@
+"""Judges the values that a launch has left."""

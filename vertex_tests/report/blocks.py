@@ -1,0 +1,79 @@
+"""A block: the cases of a variant that first go wrong at one line. It is what a report shows of a failure."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.jobs import Case
+from vertices.text import printable
+
+MOST_KEPT = 100_000  # cases
+
+
+@dataclass(frozen=True)
+class Explanation:
+    when: str | None = None  # a Python expression that holds in every case
+    rows: Sequence[tuple[str, str]] = ()  # for the reader: a label and a text
+
+
+@dataclass
+class Block:
+    name: str  # its line, or what stands for one
+    least: Case
+    outcome: Outcome  # of that
+    count: int = 0
+    cases: list[Case] = field(default_factory=list)
+    kinds: dict[str, None] = field(default_factory=dict)
+    sources: Counter[str] = field(default_factory=Counter)  # where an access is missing, its neighbours have many
+    cures: dict[str, int] | None = field(default_factory=dict)  # settings that may allow all of its findings
+    explanation: Explanation = Explanation()
+
+    def add(self, case: Case, outcome: Outcome) -> None:
+        self.count += 1
+        self.cases += [case] * (self.count <= MOST_KEPT)
+        if case.weight < self.least.weight:
+            self.least, self.outcome = case, outcome
+        self.kinds |= dict.fromkeys(finding.kind for finding in outcome.findings)
+        self.sources.update(finding.source for finding in self._first(outcome) if finding.source)
+        for finding in outcome.findings:
+            if not finding.cure or self.cures is None:
+                self.cures = None
+            else:
+                setting, value = finding.cure
+                self.cures[setting] = max(value, self.cures.get(setting, 0))
+
+    def entry(self, replay: str) -> dict[str, Any]:
+        """For the JSON report."""
+        (first,) = self._first(self.outcome)
+        return {
+            "vertex": self.least.vertex,
+            "kinds": list(self.kinds),
+            "field": first.field,
+            "source": first.source or next(iter(self.sources), None),
+            "cases": self.count,
+            "when": self.explanation.when,
+            "replay": replay,
+        }
+
+    def described(self, replay: str) -> str:
+        heading = " ".join(word if len(word) < 60 else f"{word[:50]}…" for word in self.least.description.split())
+        rows = [(finding.kind, finding.message) for finding in self.outcome.findings]
+        rows += [("inputs", self.outcome.inputs)] * bool(self.outcome.inputs)
+        rows += [*self.explanation.rows, ("replay", replay)]
+        width = max(len(label) for label, _ in rows) + 2
+        lines = [f"FAILED {self.least.vertex}  {heading}"]
+        lines += [f"  {label:<{width}}" + textwrap.indent(text, " " * (width + 2)).lstrip() for label, text in rows]
+        if self.count > 1:
+            more = (
+                "1 more case of this variant fails"
+                if self.count == 2
+                else f"{self.count - 1} more cases of this variant fail"
+            )
+            lines.append(f"  and {more} the same way; this is the smallest")
+        return printable("\n".join(lines))
+
+    def _first(self, outcome: Outcome) -> list[Finding]:
+        return [finding for finding in outcome.findings if finding.block == self.name][:1]
