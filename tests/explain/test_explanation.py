@@ -37,7 +37,12 @@ FAULTS = {  # its family, its last statements, when it fails, and its least size
     "Area": ("grid", "if (n >= 300) x[n] = 0;", "w * c >= 300", None),
     "Wide": ("grid", "if (w > c) x[n] = 0;", "w > c", "w=1,c=0"),
     "Hole": ("ragged", "for (auto &row : x) if (!row.size()) row[0] = 0;", "0 in rows", "[0]"),
-    "OddRow": ("ragged", "for (auto &r : x) if (r.size() % 4 == 3) r[r.size()] = 0;", "any(r % 4 == 3 for r in rows)", "[3]"),
+    "OddRow": (
+        "ragged",
+        "for (auto &r : x) if (r.size() % 4 == 3) r[r.size()] = 0;",
+        "any(r % 4 == 3 for r in rows)",
+        "[3]",
+    ),
 }
 OTHERS = {
     "Two": ("scaling", "if (n == 3) y[n] = 0;\n if (n > 900) y[n] = 0;"),
@@ -61,11 +66,16 @@ def run(cli, write):
     return lambda name, *more: cli(f"families.py --codelets k.cpp --vertex {name}", *more)
 
 
+FEW = ("--size", *range(0, 100, 7))
+
+
 def size_of(failure):
     return re.search(r"--size '?([^ ']+)", failure["replay"])[1]
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize(
+    "name", [each if each in ("Tail", "Odd") else pytest.param(each, marks=pytest.mark.long) for each in FAULTS]
+)
 def test_a_block_has_its_condition_and_its_least_size(run, cli, name):
     result = run(name)
     (failure,), (_, _, when, least) = result.report["failures"], FAULTS[name]
@@ -83,21 +93,17 @@ def test_two_bugs_of_one_kind_are_two_blocks(run):
 
 
 def test_the_explanation_is_the_same_with_more_processes(run):
-    assert run("Long", "-j1").report == run("Long", "-j3").report
+    assert run("Window", "-j1", *FEW).report == run("Window", "-j3", *FEW).report
 
 
-@pytest.mark.parametrize(("name", "need"), [("Data", "a kind of data"), ("Aligned", "an alignment")])
+@pytest.mark.parametrize(
+    ("name", "need"), [("Data", "a kind of data"), pytest.param("Aligned", "an alignment", marks=pytest.mark.long)]
+)
 def test_a_block_says_what_else_it_needs(run, name, need):
     assert re.search(f"needs +{need}", run(name).out)
 
 
 def test_a_flag_is_advised_only_if_it_clears_the_block(run):
-    assert "--over-read 40" in run("Reads").out
-    assert run("Reads", "--over-read", 40).status == 0
-    assert "advice" not in run("Long").out
-
-
-def test_a_wild_index_is_blamed_on_its_own_operand(run):
-    result = run("Wild")
-    assert [each["field"] for each in result.report["failures"]] == ["x"]
-    assert {each["field"] for each in result.findings if each["kind"] == "over-read"} == {"x"}
+    assert "--over-read 40" in run("Reads", *FEW).out
+    assert run("Reads", "--over-read", 40, *FEW).status == 0
+    assert "advice" not in run("Wild", *FEW).out

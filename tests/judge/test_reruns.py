@@ -58,7 +58,10 @@ def run(cli, write):
         ("py", "y[0] = y[0] * 0 + x[0]", "x", True),
         ("cpp", "shared[0] = 7; y[0] = x[0];", "x", False),
         ("cpp", "shared[0] = w; y[0] = x[0];", "x", True),
+        ("cpp", "shared[0] = 0; shared[0] += x[0]; y[0] = shared[0]; shared[0] = 0;", "x", True),
         ("cpp", "y[0] += 1;", "y + 6", True),
+        ("S", "st32 $m0, $m1, 0; ld32 $mzero, $m1, 0; st32 $m0, $m1, 0", "x", False),
+        ("S", "st32 $m0, $m1, 0; ld32 $m3, $m1, 0; st32 $m3, $m1, 0", "x", True),
         ("S", "st32 $m0, $m5, 0; st32 $m0, $m1, 0", "x", False),
         ("S", "cmpeq $m2, $m2, 2; add $m0, $m0, $m2; st32 $m0, $m1, 0", "x", True),
         ("S", "ld32 $m3, $m1, 0; add $m3, $m3, 1; st32 $m3, $m1, 0", "y + 1", True),  # in step, all store the same
@@ -72,6 +75,12 @@ def test_workers_may_all_store_the_same_value(language, code, y, races, run):
 
 def test_the_same_value_in_a_part_of_a_word_is_a_race(run):
     assert run("py", "y[0] = 1; y[1] = 1", "[1, 1]", type="short", length=2).kinds == {"race"}
+
+
+def test_lock_step_does_not_excuse_parts_of_a_word(run):
+    given = {"type": "short", "length": 6}
+    assert "lockstep=True" not in run("py", "y[w] = 1", "[1] * 6", **given).out
+    assert run("py", "y[w] = 1", "[1] * 6", "lockstep=True", **given).kinds == {"race"}
 
 
 # Each worker adds what its neighbour has stored just before.

@@ -38,7 +38,9 @@ class Condition:
     def exclusion(self) -> str:
         names = dict.fromkeys(clauses.spelled(name) for clause in self.clauses for name in clause.names)
         opposite = self.clauses[0].opposite if len(self.clauses) == 1 else ""
-        return f"requires=lambda {', '.join(names)}: {opposite or f'not ({self.text})'}"
+        is_a_call = len(self.clauses) == 1 and self.text.startswith("any(")
+        opposite = opposite or (f"not {self.text}" if is_a_call else f"not ({self.text})")
+        return f"requires=lambda {', '.join(names)}: {opposite.replace('% 2 != 1', '% 2 == 0')}"
 
 
 class Search:

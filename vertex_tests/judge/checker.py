@@ -79,7 +79,10 @@ class Checker:
                 self._check_leftovers(leaves_traces)
         outcome.unchecked += self._reruns.unchecked + result.unchecked
         if self.launcher.lockstep:
-            outcome.unchecked += (f"races in {self.trial.call.signature.vertex} that change no value in lock step",)
+            turns = "" if result.bundles else ", whose turns go by access here and by instruction on a device"
+            outcome.unchecked += (
+                f"races in {self.trial.call.signature.vertex} that change no value in lock step{turns}",
+            )
         outcome.findings = list(map(self.evidence.located, outcome.findings))
         if outcome.findings and tells_history and isinstance(kernel, HasHistory):
             outcome.findings = [self._with_history(kernel, *each) for each in enumerate(outcome.findings)]
@@ -101,6 +104,8 @@ class Checker:
         suspects, self._reads_past, unwritten, shared = passed or sanitizer.check(evidence, self._may_race)
         if (result.viewed or kernel.traits.unlogged_stores) and not result.error:
             sanitizer.check_memory(evidence)
+        if self.launcher.lockstep and tile.device.simulator and not result.error:
+            sanitizer.check_parts_of_words(evidence)
         self._reruns = reruns = Reruns(self.launcher, self.trial.order, evidence, unwritten)
         for stores in shared:
             reruns.check_shared(stores)

@@ -28,7 +28,7 @@ class Evidence:
 
     @cached_property
     def footprint(self) -> Footprint:
-        return Footprint(self.tile, self.result.log)
+        return Footprint(self.tile, self.result.log, self.result.dropping)
 
     def forget(self) -> None:
         self.findings.clear()

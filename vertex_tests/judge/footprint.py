@@ -1,6 +1,6 @@
 """The log folded into bit masks: for each byte of the outputs, which workers loaded and stored it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,14 +14,14 @@ from vertices.model.hardware import TILE_BYTES, WORD_BYTES
 
 
 class Footprint:
-    def __init__(self, tile: Tile, log: Log, records: range | None = None) -> None:
-        self.tile, self.log, self._records = tile, log, records or range(len(log))
+    def __init__(self, tile: Tile, log: Log, dropping: Collection[int], records: range | None = None) -> None:
+        self.tile, self.log, self._dropping, self._records = tile, log, dropping, records or range(len(log))
 
     def phases(self) -> list["Footprint"]:
         """One for each stretch of the launch in which threads run at once."""
         starts = self.log.phases
         edges = pairwise(sorted({0, *starts, len(self.log)}))
-        return [Footprint(self.tile, self.log, range(*ends)) for ends in edges] if starts else [self]
+        return [Footprint(self.tile, self.log, self._dropping, range(*ends)) for ends in edges] if starts else [self]
 
     @cached_property
     def stored(self) -> Array:
@@ -67,7 +67,7 @@ class Footprint:
                 repeats[at] |= (storers[at] & thread != 0) | is_repeated
                 updates[at] |= access.width < unit or access.low % unit != 0
                 storers[at] |= thread
-            else:
+            elif access.site not in self._dropping:
                 reloads[at] |= storers[at] & thread
                 updates[at] |= ~storers[at] & thread & self.stored[units[at]] != 0
         return (updates != 0) | ((repeats != 0) & (reloads != 0))

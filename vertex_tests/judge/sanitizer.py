@@ -149,6 +149,16 @@ def _check_store_races(evidence: Evidence, footprint: Footprint) -> Iterator[Sha
             yield SharedStores(footprint, units, unit)
 
 
+def check_parts_of_words(evidence: Evidence) -> None:
+    """For workers in lock step. Taking turns does not help here: such a store loads its word a turn earlier."""
+    footprint = evidence.footprint
+    for _, (low, high) in evidence.tile.output_extents():
+        words = footprint.shared(low, high, WORD_BYTES)
+        storers = footprint.stored[words[:, None] + np.arange(WORD_BYTES)]
+        if len(divided := words[(storers != storers[:, :1]).any(axis=1)]):
+            store_race(evidence, SharedStores(footprint, divided, WORD_BYTES), int(divided[0]))
+
+
 def _limits(region: Region, store: bool, over_read: int) -> tuple[int, int]:
     """How far outside its operand an access may go on a simulator."""
     first, last = region.start - region.start % WORD_BYTES, region.end + -region.end % WORD_BYTES

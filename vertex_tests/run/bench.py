@@ -191,7 +191,8 @@ def _as_in_a_replay(outcome: Outcome, checker: Checker) -> tuple[Outcome, Checke
 
 def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
     races = [position for position, finding in enumerate(outcome.findings) if finding.kind == "race"]
-    if not races or checker.trial.call.elements > SMALL or checker.settings.ignore_data:
+    has_values = checker.trial.variant.expects_values and not checker.settings.ignore_data
+    if not (races and has_values) or checker.trial.call.elements > SMALL:
         return
     trial, launcher = (
         replace(checker.trial, order=sorted(checker.trial.order)),

@@ -70,6 +70,10 @@ class Variant:
         return [*self.signature.notes, *[idle] * bool(is_idle)]
 
     @property
+    def expects_values(self) -> bool:
+        return bool(self.formula or self.reference or self.accept or self.is_held_to_portable)
+
+    @property
     def name(self) -> str:
         return self.signature.name
 

@@ -21,6 +21,10 @@ from vertices.model.hardware import TILE_BYTES
 _WIDTHS = {".byte": 1, ".short": 2, ".hword": 2, ".2byte": 2, ".int": 4, ".long": 4, ".word": 4, ".4byte": 4}
 _WIDTHS |= {".quad": 8, ".8byte": 8}
 _IGNORED = (".type", ".size", ".extern", ".file", ".loc", ".ident", ".hidden", ".local", ".protected", ".warning")
+_ALLOWANCES = (
+    ".allow_optimizations",
+    *(f".allow_invalid_{each}" for each in ("bundles", "execution_mode", "operands", "repeat")),
+)
 _IGNORED_PREFIXES = (".cfi_", ".addrsig")
 
 
@@ -94,7 +98,7 @@ class _Assembly:
             self._directives[word](split_at_commas(rest))
         elif word in (".worker", ".supervisor"):
             self._mode = word[1:]
-        elif word.startswith(".allow_"):
+        elif word in _ALLOWANCES:
             self._allowed.add(word)
         elif word in (".error", ".err"):
             raise Refusal(f".error {rest}")

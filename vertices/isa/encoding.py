@@ -53,6 +53,13 @@ class Decoded(NamedTuple):
                     numbers += range(operand.number, operand.number + operand.count)
         return numbers
 
+    @property
+    def drops_its_load(self) -> bool:
+        targets = (each for kind, each in zip(self.form.operands, self.operands, strict=True) if kind[0] in "MA")
+        return self.form.mnemonic.startswith("ld") and all(
+            isinstance(each, Register) and each.number in READ_ONLY for each in targets
+        )
+
 
 def is_lacking(form: Form, operands: Sequence[object]) -> bool:
     if "csr" in form.operands:

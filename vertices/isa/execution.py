@@ -9,7 +9,7 @@ import numpy as np
 from vertices.errors import Lacking
 from vertices.isa import faults, native
 from vertices.isa.encoding import LACKING
-from vertices.isa.image import SCRATCH_BYTES, SUPERVISOR, Below, Image, Site
+from vertices.isa.image import FIRST_SITE, SCRATCH_BYTES, SUPERVISOR, Below, Image, Site
 from vertices.isa.native import UNSET_CAUSES, Cause, Event, Launch, Step
 from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
 from vertices.machine.arena import NativeLog, address_of, arena
@@ -20,8 +20,6 @@ from vertices.machine.tile import Tile
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
 
-# In the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe.
-FIRST_SITE = 2**20
 BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
 _PASSING = (Cause.REPORTED_FAILURE, Cause.SHARED_WORD, Cause.OVERWRITTEN)
 
@@ -77,6 +75,7 @@ class Execution:
         log = Log(tile.numbered)
         if self._log and self._request.is_logged and not isinstance(error, Endless):
             log = arena().close_log(tile, self._log, native.library().isa_finish, launch.phases[: launch.phase_count])
+            more["dropping"] = self.image.dropping
         if launch.unset_count:
             more["unset_reads"] = list(map(self._unset_read, launch.unset_reads[: launch.unset_count]))
         for event in self.events if launch.fault_count else ():

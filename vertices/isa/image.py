@@ -18,6 +18,8 @@ from vertices.model.hardware import OVER_READ, WORKERS
 
 STACK_BYTES, SCRATCH_BYTES = 2048, 512  # for each thread. The device's are not public.
 SUPERVISOR = WORKERS  # its number among the threads
+# In the log, an instruction's site is twice the number of its word above this, plus 1 for the aux pipe.
+FIRST_SITE = 2**20
 _GUARD_BYTES = 64
 _CONDITIONAL = ("brz", "brnz", "brneg", "brpos", "brnzdec")
 
@@ -59,6 +61,7 @@ class Image:
     def __init__(self, size: int, declared_stack: int) -> None:
         self.words = -(-size // 4)
         self.sites: dict[int, Site] = {}  # by the number of the word
+        self.dropping: set[int] = set()  # the sites whose loads only move a pointer on
         self.cursor_count = 0
         self.has_variables = False
         self.ways = array("B", bytes(self.words))  # as in `launch.hpp`, over many launches
@@ -91,6 +94,8 @@ class Image:
         reads, writes = ([number for each in bundle for number in each.registers(written=way)] for way in (False, True))
         site = site._replace(reads=reads, writes=writes, bundle=bundle, first_cursor=self.cursor_count)
         self._put(offset, encoding.encoded(bundle, self.cursor_count), site)
+        if bundle[0].drops_its_load:
+            self.dropping.add(FIRST_SITE + offset // 2)
         self.cursor_count += encoding.MOST_ACCESSES * encoding.accesses_memory(bundle[0].form)
 
     @contextmanager

@@ -95,6 +95,7 @@ class Result(NamedTuple):
     first_invalid: Fault | None = None
     unset_reads: Sequence[UnsetRead] = ()
     unchecked: tuple[str, ...] = ()  # what a verdict on it leaves open
+    dropping: Collection[int] = ()  # the sites whose loads go to no register
     viewed: Collection[str] = ()  # fields handed to code whose accesses cannot be logged
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued
     states: Mapping[str, Any] = MappingProxyType({})

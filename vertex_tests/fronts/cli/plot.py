@@ -23,6 +23,7 @@ from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase, spelled
 from vertex_tests.spec.request import Choice, Request
 from vertices.errors import UsageError
+from vertices.model.fields import Operand
 
 SAMPLES = 4000
 
@@ -37,8 +38,11 @@ def check_can_draw(path: str) -> None:
 def draw(request: Request, session: Session, name: str, path: str) -> str:
     """Returns a line that says what was drawn."""
     variant = (registry.built_in_variants() | request.inventory.variants).get(name)
-    if not variant or not next(iter(variant.signature.results.values())).format.is_float:
+    first = variant and next(iter(variant.signature.results.values()))
+    if not (variant and isinstance(first, Operand) and first.format.is_float):
         return f"no plot: {name} has no floating-point output of one vertex; select another with --vertex"
+    if not (variant.formula or variant.reference):
+        return f"no plot: {name} has no formula and no reference function"
     choices = (family.choose(request) for family in registry.families(request, request.given.only) if name in family)
     signature, flags = variant.signature, fixed_values(request, next(choices, Choice()), variant)
     given = {field: values[:1] for field, values in flags.items() if field in signature.scalars}
@@ -68,7 +72,7 @@ def _errors(case: VertexCase, bench: Bench) -> dict[str, Any]:
     _, outputs = bench.check(bench.stage(case.variant, call, case.placement, case.order))
     if not outputs:
         return {}
-    name, operand = next(iter(call.signature.outputs.items()))
+    name, operand = next(iter(call.signature.results.items()))
     format = operand.format
     with np.errstate(all="ignore"):
         term = as_term(expectation.expected(case.variant, call, stochastic=stochastic)[name])

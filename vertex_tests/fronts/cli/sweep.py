@@ -31,7 +31,8 @@ def main(given: Given) -> int:
         whole = replace(whole, items=[part for part in whole.items if not flags.part or part.index in flags.part])
         if not whole.items:
             raise UsageError(
-                "nothing is selected: a sweep takes elementwise variants whose inputs come to 32 bits at most"
+                "nothing is selected: a sweep takes elementwise variants whose inputs come to 32 bits at most, "
+                "and that have no `requires` and no Scratch"
             )
         parts, crashed, extras = this_shard(request, whole), set[str](), dict[str, Any]()
 

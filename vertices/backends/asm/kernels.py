@@ -9,7 +9,7 @@ from vertices.backends.cpp.runtime import Runtime, Status
 from vertices.backends.protocol import HasCoverage, HasHistory, HasMutants, Kernel, Mutant, Traits
 from vertices.isa import execution
 from vertices.isa.execution import Execution
-from vertices.isa.image import Image
+from vertices.isa.image import FIRST_SITE, Image
 from vertices.isa.mutations import mutations
 from vertices.isa.native import Cause
 from vertices.machine.arena import arena
@@ -68,7 +68,7 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
         return ways
 
     def _locate(self, site: int) -> str:
-        if site < execution.FIRST_SITE and self.runtime:
+        if site < FIRST_SITE and self.runtime:
             return self.runtime.source_line(site)
         return execution.locate(self.image, site)
 

@@ -14,6 +14,7 @@ from vertices.backends.cpp.runtime import Runtime, Status
 from vertices.backends.protocol import HasCoverage, HasFastForm, Traits
 from vertices.errors import Lacking
 from vertices.isa import execution, native
+from vertices.isa.image import FIRST_SITE
 from vertices.machine.arena import arena
 from vertices.machine.coverage import Coverage
 from vertices.machine.launch import Endless, Request, Result, turns
@@ -69,7 +70,7 @@ class CppKernel(HasCoverage, HasFastForm):
         return self.optimised()
 
     def _locate(self, site: int) -> str:
-        if self.called and site >= execution.FIRST_SITE:
+        if self.called and site >= FIRST_SITE:
             return execution.locate(self.called.linked.image, site)
         return self.runtime.source_line(site)
 

@@ -13,6 +13,7 @@ namespace runtime {
 struct StateStore {
   const void *address;
   long worker, launch;
+  bool isShared;
 };
 
 inline StateStore stateStores[1 << 12];
@@ -39,12 +40,14 @@ inline void noteStateStore(const char *address, long bytes, void *frame) {
     return;
   compareSharedStore();
   StateStore &last = stateStores[reinterpret_cast<uintptr_t>(address) % std::size(stateStores)];
-  if (last.address == address && last.launch == launchCount && last.worker != worker) {
+  const bool isShared =
+      last.address == address && last.launch == launchCount && (last.isShared || last.worker != worker);
+  if (isShared) {
     sharedStore = {address, bytes, siteAbove(frame), worker, 0};
     for (long i = std::min(bytes, 8L); i--;) // `memcpy` would be logged
       sharedStore.before = sharedStore.before << 8 | uint8_t(address[i]);
   }
-  last = {address, worker, launchCount};
+  last = {address, worker, launchCount, isShared};
 }
 
 [[gnu::noinline]] inline void logSlowly(const void *pointer, long width, std::size_t count, bool store, void *frame) {
