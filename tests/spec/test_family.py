@@ -183,7 +183,7 @@ def test_a_family_file_runs_from_the_command_line_and_replays(cli, write):
     assert (result.status, result.kinds) == (1, {"unwritten"})
     again = cli(result.failed[0]["replay"])
     assert again.report["cases"] == result.failed[:1]
-    assert "size=8 " in cli("fuzz 'my family.py' --random-seed 1").failed[0]["id"]
+    assert "--size 8 " in cli("fuzz 'my family.py' --random-seed 1").report["failures"][0]["replay"]
 
 
 def test_a_factory_in_another_module_makes_families_that_run_and_replay(cli, write):

@@ -52,7 +52,10 @@ def corrected(launcher: Launcher, trial: Trial, first: Result) -> Result | None:
         return None
     sites = {each.site for each in strays}
     faults = [each for each in first.faults if each.site not in sites or each.kind == "bank-conflict"]
-    return first._replace(log=Log(tile.numbered, table.tobytes(), first.log.listed, first.log.phases), faults=faults)
+    log = Log(tile.numbered, table.tobytes(), first.log.listed, first.log.phases)
+    return first._replace(
+        log=log, faults=faults, unset_reads=[each for each in first.unset_reads if each.site not in sites]
+    )
 
 
 def _blamed(record: Record, owner: str | None, tile: Tile) -> Record:

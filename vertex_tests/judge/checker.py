@@ -41,7 +41,7 @@ class Checker:
         self.result = result = launcher.launch(Request(trial.order, counts_lines=settings.report))
         self._is_blamed = bool(blamed) or not kernel.traits.is_native
         if blamed:
-            self.result = result = result._replace(log=blamed.log, faults=blamed.faults)
+            self.result = result = result._replace(log=blamed.log, faults=blamed.faults, unset_reads=blamed.unset_reads)
         self.evidence = Evidence(tile, result)
         with np.errstate(all="ignore"):
             self._check_launch()

@@ -41,7 +41,7 @@ def test_a_nan_is_kept_or_dropped_alike_everywhere():
 
 def test_half_an_ulp_admits_no_neighbour_of_a_power_of_two():
     (finding,) = check(variant(reference=lambda x: {"y": x}), computing(lambda x: np.nextafter(x, F(0))), x=[-1])
-    assert "(1.00 ULP off)" in finding.message and "--ulps" in finding.message
+    assert "(1.00 ULP off)" in finding.message and finding.cure == ("ulps", 1)
 
 
 def test_check_warns_of_a_check_that_was_turned_off():

@@ -89,8 +89,4 @@ work:
 2:
   cmpult $spare, $index, $count
   brnz   $spare, 1b
-#ifdef FAILING_EXIT
-  exitz  $count
-#else
   exitz  $mzero
-#endif

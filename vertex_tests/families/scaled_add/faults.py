@@ -450,7 +450,6 @@ CATALOGUE.built(
     STORE_TO_CODE=("input-written", "assembly keeps a variable among its instructions"),
     ROUND_AHEAD=("over-read", "assembly loads a whole round of 48 bytes ahead"),
     PADDING_LANE=("fp-exception", "a lane whose result is dropped holds padding"),
-    FAILING_EXIT=("crash", "the exit tests a register that is not zero"),
     UNBALANCED_STACK=("crash", "the supervisor returns with $sp moved"),
     CALLEE_SAVED_REGISTER=("crash", "the supervisor changes $m9, which its caller keeps"),
 )
