@@ -195,12 +195,12 @@ def test_state_in_assembly(write):
 def test_assembly_is_held_against_its_portable_cpp(cli, write, examples):
     line = f"{examples}/matvec.py --codelets {examples}/matvec.cpp"
     result = cli(line, examples / "matvec.S", "--compare-cycles")
-    assert result.status == 0 and "not small integers" in result.out, result.out + result.err
+    assert result.status == 0 and "the values of" not in result.out, result.out + result.err
     assert "its own reference" in cli(line, "--size", "h=2,w=2").out
     write("bad.S", (examples / "matvec.S").read_text().replace("$row, $pairs", "$row, 2"))
     failed = cli(line, "bad.S", "-x", "--save-failures", "kept").failed[0]
     assert "size=h=2,w=2 " in failed["id"] and cli(failed["replay"]).failed == [failed]
-    assert cli(f"replay kept --family {line} bad.S").kinds >= {"mismatch"}
+    assert cli(f"replay kept --family {line} bad.S").kinds >= {"over-read"}
     assert "size=h=2,w=2 " in cli(f"fuzz {line} bad.S --random-seed 1").failed[0]["id"]
     assert cli(line, "--size", "h=2,w=3").is_refused_with("w may be 0, 2, 4, …, 512, and not 3")
     assert cli(line, "--size", "5").is_refused_with("--size h=…,w=…")

@@ -192,8 +192,6 @@ def _filled_in(
     if fixed.original and variant.original:
         values |= variant.original.scalars(signature, rng)
     values |= zip(fixed.values, fixed_values, strict=True)
-    if partial.pattern == "plain" and variant.is_held_to_portable and not variant.tolerance:
-        partial = replace(partial, pattern="integers")  # no other data could be compared
     if not (chosen := _size_and_scalars(signature, partial, values, fixed, rng)):
         return None
 

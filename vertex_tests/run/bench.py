@@ -119,6 +119,10 @@ class Bench:
         tile = Tile(memory, trial.call, trial.addresses, device, self.settings.over_read)
         return Launcher(kernel, tile, self.watch, trial.variant.lockstep)
 
+    def twin_launcher(self, twin: Kernel, trial: Trial) -> Launcher:
+        """A reference rounds to the nearest."""
+        return self.launcher(twin, trial, device_named(self.settings.device_type))
+
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
         """The outcome, and the outputs if the kernel finished. A vertex with state gets several calls."""
         outcome = self.finish(checker := self.start(trial))
@@ -145,7 +149,7 @@ class Bench:
             self.launcher(kernel, trial),
             variant.is_held_to_portable and self._portable[variant.name](),
         )
-        portable = self.launcher(reference, trial, launcher.tile.device) if reference else None
+        portable = self.twin_launcher(reference, trial) if reference else None
         self.last_checker = checker = Checker(trial, launcher, self.settings, portable)
         if not checker.result.error:
             self.workload = self.workload.after(launcher.tile, checker.result, not kernel.traits.is_native)

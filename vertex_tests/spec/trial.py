@@ -9,6 +9,7 @@ import numpy as np
 from vertex_tests.spec import expectation
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
+from vertices.machine.launch import Result
 from vertices.machine.padding import poison
 from vertices.machine.placement import Addresses, Placement
 from vertices.model.call import Call
@@ -21,6 +22,7 @@ class Trial:
     addresses: Addresses
     order: Sequence[int]
     placement: Placement = field(default_factory=Placement)  # that gave the addresses
+    reference: Result | None = None  # of its twin, if that has run already
 
 
 def poisoned(call: Call) -> Call:

@@ -42,6 +42,7 @@ class Variant:
     reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within the tolerance
     accept: Callable[..., Any] | None = None  # where many answers are right
     is_held_to_portable: bool = False  # its class's plain C++ is the reference
+    uncompared: str = ""  # why that reference says nothing of its values
     tolerance: "Tolerance | None" = None  # as stated
     arithmetic: Arithmetic | None = None  # if intermediates may not be as narrow as the result
     paths: Sequence[Scalars] = ({},)  # scalars that pick a code path; each meets every tail

@@ -94,7 +94,7 @@ class Execution:
             counts, sites = self._counts.tolist(), self.image.sites.items()
             more["line_counts"] = [(at.source, at.text, counts[word]) for word, at in sites if not at.is_padding]
         seen = (launch.last_thread, locate, launch.invalid_operations, launch.path, launch.issued[:])
-        return Result(tile.outputs(), log, error, *seen, **more)
+        return Result(tile.outputs(), log, error, *seen, is_random=bool(launch.is_random), **more)
 
     def _unset_read(self, event: Event) -> UnsetRead:
         what = faults.unset_thing(event, self.image)

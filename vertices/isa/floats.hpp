@@ -136,13 +136,18 @@ template <class T, int N> void sufromui(Thread &t, const Op &op) {
   t.result = T::pack(t, x);
 }
 
-inline void urand(Thread &t, const Op &) { t.result = randomBits(t); }
+inline Pair drawn(Thread &t) {
+  launch->isRandom = true;
+  return randomBits(t);
+}
+
+inline void urand(Thread &t, const Op &) { t.result = drawn(t); }
 
 // Near enough to Gaussian: the sum of twelve uniform numbers.
 template <class T> void grand(Thread &t, const Op &) {
   Lanes<2> x = {};
   for (float &lane : x) {
-    Pair bits = randomBits(t);
+    Pair bits = drawn(t);
     for (int i = 0; i < 12; ++i, bits >>= 5)
       lane += (bits % 32 - 15.5f) / 32;
   }
@@ -150,7 +155,7 @@ template <class T> void grand(Thread &t, const Op &) {
 }
 
 template <class T, int N> void rmask(Thread &t, const Op &op) {
-  const Pair bits = randomBits(t), lane = (Pair(1) << T::bits) - 1;
+  const Pair bits = drawn(t), lane = (Pair(1) << T::bits) - 1;
   t.result = t.pair(op, 1);
   for (int i = 0; i < N; ++i)
     if (uint16_t(bits >> 16 * i) >= (t.word(op, 2) & 0x1FFFF))

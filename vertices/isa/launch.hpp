@@ -44,7 +44,7 @@ struct Launch : tile::Launch {
   Step *steps;  // a ring of the latest steps, if wanted
   long mostSteps;
 
-  long stepCount, invalidOperations;
+  long stepCount, invalidOperations, isRandom;
   long lastThread, issued[threads];
   long faultCount, unsetCount, phaseCount;
   Event faults[24], unsetReads[40];

@@ -39,7 +39,7 @@ class Launch(NativeLaunch):
         *numbers("thread_bytes most_issues seed stop_at_cause ways"),
         *numbers("supervisor_leads logs_everything entry is_supervised worker_count"),
         ("order", ctypes.c_char_p),
-        *numbers("external counts steps most_steps step_count invalid_operations last_thread"),
+        *numbers("external counts steps most_steps step_count invalid_operations is_random last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),
         *(("faults", Event * 24), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),

@@ -99,6 +99,8 @@ class Result(NamedTuple):
     viewed: Collection[str] = ()  # fields handed to code whose accesses cannot be logged
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued
     states: Mapping[str, Any] = MappingProxyType({})
+    is_out_of_range: bool = False  # C++ has overflowed, divided by zero, or cast or shifted further than it may
+    is_random: bool = False  # has drawn numbers from the device's generator
     leaves_traces: bool = False  # changed a static variable, or a member that is no State
     again: ctypes.Structure | None = None  # a `NativeLaunch`, if it can be repeated without Python
     left: bytes = b""  # for a call that follows: the members of C++, or the code and data of assembly
@@ -119,6 +121,8 @@ class Request(NamedTuple):
     lockstep: bool = False  # workers of C++ and Python take turns too, by access
     logs_everything: bool = False  # in assembly, its accesses of code, state and stacks too
     keeps_values: bool = False  # and its plain members too, because it was the same call
+    rounding: int = 0  # of C++: 1 for upwards, and −1 for downwards
+    most_steps: int = 0  # of C++, in accesses and in blocks of code, if it is to give up early
 
 
 def turns(tile: Tile, request: Request) -> Iterator[int]:

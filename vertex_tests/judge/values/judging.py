@@ -15,12 +15,16 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.errors import UsageError
-from vertices.machine.launch import Request, Result, Stopped
-from vertices.model.call import Call, scope_of
+from vertices.machine.launch import Request, Stopped
+from vertices.model.call import scope_of
 from vertices.model.formats import Array
 from vertices.text import TurnedOff
 
 NEAR = 2  # ULPs outside the bound, which a kernel that is meant to be approximate may be
+
+
+class NotCompared(TurnedOff):
+    """Says why a twin gives no verdict on values."""
 
 
 @dataclass
@@ -32,7 +36,11 @@ class Values:
 
     def judge(self, unwritten: dict[str, Array], outcome: Outcome) -> None:
         masks = expectation.masks(self.trial.call)
-        variant, call, results = self.trial.variant, self.trial.call, _results(self.trial.call, self.evidence.result)
+        variant, call, results = (
+            self.trial.variant,
+            self.trial.call,
+            portable.results_of(self.trial.call, self.evidence.result),
+        )
         if variant.is_held_to_portable:
             verdicts = self._against_the_portable(results, outcome)
         else:
@@ -83,39 +91,28 @@ class Values:
                     outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
 
     def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Verdict]:
-        variant, call = self.trial.variant, self.trial.call
-        if not self.portable:
-            outcome.unchecked += (
-                TurnedOff(
-                    f"the values of {variant.signature.vertex}: what ran is its portable C++, and so its own reference"
-                ),
-            )
+        trial, variant, call, tile = self.trial, self.trial.variant, self.trial.call, self.evidence.tile
+        why = variant.uncompared if self.portable else "what ran is its portable C++, and so its own reference"
+        if why or not self.portable or self.evidence.result.is_random:
+            why = why or "it draws random numbers"
+            outcome.unchecked += (NotCompared(f"the values of {variant.signature.vertex}: {why}"),)
             return {}
-        if not (variant.tolerance or portable.has_small_integers(call)):
-            outcome.unchecked += (portable.NOT_COMPARED,)
-            return {}
-        result = self.portable.launch(Request(self.trial.order, False))
+        result = trial.reference or self.portable.launch(Request(trial.order))
         if error := result.error:
-            why = "left the tile" if isinstance(error, Stopped) else error
+            cause = "left the tile" if isinstance(error, Stopped) else error
             raise UsageError(
-                f"{variant.name}: its reference, the portable C++, fails ({why}); test that with -U__IPU__"
+                f"{variant.name}: its reference, the portable C++, fails ({cause}); test that with -U__IPU__"
             )
+        if not (tolerance := variant.tolerance):
+            twin = portable.Twin(self.portable, trial, result, self.settings.ulps)
+            return {
+                name: oracle.by_member(
+                    call, name, actual, lambda path, *rest, name=name: twin.verdict((name, *path), *rest)
+                )
+                for name, actual in results.items()
+            }
         verdicts = {}
-        for name, theirs in _results(call, result).items():
-            if variant.tolerance:
-                near = expectation.near(
-                    call, name, variant.tolerance, "the portable C++", scope_of(call).shaped(name, theirs)
-                )
-                verdicts[name] = oracle.held_against(
-                    variant, call, name, near, results[name], self.evidence.tile.device, self.settings
-                )
-            else:
-                verdicts[name], leaves_some_out = portable.bit_for_bit(call, name, theirs, results[name])
-                outcome.unchecked += (portable.NOT_COMPARED,) * leaves_some_out
+        for name, theirs in portable.results_of(call, result).items():
+            near = expectation.near(call, name, tolerance, portable.SOURCE, scope_of(call).shaped(name, theirs))
+            verdicts[name] = oracle.held_against(variant, call, name, near, results[name], tile.device, self.settings)
         return verdicts
-
-
-def _results(call: Call, result: Result) -> dict[str, Array]:
-    states = call.signature.states.items()
-    outputs = {name: each for name, each in result.outputs.items() if name in call.signature.results}
-    return outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}

@@ -1,5 +1,6 @@
 """The three judges of an output's values: bound, exact and poplibs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -71,9 +72,18 @@ def held_against(
 
     if not isinstance(expected, dict):
         return verdict_on(expected, actual, call.signature.fields[name].format)
+    return by_member(call, name, actual, lambda path, member, format: verdict_on(expected[path], member, format))
+
+
+def by_member(
+    call: Call, name: str, actual: Array, judge: Callable[[tuple[str, ...], Array, Format], Verdict]
+) -> Verdict:
+    """One verdict on the bytes of structs, from one on each of their members."""
+    if getattr(call.signature.fields[name], "struct", None) is None:
+        return judge((), actual, call.signature.fields[name].format)
     found, unconstrained = dict[int, tuple[str, Array, Verdict, int]](), 0
     for path, member, format in structs.members(actual.view(call.signature.outputs[name].struct)):
-        verdict = verdict_on(expected[path], member.ravel(), format)
+        verdict = judge(path, member.ravel(), format)
         unconstrained += verdict.unconstrained
         places = np.unravel_index(verdict.wrong, member.shape) if len(verdict.wrong) else [verdict.wrong]
         offsets: Any = member.ctypes.data - actual.ctypes.data + sum(map(np.multiply, places, member.strides))

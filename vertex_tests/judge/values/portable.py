@@ -1,52 +1,206 @@
-"""`reference="portable"`: what the class's own plain C++ gives is what its other code must give."""
+"""Holds results against a twin: the plain C++ of their class. `docs/reference/bound.md` gives the reasons.
+
+The twin has no formula from which to derive a bound. So it is run again, in ways that shift its results about as far
+as another correct kernel's may lie from them.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics.verdict import Verdict, exactly
+from vertex_tests.generate import patterns
+from vertex_tests.judge.launcher import Launcher
+from vertex_tests.numerics import intervals
+from vertex_tests.numerics.verdict import Verdict, differ, exactly, number
 from vertex_tests.spec import expectation
+from vertex_tests.spec.trial import Trial
+from vertices.machine.launch import Request, Result
+from vertices.machine.tile import Tile
 from vertices.model import structs
-from vertices.model.call import Call, scope_of
-from vertices.model.formats import Array, Format
+from vertices.model.call import Call
+from vertices.model.formats import FLOAT, Array, Format
 
-LARGEST_SMALL_INTEGER = 16
+FACTOR, NUDGES = 4, 3
+SOURCE = "the portable C++"
 
-NOT_COMPARED = (
-    "values, where the data are not small integers or a sum outgrows its type: "
-    "give rtol, atol or ulps to compare those with the portable C++ too"
-)
+Path = tuple[str, ...]  # a field, and the member of its struct if it has one
+Numbers = dict[Path, Array]
 
 
-def has_small_integers(call: Call) -> bool:
-    """Integer inputs count as such whatever their size, unless a float is made of them."""
-    scope, fields = scope_of(call), call.signature.fields
-    numbers = [
-        (name, member, format)
-        for name, value in call.values.items()
-        for _, member, format in _members(np.asarray(scope.shaped(name, value)), call, name)
-    ]
-    makes_floats = any(format.is_float for name, _, format in numbers if name in call.signature.results)
-    for name, member, format in numbers:
-        is_data = format.is_float or (
-            makes_floats and format.size > 1 and name in call.signature.operands and not fields[name].domain
-        )
-        if is_data and getattr(fields[name], "reads", True):
-            wide = member.astype(np.float64)
-            if not np.all((abs(wide) <= LARGEST_SMALL_INTEGER) & (wide % 1 == 0)):
+def results_of(call: Call, result: Result) -> dict[str, Array]:
+    states = call.signature.states.items()
+    outputs = {name: each for name, each in result.outputs.items() if name in call.signature.results}
+    return outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}
+
+
+def members_of(call: Call, name: str, elements: Array) -> list[tuple[Path, Array, Format]]:
+    field = call.signature.fields[name]
+    if (struct := getattr(field, "struct", None)) is None:
+        return [((name,), elements, field.format)]
+    return list(structs.members(elements.view(struct), (name,)))
+
+
+class Twin:
+    """In one trial. It runs again only if some result differs."""
+
+    def __init__(self, launcher: Launcher, trial: Trial, first: Result, ulps: float) -> None:
+        self._launcher, self._trial, self._call, self._first, self._ulps = launcher, trial, trial.call, first, ulps
+        self._theirs = self._numbers(first)
+
+    def verdict(self, path: Path, ours: Array, format: Format) -> Verdict:
+        theirs = self._theirs[path]
+        exact = exactly(theirs, ours, format, f"{SOURCE} gives")
+        if not len(exact.wrong):
+            return replace(exact, unconstrained=int(np.isnan(theirs).sum()) if format.is_float else 0)
+        if format.is_float and self._is_a_move(path, format):
+            exact = replace(exact, wrong=exact.wrong[(theirs != ours)[exact.wrong]])
+        elif format.is_float:
+            return self._within_the_bound(path, ours, format)
+        is_open = self._swayed(path, self._is_nan, format) | (self._first.is_out_of_range and not format.is_float)
+        return replace(exact, wrong=exact.wrong[~is_open[exact.wrong]], unconstrained=int(is_open.sum()))
+
+    def _within_the_bound(self, path: Path, ours: Array, format: Format) -> Verdict:
+        theirs = self._theirs[path].astype(np.float64)
+        room = FACTOR * self._shift(path, format) + self._ulps * intervals.ulp(theirs, format)
+        room += FLOAT.smallest_normal * (format is FLOAT)  # the device may flush
+        is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._first.is_out_of_range
+        is_open |= self._swayed(path, self._is_extreme, format)
+        off = abs(ours.astype(np.float64) - theirs)
+        wrong = np.flatnonzero(~(off <= room) & ~is_open)
+
+        def explain(index: int) -> str:
+            return f"{SOURCE} gives {number(theirs[index])}, and rounding explains ±{room[index]:.3g} of a difference"
+
+        excess = np.max(((off - room) / intervals.ulp(theirs, format))[wrong], initial=0)
+        return Verdict(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
+
+    def _shift(self, path: Path, format: Format) -> Array:
+        """How far rounding can move each result. It is infinite where the twin cannot tell."""
+        theirs, magnitudes = self._theirs[path].astype(np.float64), self._on_magnitudes
+
+        def furthest(base: Array, *others: Numbers | None) -> Array:
+            return np.max([abs(each[path] - base) if each else 0 * base for each in others], axis=0)
+
+        rounded = furthest(theirs, *self._rounded)
+        shift = intervals.ulp(theirs, format) + rounded + furthest(theirs, *(each for _, each in self._nudged))
+        if not magnitudes:
+            return shift
+        # With no cancellation the partial sums are as large as in any order, and so are their roundings.
+        largest = np.nan_to_num(magnitudes[0][path].astype(np.float64), posinf=np.inf, neginf=np.inf)
+        worst = np.nan_to_num(furthest(largest, *magnitudes[1:]))
+        shift += np.where(abs(largest) < format.largest, intervals.ulp(largest, format) + worst, np.inf)
+        is_exact = (rounded == 0) & (worst == 0) & (theirs % 1 == 0) & np.isfinite(shift) & self._has_whole_inputs
+        return np.where(is_exact, np.minimum(shift, np.maximum(intervals.ulp(theirs, format), 0.25 / FACTOR)), shift)
+
+    def _is_a_move(self, path: Path, format: Format) -> bool:
+        """Whether every result is an input, its negative or a constant, on this data and on other."""
+        if any(each and differ(each[path], self._theirs[path], format).any() for each in self._rounded):
+            return False
+        for call, results in (self._fresh, self._nudged[0]):
+            if not results:
                 return False
-    return True
+            inputs = np.concatenate([[0], *(abs(each.astype(np.float64)).ravel() for each in self._inputs(call))])
+            is_new = ~np.isin(abs(results[path].astype(np.float64)), inputs) & ~np.isnan(results[path])
+            if np.any(is_new & (results[path] != self._theirs[path])):
+                return False
+        fresh = self._fresh[1]
+        return bool(fresh and np.any(fresh[path] != self._theirs[path]))
+
+    def _swayed(self, path: Path, is_odd: Callable[[Array, Format], Array], format: Format) -> Array:
+        """The results that depend on inputs which correct kernels treat in different ways."""
+
+        def replaced(value: float, elements: Array, format: Format, key: str) -> Array:
+            return np.where(is_odd(elements, format), np.array(value, format.dtype), elements)
+
+        theirs = self._theirs[path]
+        if not any(is_odd(each, format).any() for each, format in self._typed_inputs(self._call)):
+            return np.zeros(len(theirs), bool)
+        one, other = (self._run(self._varied(lambda *given, to=to: replaced(to, *given))) for to in (7.5, -6.5))
+        if not (one and other):
+            return np.ones(len(theirs), bool)
+        return differ(one[path], other[path], format) | (differ(one[path], theirs, format) & format.is_float)
+
+    def _is_nan(self, elements: Array, format: Format) -> Array:
+        return np.isnan(elements) | ((elements != 0) & (abs(elements) < FLOAT.smallest_normal))
+
+    def _is_extreme(self, elements: Array, format: Format) -> Array:
+        """Or so large or small that a reciprocal, or among three inputs a product, may leave the range."""
+        count, size = len(self._inputs(self._call)), abs(elements.astype(np.float64))
+        limit = math.inf if count < 2 else (0.25 / format.smallest_normal) ** (1 / min(count - 1, 2))
+        return self._is_nan(elements, format) | (size >= limit) | ((size != 0) & (size < 1 / limit))
+
+    @cached_property
+    def _rounded(self) -> list[Numbers | None]:
+        return [self._run(self._call, way) for way in (1, -1)]
+
+    @cached_property
+    def _nudged(self) -> list[tuple[Call, Numbers | None]]:
+        def nudged(round_: int, elements: Array, format: Format, key: str) -> Array:
+            steps = patterns.random_bits(f"{key} {round_}", elements.size, np.uint8).reshape(elements.shape) & 2
+            bits = elements.view(format.bits) + (steps ^ 2 * (round_ == 1) if elements.size == 1 else steps) - 1
+            can_move = (abs(elements) >= format.smallest_normal) & (abs(elements) < format.largest)
+            return np.where(can_move, bits.astype(format.bits).view(format.dtype), elements)
+
+        calls = [self._varied(lambda *given, at=at: nudged(at, *given)) for at in range(NUDGES)]
+        return [(call, self._run(call)) for call in calls]
+
+    @cached_property
+    def _fresh(self) -> tuple[Call, Numbers | None]:
+        def plain(elements: Array, format: Format, key: str) -> Array:
+            return patterns.generate("plain", format, elements.size, f"{key} afresh").reshape(elements.shape)
+
+        return (call := self._varied(plain)), self._run(call)
+
+    @cached_property
+    def _on_magnitudes(self) -> list[Numbers]:
+        call = self._varied(lambda elements, format, key: abs(elements))
+        runs = [self._run(call, way) for way in (0, 1, -1)]
+        return [each for each in runs if each] if all(runs) else []
+
+    @cached_property
+    def _has_whole_inputs(self) -> bool:
+        return all(np.all(each % 1 == 0) for each in self._inputs(self._call))
+
+    def _inputs(self, call: Call) -> list[Array]:
+        return [elements for elements, _ in self._typed_inputs(call)]
+
+    def _typed_inputs(self, call: Call) -> list[tuple[Array, Format]]:
+        members = (each for name, array in _readable(call).items() for each in members_of(call, name, array))
+        return [(elements, format) for _, elements, format in members if format.is_float]
+
+    def _varied(self, change: Callable[[Array, Format, str], Array]) -> Call:
+        """With every float input changed."""
+        call, values = self._call, dict[str, Any]()
+        for name, array in _readable(call).items():
+            for path, elements, format in members_of(call, name, array := array.copy()):
+                if format.is_float:
+                    elements[...] = change(elements, format, ".".join(path))
+            values[name] = array if name in call.signature.operands else array.item()
+        return replace(call, values={**call.values, **values})
+
+    def _run(self, call: Call, rounding: int = 0) -> Numbers | None:
+        tile = self._launcher.tile
+        launcher = self._launcher._replace(tile=Tile(tile.memory, call, tile.addresses, tile.device))
+        result = launcher.launch(Request(self._trial.order, rounding=rounding))
+        return None if result.error else self._numbers(result)
+
+    def _numbers(self, result: Result) -> Numbers:
+        results, masks = results_of(self._call, result), expectation.masks(self._call)
+        kept = {
+            name: np.where(masks[name], each, each.dtype.type(0)) if name in masks else each
+            for name, each in results.items()
+        }
+        return {path: each.ravel() for name in kept for path, each, _ in members_of(self._call, name, kept[name])}
 
 
-def bit_for_bit(call: Call, name: str, theirs: Array, ours: Array) -> tuple[Verdict, bool]:
-    """And whether some were left out: near the end of the exact integers, a partial sum may have been rounded."""
-    format, meaningful = call.signature.fields[name].format, expectation.meaningful(call).get(name, True)
-    verdict = exactly(theirs, ours, format, "the portable C++ gives")
-    narrowest = min(
-        (each.format.precision for each in call.signature.fields.values() if each.format.is_float), default=0
-    )
-    is_large = np.isfinite(theirs) & (abs(theirs.astype(np.float64)) > 2.0 ** (narrowest - 1)) & format.is_float
-    is_compared = ~is_large & meaningful
-    return Verdict(verdict.wrong[is_compared[verdict.wrong]], verdict.explain), bool(is_large.any())
-
-
-def _members(value: Array, call: Call, name: str) -> list[tuple[object, Array, Format]]:
-    return list(structs.members(value)) if value.dtype.names else [((), value, call.signature.fields[name].format)]
+def _readable(call: Call) -> Mapping[str, Array]:
+    fields = call.signature.fields.items()
+    return {
+        name: np.asarray(call.values[name], field.format.dtype).reshape(-1)
+        for name, field in fields
+        if getattr(field, "reads", True)
+    }

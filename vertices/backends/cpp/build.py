@@ -27,7 +27,11 @@ _OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/popl
 _WARNS = "-Wuninitialized"
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
-_TRACED = ["-O0", "-fsanitize=thread,alignment", *(f"-fno-builtin-{name}" for name in _WRAPPED)]
+_TRACED = [
+    "-O0",
+    "-fsanitize=thread,alignment,float-cast-overflow,shift-exponent",
+    *(f"-fno-builtin-{name}" for name in _WRAPPED),
+]
 _UNTRACED = [
     "-O2",
     "-fno-omit-frame-pointer",
@@ -109,13 +113,14 @@ class _Build:
                     raise _MarkedError from None
                 raise
         own = tuple(file for source in self.recipe.sources for file in source.files)
+        vertices = {each.vertex for _, classes, _ in surveyed for each in classes if not each.is_a_base}
         return facts | {
             "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
             "statements": [each for source in self.recipe.sources for each in self.statements[source.path]],
             "warnings": sorted(
                 {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
             ),
-            "digests": digests(self.recipe.sources, self.recipe.vertices or ()),
+            "digests": digests(self.recipe.sources, self.recipe.vertices or vertices),
             "class_lines": [
                 span
                 for source, classes, _ in surveyed

@@ -24,13 +24,13 @@ USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 class Status(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
-    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN = range(8, 12)
+    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED = range(8, 13)
 
 
 class Launch(ctypes.Structure):
     _fields_ = numbers(
         "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
-        "rubbish keeps_statics changed_statics last_worker "
+        "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site"
     )
 
@@ -59,6 +59,9 @@ class Runtime:
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
         launch.division_site, launch.keeps_statics = -1, request.follows is not None
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
+        launch.rounding = request.rounding
+        if request.most_steps:
+            launch.most_accesses = launch.blocks_left = request.most_steps
         self._library.vertex_begin(ctypes.byref(launch))
         try:
             yield launch
@@ -89,6 +92,7 @@ class Runtime:
             faults=faults,
             unchecked=unchecked,
             invalid_operations=result.invalid_operations + launch.invalid_operations,
+            is_out_of_range=bool(launch.out_of_range) or launch.division_site >= 0,
             leaves_traces=result.leaves_traces or bool(launch.changed_statics),
         )
 
@@ -107,6 +111,8 @@ class Runtime:
             return Endless(f"made {launch.accesses:,} accesses without finishing", source)
         if status == Status.NO_RETURN:
             return Crash(f"reached the end of a function that must return a value   ({source})", source)
+        if status == Status.ASSERTED:
+            return Crash(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
         if status == Status.INTERRUPTED:
             return Endless("did not finish in time (--timeout)", source)
         number = signal.Signals(launch.signal_number)
@@ -130,6 +136,10 @@ class Runtime:
     @cached_property
     def _blocks(self) -> Blocks:
         return Blocks(self._library, self._locator)
+
+
+def assertion_of(launch: Launch) -> str:
+    return ctypes.string_at(launch.assertion).decode(errors="replace")
 
 
 @cache

@@ -30,7 +30,12 @@ inline void makeRoomForBlocks() {
 #endif
 
 extern "C" {
-DISTINCT void __sanitizer_cov_trace_pc() { runtime::reach(__builtin_return_address(0)); }
+DISTINCT void __sanitizer_cov_trace_pc() {
+  if (runtime::reach(__builtin_return_address(0)) && !--runtime::launch->blocksLeft) {
+    runtime::launch->lastSite = runtime::siteAbove(__builtin_frame_address(0));
+    siglongjmp(runtime::escape, runtime::endless);
+  }
+}
 DISTINCT bool vertex_taken() { return runtime::reach(__builtin_return_address(0)); }
 DISTINCT bool vertex_not_taken() { return runtime::reach(__builtin_return_address(0)); }
 }

@@ -2,10 +2,11 @@
 // signalling NaN signalling, so that arithmetic on padding raises the invalid flag and a cast does not.
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 
 uint16_t overflowedHalf();
 double roundingNoise();
-extern bool mayRoundStochastically;
+extern bool mayRoundOtherwise; // than to the nearest
 
 namespace {
 
@@ -34,12 +35,13 @@ uint16_t narrowed(double value) {
   const int exponent = std::fabs(value) < 0x1p-14 ? -14 : int(magnitude >> 52) - 1023;
   const double steps = std::fabs(value) * bitsAs<double>(uint64_t(1023 + 10 - exponent) << 52);
   const double noise = std::fabs(value) < 65504 ? roundingNoise() : -1;
-  return sign | (((exponent + 14) << 10) + int(noise < 0 ? std::rint(steps) : steps + noise));
+  return sign |
+         (((exponent + 14) << 10) + int(noise < 0 ? std::labs(std::lrint(sign ? -steps : steps)) : steps + noise));
 }
 
 uint16_t narrowed(float value) {
   const uint32_t bits = bitsAs<uint32_t>(value), magnitude = bits & 0x7FFFFFFF;
-  if (magnitude - 0x38800000 < 0x477FF000 - 0x38800000 && !mayRoundStochastically) // to a normal half
+  if (magnitude - 0x38800000 < 0x477FF000 - 0x38800000 && !mayRoundOtherwise) // to a normal half
     return (bits >> 16 & 0x8000) | (magnitude - 0x38000000 + 0xFFF + (magnitude >> 13 & 1)) >> 13;
   if (!magnitude)
     return bits >> 16;

@@ -83,6 +83,8 @@ inline void catchSignals() {
 
 inline void enterBody() {
   Status outcome = threw;
+  if (launch->rounding)
+    fesetround(launch->rounding > 0 ? FE_UPWARD : FE_DOWNWARD);
   try {
     outcome = body() ? finished : returnedFalse;
   } catch (const std::exception &exception) {
@@ -104,12 +106,13 @@ inline long guarded(long first, long end, std::function<bool()> work) {
     return finished;
   }
   body = std::move(work);
-  if (fetestexcept(FE_INVALID))
-    feclearexcept(FE_INVALID);
+  if (fetestexcept(FE_INVALID | FE_OVERFLOW))
+    feclearexcept(FE_INVALID | FE_OVERFLOW);
   makeContexts(first, end, enterBody);
   if (const int status = sigsetjmp(escape, 0)) { // each worker ends here
     running = false;
     collectInvalid();
+    launch->outOfRange |= fetestexcept(FE_OVERFLOW);
     launch->lastWorker = worker;
     unfinished &= ~(1 << worker);
     if (status % 256 != finished || !unfinished)
@@ -131,6 +134,24 @@ extern "C" void __ubsan_handle_missing_return(void *) {
     abort();
   runtime::launch->lastSite = runtime::siteAbove(__builtin_frame_address(0));
   runtime::leave(runtime::noReturn);
+}
+
+extern "C" void __assert_fail(const char *assertion, const char *, unsigned, const char *) noexcept {
+  if (!runtime::running)
+    abort();
+  runtime::launch->assertion = assertion;
+  runtime::launch->lastSite = runtime::siteAbove(__builtin_frame_address(0));
+  runtime::leave(runtime::asserted);
+}
+
+extern "C" void __ubsan_handle_float_cast_overflow(void *, void *) {
+  if (runtime::running)
+    runtime::launch->outOfRange = true;
+}
+
+extern "C" void __ubsan_handle_shift_out_of_bounds(void *, void *, void *) {
+  if (runtime::running)
+    runtime::launch->outOfRange = true;
 }
 
 extern "C" void __ubsan_handle_divrem_overflow(void *, void *, void *) {

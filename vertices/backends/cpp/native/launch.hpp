@@ -29,14 +29,15 @@ struct Launch {
   const isa::Services *isa; // null if the library has no use for instructions
   bool (*assemble)(Request *);
   long image; // tells the images of one process apart
-  long rubbish, keepsStatics, changedStatics, lastWorker;
+  long rubbish, keepsStatics, rounding, blocksLeft, changedStatics, lastWorker, outOfRange;
+  const char *assertion;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
 };
 
 // clang-format off
 enum Status {
   finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
-  noReturn
+  noReturn, asserted
 };
 // clang-format on
 

@@ -20,7 +20,7 @@ long classCount;
 } // namespace
 
 bool vertex_tests::isWorkerMode = true;
-bool mayRoundStochastically;
+bool mayRoundOtherwise;
 
 void vertex_tests::add(const Class &description) {
   if (classCount < long(std::size(classes)))
@@ -42,7 +42,7 @@ EXPORT void vertex_begin(Launch *next) {
   ++launchCount;
   catchSignals();
   makeRoomForBlocks();
-  mayRoundStochastically = launch->roundingSeed >= 0;
+  mayRoundOtherwise = launch->roundingSeed >= 0 || launch->rounding;
   spoilStack(isa::compiledStackBytes);
   for (const Statics &each : statics())
     if (!launch->keepsStatics)
@@ -55,7 +55,7 @@ EXPORT void vertex_begin(Launch *next) {
 
 EXPORT long vertex_run(const vertex_tests::Class *vertex, long first, long end) {
   spoilStack(4096);
-  mayRoundStochastically |= bool(launch->isa); // its code can turn that on
+  mayRoundOtherwise |= bool(launch->isa); // its code can turn that on
   vertex_tests::isWorkerMode = !vertex->isSupervisor;
   for (long each = first; each < end && launch->isa; ++each) {
     const uint32_t state = vertex_tests::narrowed(reinterpret_cast<uintptr_t>(launch->state));
@@ -67,7 +67,7 @@ EXPORT long vertex_run(const vertex_tests::Class *vertex, long first, long end) 
 
 // For assembly: see `External` in `isa/launch.hpp`.
 EXPORT long vertex_call(long function, long worker, uint32_t *registers, uint32_t *read, uint32_t *written) {
-  mayRoundStochastically |= bool(launch->isa);
+  mayRoundOtherwise |= bool(launch->isa);
   return guarded(worker, worker + 1, [&] {
     callees[function](registers, read, written);
     return true;
@@ -104,6 +104,8 @@ EXPORT bool *vertex_reached() {
 EXPORT void vertex_finish(tile::Log *log, long *cells, long *cursors) { log->finish(cells, cursors); }
 
 uint16_t overflowedHalf() {
+  if (running)
+    launch->outOfRange = true;
   if (running && launch->isa) {
     thread().fpStatus |= isa::overflow;
     if (thread().fpControl & isa::nanOnOverflow)

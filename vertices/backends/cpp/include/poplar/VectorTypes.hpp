@@ -48,7 +48,10 @@ template <class T, bool HasCount = true> struct Span : Pointer<T> {
 
 // The row pointers lie outside the tile, where no padding guards them. A null row follows the last.
 template <class Row, bool HasCount = true> struct Rows : Span<Row, HasCount> {
-  Row &operator[](std::size_t row) const { return this->pointer_[row < this->count_ ? row : this->count_]; }
+  // Untraced, because this use of the count is ours and not the codelet's.
+  __attribute__((no_sanitize("thread"))) Row &operator[](std::size_t row) const {
+    return this->pointer_[row < this->count_ ? row : this->count_];
+  }
 };
 
 template <class T> struct Scalar : Pointer<T> {
