@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 FAMILY_HINT = (
-    "For a vertex of your own, name the file that declares its family with --family (in pytest, --vertex-family)"
+    "For a vertex of your own, name the file that declares its family with --family (in pytest, --vertex-family), "
+    "or let `vertex-test auto` infer one"
 )
 _LIMITS = {errno.EFBIG: "ulimit -f", errno.ENOMEM: "ulimit -v", errno.EMFILE: "ulimit -n", errno.EAGAIN: "ulimit -u"}
 
@@ -48,3 +49,11 @@ class Unrunnable(UsageError):
 
 class Lacking(Unrunnable):
     """A kernel has reached something that the device has and we do not."""
+
+
+class NoFamily(UsageError):
+    """The files define kernels, and none is of a known variant."""
+
+
+class NoCase(UsageError):
+    """A call that its twin or a precondition rules out. A run drops it, unless the user has asked for just that."""

@@ -35,12 +35,15 @@ class Condition:
         return f"fails {joined}" if self.is_exact else f"fails only {joined}, and not always then"
 
     @property
-    def exclusion(self) -> str:
-        names = dict.fromkeys(clauses.spelled(name) for clause in self.clauses for name in clause.names)
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(clauses.spelled(name) for clause in self.clauses for name in clause.names))
+
+    @property
+    def opposite(self) -> str:
         opposite = self.clauses[0].opposite if len(self.clauses) == 1 else ""
         is_a_call = len(self.clauses) == 1 and self.text.startswith("any(")
         opposite = opposite or (f"not {self.text}" if is_a_call else f"not ({self.text})")
-        return f"requires=lambda {', '.join(names)}: {opposite.replace('% 2 != 1', '% 2 == 0')}"
+        return opposite.replace("% 2 != 1", "% 2 == 0")
 
 
 class Search:

@@ -14,6 +14,7 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Cases
 from vertices.errors import UsageError
+from vertices.text import command_line
 
 SECONDS, MOST_BLOCKS = 1.6, 6  # for a variant; and how many of its blocks share them
 CONFIRMED = 24  # cases on which advice is tried
@@ -52,7 +53,7 @@ def _explanation(block: Block, lab: Lab, request: Request, session: Session, is_
                 shown = shown if flags.size else least
             if len(failed) == block.count and len(least.values) == len(least.variant.signature.scalars):
                 condition = Search(lab, least, failed).condition()
-            rows[:0] = _rows_of(condition)
+            rows[:0] = _rows_of(condition, bool(least.variant.signature.measure))
             for position, need in enumerate(needs(lab, least, failed), bool(condition)):
                 rows.insert(position, ("needs", need))
     if shown.description != block.least.description:
@@ -62,11 +63,14 @@ def _explanation(block: Block, lab: Lab, request: Request, session: Session, is_
     return Explanation((condition.text or None) if condition else None, rows)
 
 
-def _rows_of(condition: Condition | None) -> Iterator[tuple[str, str]]:
+def _rows_of(condition: Condition | None, is_inferred: bool) -> Iterator[tuple[str, str]]:
     if not condition:
         return
     leaves_little = all(each.text.endswith(" >= 1") for each in condition.clauses)
-    question = f"\nis that a precondition? If so, the family needs {condition.exclusion}" if not leaves_little else ""
+    cure = f"the family needs requires=lambda {', '.join(condition.names)}: {condition.opposite}"
+    if is_inferred:
+        cure = f"assert it in the C++, or give {command_line(['--requires', condition.opposite])}"
+    question = f"\nis that a precondition? If so, {cure}" if is_inferred or not leaves_little else ""
     yield "when", condition.words + question
 
 

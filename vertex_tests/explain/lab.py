@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from vertex_tests.generate.inputs import call_of
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
@@ -42,7 +41,7 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
     try:
         with bench.adjusted(**probe.settings, save_failures=None, print_buffers=False, report=False):
             check_size(case.variant.signature, case.size)
-            outcome, _ = bench.check(bench.stage(case.variant, call_of(case), case.placement, case.order))
+            outcome, _ = bench.check(bench.stage(case.variant, bench.call_of(case), case.placement, case.order))
     except UsageError:
         return Outcome(is_skipped=True)
     finally:

@@ -92,7 +92,7 @@ def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any
     flags = request.given.of(Cases)
     return Fixed.under(
         request.settings,
-        sizes=[_size_for(variant, size) for size in flags.size],
+        sizes=[_as_the_twin_takes(variant, _size_for(variant, size)) for size in flags.size],
         values=values,
         patterns=[_pattern(variant, text) for text in flags.pattern],
         placements=[_placement(text) for text in flags.placement],
@@ -145,7 +145,7 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
             raise UsageError(f"{variant.name}: {name} cannot be {spelled(illegal[0])}")
     for size in dict.fromkeys(fixed.sizes):
         check_size(signature, crossing.completed(signature, size, {}, min))
-    for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes}:
+    for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes and not signature.measure}:
         if not (case := next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])), None)):
             continue
         scope = scope_of_scalars(signature, case.size, case.values)
@@ -177,6 +177,12 @@ def _size_for(variant: Variant, size: Any) -> Size:
             return (size[0] * size[1] if isinstance(size, tuple) else [*size, 0][0], *[OPEN] * (len(names) - 1))
         return _size_for(variant, dict(zip(names if len(size) == len(names) else "n", size, strict=False)))
     return (size[0] * size[1] if isinstance(size, tuple) else [*size, 0][0],)
+
+
+def _as_the_twin_takes(variant: Variant, size: Size) -> Size:
+    """In an inferred variant, the dimensions that are left open get the values of a legal size."""
+    legal = variant.surveyed[0] if variant.surveyed else ()
+    return tuple(legal[axis] if value == OPEN and legal else value for axis, value in enumerate(size))
 
 
 def _rows(variant: Variant, size: Any) -> Size:

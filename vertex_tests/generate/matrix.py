@@ -80,6 +80,12 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         if fixed.every_size:
             yield from _at_every_size(variant, fixed, choice, rng)
             continue
+        if variant.signature.measure:
+            inferred = sorted(
+                partial_cases.of_a_twin(variant, rng), key=lambda each: weight_of(variant.signature, each.size)
+            )
+            yield from filter(None, (_filled_in(variant, each, fixed, choice, rng) for each in inferred))
+            continue
         rows = sorted(
             [
                 *partial_cases.usual(variant, rng),
@@ -122,7 +128,7 @@ def fitted(
     variant: Variant, partial: PartialCase, fixed: Fixed, choice: tuple[Any, ...], rng: Random
 ) -> VertexCase | None:
     signature = variant.signature
-    if signature.beside_rows:
+    if signature.beside_rows and not signature.measure:
         partial = replace(partial, size=(*[crossing.OPEN] * len(signature.beside_rows), *partial.size))
     if not (case := _filled_in(variant, partial, fixed, choice, rng)):
         return None
@@ -139,6 +145,8 @@ def sample(variant: Variant, partial: PartialCase, fixed: Fixed) -> VertexCase |
 def cut_to_fit(case: VertexCase, fixed: Fixed) -> VertexCase | None:
     """At the largest size up to its own that fits the tile, and that its family allows."""
     signature = case.variant.signature
+    if signature.measure:  # its twin will say
+        return case
 
     def fitting(each: VertexCase) -> Size | None:
         return sizes.fitted(signature, each.size, each.values, each.placement, fixed.over_read, fixed.demands)
@@ -223,7 +231,7 @@ def _size_and_scalars(
 
     def drawn_size() -> Size:
         size = crossing.completed(signature, partial.size, dict(given), rng.choice)
-        if fixed.sizes or not signature.is_restricted:
+        if fixed.sizes or signature.measure or not signature.is_restricted:
             return size
         return (
             sizes.legal_rows(signature, size)

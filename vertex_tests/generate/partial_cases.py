@@ -109,6 +109,23 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[PartialCase]:
         yield PartialCase(sizes.holding(signature, 24), "wide", corner)
 
 
+def of_a_twin(variant: Variant, rng: Random) -> Iterator[PartialCase]:
+    """Each legal size that was found, with data that the twin takes. A long sum is judged best on small integers."""
+    for size, _ in variant.extra_cases:
+        usual = [each for each in variant.patterns if each in ("plain", "integers")]
+        pattern, values = rng.choice(usual if usual and max(size, default=0) > 200 else variant.patterns), {}
+        for name, scalar in variant.signature.scalars.items():
+            notable = [
+                each
+                for each in scalars.interesting(scalar)
+                if not scalar.format.is_float or each == 0 or 1e-3 < abs(each) <= 1000
+            ]
+            if pattern != "integers" and rng.random() < (0.25 if scalar.format.is_float else 0.6):
+                is_small = scalar.values is None and not scalar.format.is_float and rng.random() < 0.5
+                values[name] = rng.randrange(9) if is_small else rng.choice(notable)
+        yield PartialCase(size, pattern, values)
+
+
 def _with_each_constant(variant: Variant) -> Iterator[tuple[str, list[str]]]:
     """And the operands that can hold it."""
     for constant in shapes.CONSTANTS:

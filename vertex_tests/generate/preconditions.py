@@ -9,8 +9,10 @@ from typing import Any
 from vertex_tests.generate import scalars
 from vertex_tests.generate.crossing import with_value
 from vertex_tests.generate.sizes import legal_rows
+from vertex_tests.spec import conditions
+from vertices.errors import UsageError, unknown
 from vertices.model import declared
-from vertices.model.call import Size
+from vertices.model.call import Call, Size
 from vertices.model.dimensions import at_most
 from vertices.model.signature import LONGEST_ROW, Signature
 
@@ -176,3 +178,22 @@ def _scalars_taken(signature: Signature) -> list[str]:
 @lru_cache(maxsize=64)
 def _takes_the_size(signature: Signature) -> bool:
     return bool(set(_names_taken(signature)) - signature.scalars.keys() - signature.arguments.keys())
+
+
+def is_met(text: str, call: Call) -> bool:
+    """A precondition that is given as text sees a vector as its elements, and a table as its rows."""
+    signature, names = call.signature, dict[str, Any]()
+    known = signature.named(call.size) | ({"rows": signature.rows_of(call.size)} if signature.has_rows else {})
+    for spelled in conditions.names_in(text):
+        name = spelled if spelled in signature.fields or spelled in known else spelled.removesuffix("_")
+        if operand := signature.operands.get(name):
+            elements, ends = call.values[name].tolist(), [0, *itertools.accumulate(call.lengths[name])]
+            rows = [elements[start:end] for start, end in itertools.pairwise(ends)]
+            names[spelled] = rows if operand.rows else elements[0] if operand.scalar else elements
+        elif name in call.values or name in known:
+            names[spelled] = call.values.get(name, known.get(name))
+        else:
+            raise UsageError(
+                f"{signature.name}: `requires` has an {unknown('name', name, [*signature.fields, *known])}"
+            )
+    return conditions.holds(text, names)

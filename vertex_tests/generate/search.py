@@ -38,7 +38,7 @@ _OPERATORS: dict[str, Callable[[float, int], float]] = {
 
 
 def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int) -> Iterator[VertexCase]:
-    if round_ == ROUNDS:
+    if round_ == (1 if variant.signature.measure else ROUNDS):
         return
     gaps = sorted({(spot.file, spot.line) for spot, has_run in coverage.items() if not has_run})
     texts = {file: _lines_of(file) for file in {spot.file for spot in coverage}}
@@ -55,6 +55,7 @@ def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int
     hints = [_numbers_before(texts[file], line, 3 * 4**round_) or (0,) for file, line in chosen]
     for numbers in itertools.islice(itertools.cycle(hints), min(CASES_IN_A_ROUND, 48 * len(hints))):
         partial = PartialCase(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
+        partial = replace(partial, pattern=variant.patterns[0]) if variant.patterns else partial
         if case := matrix.fitted(variant, partial, fixed, rng.choice(choices), rng):
             case = _seeded(case, numbers, fixed, rng)
             if case.description not in seen and preconditions.allows(variant.signature, case.size, case.values):
@@ -106,7 +107,7 @@ def _odds(numbers: Numbers) -> list[int]:
 
 def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
     signature = variant.signature
-    size = list(sizes.short(signature, rng))
+    size = list(rng.choice(variant.extra_cases[:40])[0] if signature.measure else sizes.short(signature, rng))
     limits = (
         [signature.size_limit] * len(size)
         if signature.has_rows
@@ -118,9 +119,18 @@ def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
         wanted = rng.choice(
             [number] * 5 + [number + 1, number - 1, number + other, number * rng.choice((2, 3, 4, 6, 8, 24))]
         )
-        if rng.random() < 0.7 and 0 <= wanted <= limit:
+        if signature.measure:  # its twin takes few sizes that are changed in many ways
+            is_wanted = rng.random() < 1 / len(size) and 1 <= wanted <= min(limit, 5000)
+        else:
+            is_wanted = rng.random() < 0.7 and 0 <= wanted <= limit
+        if is_wanted:
             size[axis] = int(wanted)
-    if signature.has_rows and rng.random() < 0.2 and 0 < (rows := int(_pick(numbers, rng))) <= 2000:
+    if (
+        signature.has_rows
+        and not signature.measure
+        and rng.random() < 0.2
+        and 0 < (rows := int(_pick(numbers, rng))) <= 2000
+    ):
         return (rng.randrange(1, 9),) * rows
     return tuple(size)
 
@@ -133,11 +143,11 @@ def _seeded(case: VertexCase, numbers: Numbers, fixed: matrix.Fixed, rng: Random
             value = _as_a_value(_pick(numbers, rng), field, rng)
             tried = {**values, name: value}
             if scalars.is_legal(name, value, scalars.scope_of_scalars(signature, case.size, values)) and (
-                signature.is_plain or _keeps_the_lengths(case, tried)
+                signature.is_plain or signature.measure or _keeps_the_lengths(case, tried)
             ):
                 values = dict(scalars.in_domain(signature, case.size, tried))
     scope = scalars.scope_of_scalars(signature, case.size, values)
-    for name, operand in signature.free_vectors.items() if not fixed.patterns else ():
+    for name, operand in signature.free_vectors.items() if not (fixed.patterns or signature.measure) else ():
         length = sum(scope.lengths(name))
         is_free = name not in fixed.values and name not in case.variant.tailor and operand.struct is None
         if is_free and 0 < length <= LONGEST_SPELLED and rng.random() < 0.7:

@@ -12,7 +12,7 @@ CONSTANTS = ("nan", "inf", "minus-inf", "zero", "minus-zero", "subnormal", "high
 OF_INTEGERS = ("zero", "highest", "lowest")
 ORDERS = ("sorted", "reversed", "nearly-sorted", "first-peak", "last-peak")
 SHAPES = ("zero", "minus-zero", "constant", "negative", "extreme", "offset", *ORDERS)
-NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "spike", "boundaries", "meeting"]))
+NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "positive", "spike", "boundaries", "meeting"]))
 AT_ONE_PLACE = (*CONSTANTS, "spike", "nearly-sorted")  # that may take an index
 
 
@@ -45,6 +45,8 @@ def filled(pattern: str, plain: Array, format: Format, output: Format, at: int |
             return np.repeat(plain[:1], len(plain))
         case "negative" if format.lowest:
             return narrow(-abs(wide), format)
+        case "positive" if format.lowest:
+            return narrow(abs(wide), format)
         case "extreme":
             return np.array([format.largest, format.lowest], format.dtype)[(plain.view(np.uint8)[:: format.size] & 1)]
         case "offset" if format.largest > 100:  # a large mean, and a small spread

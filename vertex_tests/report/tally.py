@@ -42,6 +42,9 @@ class Tally:
         if case is None:
             self.coverage = outcome.coverage if outcome else {}
             return
+        if outcome and not outcome.cases:  # a draw that turned out to be no case
+            self.unchecked |= dict.fromkeys(outcome.unchecked)
+            return
         status = "skipped" if outcome is None else self._absorb(case, outcome)
         if outcome is None:
             self.unchecked[f"the cases of {case.vertex} after its first crash, timeout or debugger's stop"] = None
@@ -126,6 +129,7 @@ class Tally:
         files = list(dict.fromkeys(self._settings.family))
         if files and command.endswith(".py"):  # a file that the user named may only import the family
             command = files.pop(0)
+        flags = [flag for flag in self._flags if (command, flag) != ("auto", "--infer")]
         return command_line(
-            ["vertex-test", command, *(word for file in files for word in ("--family", file)), *self._flags, *rest]
+            ["vertex-test", command, *(word for file in files for word in ("--family", file)), *flags, *rest]
         )

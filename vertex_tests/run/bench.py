@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
+from vertex_tests.generate import preconditions
 from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
@@ -18,8 +19,9 @@ from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins import inference, twin
 from vertices.backends.protocol import Kernel, Watch, Work, unwatched
-from vertices.errors import UsageError
+from vertices.errors import NoCase, UsageError
 from vertices.families.execute import emulating
 from vertices.machine import rounding
 from vertices.machine.arena import arena
@@ -66,7 +68,10 @@ class Bench:
         rounding.compiled_conversions()  # built now, because a launch is timed
         if not reading and (settings.codelets or settings.family):  # a child has begun already
             codelets.begin_imports(settings)
-        self.kernels, self._portable, self.inventory = codelets.load(settings, signatures, watch, reading or Reading())
+        self.kernels, self._portable, self.classes, self.inventory = codelets.load(
+            settings, signatures, watch, reading or Reading()
+        )
+        twin.at_work.clear()
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
@@ -74,7 +79,22 @@ class Bench:
 
     def trial_of(self, case: VertexCase) -> Trial | Outcome:
         """An outcome, if the job's earlier cases show that this one would be too much work."""
-        call = call_of(case)
+        try:
+            return self._trial_of(case)
+        except NoCase as error:
+            return no_case(error, case)
+
+    def call_of(self, case: VertexCase) -> Call:
+        self._find_the_twin(case.variant)
+        return call_of(case)
+
+    def _find_the_twin(self, variant: Variant) -> None:
+        """Another process may have inferred the variant."""
+        if variant.signature.measure and variant.name not in twin.at_work:
+            inference.surveyed(variant.name, self)
+
+    def _trial_of(self, case: VertexCase) -> Trial | Outcome:
+        call = self.call_of(case)
         if case.is_dense and case.weight > SMALL and self.workload.is_by_element:
             why = "loops over single elements in Python; `sweep --sizes` tries them all"
             return Outcome(
@@ -109,15 +129,23 @@ class Bench:
         return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
-        addresses = place(
-            call.signature, call.lengths, placement, self.inventory.demands_of(variant), self.settings.over_read
-        )
-        return Trial(variant, poisoned(call), addresses, sorted(order) if variant.lockstep else order, placement)
+        settings, demands, is_inferred = self.settings, self.inventory.demands_of(variant), call.signature.measure
+        for text in settings.requires:
+            if not preconditions.is_met(text, call):
+                raise NoCase(f"{variant.name}: this case does not meet `{text}`")
+        if is_inferred and settings.no_empty and twin.at_work[variant.name].leaves_empty(call.lengths):
+            raise NoCase(f"{variant.name}: this case has an empty operand or row, and --no-empty is given")
+        try:
+            addresses = place(call.signature, call.lengths, placement, demands, settings.over_read)
+        except UsageError as error:
+            raise NoCase(str(error)) if is_inferred else error from None
+        order = sorted(order) if variant.lockstep or settings.lockstep else order
+        return Trial(variant, poisoned(call), addresses, order, placement)
 
     def launcher(self, kernel: Kernel, trial: Trial, device: Device | None = None) -> Launcher:
         memory, device = arena().memory if kernel.traits.is_native else self._memory, device or self.device_for(kernel)
         tile = Tile(memory, trial.call, trial.addresses, device, self.settings.over_read)
-        return Launcher(kernel, tile, self.watch, trial.variant.lockstep)
+        return Launcher(kernel, tile, self.watch, trial.variant.lockstep or self.settings.lockstep)
 
     def twin_launcher(self, twin: Kernel, trial: Trial) -> Launcher:
         """A reference rounds to the nearest."""
@@ -130,7 +158,10 @@ class Bench:
         for count in range(2, CALLS_IN_A_ROW + 1) if trial.call.signature.states else ():
             if outcome.findings or not (call := next_call(checker.trial.call, checker.result.states)):
                 break
-            later = self.finish(checker := self.start(replace(trial, call=poisoned(call))))
+            try:
+                later = self.finish(checker := self.start(replace(trial, call=poisoned(call))))
+            except NoCase:
+                break
             later.findings = [replace(each, message=f"in call {count}: {each.message}") for each in later.findings]
             totals = {
                 name: getattr(outcome, name) + getattr(later, name)
@@ -143,17 +174,24 @@ class Bench:
         kernel, variant = self.kernel_for(trial.variant), trial.variant
         if self.settings.save_failures:
             self._publish(Snapshot.of(trial, self.settings))
-        if variant.is_held_to_portable and variant.name not in self._portable:
-            raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
-        launcher, reference = (
-            self.launcher(kernel, trial),
-            variant.is_held_to_portable and self._portable[variant.name](),
-        )
-        portable = self.twin_launcher(reference, trial) if reference else None
+        portable = self._reference_for(trial)
+        if portable and variant.signature.measure:
+            trial = twin.vetted(trial, portable)
+        launcher = self.launcher(kernel, trial)
         self.last_checker = checker = Checker(trial, launcher, self.settings, portable)
         if not checker.result.error:
             self.workload = self.workload.after(launcher.tile, checker.result, not kernel.traits.is_native)
         return checker
+
+    def _reference_for(self, trial: Trial) -> Launcher | None:
+        variant = trial.variant
+        if variant.signature.measure:
+            self._find_the_twin(variant)
+            return self.twin_launcher(twin.at_work[variant.name].kernel, trial)
+        if variant.is_held_to_portable and variant.name not in self._portable:
+            raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
+        reference = variant.is_held_to_portable and self._portable[variant.name]()
+        return self.twin_launcher(reference, trial) if reference else None
 
     def finish(self, checker: Checker, unconstrained: int | None = None) -> Outcome:
         settings, trial = self.settings, checker.trial
@@ -162,6 +200,8 @@ class Bench:
         outcome = checker.outcome(unconstrained, self.tells_history)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
+        if outcome.findings and trial.variant.signature.measure:
+            twin.rule_out_a_collision(outcome, checker)
         if self.tells_history and trial.variant.name in self.kernels:
             _try_lock_step(outcome, checker)
         if outcome.findings:
@@ -204,9 +244,16 @@ def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
     )
     portable = checker.portable and checker.portable._replace(lockstep=True)
     if not Checker(trial, launcher, checker.settings, portable).outcome(tells_history=False).findings:
-        race, cure = outcome.findings[races[0]], "; if the workers rely on that, give the family lockstep=True"
+        race, cure = (
+            outcome.findings[races[0]],
+            "; if the workers rely on that, give the family lockstep=True, or use --lockstep",
+        )
         hint = "in lock step this case comes out right" + cure * (not trial.call.signature.is_built_in)
         outcome.findings[races[0]] = replace(race, message=f"{race.message}\n{hint}")
+
+
+def no_case(error: NoCase, case: VertexCase) -> Outcome:
+    return Outcome(is_skipped=True, cases=0, unchecked=() if case.is_optional else (str(error),))
 
 
 @singledispatch
@@ -218,7 +265,10 @@ def run_case(case: Case, bench: Bench) -> Outcome:
 @run_case.register
 def _generated(case: VertexCase, bench: Bench) -> Outcome:
     trial = bench.trial_of(case)
-    return trial if isinstance(trial, Outcome) else bench.check(trial)[0]
+    try:
+        return trial if isinstance(trial, Outcome) else bench.check(trial)[0]
+    except NoCase as error:
+        return no_case(error, case)
 
 
 @run_case.register

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
-from vertices.backends.protocol import Kernel, Loaded, Wanted, Watch, unwatched
+from vertices.backends.protocol import Kernel, Loaded, Refused, Wanted, Watch, unwatched
 from vertices.backends.python.imports import IMPORTER
 from vertices.backends.python.kernels import PythonKernel
 from vertices.backends.registry import backend_for, shared_out
@@ -25,8 +26,9 @@ Portable = dict[str, Callable[[], Kernel | None]]  # builds the plain C++ of a v
 
 def load(
     settings: Settings, signatures: Iterable[Signature], watch: Watch, reading: Reading
-) -> tuple[dict[str, Kernel], Portable, Inventory]:
+) -> tuple[dict[str, Kernel], Portable, dict[str, tuple[Signature, Any]], Inventory]:
     inventory, kernels, portable = Inventory(), dict[str, Kernel](), Portable()
+    classes: dict[str, tuple[Signature, Any]] = {}
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
     wanted = Wanted(
@@ -39,6 +41,7 @@ def load(
         settings.undefine,
         settings.timeout,
         reading,
+        settings.infer,
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     if not any(backend_for(path).is_built for path in paths) and (
@@ -54,11 +57,13 @@ def load(
             inventory.notes += [f"your {name} takes the place of the built-in one"] * (name in built_in())
         earlier = dict(kernels)
         portable.update(loaded.portable)
+        classes.update(loaded.unknown)
+        inventory.with_class += loaded.classes
         inventory.notes += loaded.notes
         inventory.unchecked += loaded.unchecked
         for spelling, kernel in loaded.kernels:
             try:
-                name = look_up(spelling, known).name
+                name = spelling if spelling in classes or isinstance(kernel, Refused) else look_up(spelling, known).name
             except UsageError as error:
                 raise UsageError(f"{', '.join(map(str, files))}: {error}. {FAMILY_HINT}") from None
             is_imported = name in earlier and _origin(kernel) == _origin(earlier[name])
@@ -79,7 +84,8 @@ def load(
             raise UsageError(f"{file} declares no Family; to test its kernels, give it with --codelets")
     if paths or families:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
-    return kernels, portable, inventory
+    inventory.without_family = [name for name in kernels if name not in known]
+    return kernels, portable, classes, inventory
 
 
 def _origin(kernel: Kernel) -> object:

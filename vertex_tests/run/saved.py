@@ -36,6 +36,8 @@ def save(failures: Iterable[Block], directory: str) -> list[Path]:
             continue
         document: dict[str, Any] = {"format": FORMAT, "version": VERSION, **vars(snapshot)}
         document["fields"] = {name: data.hex() for name, data in snapshot.fields.items()}
+        if snapshot.lengths is None:
+            del document["lengths"]
         document["findings"] = [str(finding) for finding in failure.outcome.findings]
         document["crc32"] = _checksum(document)
         kinds = sorted({finding.kind for finding in failure.outcome.findings})
@@ -72,7 +74,8 @@ class SavedCase:
             if document["vertex"] not in variants:
                 raise UsageError(
                     f"{path} is a case of {' '.join(str(document['vertex']).split())}; "
-                    "name the file that declares that family with --family (in pytest, --vertex-family)"
+                    "name the file that declares that family with --family (in pytest, --vertex-family), "
+                    "or give its class with --codelets"
                 )
             settings = {
                 name: value for name, value in _settings(document["settings"], path).items() if name not in given
@@ -124,6 +127,7 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
         *document["size"],
         *document["worker_order"],
         *(at for each in document["addresses"].values() for at in each),
+        *(length for each in document.get("lengths", {}).values() for length in each),
     ]
     if not all(type(number) is int and 0 <= number < 2**31 for number in numbers):
         raise ValueError("a size, a worker or an address is not a whole number from 0 up")
@@ -141,7 +145,8 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
             *(told[name] for name in list(signature.dims)[len(document["size"]) :] if not signature.has_rows),
         )
         check_size(signature, size)
-        call = poisoned(Scope(signature, size, lambda name, _: stored(name)).call())
+        lengths = {name: tuple(rows) for name, rows in document.get("lengths", {}).items() if signature.measure}
+        call = poisoned(Scope(signature, size, lambda name, _: stored(name), lengths).call())
     except UsageError as error:
         raise UsageError(f"{path} does not fit the declaration of {variant.name}: {error}") from None
     if sorted(document["worker_order"]) != list(range(signature.workers)):

@@ -105,7 +105,7 @@ class _Progress:
             if answer.stops:
                 self.tasks.clear()
                 self.is_abandoned = True
-                done = piece.part.start + sum(outcome.cases for _, outcome in answer.results)
+                done = piece.part.start + sum(outcome.cases or 1 for _, outcome in answer.results)
                 later = itertools.chain.from_iterable(itertools.islice(pieces.cut(piece.source), piece.number, None))
                 yield from (Event(self.index, case, None) for case in itertools.islice(later, done, None))
             elif piece.part.stop is not None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,11 +17,13 @@ from vertex_tests.run.pieces import Answerer
 from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
-from vertex_tests.spec.request import Inventory
-from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.request import Inventory, Request
+from vertex_tests.spec.settings import Cases, Settings
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins.inference import inferred
 from vertices.backends.protocol import Kernel, unwatched
 from vertices.backends.registry import backend_for
+from vertices.errors import Unrunnable
 from vertices.machine.devices import device_named
 from vertices.model import declared
 from vertices.toolchain.reading import Reading
@@ -91,8 +94,27 @@ class Session:
     def load_families_here(self) -> None:
         """For a front that selects among the variants which the files declare."""
         if not self.bench:
-            self.inventory.variants = codelets.variants_again(self.settings, self.inventory)
-            self._named |= self.inventory.variants
+            self.adopt(codelets.variants_again(self.settings, self.inventory))
+
+    def adopt(self, variants: Mapping[str, Variant]) -> None:
+        """Those that the files declare, as this process has loaded them."""
+        self.inventory.variants = dict(variants)
+        self._named |= variants
+
+    def infer(self, name: str, request: Request) -> Variant | str:
+        """The variant of a class that has no family, or why it can have none."""
+        seed = None if request.given.of(Cases).size or request.given.command in ("list", "replay") else request.seed
+        try:
+            return self.ask(partial(inferred, name, seed))
+        except Unrunnable as error:
+            return f"its twin cannot run: {error}"
+
+    def infer_families(self, request: Request) -> None:
+        for name in filter(request.is_named, self.inventory.without_family):
+            if isinstance(variant := self.infer(name, request), str):
+                self.inventory.unchecked.append(f"{name}: {variant}")
+            else:
+                self.inventory.variants[name] = variant
 
     def _load_request(self) -> Load:
         if not self._request:

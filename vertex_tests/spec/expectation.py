@@ -134,7 +134,7 @@ def _is_truth(answer: Any) -> bool:
 
 def masks(call: Call) -> dict[str, Array]:
     """For each pure output that has a mask, the elements to be stored."""
-    found = {}
+    found = dict(call.masks or {})
     for name, operand in call.signature.pure_outputs.items():
         if operand.mask:
             mask = np.ravel(scope_of(call).ask(operand.mask, about=f"the mask of {name}")).astype(bool)

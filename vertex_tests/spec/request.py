@@ -25,6 +25,8 @@ class Inventory:
     defined: dict[str, Traits] | None = None  # None: the built-in emulators are under test
     variants: dict[str, Variant] = field(default_factory=dict)  # of the user's own families
     family_digests: dict[str, str] = field(default_factory=dict)  # for each of those, of its declaration
+    with_class: list[str] = field(default_factory=list)  # the variants whose kernels have one in C++
+    without_family: list[str] = field(default_factory=list)  # with --infer: the classes that need one
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     declaring_files: dict[str, None] = field(default_factory=dict)
@@ -69,7 +71,7 @@ class Request:
                 "over_read" in values and not device_named(settings.device_type).simulator
             ),
             "--cycle-threshold has no effect without --compare-cycles": (
-                "cycle_threshold" in values and not settings.compare_cycles
+                "cycle_threshold" in values and not (settings.compare_cycles or "baseline" in values)
             ),
         }
         return [*self.inventory.notes, *(note for note, applies in idle.items() if applies)]

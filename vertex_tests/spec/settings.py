@@ -43,6 +43,11 @@ class Settings(Files):
         "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel", 0.0, saved=True)
     over_read: int = option(
         "BYTES", integer(0, MOST_OVER_READ), "how far past an operand a kernel may load (24)", OVER_READ, saved=True)
+    infer: bool = switch("give each C++ class that has no family one, inferred from its code", yields=True)
+    no_empty: bool = switch("give an inferred family no empty operand or row", yields=True)
+    requires: Texts = option(
+        "CONDITION+", values.condition, "run only cases that meet it, such as 'n % 2 == 0'", yields=True)
+    lockstep: bool = switch("the workers rely on taking turns", saved=True, yields=True)
     timeout: float = option("SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)", 10.0)
     disable_fp_exceptions: bool = switch("allow arithmetic on padding", saved=True)
     stochastic_rounding: int | None = option(
@@ -105,6 +110,14 @@ class Reporting:
     json: str | None = option("FILE", path, "write the report")
     xfail: Texts = option("REGEX:KIND…", str, "expect findings of that kind in those variants, strictly")
     shard: tuple[int, int] | None = option("I/N", values.shard, "run the I-th of N equal shares of the variants")
+
+
+@dataclass(frozen=True)
+class Auto:
+    fresh: bool = switch("remember nothing from earlier runs")
+    baseline: str | None = option("FILE", path, "fail a vertex that has become slower, or has lost its test")
+    save_baseline: str | None = option("FILE", path, "write each vertex's status and cycles")
+    html: str | None = option("FILE", path, "write the ledger, the failures and the coverage as one page")
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Snapshot:
     worker_order: list[int]
     addresses: dict[str, list[int]]
     fields: dict[str, bytes]
+    lengths: dict[str, list[int]] | None = None  # of the operands' rows, if a twin has given them
 
     @staticmethod
     def of(trial: Trial, settings: Settings) -> "Snapshot":
@@ -57,4 +58,6 @@ class Snapshot:
             name: np.asarray(call.values[name], each.format.dtype).tobytes()
             for name, each in call.signature.fields.items()
         }
-        return Snapshot(trial.variant.name, settings.saved(), list(call.size), list(trial.order), addresses, fields)
+        lengths = {name: list(rows) for name, rows in call.lengths.items()} if call.signature.measure else None
+        name, size = trial.variant.name, list(call.size)
+        return Snapshot(name, settings.saved(), size, list(trial.order), addresses, fields, lengths)

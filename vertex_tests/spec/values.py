@@ -7,16 +7,19 @@ from collections.abc import Callable
 from os.path import abspath, expanduser
 from typing import Any
 
+from vertex_tests.spec import conditions
+from vertices.errors import UsageError
+
 LONGEST_REGEX = 2**17  # as for any word of a command
 NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)  # argparse takes -1e-3 for a flag
 
-_BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
 def boolean(text: str) -> bool:
-    if text.lower() not in _BOOLEANS:
+    if text.lower() not in BOOLEANS:
         raise ArgumentTypeError(f"expected true or false, not {text!r}")
-    return _BOOLEANS[text.lower()]
+    return BOOLEANS[text.lower()]
 
 
 def number(text: str) -> float:
@@ -79,6 +82,14 @@ def regex(text: str) -> re.Pattern[str]:
         raise ArgumentTypeError(f"bad regular expression {text!r}: {' '.join(str(error).split())}") from None
 
 
+def condition(text: str) -> str:
+    try:
+        conditions.parsed(text)
+    except UsageError as error:
+        raise ArgumentTypeError(str(error)) from None
+    return text
+
+
 def size(text: str) -> list[int] | tuple[int, int] | dict[str, Any]:
     """`N` or `[a,b,c]` as a list; `RxC` as a pair; `h=3,w=5` or `k=2,rows=[a,b]` as a dict."""
     if rows := re.search(r"(?:^|,)\s*+rows\s*+=\s*+(\[[^]=]*+\]|\d++[xX×]\d++)", text):
@@ -115,7 +126,7 @@ def assignment(text: str) -> tuple[str, Any]:
         raise ArgumentTypeError(f"expected FIELD=NUMBER or FIELD=[a,b,c], not {text!r}")
     if value.startswith("[") and value.endswith("]"):
         return name, tuple(number(item) for item in value[1:-1].split(",") if item.strip())
-    return name, float(_BOOLEANS[value.lower()]) if value.lower() in _BOOLEANS else number(value)
+    return name, float(BOOLEANS[value.lower()]) if value.lower() in BOOLEANS else number(value)
 
 
 def shard(text: str) -> tuple[int, int]:

@@ -54,6 +54,8 @@ class Variant:
     estimate: Callable[[Call, Device], int] | None = None  # of the cycles
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
     extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
+    patterns: Sequence[str] = ()  # of an inferred one: the data that its twin takes. Its `extra_cases` are all.
+    surveyed: Sequence[Size] = ()  # and some legal sizes that no seed decides
     operation: Operation | None = None  # in which this variant does the work
     lockstep: bool = False  # its workers rely on taking turns
     is_thorough: bool = False  # its emulator gets all the cases that a user's kernel does

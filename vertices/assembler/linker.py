@@ -8,6 +8,7 @@ from vertices.assembler.expressions import Address, Expression, references
 from vertices.assembler.instructions import Instruction
 from vertices.assembler.places import Place
 from vertices.assembler.unit import Bundle, Section, Unit
+from vertices.errors import UsageError
 from vertices.isa.encoding import Register, is_lacking
 from vertices.isa.registers import LINK
 from vertices.isa.table import Trait
@@ -21,12 +22,14 @@ class Program:
     def __init__(self, units: Sequence[Unit], externals: Mapping[str, int] | None = None) -> None:
         self.units, self.externals = units, externals or {}
         self.symbols: dict[str, Expression] = {}
+        self.defined_twice: dict[str, UsageError] = {}
         definers: dict[str, Unit] = {}
         for unit in units:
             for name in unit.exported.keys() & unit.symbols.keys():
                 earlier = definers.get(name)
                 if earlier and not (earlier.exported[name] or unit.exported[name]):
-                    raise unit.places[name].refuse(f"the symbol {name} is also defined in {earlier.places[name].file}")
+                    why = f"the symbol {name} is also defined in {earlier.places[name].file}"
+                    self.defined_twice[name] = unit.places[name].refuse(why)
                 if not earlier or (earlier.exported[name] and not unit.exported[name]):
                     definers[name], self.symbols[name] = unit, unit.symbols[name]
 
@@ -94,6 +97,8 @@ class Program:
                         sections[part.section] = None
                         waiting += _expressions(part.section.bundles.values())
                         waiting += [(datum.value, datum.place) for datum in part.section.data.values()]
+                elif part in self.defined_twice:
+                    raise self.defined_twice[part]
                 elif part in self.symbols:
                     waiting += [(self.symbols[part], place)] * (part not in followed)
                     followed.add(part)
@@ -115,3 +120,14 @@ def lacking_among(bundles: Iterable[Bundle]) -> Instruction | None:
 def _expressions(bundles: Iterable[Bundle]) -> list[tuple[Expression, Place]]:
     instructions = (each for bundle in bundles for each in bundle.instructions)
     return [(one, each.place) for each in instructions for one in each.operands if not isinstance(one, Register | int)]
+
+
+def undefined_in(unit: Unit) -> set[str]:
+    """The symbols that it leaves to other files."""
+    used = list(unit.symbols.values())
+    for section in unit.sections.values():
+        used += [
+            *(each for each, _ in _expressions(section.bundles.values())),
+            *(each.value for each in section.data.values()),
+        ]
+    return {part for expression in used for part in references(expression) if isinstance(part, str)}

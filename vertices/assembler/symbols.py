@@ -60,6 +60,11 @@ def symbol_of(class_name: str) -> str:
     return PREFIX + re.sub(r",? |,", "_", spelled.replace("::", "__").replace("<", "___").replace(">", ""))
 
 
+def vertex_in(symbol: str) -> str:
+    """The name of the class that a symbol is for, with no namespace."""
+    return symbol.removeprefix(PREFIX).partition("___")[0].rpartition("__")[2]
+
+
 def usual_symbol(signature: Signature) -> str:
     """With no namespace."""
     arguments = "_".join(_spellings(each)[0] for each in signature.arguments.values())

@@ -57,6 +57,7 @@ class Traits:
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
     unchecked: tuple[str, ...] = ()  # what a verdict on it leaves open
     digest: str = ""  # changes when its code does. Empty if that cannot be told.
+    symbol: str = ""  # at which its assembly starts, or would
 
 
 class Kernel(Protocol):
@@ -115,8 +116,8 @@ class HasMutants(ABC):
 class Refused:
     """Stands for a kernel that cannot be run. That is an error only if its variant is selected."""
 
-    def __init__(self, why: str) -> None:
-        self.traits = Traits(refusal=why)
+    def __init__(self, why: str, symbol: str = "", *, external: bool = False) -> None:
+        self.traits = Traits(refusal=why, symbol=symbol, external=external)
 
     def __getattr__(self, name: str) -> Any:
         raise UsageError(self.traits.refusal)
@@ -143,12 +144,15 @@ class Wanted:
     undefines: Sequence[str] = ()
     timeout: float = 10.0  # seconds
     reading: Reading = field(default_factory=Reading)  # is told of each file that is read
+    infers: bool = False  # a class of no known variant is taken as it is, and one that is in error stops no other
 
 
 @dataclass
 class Loaded:
     kernels: list[tuple[str, Kernel]] = field(default_factory=list)  # each with its variant, as the file spells it
     portable: dict[str, Callable[[], Kernel | None]] = field(default_factory=dict)  # where that is other code
+    classes: list[str] = field(default_factory=list)  # the variants that have a C++ class
+    unknown: dict[str, tuple[Signature, Any]] = field(default_factory=dict)  # if it infers: each class, compiled
     declarations: list[object] = field(default_factory=list)  # all else that the files hold, families included
     digest_at: dict[str, Callable[[int], str]] = field(default_factory=dict)  # by file: of what a line declares
     notes: list[str] = field(default_factory=list)

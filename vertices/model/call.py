@@ -23,6 +23,7 @@ class Call:
     size: Size
     values: Mapping[str, Any]  # a number for a Value; an operand's elements, with its rows end to end
     lengths: Mapping[str, Size]  # of each operand's rows
+    masks: Mapping[str, Array] | None = None  # the elements of pure outputs to store, if a twin has shown them
 
     @property
     def elements(self) -> int:
@@ -32,7 +33,9 @@ class Call:
 class Scope:
     """Answers the names that a declaration's functions ask for, working out each field on demand."""
 
-    def __init__(self, signature: Signature, size: Size, supply: Callable[[str, "Scope"], Any]) -> None:
+    def __init__(
+        self, signature: Signature, size: Size, supply: Callable[[str, "Scope"], Any], lengths: Mapping[str, Size] = {}
+    ) -> None:
         self.signature = signature
         self.size = size
         self._supply = supply
@@ -41,7 +44,7 @@ class Scope:
         self._known = {**dims, "rows": signature.rows_of(size), **signature.arguments}
         for name in self._known.keys() & signature.fields.keys():
             del self._known[name]
-        self._lengths: dict[str, Size] = {}
+        self._lengths = dict(lengths)
         self._being_worked_out: list[str] = []
 
     def __getitem__(self, name: str) -> Any:
@@ -86,12 +89,17 @@ class Scope:
         return tuple(self._extent(name, extent) for extent in self.signature.operands[name].extents)
 
     def lengths(self, name: str) -> Size:
-        return self._lengths.get(name) or self._lengths.setdefault(name, self._lengths_of(name))
+        if name not in self._lengths:
+            self._lengths[name] = self._lengths_of(name)
+        return self._lengths[name]
 
     def _lengths_of(self, name: str) -> Size:
         operand = self.signature.operands[name]
         if operand.scalar:
             return (1,)
+        if self.signature.measure:
+            self._lengths |= self.signature.measure(self)
+            return self._lengths[name]
         if operand.extents:
             shape = self.shape(name)
             lengths: Size = (math.prod(shape[1:]),) * shape[0] if operand.rows else (math.prod(shape),)
@@ -145,7 +153,9 @@ class Scope:
         if isinstance(field, Count):
             return self.dims[field.of or self.signature.main_dimension]
         value = self._supply(name, self)
-        if value is None and field.derive:
+        if value is None and field.derive and self.signature.measure:  # ours, and any error of it is no user's mistake
+            value = field.derive(self)
+        elif value is None and field.derive:
             value = self.ask(field.derive, about=f"`derive` of {name}")
         try:
             elements = typed(name, field, value)
@@ -169,7 +179,7 @@ def spelled_dims(dims: Mapping[str, int]) -> str:
 
 
 def scope_of(call: Call) -> Scope:
-    scope = Scope(call.signature, call.size, lambda name, _: None)
+    scope = Scope(call.signature, call.size, lambda name, _: None, call.lengths)
     scope._known.update(call.values)
     return scope
 

@@ -35,6 +35,8 @@ class Signature:
     row_lengths: Sequence[int] = range(LONGEST_ROW + 1)  # that ragged rows may have
     keeps_chars_apart: bool = False  # its family has a variant with `char` in the place of `signed char`
     notes: tuple[str, ...] = ()  # on what its declaration says to no effect
+    measure: Callable[[Any], Mapping[str, tuple[int, ...]]] | None = None  # from a scope to all lengths, by a twin
+    is_ragged: bool | None = None  # whether the lengths of rows are part of the size, if its fields do not say
     emulator: Any = field(default=None, repr=False)  # a Python kernel, or an `Elementwise`
 
     @cached_property
@@ -96,7 +98,8 @@ class Signature:
     @cached_property
     def has_rows(self) -> bool:
         """Of many lengths, which are then the size. Rows that have a shape do not count."""
-        return any(operand.rows and not operand.extents for operand in self.operands.values())
+        ragged = (operand.rows and not operand.extents for operand in self.operands.values())
+        return any(ragged) if self.is_ragged is None else self.is_ragged
 
     @cached_property
     def dimensions(self) -> dict[str, Sequence[int]]:
@@ -118,7 +121,8 @@ class Signature:
     @cached_property
     def is_plain(self) -> bool:
         """Whether each operand is a scalar, or has just the size for its lengths."""
-        return not any(each.length is not None or each.extents or each.unit > 1 for each in self.operands.values())
+        shaped = (each.length is not None or each.extents or each.unit > 1 for each in self.operands.values())
+        return not (self.measure or any(shaped))
 
     @cached_property
     def is_restricted(self) -> bool:

@@ -54,13 +54,9 @@ class Reading:
                 if is_read
                 else Entry(file, status, status(file), True)
             )
-            for name in map(os.fsdecode, _INCLUDED.findall(_bytes(file) or b"")):
-                paths = {
-                    os.path.normpath(os.path.join(folder, name))
-                    for folder in (os.path.dirname(file), *self._include_dirs)
-                }
-                waiting += [(path, False) for path in sorted(paths - seen)]
-                seen |= paths
+            paths = named_in(file, self._include_dirs)
+            waiting += [(path, False) for path in sorted(paths - seen)]
+            seen |= paths
 
     def add_system_files(self, files: Iterable[str]) -> None:
         """They are many, and are seldom edited."""
@@ -74,6 +70,10 @@ class Reading:
     def add_data(self, path: str) -> None:
         """A file or a folder that a user's Python is about to read."""
         self.note(Entry(path, content, content(path)))
+
+    def add_all_data(self, paths: Iterable[str]) -> None:
+        for path in list(paths):
+            self.add_data(path)
 
     def add_unknown(self) -> None:
         """Such as whatever another program reads."""
@@ -89,8 +89,23 @@ class Reading:
         read = {entry.path for entry in self.entries.values() if entry.look in (_edit, content)}
         return sorted(file for file in read if os.path.isfile(file) and not Path(file).is_relative_to(OUR_SOURCES))
 
+    @property
+    def paths(self) -> set[str]:
+        return {entry.path for entry in self.entries.values() if entry.look in (_edit, content, status) and entry.path}
+
+    @property
+    def data(self) -> list[Entry]:
+        """What a user's Python has read."""
+        return [entry for entry in self.entries.values() if entry.look is content]
+
     def changed(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.has_changed()]
+
+
+def named_in(file: str, include_dirs: Iterable[str]) -> set[str]:
+    """Each header that a file names, in each place where it is looked for."""
+    names, folders = map(os.fsdecode, _INCLUDED.findall(_bytes(file) or b"")), (os.path.dirname(file), *include_dirs)
+    return {os.path.normpath(os.path.join(folder, name)) for name in names for folder in folders}
 
 
 def status(file: str) -> Hashable:

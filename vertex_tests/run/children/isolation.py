@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vertex_tests.run.children.pickling import Errand, Load, Named, packed, unpacked
-from vertex_tests.run.children.process import Process, spares
+from vertex_tests.run.children.process import taken
 from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
 from vertices.backends.protocol import Work
-from vertices.errors import UsageError
+from vertices.errors import Unrunnable, UsageError
 from vertices.toolchain.reading import Entry, Reading
 
 POLL_SECONDS = 0.05
@@ -34,7 +34,7 @@ class Child:
         self._named = named
         self.inventory: Inventory | None = None  # once it has loaded
         self.alive = True
-        self._process = spares.pop() if spares else Process()
+        self._process = taken()
         self._connection = self._process.connection
 
     @property
@@ -68,7 +68,7 @@ class Child:
         while not (reply := self.poll()):
             self._connection.poll(POLL_SECONDS)
         if isinstance(reply, Death):
-            raise UsageError(f"the files do not load: {reply.outcome.findings[0].message}")
+            raise Unrunnable(reply.outcome.findings[0].message)
         return reply[0]
 
     def poll(self) -> Answer | Death | Errand | None:

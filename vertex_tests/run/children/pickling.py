@@ -51,8 +51,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if kind in (Variant, Signature):
             if (named := self._named.get(value.name)) and value in (named, named.signature):
                 return (_by_name, (value.name,)) if kind is Variant else (getattr, (named, "signature"))
-            # A built-in one never changes, whereas a user's functions may read variables that do.
-            if value is not self._top and getattr(value, "signature", value).is_built_in:
+            # One of ours never changes, whereas a user's functions may read variables that do.
+            signature = getattr(value, "signature", value)
+            if value is not self._top and (signature.is_built_in or (signature.measure and kind is Variant)):
                 return _unpacked_once, (_packed_once(value),)
         if isinstance(value, FunctionType | type | _Cached) and value.__module__ not in self._seen:
             self._seen.add(value.__module__)

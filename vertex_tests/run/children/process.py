@@ -66,6 +66,13 @@ class Process:
 spares: list[Process] = []
 
 
+def taken() -> Process:
+    try:
+        return spares.pop()
+    except IndexError:
+        return Process()
+
+
 @contextmanager
 def started_early(count: int) -> Iterator[None]:
     """Spares import what they need while this process does something else. Those that nobody takes are ended."""

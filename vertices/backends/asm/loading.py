@@ -18,7 +18,7 @@ from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.loading import Library, binding, load_library, macros_for
 from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
-from vertices.errors import FAMILY_HINT, UsageError
+from vertices.errors import FAMILY_HINT, NoFamily, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.isa.table import Trait
 from vertices.model.signature import Signature
@@ -28,38 +28,41 @@ from vertices.text import some_of
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     sources = [path for path in paths if path.suffix.lower() in cpp.BACKEND.suffixes]
     is_portable = "__IPU__" in wanted.undefines and bool(sources)
-    macros = macros_for(
-        replace(
-            wanted,
-            defines=(*wanted.defines, "__IPU__=1"),
-            undefines=[each for each in wanted.undefines if each != "__IPU__"],
-        )
-    )
-    units = [assemble(path, wanted.include_dirs, macros) for path in paths if path not in sources]
+    units = [unit_of(path, wanted) for path in paths if path not in sources]
     wanted.reading.add_sources(file for unit in units for file in unit.files)
     entries, of_classes = _entries(units, wanted, has_classes=bool(sources))
     if sources:
         library = load_library(sources, replace(wanted, bind=of_classes), units)
     else:
         library = Library(program=Program([*units, assemble(LIBRARY)]))
-    program = library.program
+    program, known = library.program, {**wanted.known, **library.unknown}
+    for error in () if wanted.infers else program.defined_twice.values():
+        raise error
     for name, kernel in library.kernels.items():  # a class that is bound to a variant has a symbol of its own name
         if (symbol := symbols.symbol_of(kernel.class_name)) in program.symbols:
             entries.setdefault(name, symbol)
+    unpaired = {name: each for name, each in library.unknown.items() if name not in entries}
+    for name, matching in symbols.variants_among(program.symbols.keys() - {*entries.values()}, unpaired).items():
+        entries[name] = matching[0]
 
-    loaded, kernels = Loaded(notes=library.notes), dict[str, Kernel](library.kernels)
+    kernels = dict[str, Kernel](library.kernels)
     for name, symbol in entries.items():
         if wanted.device.simulator and not (is_portable and name in kernels):
-            kernels[name] = _kernel(program, symbol, wanted.known[name], library, wanted)
+            kernels[name] = _kernel(program, symbol, known[name], library, wanted)
         elif name not in kernels:
-            kernels[name] = Refused(f"{name} has only assembly, and {wanted.device.name} runs only C++; use Sim2")
+            kernels[name] = Refused(
+                f"{name} has only assembly, and {wanted.device.name} runs only C++; use Sim2", symbol
+            )
     strangers = sorted({name for name in program.symbols if name.startswith(symbols.PREFIX)} - {*entries.values()})
-    if not kernels:
-        raise UsageError(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
-    in_cpp = library.without_assembly(name for name, kernel in kernels.items() if isinstance(kernel, CppKernel))
-    loaded.kernels += (kernels | in_cpp).items()
+    if not (kernels or wanted.infers):
+        raise NoFamily(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
+    in_cpp = {name: kernel for name, kernel in kernels.items() if isinstance(kernel, CppKernel)}
+    in_cpp = in_cpp if wanted.infers else library.without_assembly(in_cpp)
+    loaded = library.loaded(kernels | in_cpp, wanted)
     for name, kernel in library.kernels.items():
         loaded.portable[name] = in_cpp[name].portable if name in in_cpp else partial(_portable_side, kernel)
+    if wanted.infers:  # whoever asks for that accounts for each class and symbol
+        return replace(loaded, unchecked=library.left_out)
     unused = program.unreached(entries.values()) if in_cpp else []
     loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, unused))
     if strangers:
@@ -69,6 +72,12 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
             f"the assembly, which {'-U__IPU__' if is_portable else wanted.device.name} does not run"
         )
     return loaded
+
+
+def unit_of(path: Path, wanted: Wanted) -> Unit:
+    undefines = [each for each in wanted.undefines if each != "__IPU__"]
+    macros = macros_for(replace(wanted, defines=(*wanted.defines, "__IPU__=1"), undefines=undefines))
+    return assemble(path, wanted.include_dirs, macros)
 
 
 def _entries(units: Sequence[Unit], wanted: Wanted, has_classes: bool) -> tuple[dict[str, str], list[str]]:
@@ -118,7 +127,7 @@ def _kernel(program: Program, symbol: str, signature: Signature, library: Librar
         called = library.assembly_for([symbol]) if calls_cpp and library.assembly_for else None
         linked = called.linked if called else Linked(program, [symbol])
     except UsageError as error:
-        return Refused(str(error))
+        return Refused(str(error), symbol)
     inferred = sorted({each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED})
     doubts = [f"whether {each} works as we infer: its public description leaves a part open" for each in inferred]
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
@@ -139,6 +148,7 @@ def _kernel(program: Program, symbol: str, signature: Signature, library: Librar
             has_leftovers=calls_cpp or linked.image.has_variables,
             unchecked=tuple(doubts),
             digest=digest,
+            symbol=symbol,
         ),
         bundles_within(wanted.timeout),
         library.runtime if calls_cpp else None,

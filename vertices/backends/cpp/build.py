@@ -51,11 +51,12 @@ _Surveyed = tuple[Source, list[Found], list[tuple[Found, str]]]  # as amended, i
 @dataclass(frozen=True)
 class Recipe:
     sources: Sequence[Source]
-    vertices: Collection[str] | None  # the names of the classes to describe; None for all
+    vertices: Collection[str]  # the names of the classes to describe
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     is_called: bool = False  # by assembly
     narrows: bool = False  # `long` and `size_t`, to 32 bits
     assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
+    describes_all: bool = False  # and any other class that is no base of one
     mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
 
 
@@ -120,7 +121,7 @@ class _Build:
             "warnings": sorted(
                 {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
             ),
-            "digests": digests(self.recipe.sources, self.recipe.vertices or vertices),
+            "digests": digests(self.recipe.sources, sorted({*self.recipe.vertices, *vertices})),
             "class_lines": [
                 span
                 for source, classes, _ in surveyed
@@ -225,9 +226,9 @@ class _Build:
         return source, classes, found
 
     def _descriptions(self, classes: Sequence[Found], bound: Sequence[tuple[Found, str]]) -> str:
-        names = self.recipe.vertices
+        names, all_ = self.recipe.vertices, self.recipe.describes_all
         wanted = [
-            *((each, "") for each in classes if (not each.is_a_base if names is None else each.vertex in names)),
+            *((each, "") for each in classes if each.vertex in names or (all_ and not each.is_a_base)),
             *bound,
         ]
         return "".join(_description(index, *each) for index, each in enumerate(wanted))

@@ -5,17 +5,18 @@ import struct
 from array import array
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from vertices.backends.cpp.called_assembly import CalledAssembly
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
-from vertices.backends.cpp.runtime import Runtime, Status
+from vertices.backends.cpp.runtime import Launch, Runtime, Status
 from vertices.backends.protocol import HasCoverage, HasFastForm, Traits
 from vertices.errors import Lacking
 from vertices.isa import execution, native
 from vertices.isa.image import FIRST_SITE
-from vertices.machine.arena import arena
+from vertices.machine.arena import NativeLog, arena
 from vertices.machine.coverage import Coverage
 from vertices.machine.launch import Endless, Request, Result, turns
 from vertices.machine.log import Log
@@ -24,6 +25,13 @@ from vertices.model.hardware import BASE_ADDRESS
 from vertices.text import TurnedOff
 
 DEFAULT_METADATA = 0x80  # of a quarter: F143, with a scale of 1
+
+
+class Ended(NamedTuple):
+    status: Status
+    launch: Launch
+    log: NativeLog
+    of_assembly: execution.Execution | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +43,7 @@ class CppKernel(HasCoverage, HasFastForm):
     optimised: Callable[[], "CppKernel"]
     called: CalledAssembly | None = None  # if it uses builtins or assembly
     portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side
+    code: str = ""  # a digest, which the two sides share if they do not differ
 
     @property
     def class_name(self) -> str:
@@ -74,20 +83,28 @@ class CppKernel(HasCoverage, HasFastForm):
             return execution.locate(self.called.linked.image, site)
         return self.runtime.source_line(site)
 
-    def _launch(self, tile: Tile, request: Request) -> Result:
-        (state, _row_tables), log = self._state(tile, request), arena().open_log(tile, request.trap)
-        before, status = state.raw, Status.FINISHED
+    def run(self, tile: Tile, request: Request, state: int, state_bytes: int) -> Ended:
+        """With the vertex at this address. Loads from so many bytes there are not logged."""
+        log, status = arena().open_log(tile, request.trap), Status.FINISHED
         run = self.called.execution(tile, request, log) if self.called else None
         with self.runtime.launched(tile, request, log, 0) as launch:
             if self.called and run:
                 self.called.serve(launch, run)
-            launch.state, launch.state_bytes = ctypes.addressof(state), len(state)
+            launch.state, launch.state_bytes = state, state_bytes
             alone = (range(each, each + 1) for each in turns(tile, request) if each < self.info.workers)
             for workers in [range(self.info.workers)] if request.lockstep else alone:
                 if status := self.runtime.run(self.info, workers):
                     break
-        worker = launch.last_worker
-        error = (self.called and self.called.error(status)) or self.runtime.error(status, launch)
+        return Ended(status, launch, log, run)
+
+    def error(self, status: Status, launch: Launch) -> BaseException | None:
+        return (self.called and self.called.error(status)) or self.runtime.error(status, launch)
+
+    def _launch(self, tile: Tile, request: Request) -> Result:
+        state, _row_tables = self._state(tile, request)
+        before = state.raw
+        status, launch, log, run = self.run(tile, request, ctypes.addressof(state), len(state))
+        worker, error = launch.last_worker, self.error(status, launch)
         states = {
             name: np.frombuffer(state.raw, declared.format.dtype, 1, self.members[name].offset).item()
             for name, declared in tile.call.signature.states.items()

@@ -9,7 +9,7 @@ from pathlib import Path
 from vertices.assembler.assembly import assemble, assemble_lines
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import LIBRARY, Program
-from vertices.assembler.symbols import symbol_of
+from vertices.assembler.symbols import PREFIX, symbol_of, vertex_in
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
@@ -19,8 +19,8 @@ from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
 from vertices.backends.digests import digest_of
-from vertices.backends.protocol import Loaded, Traits, Wanted
-from vertices.errors import FAMILY_HINT, UsageError
+from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
+from vertices.errors import FAMILY_HINT, NoFamily, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.machine.placement import Demands
 from vertices.model import names
@@ -45,6 +45,17 @@ class Library:
         None  # for these entries, if it uses builtins or assembly
     )
     digest: str = ""  # of all its code
+    unknown: dict[str, Signature] = field(default_factory=dict)  # classes that are taken as they are declared
+    refused: dict[str, Refused] = field(default_factory=dict)
+
+    def loaded(self, kernels: Mapping[str, Kernel], wanted: Wanted) -> Loaded:
+        """With these kernels. Where nobody has chosen them one by one, C++ does not stand in for missing assembly."""
+        kernels = {**kernels, **self.refused}
+        for name, kernel in kernels.items() if wanted.infers and wanted.device.simulator else ():
+            if kernel.traits.external and "__IPU__" not in wanted.undefines:
+                kernels[name] = Refused(f"no file defines {kernel.traits.symbol}", kernel.traits.symbol, external=True)
+        unknown = {name: (signature, self.kernels[name]) for name, signature in self.unknown.items()}
+        return Loaded([*kernels.items()], classes=[*self.kernels, *self.refused], unknown=unknown, notes=self.notes)
 
     def without_assembly(self, names: Iterable[str]) -> dict[str, CppKernel]:
         """An external class's C++ only ever runs off the device, so its portable side is the one to test."""
@@ -72,11 +83,15 @@ class Library:
 
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     library = load_library(paths, wanted)
+    if wanted.infers:
+        loaded = library.loaded(library.kernels, wanted)
+        loaded.portable = {name: kernel.portable for name, kernel in library.kernels.items()}
+        return replace(loaded, unchecked=library.left_out)
     if not library.kernels:
         for name in library.strangers:
             if any(vertex_of(name) == signature.vertex for signature in wanted.known.values()):
                 look_up(name, wanted.known)
-        raise UsageError(
+        raise NoFamily(
             f"{', '.join(map(str, paths))}: no class is a known variant "
             f"(the classes: {', '.join(library.strangers) or 'none'}). "
             "Instantiate a template with `template class Name<...>;`, "
@@ -124,11 +139,6 @@ def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = 
         return library
 
 
-def classes_of(paths: Sequence[Path], wanted: Wanted) -> list[ClassInfo]:
-    """Every vertex class that the files complete."""
-    return list(library_for(replace(_recipe(paths, wanted, ()), vertices=None), wanted.watch)[0].classes())
-
-
 def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
     macros, narrows = macros_for(wanted), wanted.device.simulator
     on_device = any(macro.partition("=")[0] == "__IPU__" for macro in macros)
@@ -136,15 +146,16 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
     for each in sources:
         wanted.reading.add_sources(each.files)
         wanted.reading.add_system_files([*each.system_headers, *each.our_headers, Compiler.find().command[0]])
+    exported = sorted({name for unit in units for name in unit.exported if name in unit.symbols})
+    with_assembly = [vertex_in(each) for each in exported if wanted.infers and each.startswith(PREFIX)]
     return Recipe(
         sources,
-        sorted({signature.vertex for signature in wanted.known.values()}),
+        sorted({*(signature.vertex for signature in wanted.known.values()), *with_assembly}),
         [binding(text, wanted.known) for text in dict.fromkeys(wanted.bind)],
         is_called=bool(units),
         narrows=narrows,
-        assembly=sorted({name for unit in units for name in unit.exported if name in unit.symbols})
-        if on_device
-        else None,
+        assembly=exported if on_device else None,
+        describes_all=wanted.infers,
     )
 
 
@@ -196,7 +207,7 @@ def _load(
     library.notes += facts["warnings"][:MOST_WARNINGS]
     called = library.assembly_for([]) if library.assembly_for else None
     may_change_sides = bool(portable and called and may_lack(facts["statements"], units))
-    if portable and may_change_sides:
+    if portable and may_change_sides and not wanted.infers:
         portable()  # built now, because a launch is timed
     assembled = [file.read_bytes() for unit in units for file in unit.files] if called else []
     library.digest = digest_of(facts["digests"][""], assembled)
@@ -206,36 +217,53 @@ def _load(
     # A family may say `char` for `signed char`, or the reverse, if the files have no class of the very name.
     variants = {each.class_name: name for name, each in known.items()}
     lacking = {names.merged(spelled): name for spelled, name in variants.items() if spelled not in classes.values()}
+
+    def kernel_of(info: ClassInfo, name: str) -> CppKernel:
+        class_name = reflection.type_name(info.name)
+        if name in known:
+            signature, members = known[name], reflection.members(info, known[name])
+        else:
+            signature, members = reflection.as_declared(info, name, str(recipe.sources[0].path))
+            library.unknown[name] = signature
+        traits, vertex = _traits(info, signature, members, wanted, library.notes), vertex_of(class_name)
+        apart = () if signature.is_built_in else tuple(map(tuple, facts["constraints"].get(vertex, ())))
+        demands = replace(traits.demands, apart=apart, reserved=called.linked.image.state if called else 0)
+        own = facts["digests"].get(vertex, library.digest)
+        traits = replace(
+            traits,
+            demands=demands,
+            digest="" if may_change_sides else digest_of(own, assembled),
+            unchecked=_other_side(recipe, facts, vertex) if name in known else (),
+            symbol=symbol_of(class_name),
+        )
+        return CppKernel(
+            runtime, info, members, traits, lambda: optimised()[name], called, partial(other_side, name), own
+        )
+
     for info in runtime.classes():
         spelled = classes[info.name]
         name = info.bound_to.decode() or variants.get(spelled) or lacking.get(names.merged(spelled), spelled)
-        if name == spelled and spelled not in variants and not info.bound_to and name in known:
+        if name == spelled and spelled not in variants and not info.bound_to and name in known and not wanted.infers:
             library.strangers.append(name)
             continue
         if not info.bound_to and (name in bound or info.name in bound_classes):
             continue
         if name not in known and name.replace("uchar", "quarter") in known:  # quarter moves as bytes
             name = name.replace("uchar", "quarter")
-        if name not in known:
+        if name not in known and not wanted.infers:
             library.strangers.append(name)
-        elif name not in library.kernels:
-            members, traits = _connected(info, known[name], wanted, library.notes)
-            if not known[name].is_built_in:  # a built-in variant has its own say
-                apart = tuple(map(tuple, facts["constraints"].get(vertex_of(reflection.type_name(info.name)), ())))
-                traits = replace(traits, demands=replace(traits.demands, apart=apart))
-            if called:
-                traits = replace(traits, demands=replace(traits.demands, reserved=called.linked.image.state))
-            if not may_change_sides:
-                own = facts["digests"].get(vertex_of(reflection.type_name(info.name)), library.digest)
-                traits = replace(traits, digest=digest_of(own, assembled))
-            traits = replace(traits, unchecked=_other_side(recipe, facts, vertex_of(reflection.type_name(info.name))))
-            fast = partial(lambda name: optimised()[name], name)
-            library.kernels[name] = CppKernel(runtime, info, members, traits, fast, called, partial(other_side, name))
-        else:
-            raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
+            continue
+        try:
+            if name in library.kernels:
+                raise UsageError(f"{name} is defined twice; test one kernel for it at a time")
+            library.kernels[name] = kernel_of(info, name)
+        except UsageError as error:
+            if not wanted.infers:
+                raise
+            library.refused[name] = Refused(str(error), symbol_of(reflection.type_name(info.name)))
 
-    named = {*(recipe.vertices or ()), *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
-    others = [names.canonical(each) for each in facts["classes"] if vertex_of(each) not in named]
+    named = {*recipe.vertices, *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
+    others = [names.canonical(each) for each in facts["classes"] if vertex_of(each) not in named and not wanted.infers]
     library.strangers = list(dict.fromkeys([*library.strangers, *others]))
     return library
 
@@ -253,10 +281,9 @@ def _with_assembly(runtime: Runtime, facts: Facts, units: Sequence[Unit], wanted
     return Library(runtime, program=program, assembly_for=assembly_for if facts["is_interpreted"] else None)
 
 
-def _connected(
-    info: ClassInfo, signature: Signature, wanted: Wanted, notes: list[str]
-) -> tuple[dict[str, Member], Traits]:
-    members = reflection.members(info, signature)
+def _traits(
+    info: ClassInfo, signature: Signature, members: dict[str, Member], wanted: Wanted, notes: list[str]
+) -> Traits:
     if others := reflection.unconnected(info, members):
         notes.append(f"{signature.name}: the variant has no field {', '.join(others)}, so nothing is connected to it")
     for name, member in members.items():
@@ -267,7 +294,7 @@ def _connected(
     try:
         slots = reflection.slots(info, members, on_a_tile=wanted.device.simulator)
     except UsageError as error:
-        return members, Traits(refusal=f"{signature.name}: {error}")
-    return members, Traits(
+        return Traits(refusal=f"{signature.name}: {error}")
+    return Traits(
         Demands(slots), external=bool(info.external), is_native=True, has_leftovers=True, unlogged_stores=True
     )

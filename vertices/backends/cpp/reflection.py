@@ -7,13 +7,14 @@ from typing import Any
 
 from vertices.errors import UsageError
 from vertices.model import names
-from vertices.model.fields import Count, Field, InOut, Operand, Out, Scratch, State
+from vertices.model.fields import Count, Field, In, InOut, Operand, Out, Scratch, State, Value
 from vertices.model.formats import SPELLINGS, UCHAR, UNSIGNED, USHORT, Format
 from vertices.model.layouts import Slot, pointer
 from vertices.model.signature import Signature
 
 _LAYOUTS = ["", "SPAN", "SHORT_SPAN", "ONE_PTR", "SCALED_PTR32", "SCALED_PTR64", "SCALED_PTR128", "COMPACT_PTR"]
 _LAYOUTS += ["DELTAN", "DELTANELEMENTS", "COMPACT_DELTAN"]
+_COUNTED = ("SPAN", "SHORT_SPAN", "DELTAN", "DELTANELEMENTS", "COMPACT_DELTAN")
 
 
 class _FieldInfo(ctypes.Structure):
@@ -47,6 +48,8 @@ class Member:
     offset: int
     size: int
     counted_in: int = 1  # for a struct, the bytes of the element that the class declares
+    has_count: bool = False  # its layout has, or that of its table
+    rows_have_counts: bool = False
 
 
 def type_name(pretty_function: bytes) -> str:
@@ -58,6 +61,34 @@ def type_name(pretty_function: bytes) -> str:
 
 def format_named(element: str) -> Format | None:
     return SPELLINGS.get(names.split(names.canonical(f"X<{element}>"))[1][0].lower())
+
+
+def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dict[str, Member]]:
+    """All that the class itself says, which is nothing of its operands' lengths."""
+    fields, found = dict[str, Field](), dict[str, Member]()
+    for each in (field for field in info.fields[: info.field_count] if field.shape):
+        member, shape, direction = each.name.decode(), each.shape.decode(), each.direction.decode()
+        if not (format := _drawn_as(type_name(each.element), shape, each.element_size)):
+            raise UsageError(f"no values can be drawn for {member}, whose type is {type_name(each.element)}")
+        lanes, alignment = each.element_size // format.size, max(each.alignment, min(each.element_size, 8))
+        counted = [_LAYOUTS[layout] in _COUNTED for layout in (each.table or each.layout, each.table and each.layout)]
+        found[member] = Member(shape, direction, format, alignment, each.offset, each.size, lanes, *counted)
+        kind = {"Input": In, "Output": Out, "InOut": InOut}[direction]
+        shaped = {"align": alignment, "scalar": shape == "scalar", "rows": shape == "rows"}
+        fields[member] = Value(format, origin="") if shape == "value" else kind(format, origin="", **shaped)
+    vertex, arguments = names.split(name)
+    typed = {f"T{index}": SPELLINGS.get(each, each) for index, each in enumerate(arguments, 1)}
+    return Signature(vertex, typed, fields, info.workers, origin=origin, keeps_chars_apart=True), found
+
+
+def _drawn_as(element: str, shape: str, size: int) -> Format | None:
+    """An enumeration is drawn as a whole number, and a vector type as its lanes."""
+    if shape == "nested":
+        return None
+    if "__vector" in element:
+        return format_named(element.rpartition(")")[2]) if shape in ("vector", "rows") else None
+    is_an_enumeration = shape == "value" and not re.search(r"[\[*]", element)
+    return format_named(element) or {1: UCHAR, 2: USHORT, 4: UNSIGNED}.get(size * is_an_enumeration)
 
 
 def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:

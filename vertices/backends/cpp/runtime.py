@@ -31,7 +31,8 @@ class Launch(ctypes.Structure):
     _fields_ = numbers(
         "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
         "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
-        "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site"
+        "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site "
+        "undefined_site"
     )
 
 
@@ -57,7 +58,7 @@ class Runtime:
         seed = -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**59
         launch = Launch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
-        launch.division_site, launch.keeps_statics = -1, request.follows is not None
+        launch.division_site, launch.undefined_site, launch.keeps_statics = -1, -1, request.follows is not None
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
         launch.rounding = request.rounding
         if request.most_steps:
@@ -92,7 +93,7 @@ class Runtime:
             faults=faults,
             unchecked=unchecked,
             invalid_operations=result.invalid_operations + launch.invalid_operations,
-            is_out_of_range=bool(launch.out_of_range) or launch.division_site >= 0,
+            is_out_of_range=bool(launch.out_of_range) or max(launch.division_site, launch.undefined_site) >= 0,
             leaves_traces=result.leaves_traces or bool(launch.changed_statics),
         )
 

@@ -150,8 +150,8 @@ extern "C" void __ubsan_handle_float_cast_overflow(void *, void *) {
 }
 
 extern "C" void __ubsan_handle_shift_out_of_bounds(void *, void *, void *) {
-  if (runtime::running)
-    runtime::launch->outOfRange = true;
+  if (runtime::running && runtime::launch->undefinedSite < 0)
+    runtime::launch->undefinedSite = runtime::siteAbove(__builtin_frame_address(0));
 }
 
 extern "C" void __ubsan_handle_divrem_overflow(void *, void *, void *) {

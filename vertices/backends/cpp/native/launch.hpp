@@ -32,6 +32,7 @@ struct Launch {
   long rubbish, keepsStatics, rounding, blocksLeft, changedStatics, lastWorker, outOfRange;
   const char *assertion;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
+  long undefinedSite;
 };
 
 // clang-format off

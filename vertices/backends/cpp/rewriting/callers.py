@@ -11,7 +11,7 @@ _MARK = "VertexTestsSymbol"
 
 def add(tokens: list[Token], symbols: Sequence[str]) -> None:
     """Behind the first declaration of each, where its name means what it should."""
-    wanted = {_identifier(symbol): index for index, symbol in enumerate(symbols)}
+    wanted = {identifier_in(symbol): index for index, symbol in enumerate(symbols)}
     for position, token in enumerate(tokens[:-1]):
         if token.text in wanted and tokens[position + 1].text == "(":
             index, after = wanted.pop(token.text), closer_of(tokens, position + 1)
@@ -33,7 +33,7 @@ def aliases(defined: Iterable[str], undefined: Iterable[str], symbols: Sequence[
     return {name: callers[on_the_device(name)] for name in undefined if on_the_device(name) in callers}
 
 
-def _identifier(symbol: str) -> str:
+def identifier_in(symbol: str) -> str:
     """Of a mangled name, the function's own."""
     if not (start := re.match(r"_Z(N?)", symbol)):
         return symbol

@@ -1,0 +1,122 @@
+"""What each field is to a twin, and so how a size decides a call."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from vertex_tests.generate import patterns
+from vertices.backends.cpp.tracing import ROW_STEP, Given, repeated
+from vertices.model.call import Scope
+from vertices.model.fields import Operand
+from vertices.model.formats import BOOL, Array, Format
+from vertices.model.signature import Signature
+
+Point = dict[str, Any]  # a size: each dimension by name, and `rows` if those are ragged
+Lengths = Mapping[str, tuple[int, ...]]
+
+FILLS = range(5)  # the constants that stand for data in a trace. Between them, they take each side of a select.
+_PERIOD = 4099
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A field that is named nowhere here holds plain data."""
+
+    numbers: Mapping[str, str] = field(
+        default_factory=dict
+    )  # single numbers that decide accesses, and their dimensions
+    counts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each size() that is read: a product of these
+    ragged: tuple[str, ...] = ()  # the tables of whose rows it is read
+    factors: tuple[str, ...] = ()  # of those, the ones whose rows may be several times as long
+    steering: Mapping[str, bool] = field(default_factory=dict)  # operands of counts or indices; True if they rise
+    in_step: tuple[str, ...] = ()  # tables that have equally many rows
+    has_even_rows: bool = False  # its ragged tables are not in step, so all their rows get one length
+    fills: tuple[int, ...] = (0,)
+
+    @property
+    def dimensions(self) -> list[str]:
+        """Apart from the rows and their number."""
+        counted = (name for names in self.counts.values() for name in names if name != "n" or not self.ragged)
+        ranges = (f"{name}_{end}" for name in self.steering for end in ("min", "max"))
+        return list(
+            dict.fromkeys([*self.numbers.values(), *counted, *(f"{name}_factor" for name in self.factors), *ranges])
+        )
+
+    def as_data(self, name: str) -> "Roles":
+        numbers, steering = (
+            {key: each for key, each in one.items() if key != name} for one in (self.numbers, self.steering)
+        )
+        return replace(self, numbers=numbers, steering=steering)  # type: ignore[arg-type]
+
+    def given(self, signature: Signature, point: Point, fill: int = 0) -> Given:
+        values: dict[str, Any] = {
+            name: _constant(each.format, fill, position)
+            for position, (name, each) in enumerate(signature.fields.items())
+        }
+        values |= {name: point[dimension] for name, dimension in self.numbers.items()}
+        values |= {name: partial(self._stream, signature, name, point) for name in self.steering}
+        counts = {name: math.prod(point[each] for each in names) for name, names in self.counts.items()}
+        rows = {name: [row * point.get(f"{name}_factor", 1) for row in point["rows"]] for name in self.ragged}
+        largest = max([*(point[name] for name in self.dimensions), sum(point.get("rows", ())), point.get("n", 0)])
+        return Given(values, counts, rows, min(300_000 + 400 * largest, 2**24))
+
+    def lengths(self, given: Given, touched: Lengths) -> Lengths:
+        """An operand ends at its last access, unless the twin has read its size."""
+        most, found = max((len(touched[name]) for name in self.in_step), default=0), {}
+        for name, rows in touched.items():
+            count = given.counts.get(name, most if name in self.in_step else len(rows))
+            if name in self.ragged:
+                found[name] = repeated(given.rows[name], count)
+            else:
+                found[name] = (*rows, *[0] * (count - len(rows))) if name in self.in_step else rows
+        return found
+
+    def contents(self, name: str, scope: Scope) -> Any:
+        """Of a field that the size decides."""
+        if name in self.numbers:
+            return scope.dims[self.numbers[name]]
+        rows = scope.lengths(name)
+        stream = self._stream(scope.signature, name, scope.dims, ROW_STEP * len(rows) + max(rows, default=0))
+        return np.concatenate([stream[:0], *(stream[ROW_STEP * row :][:length] for row, length in enumerate(rows))])
+
+    def _stream(self, signature: Signature, name: str, point: Point, length: int) -> Array:
+        """Numbers within the operand's two dimensions, or for offsets their running sum."""
+        low, high, format = (
+            min(point[f"{name}_min"], point[f"{name}_max"]),
+            point[f"{name}_max"],
+            signature.fields[name].format,
+        )
+        key = crc32(ascii([name, *(point[each] for each in self.dimensions)]).encode())
+        fractions, span = np.roll(_FRACTIONS, key % _PERIOD), high - low + 1
+        if key % 3 == 0 and span > 2 and math.gcd(step := int(0.62 * span) | 1, span) == 1:  # with no repeats
+            period = high - np.arange(min(span, _PERIOD)) * step % span
+        else:
+            period = low + (fractions * span).astype(np.int64)
+            period[key // 3 % 2 * (span < 64)] = high
+        if self.steering[name]:
+            return np.minimum(np.cumsum(np.resize(period, length)) - period[0], format.largest).astype(format.dtype)
+        period = np.resize(period, _PERIOD) if len(period) < 64 else period
+        return np.tile(period.astype(format.dtype), -(-length // len(period)))[:length]
+
+
+def is_whole(signature: Signature, name: str) -> bool:
+    """Whether a field is an input of whole numbers, which might be counts or indices."""
+    each = signature.fields[name]
+    return not (each.format.is_float or each.format is BOOL) and (not isinstance(each, Operand) or each.reads)
+
+
+def _constant(format: Format, fill: int, position: int) -> float:
+    is_high = (fill + position) % 2
+    if format is BOOL:
+        return (1, 0, 1, is_high, is_high)[fill]
+    if format.is_float:
+        return (0.75, -0.75, 0, 100.0**is_high - 0.99, 100.0**is_high - 0.99)[fill]
+    return (3, 0, format.largest // 3 * 2 - 5, 1 + 6 * is_high, 1 + 6 * is_high)[fill]
+
+
+_FRACTIONS = patterns.fractions("steering", _PERIOD)

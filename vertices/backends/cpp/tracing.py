@@ -1,0 +1,213 @@
+"""Runs a class on operands that have room to spare, and says how much of each it touches."""
+
+import ctypes
+import struct
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vertices.backends.cpp.kernels import DEFAULT_METADATA, CppKernel
+from vertices.backends.cpp.runtime import Status, assertion_of
+from vertices.errors import Unrunnable
+from vertices.machine.arena import arena
+from vertices.machine.devices import Device
+from vertices.machine.launch import Request
+from vertices.machine.log import Columns
+from vertices.machine.tile import Tile
+from vertices.model.formats import Array
+from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
+
+ROW_STEP = 37  # elements: how far each row starts from the last, in an operand's stream of contents
+_ROWS = (1, 2, 8, 80, 1200)  # that a table gets, if nothing says how many it has
+_POINTER = struct.Struct("QQQ")  # an address, a count and metadata, as in `VectorTypes.hpp`
+_GAP = 32
+
+
+class Given(NamedTuple):
+    values: Mapping[str, Any]  # each member's number; each operand's too, or a function from a length to contents
+    counts: Mapping[str, int]  # what `size()` gives, for the vectors and the tables of rows that have one
+    rows: Mapping[str, Sequence[int]]  # and for rows, repeated as far as needed
+    most_steps: int
+    is_watched: bool = False  # whether to note which counts are asked for
+
+
+class Reach(NamedTuple):
+    objection: Callable[[], str] | None  # why the call is not legal. Finding its line takes a while.
+    lengths: Mapping[str, tuple[int, ...]] = {}  # of each row, or of the one vector: up to its last access
+    asked: frozenset[tuple[str, bool]] = frozenset()  # each operand whose size was read, and whether that of a row
+    changed: frozenset[str] = frozenset()  # the members and the operands that were stored to
+    accesses: int = 0
+    assertion: str = ""
+
+
+class _Area(NamedTuple):
+    first: int  # the number of its first row's region
+    rows: int
+    start: int
+    pitch: int  # from row to row, in elements
+    room: int  # in a row
+    table: int  # the number of its region, or 0
+
+
+class _Room(Tile):
+    """The whole tile, shared out among the operands. The vertex and its tables lie there too, and so are logged."""
+
+    def __init__(self, kernel: CppKernel, device: Device, rows: Mapping[str, int]) -> None:
+        self.memory, self.device, self.numbered = arena().memory, device, []
+        operands = {name: each for name, each in kernel.members.items() if each.shape != "value"}
+        self.state = _aligned(kernel.traits.demands.reserved + _GAP)
+        spans, tables = [(self.state, self.state + kernel.info.size)], {}
+        for name, count in rows.items():
+            tables[name], start = len(spans), _aligned(spans[-1][1] + _GAP)
+            spans.append((start, start + _POINTER.size * count))
+            spans.append((spans[-1][1], spans[-1][1] + _POINTER.size))  # the null row
+        width = sum(each.format.size for each in operands.values() if each.shape != "scalar") or 1
+        share = (TILE_BYTES - spans[-1][1] - 4 * _GAP * (len(operands) + 1)) // width
+        self.areas: dict[str, _Area] = {}
+        for name, member in operands.items():
+            size, count, start = member.format.size, rows.get(name, 1), _aligned(spans[-1][1] + _GAP)
+            pitch = 2 * _GAP if member.shape == "scalar" else share * size // max(count, 1) // _GAP * _GAP
+            room = size if member.shape == "scalar" else max(pitch - _GAP, 0)
+            self.areas[name] = _Area(len(spans), count, start, pitch // size, room // size, tables.get(name, 0))
+            spans += [(start + row * pitch, start + row * pitch + room) for row in range(count)]
+        self.starts, self.ends = np.array(spans).T
+        edges = np.maximum(self.starts[1:] - _GAP // 2, self.ends[:-1]).tolist()
+        self.borders = array("q", [-(2**62), *edges, 2**62]), array("q", range(len(spans)))
+
+
+class Tracer:
+    def __init__(self, kernel: CppKernel, device: Device) -> None:
+        self.kernel, self._metadata = kernel, ctypes.c_uint8(DEFAULT_METADATA)
+        self._tables = [name for name, member in kernel.members.items() if member.shape == "rows"]
+        self._room = cache(lambda rows: _Room(kernel, device, dict(zip(self._tables, rows, strict=True))))
+
+    def trace(self, given: Given) -> Reach:
+        """A table whose size is open gets more rows, or longer ones, until that will do."""
+        tiers, tried = dict.fromkeys(self._tables, 2), set()
+        while True:
+            rows = tuple(given.counts.get(name, _ROWS[tier]) for name, tier in tiers.items())
+            if max(rows, default=0) > _ROWS[-1] * 4 or sum(rows) > 8 * _ROWS[-1]:
+                return Reach(lambda: "its rows do not fit the tile")
+            tried.add(rows)
+            reach, cramped = self._traced(self._room(rows), given)
+            for name, step in cramped.items():
+                tiers[name] = min(max(tiers[name] + step, 0), len(_ROWS) - 1)
+            if tuple(given.counts.get(name, _ROWS[tier]) for name, tier in tiers.items()) in tried:
+                return reach
+
+    def _traced(self, room: _Room, given: Given) -> tuple[Reach, dict[str, int]]:
+        """And for each table that was too small, whether it needs more rows (1) or longer ones (−1)."""
+        kernel, areas = self.kernel, room.areas
+        for name, area in areas.items():
+            if max(given.rows.get(name) or [0] if area.table else [given.counts.get(name, 0)]) > area.room:
+                return Reach(partial("{} does not fit the tile".format, name)), {name: -1} if area.table else {}
+        self._lay(room, given)
+        request = Request(range(kernel.info.workers), most_steps=given.most_steps)
+        unwatched = 0 if given.is_watched else kernel.info.size
+        status, launch, native_log, _ = kernel.run(room, request, BASE_ADDRESS + room.state, unwatched)
+        log = arena().close_log(room, native_log, kernel.runtime.finish).columns
+        asked, changed = self._asked(room, log) if given.is_watched else frozenset(), self._changed(room, log, given)
+        strays = log.region[(log.low < room.starts[log.region]) | (log.high > room.ends[log.region])]
+        highest = np.zeros(len(room.starts), np.int64)
+        np.maximum.at(highest, log.region, log.high - room.starts[log.region])
+        cramped = {name: 1 for name, area in areas.items() if area.table and highest[area.table + 1]}
+        left, lengths = next(iter(cramped), ""), {}
+        for name, area in areas.items():
+            size = kernel.members[name].format.size
+            touched = (-(-highest[area.first : area.first + area.rows] // size)).tolist()
+            if area.table:
+                del touched[-(-int(highest[area.table]) // _POINTER.size) :]
+            limits = given.rows.get(name) if area.table else [given.counts[name]] if name in given.counts else None
+            if len(strays) and area.first <= strays[0] < area.first + area.rows:
+                left, cramped = left or name, cramped or ({name: -1} if area.table else {})
+            elif limits is not None and any(map(int.__gt__, touched, repeated(limits, len(touched)))):
+                left = left or name
+            lengths[name] = tuple(touched)
+        if left or len(strays):
+            return Reach(partial("it reaches outside {}".format, left or "its operands"), asked=asked), cramped
+        if status == Status.REFUSED:
+            raise Unrunnable(str(kernel.error(status, launch)))
+        if status or launch.division_site >= 0 or launch.undefined_site >= 0:
+            assertion = assertion_of(launch) if status == Status.ASSERTED else ""
+            return Reach(partial(self._words, status, launch), asked=asked, assertion=assertion), {}
+        return Reach(None, lengths, asked, changed, launch.accesses), {}
+
+    def _words(self, status: Status, launch: Any) -> str:
+        if status == Status.NO_BODY:
+            return "its class only declares compute()"
+        error = self.kernel.runtime.error(status, launch) if status != Status.IN_ASSEMBLY else "stops in its assembly"
+        return " ".join(
+            f"it {(str(error) or 'leaves the tile') if status else 'divides by zero, or shifts too far'}".split()
+        )
+
+    def _lay(self, room: _Room, given: Given) -> None:
+        memory, kernel, metadata = room.memory, self.kernel, ctypes.addressof(self._metadata)
+        memory.used = None
+        memory.array[room.state : room.state + kernel.info.size] = 0
+        kernel.info.construct(BASE_ADDRESS + room.state)
+        for name, member in kernel.members.items():
+            value, at, format = given.values[name], room.state + member.offset, member.format
+            if member.shape == "value":
+                memory.bytes[at : at + format.size] = np.asarray(value).astype(format.dtype).tobytes()
+                continue
+            area = room.areas[name]
+            elements = memory.cells(format.dtype)[area.start // format.size :][: area.rows * area.pitch]
+            if not callable(value):
+                elements[:] = value
+            elif area.rows:
+                stream = value(ROW_STEP * area.rows + area.pitch)
+                strides = (ROW_STEP * format.size, format.size)
+                elements.reshape(area.rows, -1)[:] = np.ndarray(
+                    (area.rows, area.pitch), format.dtype, stream, 0, strides
+                )
+            if not area.table:
+                count = given.counts.get(name, area.room) // member.counted_in
+                _POINTER.pack_into(memory.bytes, at, BASE_ADDRESS + area.start, count, metadata)
+                continue
+            table = memory.cells(np.dtype(np.uint64))[room.starts[area.table] // 8 :][: 3 * area.rows + 3].reshape(
+                -1, 3
+            )
+            table[:-1, 0], table[:, 2], table[-1, :2] = (
+                BASE_ADDRESS + room.starts[area.first :][: area.rows],
+                metadata,
+                0,
+            )
+            table[:-1, 1] = np.array(repeated(given.rows.get(name, [area.room]), area.rows)) // member.counted_in
+            _POINTER.pack_into(memory.bytes, at, BASE_ADDRESS + int(room.starts[area.table]), area.rows, metadata)
+
+    def _asked(self, room: _Room, log: Columns) -> frozenset[tuple[str, bool]]:
+        """A copy of a whole pointer counts too, because what is done with that cannot be seen."""
+
+        def reads_a_count(offsets: Array, chosen: Array) -> bool:
+            is_whole = (log.width < 8) | (log.stride == 8) & (log.accesses > 1)
+            return bool(np.any(chosen & ((offsets == 8) | (is_whole & (offsets == 0)))))
+
+        found = set()
+        for name, area in room.areas.items():
+            member, offsets = self.kernel.members[name], log.low - room.state - self.kernel.members[name].offset
+            if member.has_count and reads_a_count(offsets, log.region == 0):
+                found.add((name, False))
+            offsets = (log.low - room.starts[area.table]) % _POINTER.size
+            if member.rows_have_counts and reads_a_count(offsets, np.isin(log.region, (area.table, area.table + 1))):
+                found.add((name, True))
+        return frozenset(found)
+
+    def _changed(self, room: _Room, log: Columns, given: Given) -> frozenset[str]:
+        if not given.is_watched:
+            return frozenset()
+        stored = log.low[log.store == 1]
+        spans = {name: (room.state + each.offset, each.size) for name, each in self.kernel.members.items()}
+        for name, area in room.areas.items():
+            spans[name] = area.start, area.rows * area.pitch * self.kernel.members[name].format.size
+        return frozenset(name for name, (at, size) in spans.items() if np.any((stored >= at) & (stored < at + size)))
+
+
+def repeated(lengths: Sequence[int], count: int) -> tuple[int, ...]:
+    return (tuple(lengths or [0]) * -(-count // max(len(lengths), 1)))[:count]
+
+
+def _aligned(offset: int) -> int:
+    return offset + -offset % _GAP
