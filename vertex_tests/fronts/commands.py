@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vertex_tests.families import FAMILIES
 from vertex_tests.spec import values
 from vertex_tests.spec.options import Command, Given, Option, option, options_of, switch
-from vertex_tests.spec.settings import Cases, Files, Names, Reporting, Seeding, Settings, Texts
+from vertex_tests.spec.settings import Auto, Cases, Files, Names, Reporting, Seeding, Settings, Texts
 from vertex_tests.spec.values import integer, path
 
 MOST_PROCESSES_BY_DEFAULT = 8
@@ -71,6 +71,15 @@ def _tool(name: str, module: str, help: str, *groups: type) -> tuple[str, Comman
 
 TOOLS = dict(
     [
+        _tool(
+            "auto",
+            "auto",
+            "test every vertex of some files or folders, with no family",
+            Cases,
+            *_COMMON,
+            Auto,
+            Watching,
+        ),
         _tool("init", "init", "print a family file for the classes of a C++ file", Files),
         _tool("list", "listing", "show the variants", Names, Files),
         _tool(
@@ -110,7 +119,7 @@ def children_needed(given: Given) -> int:
     """As far as the options tell, before anything is loaded."""
     settings, processes = given.of(Settings), given.of(Running).processes
     is_long = given.command in (None, *FAMILIES, "sweep", "mutate") and not given.among(Cases) and processes > 1
-    if settings.debug:
+    if settings.debug or given.command == "auto":  # which may remember all its verdicts
         return 0
     return min(processes, MOST_PROCESSES_BY_DEFAULT) if is_long else bool(settings.codelets or settings.family)
 

@@ -9,8 +9,8 @@ from vertex_tests.spec.options import Given, flag_of
 from vertices.errors import UsageError
 from vertices.toolchain.reading import Reading
 
-_OUTPUTS = ("json", "coverage", "plot")
-_SOURCES = (".s", ".inc", ".py", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", SUFFIX)
+_OUTPUTS = ("json", "coverage", "plot", "html", "save_baseline")
+_SOURCES = (".s", ".inc", ".py", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".toml", SUFFIX)
 
 
 def check(given: Given, reading: Reading | None = None) -> None:
@@ -25,7 +25,8 @@ def check(given: Given, reading: Reading | None = None) -> None:
         if path := given.values.get(name):
             files.check_writable(path)
             real, is_file = os.path.realpath(path), Path(path).is_file()
-            why = taken.get(real) or (
+            is_renewed = name == "save_baseline" and path == given.values.get("baseline")
+            why = (not is_renewed and taken.get(real)) or (
                 "which is a source or a saved case" * (is_file and real.lower().endswith(_SOURCES))
             )
             if why and (is_file or not os.path.exists(path)):

@@ -57,7 +57,7 @@ def resolved(variant: Variant | str) -> Variant:
 
 def check_family_is_given(settings: Settings, path: Path) -> None:
     """Before the kernels load, which without the family would fail for a less helpful reason."""
-    if not (settings.family or any(file.lower().endswith(".py") for file in settings.codelets)):
+    if not (settings.family or any(not file.lower().endswith(".s") for file in settings.codelets)):
         SavedCase.load(path, built_in_variants())
 
 

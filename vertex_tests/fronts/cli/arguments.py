@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import Any, NoReturn
 
 from vertex_tests.families import FAMILIES
@@ -17,10 +17,12 @@ DEEPEST_OPTIONS_FILE = 8
 _WORD = re.compile(r"""#.*|(?P<flag>--[\w-]+=)?(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)')(?!\S)|(?P<bare>\S+)""")
 _FIRST_FLAGS = {"replay": "--saved", "init": "--codelets"}  # that need not be written
 _TOOLS_WITH_A_FAMILY = ("list", "fuzz", "sweep", "faults", "mutate")
+_TOOLS_THAT_INFER = ("fuzz", "mutate")
 
 
 class _Parser(argparse.ArgumentParser):
     yielding: Sequence[str] = ()
+    takes_paths = False
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
@@ -37,12 +39,16 @@ def parse(words: Sequence[str]) -> Given:
     only = command if command in FAMILIES else None
     if command in _TOOLS_WITH_A_FAMILY and words and words[0] in FAMILIES:
         only = words.pop(0)
+    if command in _TOOLS_THAT_INFER and words[:1] == ["auto"]:
+        words[:1] = ["--infer=true", "--codelets"] if words[1:] and words[1][0] not in "-@" else ["--infer=true"]
     if command in _FIRST_FLAGS and words and not words[0].startswith(("-", "@")):
         words.insert(0, _FIRST_FLAGS[command])
-    if words and not words[0].startswith(("-", "@")):
+    if words and not words[0].startswith(("-", "@")) and command != "auto":
         if command in FAMILIES or not words[0].lower().endswith(".py"):
             if "." in words[0]:
-                raise UsageError(f"to test the kernels in {words[0]}, give it with --codelets")
+                raise UsageError(
+                    f"to test the kernels in {words[0]}, give it with --codelets, or to `vertex-test auto`"
+                )
             raise unknown("command", words[0], FAMILIES if command else commands)
         files = list(takewhile(lambda word: word.lower().endswith(".py") and word[0] not in "-@", words))
         words[: len(files)] = [word for file in files for word in ("--family", file)]
@@ -67,13 +73,22 @@ def _parser(command: str | None, known: Sequence[Option]) -> _Parser:
     parser.yielding = [option.name for option in known if option.yields]
     for option in known:
         parser.add_argument(*option.aliases, option.flag, dest=option.name, **option.keywords())
+    if command == "auto":  # its paths may also follow a flag
+        parser.usage, parser.takes_paths = "%(prog)s [PATH…] [options]", True
+        parser.add_argument("paths", nargs="*", type=values.path, metavar="PATH", help="files and folders")
     return parser
 
 
 def _parse_with_files(parser: _Parser, words: list[str], depth: int) -> dict[str, Any]:
     """What the words themselves say wins over what their files say."""
+    words = [
+        f"{word}=true" if parser.takes_paths and _is_bare(word, after, parser) else word
+        for word, after in zip_longest(words, words[1:], fillvalue="")
+    ]
     words = [f"--options-file={word[1:]}" if word.startswith("@") else word for word in _rejoined(words)]
-    given = vars(parser.parse_args(words))
+    given = vars(parser.parse_intermixed_args(words) if parser.takes_paths else parser.parse_args(words))
+    if paths := given.pop("paths", None):
+        given["codelets"] = [*given.get("codelets", ()), *paths]
     from_files: dict[str, Any] = {}
     for file in (files := given.pop("options_file", [])):
         if depth == DEEPEST_OPTIONS_FILE:
@@ -84,6 +99,12 @@ def _parse_with_files(parser: _Parser, words: list[str], depth: int) -> dict[str
         except UsageError as error:
             raise UsageError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
     return _joined(from_files, given | {"options_file": list(map(values.path, files))})
+
+
+def _is_bare(word: str, after: str, parser: _Parser) -> bool:
+    """Whether it is a switch, and what follows is a path and not its value."""
+    action = parser._option_string_actions.get(word)
+    return bool(action and action.const is True and after.lower() not in values.BOOLEANS)
 
 
 def _joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

@@ -24,9 +24,11 @@ from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.settings import Names, Reporting, Settings
+from vertices.errors import NoFamily
 from vertices.text import some_of
 from vertices.toolchain.reading import Reading
 
+_INFERRING = ("mutate", "fuzz", "replay")
 _STOPPED = "all that would have followed the first failure (--fail-fast)"
 
 
@@ -52,15 +54,32 @@ def opened(given: Given, reading: Reading | None = None) -> Iterator[tuple[Reque
     if settings.save_failures:
         files.make_directory(settings.save_failures)
     with loading([*settings.family, *settings.codelets] * (not settings.debug)):
-        session = Session(settings, reading=reading)
+        session = _session(given, reading)
     with session:
+        settings = session.settings
         outputs.check(given, session.reading)
         session.rules = Rules.of(given)
         session.load_families_here()
         is_bare = not (given.command or settings.family or settings.codelets or given.among(Names))
         request = Request(given, settings, session.inventory, brief=is_bare)
+        if not given.only:
+            session.infer_families(request)
         selection.check_names(request, [*registry.families(request, given.only), *registry.built_in(given.only)])
         yield request, session
+
+
+def _session(given: Given, reading: Reading | None) -> Session:
+    """The tools that take up where a run has left off infer what that run may have."""
+    try:
+        return Session(given.of(Settings), reading=reading)
+    except NoFamily:
+        if given.command not in _INFERRING or given.only:
+            raise
+        session = Session(replace(given.of(Settings), infer=True), reading=reading)
+        if session.inventory.without_family:
+            return session
+        session.close()
+        raise
 
 
 def loading(paths: Sequence[str]) -> AbstractContextManager[None]:

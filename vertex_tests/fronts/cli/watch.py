@@ -41,9 +41,17 @@ def main(given: Given) -> int:
     watcher.run()
     while True:
         with process.started_early(children_needed(given) - len(process.spares)):
-            print(f"\nWatching {counted(len(watcher.reading.own_files), 'file')}. Ctrl-C stops.", flush=True)
-            watcher.wait()
+            announce_and_wait(watcher.reading)
             watcher.run()
+
+
+def announce_and_wait(reading: Reading) -> None:
+    print(f"\nWatching {counted(len(reading.own_files), 'file')}. Ctrl-C stops.", flush=True)
+    seen = None
+    while (now := [entry.look(entry.path) for entry in reading.changed()]) != seen or not now:
+        seen = now  # an editor may save in several steps
+        time.sleep(POLL_SECONDS * (1 + len(reading.entries) // 500))
+    print(flush=True)
 
 
 @dataclass
@@ -71,13 +79,6 @@ class _Watcher:
             print("\nA file was saved during the run.")
         except UsageError as error:
             print(printable(f"vertex-test: error: {error}"), file=sys.stderr, flush=True)
-
-    def wait(self) -> None:
-        seen = None
-        while (now := [entry.look(entry.path) for entry in self.reading.changed()]) != seen or not now:
-            seen = now  # an editor may save in several steps
-            time.sleep(POLL_SECONDS)
-        print(flush=True)
 
     def _run(self) -> None:
         with opened(self.given, self.reading) as (request, session):

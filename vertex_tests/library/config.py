@@ -1,0 +1,189 @@
+"""`vertex-tests.toml`: the options of a run, and tables of settings for some vertices."""
+
+import glob
+import os
+import re
+import tomllib
+from argparse import ArgumentTypeError
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from vertex_tests.report.files import read_text
+from vertex_tests.spec import values
+from vertex_tests.spec.findings import KINDS
+from vertex_tests.spec.options import Given, Option, options_of
+from vertex_tests.spec.settings import Files, Settings
+from vertices.errors import UsageError, unknown
+from vertices.machine.devices import device_named
+from vertices.model import names
+
+NAME = "vertex-tests.toml"
+
+_OF_THE_RUN = {each.name for each in options_of(Files)} | {"infer"}
+_JUDGING = [each for each in options_of(Settings) if each.replayed and each.name not in _OF_THE_RUN]
+
+
+@dataclass(frozen=True)
+class Table:
+    match: re.Pattern[str]
+    settings: Mapping[str, Any]
+    xfail: Sequence[str]  # rules, as the flag takes them
+    reason: str
+
+
+@dataclass(frozen=True)
+class Config:
+    given: Given
+    tables: Sequence[Table] = ()
+    path: Path | None = None
+
+    @staticmethod
+    def of(given: Given, options: Sequence[Option]) -> "Config":
+        """What the command line says wins over the top of the file."""
+        paths = given.values.get("codelets", [])
+        files = [Path(each) for each in paths if each.lower().endswith(".toml")]
+        if files and len(paths) > 1:
+            raise UsageError(f"{files[0]} names its own sources; give it alone")
+        if paths and not files:
+            return Config(given)
+        path = files[0] if files else Config.nearest()
+        text = read_text(path)
+        try:
+            top, tables = _parsed(tomllib.loads(text), path.parent, options)
+        except (UsageError, tomllib.TOMLDecodeError, RecursionError) as error:
+            raise UsageError(f"{path}: {error}") from None
+        flags = {name: value for name, value in given.values.items() if name != "codelets"}
+        joined = {
+            name: [*top[name], *flags[name]]
+            for name in ("family", "include_dir", "define", "xfail")
+            if name in top and name in flags
+        }
+        return Config(replace(given, values=top | flags | joined), tables, path)
+
+    @staticmethod
+    def nearest() -> Path:
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if (folder / NAME).is_file():
+                return folder / NAME
+        raise UsageError(f"name some files or a folder, or write a {NAME}; there is none here or above")
+
+    def in_its_words(self, unmet: str) -> str:
+        """Of a rule that has matched no finding, if that is a waiver."""
+        for table, rule in ((each, rule) for each in self.tables for rule in each.xfail):
+            if unmet.startswith(f"--xfail {rule!r} "):
+                waiver = f"xfail {rule.rpartition(':')[2]} for {table.match.pattern!r} in {self.path}"
+                return f"{waiver} matched no finding; if the fault is fixed, remove the waiver"
+        return unmet
+
+    def tables_for(self, vertex: str) -> list[Table]:
+        return [table for table in self.tables if names.selects(table.match, vertex)]
+
+    def given_for(self, vertex: str) -> Given:
+        """Every table that matches applies, and the last one wins."""
+        found = dict(self.given.values)
+        for table in self.tables_for(vertex):
+            both = {"requires": table.settings.get("requires", ()), "xfail": table.xfail}
+            found |= {**table.settings, **{name: [*found.get(name, ()), *more] for name, more in both.items() if more}}
+        return replace(self.given, values=found)
+
+    def check_matches(self, vertices: Iterable[str]) -> None:
+        vertices = list(vertices)
+        for table in self.tables:
+            if not any(names.selects(table.match, each) for each in vertices):
+                raise UsageError(f"{self.path}: the table with match = {table.match.pattern!r} matches no vertex")
+
+
+def _parsed(document: dict[str, Any], folder: Path, options: Sequence[Option]) -> tuple[dict[str, Any], list[Table]]:
+    tables = document.pop("vertex", []) if _are_tables(document.get("vertex", [])) else []
+    if isinstance(document.get("vertex"), dict):
+        raise UsageError("a table for some vertices starts with [[vertex]], in two brackets")
+    lists = {"codelets": _found("sources", document.pop("sources", ["."]), folder)}
+    lists["family"] = _found("families", document.pop("families", []), folder)
+    top = _options(document, [each for each in options if each.name != "options_file"], folder, ["sources", "families"])
+    top |= {name: [*found, *top.get(name, ())] for name, found in lists.items()}
+    return top, [_table(number, each, folder) for number, each in enumerate(tables, 1)]
+
+
+def _are_tables(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
+def _table(number: int, table: dict[str, Any], folder: Path) -> Table:
+    try:
+        match, reason, kinds = (
+            table.pop("match", None),
+            table.pop("reason", ""),
+            _texts("xfail", table.pop("xfail", [])),
+        )
+        table |= {"requires": [table["requires"]]} if isinstance(table.get("requires"), str) else {}
+        settings = _options(table, _JUDGING, folder, ["match", "xfail", "reason"])
+        if match is None:
+            raise UsageError("it needs `match`")
+        for key, text in (("match", match), ("reason", reason)):
+            if not isinstance(text, str):
+                raise UsageError(f"{key} must be a string, not {text!r}")
+        for kind in (each for each in kinds if each.lower() not in KINDS):
+            raise unknown("kind in xfail:", kind, KINDS)
+        if kinds and not reason.strip():
+            raise UsageError("xfail needs a `reason`")
+        return Table(values.regex(match), settings, [f"{match}:{kind.lower()}" for kind in kinds], reason)
+    except (UsageError, ArgumentTypeError) as error:
+        raise UsageError(f"[[vertex]] number {number}: {error}") from None
+
+
+def _options(
+    table: Mapping[str, Any], options: Sequence[Option], folder: Path, others: Sequence[str]
+) -> dict[str, Any]:
+    known, found = {each.flag[2:]: each for each in options}, dict[str, Any]()
+    for key, value in table.items():
+        if key not in known:
+            raise UsageError(
+                str(unknown("key", key, [*known, *others])).replace("`vertex-test list`", "`vertex-test auto --help`")
+            )
+        option, takes_many = known[key], known[key].metavar.endswith(("…", "+"))
+        if takes_many != isinstance(value, list):
+            raise UsageError(f"{key} must be {'a list' if takes_many else 'one value'}, not {value!r}")
+        parsed = [_value(key, option, each, folder) for each in (value if takes_many else [value])]
+        found[option.name] = parsed if takes_many else parsed[0]
+    device_named(found.get("device_type", "Sim2"))
+    return found
+
+
+def _value(key: str, option: Option, value: Any, folder: Path) -> Any:
+    if value is True and option.implicit is not None:
+        return option.implicit
+    try:
+        is_a_path = option.parse is values.path and isinstance(value, str)
+        parsed = option.parse(os.path.join(folder, os.path.expanduser(value)) if is_a_path else str(value))
+    except ArgumentTypeError as error:
+        raise UsageError(f"{key}: {error}") from None
+    if isinstance(parsed, bool):
+        words, fits = "true or false", isinstance(value, bool)
+    elif isinstance(parsed, int | float):
+        words, fits = "a number", type(value) in (int, float)
+    else:
+        words, fits = "a string", isinstance(value, str) or (option.name == "size" and type(value) is int)
+    if not fits or "\0" in str(value):
+        raise UsageError(f"{key} must be {words}, not {value!r}")
+    return parsed
+
+
+def _texts(key: str, value: object) -> list[str]:
+    if not (isinstance(value, list) and all(isinstance(each, str) and "\0" not in each for each in value)):
+        raise UsageError(f"{key} must be a list of strings, not {value!r}")
+    return value
+
+
+def _found(key: str, patterns: object, folder: Path) -> list[str]:
+    found = []
+    for pattern in _texts(key, patterns):
+        spelled = os.path.expanduser(pattern.replace("\\", "/"))
+        matches = (
+            [spelled] if (folder / spelled).exists() else sorted(glob.glob(spelled, root_dir=folder, recursive=True))
+        )
+        if not matches:
+            raise UsageError(f"{key}: nothing matches {pattern!r}")
+        found += [values.path(os.path.join(folder, each)) for each in matches]
+    return found

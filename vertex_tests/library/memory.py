@@ -1,0 +1,89 @@
+"""What earlier runs have found out. A record lasts until something that it depends on changes."""
+
+import hashlib
+import json
+import os
+import sys
+import time
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vertex_tests.report import files
+from vertices.backends.digests import digest_of
+from vertices.errors import UsageError
+from vertices.toolchain import cache
+from vertices.toolchain.compiler import OUR_SOURCES, Compiler
+
+DAYS = 30  # after which a record that nobody has used is deleted
+
+_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "VERTEX_TESTS_NATIVE_FLAGS")
+
+
+class Memory:
+    """It looks at each file once, and so belongs to one run."""
+
+    def __init__(self, *, is_fresh: bool) -> None:
+        self._is_fresh, self._folder, self.seen = is_fresh, cache.directory() / "verdicts", dict[str, str | None]()
+        packages = (OUR_SOURCES, Path(__file__).parent.parent)
+        ours = sorted(
+            each for package in packages for each in package.rglob("*") if each.is_file() and each.suffix != ".pyc"
+        )
+        environment = [sys.version, np.__version__, *map(os.environ.get, _VARIABLES)]
+        self._ours = digest_of(list(map(_fingerprint, ours)), Compiler.find().identity, environment)
+        with suppress(OSError):
+            for entry in os.scandir(self._folder):
+                if entry.stat().st_mtime < time.time() - DAYS * 24 * 3600:
+                    os.unlink(entry)
+
+    def stamp(self, paths: Iterable[str]) -> str:
+        """Changes when one of the files does, or comes, or goes."""
+        paths = sorted(paths)
+        self.seen |= {path: _fingerprint(path) for path in paths if path not in self.seen}
+        return digest_of([(path, self.seen[path]) for path in paths])
+
+    def is_current(self, paths: Iterable[str]) -> bool:
+        """Whether the files are still as this run first saw them."""
+        return all(self.seen[path] == _fingerprint(path) for path in paths if path in self.seen)
+
+    def recall(self, key: object) -> Any:
+        """None if there is no sound record."""
+        with suppress(OSError, ValueError):
+            checksum, _, text = (path := self._path(key)).read_bytes().partition(b"\n")
+            if not self._is_fresh and checksum == _checksum(path, text):
+                value, paths, stamp = json.loads(text)
+                if self.stamp(paths) == stamp:
+                    os.utime(path)
+                    return value
+        return None
+
+    def keep(self, key: object, value: Any, paths: Iterable[str] = ()) -> None:
+        """`paths` are what it depends on beside its key."""
+        text, path = json.dumps([value, paths := sorted(paths), self.stamp(paths)]).encode(), self._path(key)
+        with suppress(UsageError, OSError):  # it is only time that is lost
+            files.make_directory(self._folder)
+            path.write_bytes(_checksum(path, text) + b"\n" + text)
+
+    def forget(self, key: object) -> None:
+        with suppress(OSError):
+            self._path(key).unlink()
+
+    def _path(self, key: object) -> Path:
+        return self._folder / f"{digest_of(self._ours, key)[:32]}.json"
+
+
+def _checksum(path: Path, text: bytes) -> bytes:
+    return b"%d" % zlib.crc32(text, zlib.crc32(path.name.encode()))
+
+
+def _fingerprint(path: str | Path) -> str | None:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_of(sorted(set(os.listdir(path)) - {"__pycache__"}))
+    return None

@@ -1,0 +1,98 @@
+"""A vertex's cycles at fixed sizes. They depend on no seed, so two runs can be compared."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+
+from vertex_tests.generate import matrix, scalars, sizes
+from vertex_tests.generate.crossing import with_value
+from vertex_tests.generate.partial_cases import PartialCase
+from vertex_tests.run.bench import Bench
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.variant import Variant
+from vertices.errors import NoCase
+from vertices.machine.cycles import cycles_of
+from vertices.machine.launch import Request
+from vertices.machine.placement import Placement
+from vertices.model.call import Size
+
+LENGTHS = (*range(1, 17), 23, 24, 25, 47, 48, 49, 96, 97, 240, 960, 1920)  # each tail, and the steady state
+FEW = (2, 8, 48)  # for the other dimensions, and the other placement
+
+_AMPLE, _TIGHT = Placement("far", shuffle=2), Placement()  # a kernel's fast path, and its slow one
+
+
+def timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, int]]:
+    """The cycles by size; and by line, the bundles that were issued."""
+    cycles, issued, signature = dict[str, int](), Counter[str](), variant.signature
+    for case in _cases(variant, bench):
+        label = ",".join(f"{name}={value}" for name, value in _named(case).items()) + " near" * (
+            case.placement == _TIGHT
+        )
+        with suppress(NoCase):
+            trial = bench.stage(variant, bench.call_of(case), case.placement, range(signature.workers))
+            request = Request(trial.order, counts_lines=case.placement == _TIGHT)
+            if (
+                label not in cycles
+                and not (result := bench.launcher(bench.kernel_for(variant), trial).launch(request)).error
+            ):
+                cycles[label] = cycles_of(result)[0]
+                for source, _, count in result.line_counts:
+                    issued[source] += count
+    return cycles, dict(+issued)
+
+
+def _named(case: VertexCase) -> dict[str, object]:
+    signature = case.variant.signature
+    named: dict[str, object] = dict(signature.named(case.size))
+    return named | ({"rows": "/".join(map(str, signature.rows_of(case.size)[:4]))} if signature.has_rows else {})
+
+
+def _cases(variant: Variant, bench: Bench) -> Iterator[VertexCase]:
+    signature, fixed = (
+        variant.signature,
+        matrix.Fixed.under(bench.settings, demands=bench.inventory.demands_of(variant)),
+    )
+    for placement, lengths in ((_AMPLE, LENGTHS), (_TIGHT, (*FEW, 97))):
+        if signature.measure:
+            for size in _of_a_twin(variant, lengths, bench):
+                values = scalars.completed(signature, size, {}, Random(0))
+                yield VertexCase(variant, size, values, variant.patterns[0], placement)
+            continue
+        for n in lengths:
+            if case := matrix.sample(
+                variant, PartialCase(sizes.of_length(signature, n, Random(0)), "plain", variant.paths[0]), fixed
+            ):
+                yield replace(case, placement=placement)
+
+
+def _of_a_twin(variant: Variant, lengths: tuple[int, ...], bench: Bench) -> Iterator[Size]:
+    """Along each dimension, from a size that is small and legal."""
+    signature = variant.signature
+    names = signature.beside_rows if signature.has_rows else list(signature.dimensions)
+    axes = [
+        (at, signature.dimensions[name])
+        for at, name in enumerate(names)
+        if not name.endswith(("_min", "_max", "_factor"))
+    ]
+    axes += [(len(names), signature.row_lengths)] * signature.has_rows
+    bases = sorted(variant.surveyed, key=lambda size: (0 in size, sum(size), size))
+    # A precondition may rule the least sizes out, but seldom multiples of eight.
+    eights = tuple(8 if at in dict(axes) else value for at, value in enumerate(bases[0]))
+    base = next((each for each in (*bases, eights) if _is_legal(variant, each, bench)), bases[0])
+    yield base
+    for at, legal in axes:
+        yield from (
+            with_value(base, at, n)
+            for n in (lengths if len(axes) < 3 else sorted({*FEW, *lengths[::4]}))
+            if n in legal and at < len(base)
+        )
+
+
+def _is_legal(variant: Variant, size: Size, bench: Bench) -> bool:
+    case = VertexCase(variant, size, scalars.completed(variant.signature, size, {}, Random(0)))
+    with suppress(NoCase):
+        return bool(bench.stage(variant, bench.call_of(case), _TIGHT, (0,)))
+    return False
