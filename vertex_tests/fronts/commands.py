@@ -80,7 +80,7 @@ TOOLS = dict(
             Auto,
             Watching,
         ),
-        _tool("init", "init", "print a family file for the classes of a C++ file", Files),
+        _tool("init", "init", "print the families that are inferred from C++ classes", Files),
         _tool("list", "listing", "show the variants", Names, Files),
         _tool(
             "sweep",

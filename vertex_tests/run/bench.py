@@ -129,7 +129,9 @@ class Bench:
         return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
-        settings, demands, is_inferred = self.settings, self.inventory.demands_of(variant), call.signature.measure
+        settings, is_inferred = self.settings, call.signature.measure
+        lacks_assembly = is_inferred and self.kernels[variant.name].traits.refusal  # which `init` can do without
+        demands = self.classes[variant.name][1].traits.demands if lacks_assembly else self.inventory.demands_of(variant)
         for text in settings.requires:
             if not preconditions.is_met(text, call):
                 raise NoCase(f"{variant.name}: this case does not meet `{text}`")

@@ -40,7 +40,6 @@ class Session:
         variants: Sequence[Variant] = (),
         functions: Mapping[str, Kernel] | None = None,
         *,
-        is_isolated: bool = False,
         reading: Reading | None = None,
     ) -> None:
         self.settings, self.reading = settings, reading or Reading()
@@ -57,7 +56,7 @@ class Session:
             device_named(settings.compare_cycles)
         self._stays_here = bool(functions) or settings.debug
         self._variants = list(variants)
-        if self._stays_here or not (settings.codelets or settings.family or is_isolated):
+        if self._stays_here or not (settings.codelets or settings.family):
             watch = alarm(settings.timeout) if functions and not settings.debug else unwatched
             self.bench = Bench(settings, [each.signature for each in variants], functions, watch)
             self.here = Answerer(self.bench)

@@ -82,8 +82,8 @@ def surveyed(name: str, bench: Workshop) -> tuple[Twin, Survey]:
 
 def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | str:
     """Or why the class cannot be tested. With no seed it gets only a few sizes."""
-    if refusal := bench.kernels[name].traits.refusal:
-        return refusal
+    if name not in bench.classes or (seed is not None and bench.kernels[name].traits.refusal):
+        return str(bench.kernels[name].traits.refusal)
     try:
         twin, survey = surveyed(name, bench)
     except Untestable as error:
@@ -154,7 +154,7 @@ def _operands_of(kernel: CppKernel) -> list[tuple[str, str, object]]:
     return [(name, each.shape, each.shape == "value" or each.format.dtype) for name, each in kernel.members.items()]
 
 
-def _trial(variant: Variant, size: Size, pattern: str, seed: int, bench: Workshop) -> Trial:
+def trial_of(variant: Variant, size: Size, pattern: str, seed: int, bench: Workshop) -> Trial:
     values = scalars.completed(variant.signature, size, {}, Random(seed), whole=pattern == "integers")
     call = call_of(VertexCase(variant, size, values, pattern, seed=seed))
     return bench.stage(variant, call, Placement(), range(variant.signature.workers))
@@ -169,7 +169,7 @@ def _with_patterns(variant: Variant, sizes: Sequence[Size], twin: Twin, bench: W
             tries = 3 if pattern in _USUAL else 1
             for seed in range(tries):
                 try:
-                    trial = _trial(variant, next(turns), pattern, seed, bench)
+                    trial = trial_of(variant, next(turns), pattern, seed, bench)
                     vet: Callable[[], Trial] = partial(twins.vetted, trial, bench.twin_launcher(twin.kernel, trial))
                     first = vet()
                     is_random |= pattern in _USUAL[:2] and _results(first) != _results(vet())
@@ -203,7 +203,7 @@ def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> int | 
         if bench.settings.no_empty and twin.leaves_empty(lengths):
             return None
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
-            _trial(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
+            trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
         return 0 if twin.leaves_empty(lengths) else work
     return None
 
