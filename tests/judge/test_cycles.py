@@ -20,3 +20,11 @@ def test_five_idle_workers_fail_the_comparison(cli, kernel_file):
     assert [finding["field"] for finding in run(idle, "--compare-cycles IpuModel2").findings] == ["cycles"]
     assert run(idle, "--compare-cycles --cycle-threshold 90").status == run(idle, "--compare-cycles Sim21").status == 0
     assert run(idle, "--cycles").report["cases"][0]["modelled_cycles"] == 200 + 6 * (1 + 3 * 600)
+
+
+def test_cycles_are_one_table_that_points_out_a_slow_tail(cli, examples):
+    out = cli("scaled-add --size 23 24 240 --placement near far --cycles --codelets", examples / "scaled_add.S").out
+    table = [line.split() for line in out.splitlines() if line.startswith("  ")]
+    assert out.count("cycles on Sim2") == 1 and [row[0] for row in table] == ["size", "23", "24", "240", "a"]
+    assert "size 23 costs more than the larger size 24" in out
+    assert "slow tail" not in cli("scaled-add --size 24 48 240 --cycles --codelets", examples / "scaled_add.S").out

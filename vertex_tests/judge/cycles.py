@@ -4,8 +4,8 @@ import numpy as np
 
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.checker import Checker
-from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.cases import VertexCase, spelled_size
+from vertex_tests.spec.findings import Finding, Outcome, Timing
 from vertices.errors import UsageError
 from vertices.machine.cycles import cycles_of
 from vertices.machine.devices import Device, device_named
@@ -29,13 +29,19 @@ def count_and_compare(checker: Checker, outcome: Outcome) -> None:
         return
     cycles, how = cycles_of(result)
     outcome.details["modelled_cycles"] = cycles
-    line = f"{cycles} cycles on {device.name} ({how})"
+    line, each, share = f"{cycles} cycles on {device.name} ({how})", None, result.matrix_steps / cycles
     if result.bundles:
         outcome.details["bundles"] = max(result.bundles)
         outcome.unchecked += (LEFT_OUT,)
         if (each := _for_each_element(checker)) is not None:
             outcome.details["cycles_per_element"] = each
             line += f", {each:.4g} for each element in the steady state"
+        if share:
+            outcome.details["share_of_peak"] = share
+    if settings.cycles:
+        heading, size = f"{trial.variant.name}: cycles on {device.name} ({how})", trial.call.size
+        label = spelled_size(trial.call.signature, size)
+        outcome.timings += (Timing(cycles, heading, label, tuple(map(int, size)), each, share * bool(result.bundles)),)
     if settings.compare_cycles and not trial.variant.estimate:
         outcome.unchecked += ("cycles, for variants that have no estimate",)
     elif settings.compare_cycles:
@@ -47,7 +53,7 @@ def count_and_compare(checker: Checker, outcome: Outcome) -> None:
             outcome.findings.append(
                 Finding("mismatch", "cycles", f"{line}; --cycle-threshold is {settings.cycle_threshold:g}%")
             )
-    outcome.printed += f"  {line}\n"
+        outcome.printed += f"  {line}\n"
 
 
 def _other_count(checker: Checker, name: str) -> tuple[int, str]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -35,6 +35,10 @@ class Row:
     @property
     def fails(self) -> bool:
         return self.status == "failed" or self.has_regressed
+
+    def for_a_report(self) -> Digest:
+        """Which counts only the cases that were run this time."""
+        return replace(self.digest, name=self.vertex, statuses={} if self.remembered else self.digest.statuses)
 
     def entry(self) -> dict[str, Any]:
         """For the JSON report."""

@@ -29,6 +29,10 @@ class Rule:
         except re.error as error:
             raise UsageError(f"--xfail: bad regular expression {regex!r}: {error}") from None
 
+    @property
+    def when_unmet(self) -> str:
+        return f"--xfail {self.text!r} matched no finding; if the fault is fixed, remove the rule"
+
     def names(self, variant: str) -> bool:
         return names.selects(self.pattern, variant)
 
@@ -69,7 +73,7 @@ class Rules:
         """Why rules fail the run. One that also names a variant run `elsewhere`, in another shard, cannot."""
         ran, elsewhere = list(ran), list(elsewhere)
         return [
-            f"--xfail {rule.text!r} matched no finding; if the fault is fixed, remove the rule"
+            rule.when_unmet
             for rule in self.rules
             if rule.text not in met and any(map(rule.names, ran)) and not any(map(rule.names, elsewhere))
         ]

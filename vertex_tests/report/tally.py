@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vertex_tests.report.blocks import Block
+from vertex_tests.report.cycle_table import CycleTables
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
@@ -25,6 +26,7 @@ class Tally:
         self.measures: Counter[str] = Counter()
         self.reads_past: Counter[str] = Counter()  # the furthest, for each operand
         self._line_counts: dict[tuple[int, str, str], int] = {}
+        self._cycles = CycleTables()
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
         self._blocks: dict[str, Block] = {}
@@ -64,6 +66,7 @@ class Tally:
         with self._printed as lines:
             lines.seek(0)
             yield from lines
+        yield from (printable(line + "\n") for line in self._cycles.lines())
         if self._line_counts:
             width = max(len(source) for _, source, _ in self._line_counts)
             yield f"{self.name}: how often each bundle was issued, by all threads in all cases\n"
@@ -93,6 +96,8 @@ class Tally:
             self.reads_past[name] = max(self.reads_past[name], count)
         for position, (source, text, count) in enumerate(outcome.line_counts):
             self._line_counts[position, source, text] = self._line_counts.get((position, source, text), 0) + count
+        for timing in outcome.timings:
+            self._cycles.add(timing)
         if outcome.unchecked:
             self.unchecked |= dict.fromkeys(outcome.unchecked)
         if outcome.is_skipped:

@@ -167,7 +167,7 @@ class Bench:
             later.findings = [replace(each, message=f"in call {count}: {each.message}") for each in later.findings]
             totals = {
                 name: getattr(outcome, name) + getattr(later, name)
-                for name in ("elements", "unconstrained", "unchecked", "printed")
+                for name in ("elements", "unconstrained", "unchecked", "printed", "timings")
             }
             outcome = replace(later, **totals)
         return outcome, outputs

@@ -75,6 +75,7 @@ class CheckedRun:
         outcome, outputs = self.bench.check(self.bench.stage(variant, call, placement, order))
         self._ran.add(name)
         total.printed += outcome.printed
+        total.timings += outcome.timings
         total.unchecked = tuple(dict.fromkeys(total.unchecked + outcome.unchecked))
         total.measures |= {key: total.measures.get(key, 0) + count for key, count in outcome.measures.items()}
         if outcome.findings:

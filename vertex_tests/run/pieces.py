@@ -76,7 +76,12 @@ def _folded(results: list[tuple[Case, Outcome]]) -> list[tuple[Case, Outcome]]:
     folded, total = list[tuple[Case, Outcome]](), None
     for case, outcome in results:
         is_plain = not (
-            outcome.findings or outcome.is_skipped or outcome.printed or outcome.measures or outcome.details
+            outcome.findings
+            or outcome.is_skipped
+            or outcome.printed
+            or outcome.timings
+            or outcome.measures
+            or outcome.details
         )
         if is_plain and total and outcome.unchecked == total.unchecked:
             total.cases += 1

@@ -64,12 +64,7 @@ class VertexCase:
 
     @property
     def _size(self) -> str:
-        signature = self.variant.signature
-        if not signature.has_rows:
-            return str(self.size[0]) if [*signature.dimensions] == ["n"] else spelled_dims(signature.named(self.size))
-        rows, beside = signature.rows_of(self.size), dict(zip(signature.beside_rows, self.size, strict=False))
-        text = f"{len(rows)}x{rows[0]}" if len(rows) > 3 and len(set(rows)) == 1 else spelled(rows)
-        return f"{spelled_dims(beside)},rows={text}" if beside else text
+        return spelled_size(self.variant.signature, self.size)
 
     @property
     def _order(self) -> str:
@@ -93,6 +88,15 @@ class GivenCase:
 
     def replay(self) -> list[str]:
         return []
+
+
+def spelled_size(signature: Signature, size: Size) -> str:
+    """As `--size` takes it."""
+    if not signature.has_rows:
+        return str(size[0]) if [*signature.dimensions] == ["n"] else spelled_dims(signature.named(size))
+    rows, beside = signature.rows_of(size), dict(zip(signature.beside_rows, size, strict=False))
+    text = f"{len(rows)}x{rows[0]}" if len(rows) > 3 and len(set(rows)) == 1 else spelled(rows)
+    return f"{spelled_dims(beside)},rows={text}" if beside else text
 
 
 def weight_of(signature: Signature, size: Size) -> int:

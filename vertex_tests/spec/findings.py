@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.trial import Snapshot
@@ -56,6 +56,17 @@ class Finding:
         return f"{self.kind}: {self.message}"
 
 
+class Timing(NamedTuple):
+    """The cycles of one call."""
+
+    cycles: int
+    heading: str  # the variant, the device, and how they were found
+    label: str  # the size, as it is typed
+    size: tuple[int, ...]
+    per_element: float | None = None  # in the steady state
+    share: float = 0  # of the matrix unit's peak
+
+
 @dataclass
 class Outcome:
     """A case's findings, and what it has to add to the report."""
@@ -65,6 +76,7 @@ class Outcome:
     unconstrained: int = 0  # of those, how many would have passed with any value
     unchecked: tuple[str, ...] = ()
     printed: str = ""
+    timings: tuple[Timing, ...] = ()
     inputs: str = ""  # of a failure: each that is a single number
     is_skipped: bool = False
     cases: int = 1  # that it stands for: passes with nothing to tell may be folded into one

@@ -56,7 +56,7 @@ class Settings(Files):
         "DEVICE", str, "with the estimate, or with another device", implicit="estimated", saved=True, yields=True)
     cycle_threshold: float = option(
         "PERCENT", number_from(0), "the difference at which a comparison fails (10)", 10.0, saved=True, yields=True)
-    cycles: bool = switch("print each case's cycles", replayed=False, yields=True)
+    cycles: bool = switch("print a table of each variant's cycles, by size", replayed=False, yields=True)
     no_shortcuts: bool = switch("give every case the full checks, which is slower", replayed=False, yields=True)
     ignore_data: bool = switch("do not judge the results' values")
     print_buffers: bool = switch("print every case's inputs and outputs", replayed=False)

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from vertex_tests.generate.crossing import LONGEST_TAIL
 from vertex_tests.twins.roles import Point, Roles
@@ -12,18 +12,31 @@ from vertex_tests.twins.survey import small_points
 
 WANTED = 330  # sizes
 SMALL = 16  # a size with no larger dimension can be the base of others
-WORK = 1_000_000  # accesses of the twin, in all large sizes together
+WORK = 600_000  # accesses of the twin, in all large sizes together
 
 _LARGE = (128, 255, 256, 257, 513, 1024, *range(1101, 1109), 2047, 2048, 2049, 4095, 4096, 4097)
 _HUGE = (65_535, 32_769, 65_537, 8193, 16_385, 24_577, 49_153, 98_305, 131_073)
 
-Work = Callable[[Point], int | None]  # the accesses that a size takes; None if it is not legal
+
+class Work(NamedTuple):
+    """What the twin has made of a size."""
+
+    accesses: int
+    is_legal: bool = False
+    is_idle: bool = False  # some operand or row is empty
+
+
 Move = Callable[[Point, str, int], Point]  # from a base, to a size with this value of that dimension
 
 
 class Draws:
     def __init__(
-        self, roles: Roles, limits: Mapping[str, int], known: Sequence[Point], work: Work, rng: Random
+        self,
+        roles: Roles,
+        limits: Mapping[str, int],
+        known: Sequence[Point],
+        work: Callable[[Point], Work],
+        rng: Random,
     ) -> None:
         self._roles, self._limits, self._work, self._rng, self._spent = roles, limits, work, rng, 0
         self._tried: dict[tuple[Any, ...], bool] = {}
@@ -70,13 +83,12 @@ class Draws:
         numbers = [*(point[name] for name in self._roles.dimensions), *point.get("rows", ())]
         if (key := (*numbers, point.get("n"))) not in self._tried:
             is_within = all(point[name] <= most for name, most in self._limits.items() if name != "rows")
-            work = self._work(point) if is_within else None
-            self._tried[key] = work is not None
-            if work is not None:
+            work, is_small = self._work(point) if is_within else Work(0), max([*numbers, point.get("n", 0)]) <= SMALL
+            self._tried[key] = work.is_legal
+            self._spent += work.accesses * (not is_small) // (1 if work.is_legal else 3)  # a case is run twice more
+            if work.is_legal:
                 self.found.append(point)
-                is_small = max([*numbers, point.get("n", 0)]) <= SMALL
-                self._spent += work * (not is_small)
-                self._bases += [point] * (work > 0 and (is_small or len(self._bases) < 8))
+                self._bases += [point] * (not work.is_idle and (is_small or len(self._bases) < 8))
         return self._tried[key]
 
     def _along(self, axis: str, values: Sequence[int]) -> None:

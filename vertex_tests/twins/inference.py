@@ -18,7 +18,7 @@ from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import twin as twins
-from vertex_tests.twins.draws import WANTED, Draws
+from vertex_tests.twins.draws import WANTED, Draws, Work
 from vertex_tests.twins.roles import Point, Roles
 from vertex_tests.twins.survey import Survey, Untestable
 from vertex_tests.twins.twin import Twin
@@ -194,18 +194,16 @@ def _results(trial: Trial) -> object:
     return [each.tobytes() for each in results_of(trial.call, trial.reference).values()]
 
 
-def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> int | None:
-    size, twin.accesses = size_of(variant.signature, point), 1
+def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Work:
+    size, before = size_of(variant.signature, point), twin.accesses
     with suppress(NoCase):
         scope = scalars.scope_of_scalars(variant.signature, size, {})
         lengths = {name: scope.lengths(name) for name in variant.signature.operands}
-        work, elements = twin.accesses, sum(map(sum, lengths.values()))
-        if bench.settings.no_empty and twin.leaves_empty(lengths):
-            return None
+        is_idle, elements = twin.leaves_empty(lengths), sum(map(sum, lengths.values()))
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
             trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
-        return 0 if twin.leaves_empty(lengths) else work
-    return None
+        return Work(twin.accesses - before, not (bench.settings.no_empty and is_idle), is_idle)
+    return Work(twin.accesses - before)
 
 
 def _as_measured(roles: Roles, signature: Signature, point: Point) -> Point:

@@ -32,12 +32,12 @@ class Twin:
         self.signature, self.kernel, self._tracer, self._watch = signature, kernel, Tracer(kernel, device), watch
         self._measured: dict[Size, Lengths] = {}
         self.idle: Collection[str] = ()  # operands that it never touches
-        self.accesses = 0  # of the last trace
+        self.accesses = 0  # of all its traces
 
     def trace(self, given: Given) -> Reach:
         with self._watch(self.signature.name), np.errstate(all="ignore"):
             reach = self._tracer.trace(given)
-        self.accesses = reach.accesses
+        self.accesses += reach.accesses
         return reach
 
     def lengths(self, roles: Roles, point: Point) -> Lengths | Reach:

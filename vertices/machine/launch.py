@@ -91,6 +91,7 @@ class Result(NamedTuple):
     invalid_operations: int = 0
     path: int = 0  # a digest of every branch and address, or 0
     bundles: Sequence[int] = ()  # that each worker issued, and then the supervisor
+    matrix_steps: float = 0  # that all workers took, in units of all four engines
     faults: Sequence[Fault] = ()
     first_invalid: Fault | None = None
     unset_reads: Sequence[UnsetRead] = ()

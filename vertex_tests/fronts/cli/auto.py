@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
 
 from vertex_tests.fronts import outputs, registry
 from vertex_tests.fronts.cli import watch
@@ -89,10 +88,7 @@ def _conclude(
     ) as report:
         for verdict in verdicts:
             row = verdict.row
-            report.add(
-                replace(row.digest, name=row.vertex, statuses={} if row.remembered else row.digest.statuses),
-                verdict.cases(),
-            )
+            report.add(row.for_a_report(), verdict.cases())
             report.failures += row.failures
             sys.stdout.write(verdict.printed)
         tested = [row.vertex for row in rows if row.status != "untested"]

@@ -63,6 +63,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.name.endswith("vertex-tests.toml") and parent.session.isinitpath(file_path):
+        return run_of(parent.config).library_file(file_path, parent)
     return run_of(parent.config).saved_file(file_path, parent) if file_path.name.endswith(".vertex.json") else None
 
 

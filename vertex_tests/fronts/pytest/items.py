@@ -1,10 +1,10 @@
 """A pytest item's work: run one job, and turn its tally into a pass, a failure or an expected failure."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import pytest
 
@@ -80,24 +80,33 @@ class Unrunnable:
         fail(self.error)
 
 
-class SavedFile(pytest.File):
-    work: Callable[[], Work | Unrunnable | None]
+class Runnable(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def run(self, item: pytest.Item) -> None: ...
+
+
+class WorkFile(pytest.File):
+    """A saved case, or the settings of a library."""
+
+    work: Callable[[], Sequence[Runnable]]
 
     def collect(self) -> Iterator[pytest.Item]:
-        if work := self.work():
-            item = SavedItem.from_parent(self, name=work.name)
+        for work in self.work():
+            item = WorkItem.from_parent(self, name=work.name)
             item.work = work
             yield item
 
 
-class SavedItem(pytest.Item):
-    work: Work | Unrunnable
+class WorkItem(pytest.Item):
+    work: Runnable
 
     def runtest(self) -> None:
         self.work.run(self)
 
     def reportinfo(self) -> tuple[Any, int, str]:
-        return self.path, 0, f"saved case {self.path.name}"
+        return self.path, 0, f"saved case {self.path.name}" if self.path.suffix == ".json" else self.name
 
 
 def fail(why: object) -> NoReturn:

@@ -17,8 +17,10 @@ from vertex_tests.fronts.api import session_for
 from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest
 from vertex_tests.fronts.fuzzing import fuzz
 from vertex_tests.fronts.pytest.flags import flag_of, given_words
-from vertex_tests.fronts.pytest.items import RESULT, SavedFile, SavedItem, Unrunnable, Work, fail
+from vertex_tests.fronts.pytest.items import RESULT, Runnable, Unrunnable, Work, WorkFile, WorkItem, fail
+from vertex_tests.fronts.pytest.library import library_at, work_in
 from vertex_tests.fronts.suites import Suite
+from vertex_tests.library.library import Library
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
 from vertex_tests.run import selection
@@ -42,6 +44,7 @@ class Run:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.sessions: dict[Any, Session] = {}
+        self.libraries: list[Library] = []
         self.own_families: list[Family] = []
         self.positions: dict[str, int] = {}
         self.results: dict[int, str] = {}
@@ -63,8 +66,17 @@ class Run:
             if case := registry.saved_case(request, path):
                 yield from _work(request, session, Selection([Job.of(case)], request.notes(), request.unchecked()))
 
-        file = SavedFile.from_parent(parent, path=path)
-        file.work = lambda: next(iter(self._or_unrunnable(saved_work, blames_options=False)), None)
+        file = WorkFile.from_parent(parent, path=path)
+        file.work = partial(self._or_unrunnable, saved_work, blames_options=False)
+        return file
+
+    def library_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
+        def library_work() -> Iterator[Runnable]:
+            self.libraries.append(library := library_at(path, self.given))
+            return work_in(library)
+
+        file = WorkFile.from_parent(parent, path=path)
+        file.work = partial(self._or_unrunnable, library_work, blames_options=True)
         return file
 
     def pytest_report_header(self) -> str:
@@ -77,9 +89,9 @@ class Run:
         work = {item: _work_in(item) for item in items}
         ours = [item for item in items if work[item]]
         dropped = {item for item in items if work[item] is None}
-        if self.sessions:
+        dropped |= set(ours) - set(Selection(ours).share(self.reporting.shard).items)
+        if self.sessions and not self.libraries:
             request = Request(self.given, self.settings, next(iter(self.sessions.values())).inventory)
-            dropped |= set(ours) - set(Selection(ours).share(self.reporting.shard).items)
             try:
                 selection.check_names(request, [*registry.built_in(), *self.own_families])
             except UsageError as error:
@@ -126,17 +138,24 @@ class Run:
             for result in results:
                 report.add(Digest(**result["digest"]), result["entries"])
                 report.failures += result["failures"]
-            if not self.reporting.shard:
+            ledger = [row for result in results for row in result.get("ledger", ())]
+            if ledger:  # a waiver is judged only if all its vertices have run
+                waivers = {rule: each for result in results for rule, each in result.get("waivers", {}).items()}
+                unmet = (each for rule, each in waivers.items() if rule not in report.met_rules)
+                report.unmet_rules = [words for words, vertices in unmet if report.variants.keys() >= {*vertices}]
+            elif not self.reporting.shard:
                 report.unmet_rules = self.rules.unmet(report.variants, report.met_rules)
             if report.unmet_rules and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
             for each in self.sessions.values():
                 outputs.check(self.given, each.reading)
             if self.reporting.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
-                report.write_json(self.reporting.json, {})
+                report.write_json(self.reporting.json, {"ledger": ledger} if ledger else {})
             if self.settings.coverage and session.exitstatus != pytest.ExitCode.INTERRUPTED:
                 report.write_lcov(self.settings.coverage)
             self.verdict = [*(f"note: {note}" for note in gathered("notes")), *report.closing_lines(), report.summary()]
+            if ledger and not self.reporting.shard and all(row["status"] == "untested" for row in ledger):
+                raise UsageError(f"no vertex could be tested; {ledger[0]['vertex']}: {ledger[0]['why']}")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.verdict:
@@ -146,6 +165,8 @@ class Run:
     def pytest_unconfigure(self) -> None:
         for session in self.sessions.values():
             session.close()
+        for library in self.libraries:
+            library.close()
 
     def _parse_options(self) -> None:
         values = {}
@@ -161,7 +182,7 @@ class Run:
         device_named(self.settings.device_type)
         outputs.check(self.given)
 
-    def _or_unrunnable(self, work: Callable[[], Iterator[Work]], blames_options: bool) -> Sequence[Work | Unrunnable]:
+    def _or_unrunnable(self, work: Callable[[], Iterator[Runnable]], blames_options: bool) -> Sequence[Runnable]:
         try:
             return list(work())
         except UsageError as error:
@@ -218,7 +239,7 @@ def _work(request: Request, session: Session, jobs: Selection[Job]) -> Iterator[
     return (Work(job.name, request, session, jobs, partial(_results, request, session, job)) for job in jobs.items)
 
 
-def _ids(work: Sequence[Work | Unrunnable]) -> list[str]:
+def _ids(work: Sequence[Runnable]) -> list[str]:
     """A sweep's parts share a name."""
     runs = [list(same) for _, same in groupby(each.name for each in work)]
     return [name + f"-{index}" * (len(run) > 1) for run in runs for index, name in enumerate(run)]
@@ -231,7 +252,7 @@ def _results(request: Request, session: Session, job: Job) -> Iterator[tuple[Cas
 
 def _work_in(item: pytest.Item) -> Any:
     """False for another project's test; None for a suite with nothing selected."""
-    if isinstance(item, SavedItem):
+    if isinstance(item, WorkItem):
         return item.work
     if hasattr(getattr(item, "function", None), "vertex_suite"):
         return item.callspec.params["vertex"]  # type: ignore[attr-defined]

@@ -12,7 +12,7 @@ import numpy as np
 from vertex_tests.spec import conditions
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import inference
-from vertex_tests.twins.draws import Draws
+from vertex_tests.twins.draws import Draws, Work
 from vertex_tests.twins.inference import Workshop
 from vertex_tests.twins.roles import Point, Roles
 from vertex_tests.twins.twin import Twin, vetted
@@ -68,7 +68,7 @@ def declaration_of(name: str, bench: Workshop) -> Declaration:
     if isinstance(variant, str):
         return without_a_twin(signature, variant)
     twin, survey = inference.surveyed(name, bench)
-    marks = []
+    marks: list[str] = []
     for is_even in (False, True) if survey.roles.steering else (False,):
         try:
             made = _Fit(variant, twin, survey.roles, survey.points, bench, is_even).declaration()
@@ -118,18 +118,19 @@ class _Fit:
         self._dims = [each for each in roles.dimensions if each not in lows]
         self._made = Declaration()
 
-    def _work(self, point: Point) -> int | None:
-        roles, signature = self._roles, self._signature
+    def _work(self, point: Point) -> Work:
+        roles, signature, before = self._roles, self._signature, self._twin.accesses
         point = point | {f"{name}_min": point[f"{name}_max"] for name in roles.steering if self._is_even}
         names = {spelled(key): each for key, each in point.items()} | {
             spelled(key): point[each] for key, each in roles.numbers.items()
         }
         if isinstance(reach := self._twin.lengths(roles, point), Reach):
             is_small = max([*(point[each] for each in roles.dimensions), *point.get("rows", ()), 0]) <= SMALL
-            self._illegal += [names] * (is_small or bool(reach.assertion))
+            is_cramped = "fit the tile" in reach.objection() if reach.objection else False
+            self._illegal += [names] * ((is_small and not is_cramped) or bool(reach.assertion))
             self._assertions += [reach.assertion] * bool(reach.assertion)
-            return None
-        work = self._twin.accesses
+            return Work(self._twin.accesses - before)
+        work = self._twin.accesses - before
         with suppress(NoCase):
             call = _sampled(self._variant, inference.size_of(signature, point), self._twin, self._bench)
             names |= {spelled(name): call.values[name].astype(np.int64) for name in roles.steering}
@@ -138,8 +139,8 @@ class _Fit:
                 rows = tuple(each // factor for each in call.lengths[roles.ragged[0]])
                 names |= {"rows": rows, "n": len(rows)}
             self._legal += [_Sample(names, call)] * bool(names.get("rows", True))
-            return 0 if self._twin.leaves_empty(call.lengths) else work
-        return None
+            return Work(work, True, self._twin.leaves_empty(call.lengths))
+        return Work(work)
 
     def declaration(self) -> Declaration:
         made, roles = self._made, self._roles
@@ -263,7 +264,11 @@ class _Fit:
         }
         stated = list(_vetted(formulas.from_cpp(each, sizes) for each in dict.fromkeys(self._assertions)))
         allowed = {*dims, *map(spelled, self._roles.numbers), "rows"}
-        stated = [each for each in stated if set(conditions.names_in(each)) <= allowed]
+        parts = [
+            part for each in stated for part in ([each] if " or " in each or "not " in each else each.split(" and "))
+        ]
+        stated = [each for each in _vetted(parts) if set(conditions.names_in(each)) <= allowed]
+        stated = [each for each in stated if len({*each.split(" == ")}) == len(each.split(" == "))]  # not `n == n`
         illegal = [
             each for each in self._illegal if all(each[spelled(key)] in legal for key, legal in self._made.dims.items())
         ]

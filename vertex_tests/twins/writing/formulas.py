@@ -118,7 +118,7 @@ def _solved(terms: Sequence[tuple[str, ...]], samples: Sequence[tuple[Names, int
     factors = {
         each: np.array([value(each, names) or 0 for names, _ in samples], float) for term in terms for each in term
     }
-    kept, columns, basis = [], [], np.zeros((len(samples), 0))
+    kept, columns, basis = list[tuple[str, ...]](), list[Array](), np.zeros((len(samples), 0))
     for term in terms:  # one that the simpler terms can express would make the solution ambiguous
         column = math.prod((factors[each] for each in term), start=np.ones(len(samples)))
         rest = column - basis @ (basis.T @ column)
@@ -130,6 +130,7 @@ def _solved(terms: Sequence[tuple[str, ...]], samples: Sequence[tuple[Names, int
     if not np.array_equal(matrix @ weights, counts):
         return None
     parts = [(int(weight), term) for weight, term in zip(weights[::-1], kept[::-1], strict=True) if weight]
+    parts.sort(key=lambda part: part[0] < 0)
     words = [
         f"{'-' if k < 0 else '+'} {' * '.join([str(abs(k))] * (abs(k) != 1 or not term) + [*term])}"
         for k, term in parts

@@ -126,14 +126,15 @@ class Tracer:
             elif limits is not None and any(map(int.__gt__, touched, repeated(limits, len(touched)))):
                 left = left or name
             lengths[name] = tuple(touched)
+        seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses}
         if left or len(strays):
-            return Reach(partial("it reaches outside {}".format, left or "its operands"), asked=asked), cramped
+            return Reach(partial("it reaches outside {}".format, left or "its operands"), **seen), cramped
         if status == Status.REFUSED:
             raise Unrunnable(str(kernel.error(status, launch)))
         if status or launch.division_site >= 0 or launch.undefined_site >= 0:
             assertion = assertion_of(launch) if status == Status.ASSERTED else ""
-            return Reach(partial(self._words, status, launch), asked=asked, assertion=assertion), {}
-        return Reach(None, lengths, asked, changed, launch.accesses), {}
+            return Reach(partial(self._words, status, launch), **seen, assertion=assertion), {}
+        return Reach(None, lengths, changed=changed, **seen), {}
 
     def _words(self, status: Status, launch: Any) -> str:
         if status == Status.NO_BODY:
