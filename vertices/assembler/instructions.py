@@ -10,7 +10,7 @@ from vertices.assembler.macros import split_at_commas
 from vertices.assembler.places import Place, Refusal
 from vertices.isa.encoding import Decoded, Register
 from vertices.isa.registers import ALIASES, AZERO, CONTROL, FIRST_A, MZERO, OF_ALL_THREADS, OF_THE_SUPERVISOR
-from vertices.isa.table import FORMS, Form, Trait
+from vertices.isa.table import FLAGS, FORMS, Form, Trait
 
 Operand = Register | Expression
 
@@ -45,7 +45,13 @@ class Instruction:
         """Of those immediates that are numbers by now."""
         for index, value in enumerate(operands):
             kinds = [form.operands[index] for form in self.forms]
-            if isinstance(value, int) and not any(_holds(kind, value) for kind in kinds):
+            if isinstance(value, int) and kinds[0] in FLAGS:
+                if value not in FLAGS[kinds[0]][0]:
+                    raise Refusal(
+                        f"`{self.text}` needs a named flag, such as {FLAGS[kinds[0]][1]} of poplar/TileConstants.hpp: "
+                        "the device's numbers for them are not public"
+                    )
+            elif isinstance(value, int) and not any(_holds(kind, value) for kind in kinds):
                 allowed = ", or ".join(map(_described, dict.fromkeys(kinds)))
                 raise Refusal(f"{value} is out of range in `{self.text}`, which takes {allowed}")
 
@@ -114,6 +120,8 @@ def _real(name: str, operands: list[Operand]) -> list[tuple[str, list[Operand]]]
             return [("add", [to, source, combined("-", 0, number)])]
         case "swap16", [to, source]:
             return [("roll16", [to, source, source])]
+        case "f16v4sisov2amp", _:
+            return [("f16v4sisoamp", operands)]
         case "movnz", _:
             return [("movz", operands)]
         case (("get" | "put"), _) if any(is_a):
@@ -170,5 +178,5 @@ def _described(kind: str) -> str:
 
 def _shown(kind: str) -> str:
     if kind[0] not in "mMaA":
-        return {"code": "label", "csr": "csr"}.get(kind, "number")
+        return {"code": "label", "csr": "csr"}.get(kind, "flags" if kind in FLAGS else "number")
     return "$" + re.sub(r"\d", lambda count: f"0:{int(count[0]) - 1}", kind[0].lower() + kind[1:].removeprefix("="))

@@ -12,6 +12,7 @@ from vertices.errors import UsageError
 from vertices.isa.encoding import Register, is_lacking
 from vertices.isa.registers import LINK
 from vertices.isa.table import Trait
+from vertices.machine.devices import Device
 
 LIBRARY = Path(__file__).with_name("library.S")  # stands in for the SDK's routines
 
@@ -115,6 +116,12 @@ def lacking_among(bundles: Iterable[Bundle]) -> Instruction | None:
     """An instruction that the interpreter cannot run."""
     instructions = (each for bundle in bundles for each in bundle.instructions)
     return next((each for each in instructions if is_lacking(each.form, each.operands)), None)
+
+
+def refuse_newer(bundles: Iterable[Bundle], device: Device) -> None:
+    for each in (each for bundle in bundles for each in bundle.instructions):
+        if each.form.traits & Trait.IPU21 and not device.name.endswith("21"):
+            raise each.place.refuse(f"{device.name} has no `{each.text}`; the 8-bit instructions need Sim21")
 
 
 def _expressions(bundles: Iterable[Bundle]) -> list[tuple[Expression, Place]]:

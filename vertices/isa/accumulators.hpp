@@ -132,6 +132,7 @@ template <class T> void gina(Thread &t, const Op &op) {
 
 // The odd accumulators are a queue, which the even ones are copied to. Its bits leave as they are, two words at a time.
 inline void shiftQueue(Thread &t, const Op &op) {
+  infer(transposing);
   if (op.to[0] != sink)
     t.result = bitsAs<Word>(get(t, 1)) | Pair(bitsAs<Word>(get(t, 3))) << 32;
   for (int i = 1; i < 12; i += 2)

@@ -1,8 +1,7 @@
 // Branches, loops, control registers, and the starting and ending of threads.
 #pragma once
 
-#include <isa/accumulators.hpp>
-#include <isa/transfers.hpp>
+#include <isa/matrix.hpp>
 
 namespace isa::control {
 
@@ -10,8 +9,8 @@ constexpr Word calleeSaved = 0b1011'1000'0000 | 0b1100'0000 << firstA; // $m7 to
 constexpr Word keptByAVertex = 0b1010'0000'0000;                       // $m9 and $sp
 constexpr Word writable = 0xFFF | 0xFF << firstA;
 
-inline Word initialFpControl; // $FP_ICTL
-inline Word order[workers];   // in which `run` takes the idle workers
+inline Word initialFpControl, initialFormats, initialScale; // $FP_ICTL, $FP_INFMT and $FP_ISCL
+inline Word order[workers];                                 // in which `run` takes the idle workers
 
 inline void spoil(Thread &t, Word registers) {
   for (int i = 0; i < 32; ++i)
@@ -34,13 +33,14 @@ inline void start(Thread &t, Word entry, Word state) {
   t.isActive = true;
   t.context = t.id == supervisor ? inSupervisor : inWorker;
   t.fpControl = initialFpControl;
-  t.fpStatus = 0;
+  t.quarterFormats = initialFormats;
+  t.quarterScale = initialScale;
+  t.fpStatus = t.changedWeights = t.isAtSecondStep = 0;
   t.startedAt = ++moment;
   if (std::exchange(t.hasRun, true))
     return;
   spoil(t, writable);
-  t.tas = rubbishFor(axpyScale, t.id);
-  t.tasIsUnset = true;
+  spoilTas(t);
   std::fill_n(t.accumulator, 32, bitsAs<float>(rubbishFor(accumulators, t.id)));
   t.unsetAccumulators = ~Word(0);
 }
@@ -140,38 +140,51 @@ inline void sync(Thread &t, const Op &) {
     return wait(t);
   for (const Thread &worker : team)
     t.issued = std::max(t.issued, worker.issued);
+  matrix::weights.used = 0;
   nextPhase();
 }
 
-inline Word lowerControl(const Thread &t, Word index) {
-  const Word own[] = {t.at, t.id, t.r[vertexBase], t.r[workerBase], t.repeatCount, t.repeatFirst, t.repeatEnd};
-  const Pair cycles = workers * t.issued;
-  return index < std::size(own) ? own[index]
-         : index == 32          ? initialFpControl
-         : index == 80          ? transfers::weightsAddress
-         : index == 96          ? Word(cycles)
-         : index == 97          ? Word(cycles >> 32)
-         : index == 112         ? t.otherControl[0]
-                                : 0;
+enum Lower { fpInitial = 32, formatsInitial = 49, scaleInitial = 51, weightsAddress = 80, cycles = 96, debug = 112 };
+constexpr Word commands = 254, zeroesWeights = 4; // $CR, whose number is not public
+
+inline Word *settable(Thread &t, Word index) {
+  return index == fpInitial        ? &initialFpControl
+         : index == formatsInitial ? &initialFormats
+         : index == scaleInitial   ? &initialScale
+         : index == weightsAddress ? &matrix::weights.address
+         : index == debug          ? &t.otherControl[0]
+                                   : nullptr;
 }
 
-inline void get(Thread &t, const Op &op) { t.set(op, 0, lowerControl(t, op.value)); }
+inline void get(Thread &t, const Op &op) {
+  const Word own[] = {t.at, t.id, t.r[vertexBase], t.r[workerBase], t.repeatCount, t.repeatFirst, t.repeatEnd};
+  const Word index = op.value, *const kept = settable(t, index);
+  const Word count = index / 2 == cycles / 2 ? Pair(workers * t.issued) >> index % 2 * 32 : 0;
+  t.set(op, 0, index < std::size(own) ? own[index] : kept ? *kept : count);
+}
+
+inline Event lastFpInitial; // the last write of $FP_ICTL
 
 inline void put(Thread &t, const Op &op) {
-  Word ignored;
-  (op.value == 32    ? initialFpControl
-   : op.value == 80  ? transfers::weightsAddress
-   : op.value == 112 ? t.otherControl[0]
-                     : ignored) = t.word(op, 1);
+  if (op.value == commands && t.word(op, 1) & zeroesWeights)
+    matrix::zeroWeights(t);
+  if (op.value == fpInitial) {
+    lastFpInitial = {controlChanged, t.id, siteOf(t), initialFpControl, t.word(op, 1)};
+    launch->setsRounding = true;
+  }
+  if (Word *kept = settable(t, op.value))
+    *kept = t.word(op, 1);
 }
 
-enum Upper { fpStatus, fpClear, fpControl, firstRandom, randomSeed = 7, scale };
+enum Upper { fpStatus, fpClear, fpControl, firstRandom, randomSeed = 7, scale, quarterFormats, quarterScale };
 
 inline Word &upperControl(Thread &t, Word index) {
   return index == fpStatus                            ? t.fpStatus
          : index == fpControl                         ? t.fpControl
          : index >= firstRandom && index < randomSeed ? t.random[index - firstRandom]
          : index == scale                             ? t.tas
+         : index == quarterFormats                    ? t.quarterFormats
+         : index == quarterScale                      ? t.quarterScale
                                                       : t.otherControl[index % 16];
 }
 
@@ -186,6 +199,7 @@ inline void uput(Thread &t, const Op &op) {
   if (op.value != fpClear) {
     upperControl(t, op.value) = value;
     t.tasIsUnset &= op.value != scale;
+    launch->setsRounding |= op.value == fpControl;
     return;
   }
   t.fpStatus &= ~value;
@@ -193,6 +207,19 @@ inline void uput(Thread &t, const Op &op) {
     std::fill_n(t.accumulator, 32, 0.0f);
     t.unsetAccumulators = 0;
   }
+}
+
+// Stands at the symbol of a C++ class, on which a worker has been started.
+inline void computeInCpp(Thread &t, const Op &op) {
+  const Word at = t.at;
+  t.r[stackPointer] = t.r[workerBase];
+  t.unset &= ~(1 << stackPointer);
+  issuedInAll += 500;
+  const long status = launch->external(op.value, t.id, t.r, nullptr, nullptr);
+  t.at = at;
+  if (status)
+    stop(t, externalFailed, 0, status);
+  t.isActive = false;
 }
 
 // Stands at the address of a C++ function. That may use the stack below $sp, and any register that it need not keep.

@@ -66,7 +66,7 @@ def is_lacking(form: Form, operands: Sequence[object]) -> bool:
         known = UPPER_CONTROL if form.pipe is Pipe.AUX else LOWER_CONTROL
         index = operands[form.operands.index("csr")]
         return isinstance(index, int) and index not in known.values()
-    return bool(form.traits & Trait.LACKING)
+    return False
 
 
 def accesses_memory(form: Form) -> bool:
@@ -91,8 +91,9 @@ def encoded(bundle: Sequence[Decoded], first_cursor: int) -> bytes:
 
 
 def external(function: int) -> bytes:
-    """Calls a function of C++, and returns."""
-    op = Op(native.semantics("external", is_aux=False), (MZERO,) * 5, (SINK,) * 5, value=function)
+    """Calls a function of C++, and returns; or runs a class, and exits."""
+    name = "compute" if function >= native.FIRST_CLASS else "external"
+    op = Op(native.semantics(name, is_aux=False), (MZERO,) * 5, (SINK,) * 5, value=function)
     return bytes(Issue(op, bytes=4, forbidden=_IN_REPEAT))
 
 

@@ -1,6 +1,7 @@
 """One launch of an image on a tile: what goes into the interpreter, and what comes out."""
 
 import ctypes
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -21,7 +22,11 @@ from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS
 
 BUNDLES_A_SECOND = 5_000_000  # of --timeout. The interpreter is faster, so an endless loop is soon found.
-_PASSING = (Cause.REPORTED_FAILURE, Cause.SHARED_WORD, Cause.OVERWRITTEN)
+_PASSING: tuple[Cause, ...] = (Cause.REPORTED_FAILURE, Cause.SHARED_WORD, Cause.OVERWRITTEN, Cause.WEIGHTS_IN_USE)
+_PASSING += (Cause.EARLY_CLOBBER, Cause.UNDECLARED_WRITE, Cause.CONTROL_CHANGED)
+
+_ROUNDING_MODE = "stochastic rounding, in a kernel that sets $FP_CTL or $FP_ICTL (--stochastic-rounding SEED runs it)"
+_ACCUMULATING = re.compile(r"\bf\w+(amp|slic|acc|mac|aop|gina|axpy|mix)\b")
 
 
 def bundles_within(seconds: float) -> int:
@@ -90,6 +95,11 @@ class Execution:
                 address = event.address - BASE_ADDRESS if kind == "bank-conflict" else None
                 cause = -1 if event.cause in _PASSING else event.cause  # it shows too late for a launch to stop there
                 more.setdefault("faults", []).append(Fault(kind, text, _site(event), event.thread, address, cause))
+        if launch.inferred:
+            inferred = (words for bit, words in enumerate(faults.INFERRED) if launch.inferred >> bit & 1)
+            more |= {"unchecked": (*more.get("unchecked", ()), *inferred), "matrix_steps": launch.matrix_work / 8}
+        if launch.sets_rounding and tile.device.rounding_seed is None:
+            more["unchecked"] = (*more.get("unchecked", ()), _ROUNDING_MODE)
         if self._counts is not None:
             counts, sites = self._counts.tolist(), self.image.sites.items()
             more["line_counts"] = [(at.source, at.text, counts[word]) for word, at in sites if not at.is_padding]
@@ -141,6 +151,8 @@ class Execution:
             if thread in (None, step.thread):
                 site = self.image.sites[step.site]
                 reads, writes = _shown(site.reads, step.before), _shown([*site.writes] * step.is_done, step.after)
+                if step.is_done and _ACCUMULATING.search(site.text):
+                    writes = f"{writes} {_accumulators(step.accumulators[:])}".strip()
                 who = (
                     ""
                     if thread is not None
@@ -175,3 +187,11 @@ def _site(event: Event, *, in_aux: bool = False) -> int:
 def _shown(registers: Sequence[int], values: Sequence[int]) -> str:
     shown = [each for each in dict.fromkeys(registers) if each not in READ_ONLY or each in (WORKER_BASE, VERTEX_BASE)]
     return " ".join(f"{name_of(each)}={values[each]:#x}" for each in shown)
+
+
+def _accumulators(values: Sequence[float]) -> str:
+    """The sums, which are the even ones, and the queue. Of the second set, only once something has set it."""
+    values = values[:16] if len({str(each) for each in values[16:]}) == 1 else values
+    return " ".join(
+        f"{name}=[{' '.join(f'{each:.4g}' for each in values[odd::2])}]" for odd, name in enumerate(("sums", "queue"))
+    )

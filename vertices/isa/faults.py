@@ -5,7 +5,7 @@ from vertices.isa.native import Cause, Event
 from vertices.isa.registers import STACK_POINTER, name_of
 from vertices.model.hardware import BASE_ADDRESS
 
-ACCUMULATORS, AXPY_SCALE, MEMORY = 32, 33, 34  # what may be unset, beside the registers
+ACCUMULATORS, AXPY_SCALE, MEMORY, WEIGHT = range(32, 36)  # what may be unset, beside the registers
 
 _WORDS = {
     Cause.NOT_CODE: ("crash", "went on to {address:#x}, where there is no instruction"),
@@ -34,6 +34,12 @@ _WORDS = {
     ),
     Cause.SHARED_WORD: ("race", "stored to the word at {address:#x}, as worker {detail} does"),
     Cause.OVERWRITTEN: ("race", "changed the word at {address:#x} while workers that load it were running; sync first"),
+    Cause.WEIGHTS_IN_USE: ("race", "changed weight {address} while workers that use it were running; sync first"),
+    Cause.BARE_FLAGS: ("crash", "gave the matrix unit the number {detail} as its flags; use their names"),
+    Cause.CONTROL_CHANGED: (
+        "undefined",
+        "left $FP_ICTL at {detail:#x}, so every later vertex starts with that; save it, and put it back at the end",
+    ),
     Cause.ONE_BANK: (
         "bank-conflict",
         "reached {address:#x} and {detail:#x} in one instruction, and both are in one bank",
@@ -47,6 +53,18 @@ _WORDS = {
         "made the second load of ld2xst64pace from {address:#x}, which is not in the interleaved region",
     ),
 }
+
+_OPEN = "works as we infer: its public description leaves a part open"
+_ROUNDING = "how the matrix unit rounds, and treats denormals and exceptions: no public text says, and we add in float"
+INFERRED = (  # in the order of `launch.hpp`
+    f"whether ldb16b16 {_OPEN}",
+    f"whether the pair f16v4stacc and f16v4istacc {_OPEN}",
+    _ROUNDING,
+    f"{_ROUNDING}. No known kernel confirms f16v4sihoamp and f16v4sihoslic",
+    f"whether SLIC on floats, or with three taps, {_OPEN}",
+    "how the 8-bit casts overflow, and whether they round stochastically: no public text says",
+    f"whether f8v4class {_OPEN}",
+)
 
 
 def described(event: Event, image: Image) -> tuple[str, str]:
@@ -69,6 +87,8 @@ def unset_thing(event: Event, image: Image) -> str:
         return f"accumulator {event.address}"
     if event.cause == AXPY_SCALE:
         return "$TAS"
+    if event.cause == WEIGHT:
+        return f"the weight $CWEI_{event.address // 4}_{event.address % 4}"
     if event.cause != MEMORY:
         return name_of(event.cause)
     offset = event.address - BASE_ADDRESS

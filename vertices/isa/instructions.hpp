@@ -40,7 +40,8 @@ inline Table mainPipe() {
       {"ld2x64pace", ldTwoPace<Pair>}, {"ld64a32pace", ldTwoPace<Word>}, {"ld64b16pace", ldTwoPace<Broadcast16>},
       {"ldd16a32", ldd16<Word>}, {"ldd16a64", ldd16<Pair>}, {"ldd16b16", ldd16<Broadcast16>},
       {"ldd16v2a32", ldd16<Word, Word>}, {"ld64a32", ld64a32}, {"ldb16b16", ldb16b16},
-      {"ld64putcs", ldputcs<Pair>}, {"ld128putcs", ldputcs<Quad>},
+      {"ldb8", ld<Broadcast8>}, {"ldb8step", ld<Broadcast8, true>},
+      {"ld64putcs", matrix::ldputcs<1>}, {"ld128putcs", matrix::ldputcs<2>}, {"putcs", matrix::putcs},
 
       {"br", br}, {"bri", br}, {"call", call}, {"rpt", rpt}, {"brnzdec", brnzdec}, {"trap", trap},
       {"brz", branchIf<isZero>}, {"brnz", branchIf<isNotZero>},
@@ -48,7 +49,7 @@ inline Table mainPipe() {
       {"exitz", exitIf<isZero>}, {"exitnz", exitIf<isNotZero>},
       {"exitneg", exitIf<isNegative>}, {"exitpos", exitIf<isPositive>},
       {"run", run}, {"runall", runall}, {"sync", control::sync}, {"get", control::get}, {"put", control::put},
-      {"external", external},
+      {"external", external}, {"compute", computeInCpp},
   };
 }
 
@@ -77,6 +78,11 @@ template <class T, int N> void addFunctions(Table &table, const std::string &pre
   };
   for (const auto &[name, semantics] : own)
     table[prefix + name] = semantics;
+}
+
+template <class In, class Partial, class Out, int Sets> void addMatrixUnit(Table &table, const std::string &prefix) {
+  table[prefix + "amp"] = matrix::Unit<In, Partial, Out, Sets>::amp;
+  table[prefix + "slic"] = matrix::Unit<In, Partial, Out, Sets>::slic;
 }
 
 inline Table auxPipe() {
@@ -111,7 +117,17 @@ inline Table auxPipe() {
       {"f32mac", mac<1>}, {"f32v2mac", mac<2>}, {"f16v2cmac", cmac<2>}, {"f16v4cmac", cmac<4>}, {"f32v2aop", aop},
       {"f16v4mix", mix}, {"f32v2axpy", axpy}, {"f16v2gina", gina<Half>}, {"f32v2gina", gina<Single>},
       {"f16v4gacc", gacc}, {"f16v4istacc", istacc}, {"f16v4stacc", stacc},
+
+      {"f8v2tof16", quarters::widen<2>}, {"f8v4tof16", quarters::widen<4>}, {"f8v4class", quarters::classify},
+      {"f16v2tof8", quarters::narrow<2>}, {"f16v8tof8", quarters::narrow<8>},
   };
+  addMatrixUnit<Half, Single, Single, 1>(table, "f16v4siso");
+  addMatrixUnit<Half, Single, Half, 1>(table, "f16v4siho");
+  addMatrixUnit<Half, Half, Half, 1>(table, "f16v4hiho");
+  addMatrixUnit<Half, Half, Half, 2>(table, "f16v4hihov4");
+  addMatrixUnit<matrix::Quarter, Half, Half, 2>(table, "f8v8hihov4");
+  addMatrixUnit<Single, Single, Single, 1>(table, "f32siso");
+  addMatrixUnit<Single, Single, Single, 2>(table, "f32sisov2");
   addVectorInstructions<Half, 2>(table, "f16v2");
   addVectorInstructions<Half, 4>(table, "f16v4");
   addVectorInstructions<Single, 1>(table, "f32");

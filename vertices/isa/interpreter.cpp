@@ -97,6 +97,7 @@ void issueObserved(Thread &t, const Code &code) {
   issue(t, code);
   step.isDone = true;
   std::copy_n(t.r, 32, step.after);
+  std::copy_n(t.accumulator, 32, step.accumulator);
   if (t.id == supervisor && t.pc == t.at) // waiting is no step
     launch->stepCount -= bool(launch->steps);
   else if (launch->counts)
@@ -194,7 +195,11 @@ template <class Body> bool finishes(Body body) {
   }
 }
 
-void sumUp() {
+Word usualFpControl() { return invalid | divisionByZero | overflow | (launch->seed >= 0 ? Word(stochastic) : 0); }
+
+void sumUp(bool isFinished) {
+  if (isFinished && control::initialFpControl != usualFpControl())
+    keep(launch->faults, launch->faultCount, control::lastFpInitial);
   compareSharedStore();
   launch->path = 0;
   for (const Thread &t : team) {
@@ -225,6 +230,16 @@ bool applyFor(Thread &t, const Op &op, long site) {
   return finishes([&] { op.run(t, op); });
 }
 
+// Those that a supervisor in C++ has started run when it waits for them, or ends.
+void runWorkers() {
+  std::vector<Thread *> turns;
+  for (Word id : control::order)
+    turns.push_back(&team[id]);
+  takeTurns(turns, launch->oneByOne);
+}
+
+bool finishWorkers() { return finishes(runWorkers); }
+
 // Inline assembly ends with a branch to the return address, too.
 bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site, void (*beforeEach)()) {
   Word before[32];
@@ -232,6 +247,8 @@ bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site, voi
   return finishes([&] {
     standAt(t, site);
     for (t.pc = entry; t.pc != returnAddress && t.isActive; issue(t, {})) {
+      if (t.id == supervisor && t.pc == t.at)
+        runWorkers();
       beforeEach();
       launch->lastThread = t.id;
       countIssue(t);
@@ -269,8 +286,8 @@ EXPORT Semantics isa_semantics(const char *mnemonic, bool isAux) {
 }
 
 EXPORT const Services *isa_services() {
-  static const Services services = {team,   windows,  isa_semantics, startFor,          control::spoil,
-                                    settle, applyFor, runFor,        makeRoomForCursors};
+  static const Services services = {team,   windows,  &phase, isa_semantics, startFor,          control::spoil,
+                                    settle, applyFor, runFor, finishWorkers, makeRoomForCursors};
   return &services;
 }
 
@@ -283,8 +300,12 @@ EXPORT void isa_begin(Launch *next) {
   issuedInAll = 0;
   launch->stepCount = launch->invalidOperations = launch->faultCount = launch->unsetCount = launch->phaseCount = 0;
   std::fill_n(windows, windowCount, 0);
-  control::initialFpControl = invalid | divisionByZero | overflow | (launch->seed >= 0 ? Word(stochastic) : 0);
-  transfers::weightsAddress = 0;
+  launch->matrixWork = 0;
+  control::initialFpControl = usualFpControl();
+  control::initialFormats = control::initialScale = 0;
+  matrix::weights.reset();
+  for (long i = 0; i < workers; ++i) // so that the order changes which job is last
+    control::order[i] = launch->supervisorLeads || i >= launch->workerCount ? i : launch->order[i];
   for (int id = 0; id < threads; ++id) {
     team[id] = {};
     team[id].id = id;
@@ -299,7 +320,6 @@ EXPORT bool isa_run(tile::Launch &next) {
   const long count = launch->workerCount;
   std::vector<Thread *> turns;
   for (long i = 0; i < count; ++i) {
-    control::order[i] = launch->supervisorLeads ? i : order[i]; // so that the order changes which job is last
     turns.push_back(&team[order[i]]);
     if (!launch->isSupervised)
       control::start(*turns.back(), launch->entry, launch->stateAddress);
@@ -309,11 +329,11 @@ EXPORT bool isa_run(tile::Launch &next) {
     turns.push_back(&team[supervisor]);
   }
   const bool isFinished = finishes([&] { takeTurns(turns, launch->oneByOne); });
-  sumUp();
+  sumUp(isFinished);
   return isFinished;
 }
 
 // For a launch that C++ has led.
-EXPORT void isa_sum_up() { sumUp(); }
+EXPORT void isa_sum_up(bool isFinished) { sumUp(isFinished); }
 
 EXPORT void isa_finish(tile::Log *log, long *cells, long *room) { log->finish(cells, room); }

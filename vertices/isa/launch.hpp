@@ -11,7 +11,13 @@ enum Cause : long {
   endless, leftTheTile, externalFailed,
   notCode, wrongContext, soloInRepeat, trapped, reportedFailure, clobbered, sameDestination, badLaunch, stillRunning,
   storeToCode, storeToState, storeOutside, loadOutside, pastTheStack, misaligned, sharedWord,
-  oneBank, notInterleaved, executableLoad, signallingNan, overwritten,
+  oneBank, notInterleaved, executableLoad, signallingNan, overwritten, weightsInUse, bareFlags,
+  earlyClobber, undeclaredWrite, controlChanged,
+};
+
+// Where no public text says what the device does. `faults.py` has the words for these too.
+enum Inferred {
+  twoBroadcasts, transposing, matrixRounding, mixedPartials, otherWindows, quarterCasts, quarterClasses,
 };
 // clang-format on
 
@@ -24,6 +30,7 @@ struct Event {
 
 struct Step {
   Word thread, site, isDone, before[32], after[32];
+  float accumulator[32];
 };
 
 // Calls a C++ function with a thread's registers. Sets a bit for each that it read, and each that holds the result.
@@ -44,10 +51,11 @@ struct Launch : tile::Launch {
   Step *steps;  // a ring of the latest steps, if wanted
   long mostSteps;
 
-  long stepCount, invalidOperations, isRandom;
+  long stepCount, invalidOperations, isRandom, inferred, setsRounding;
+  long matrixWork; // in eighths of the unit's peak for one cycle
   long lastThread, issued[threads];
   long faultCount, unsetCount, phaseCount;
-  Event faults[24], unsetReads[40];
+  Event faults[32], unsetReads[40];
   long phases[256]; // the first record of each
 };
 
@@ -62,6 +70,8 @@ inline uintptr_t windows[windowCount];
 
 // The number of a word of code; or below zero, the complement of a site in C++.
 inline long siteOf(const Thread &thread) { return int32_t(thread.at - tile::baseAddress) / 4; }
+
+inline void infer(Inferred what) { launch->inferred |= 1 << what; }
 
 // Only the first event of each cause is kept.
 inline void keep(Event *events, long &count, const Event &event) {
@@ -90,6 +100,11 @@ inline void keep(Event *events, long &count, const Event &event) {
 // The usual rubbish is finite as a half and as a float, and lies far from the tile as an address.
 inline Word rubbishFor(long what, long salt) {
   return launch->varied >> what & 1 ? launch->rubbish : 0x4B40'5B40u + ((what * 8 + salt) % 512) * 0x0001'0008u;
+}
+
+inline void spoilTas(Thread &t) {
+  t.tas = rubbishFor(axpyScale, t.id);
+  t.tasIsUnset = true;
 }
 
 } // namespace isa

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from vertices.isa.encoding import Decoded, Register
 from vertices.isa.registers import AZERO, FIRST_A, MZERO, READ_ONLY, name_of
-from vertices.isa.table import FORMS, Pipe
+from vertices.isa.table import FLAGS, FORMS, Pipe
 
 _BOTH_WAYS = [("add", "sub"), ("and", "or"), ("shl", "shr"), ("max", "min"), ("lo", "hi"), ("ldz", "lds")]
 _BOTH_WAYS += [("brz", "brnz"), ("brneg", "brpos"), ("cmpeq", "cmpne")]
@@ -41,6 +41,8 @@ def _changes(kind: str, operand: Register | int) -> Iterator[tuple[str, Register
             first, count = (0, 12) if operand.number < FIRST_A else (FIRST_A, 8)
             number = first + (operand.number - first + operand.count) % count
             yield f"{name_of(operand.number)} → {name_of(number)}", operand._replace(number=number)
+    elif kind in FLAGS:
+        yield "another phase", operand ^ 1
     elif re.fullmatch(r"[zs]\d+", kind):
         for value in (operand + 1, operand - 1):
             if value >= 0 or operand < 0 or kind[0] == "s":

@@ -16,9 +16,10 @@ class Cause(IntEnum):
     NOT_CODE, WRONG_CONTEXT, SOLO_IN_REPEAT, TRAPPED, REPORTED_FAILURE, CLOBBERED, SAME_DESTINATION = range(3, 10)
     BAD_LAUNCH, STILL_RUNNING, STORE_TO_CODE, STORE_TO_STATE, STORE_OUTSIDE, LOAD_OUTSIDE = range(10, 16)
     PAST_THE_STACK, MISALIGNED, SHARED_WORD, ONE_BANK, NOT_INTERLEAVED, EXECUTABLE_LOAD, SIGNALLING_NAN = range(16, 23)
-    OVERWRITTEN = 23
+    OVERWRITTEN, WEIGHTS_IN_USE, BARE_FLAGS, EARLY_CLOBBER, UNDECLARED_WRITE, CONTROL_CHANGED = range(23, 29)
 
 
+FIRST_CLASS = 2**20  # as in `services.hpp`
 UNSET_CAUSES = 100  # plus what is unset: the cause at which a launch stops when it reads that
 
 
@@ -29,7 +30,7 @@ class Event(ctypes.Structure):
 class Step(ctypes.Structure):
     _fields_ = (
         *(("thread", ctypes.c_uint32), ("site", ctypes.c_uint32), ("is_done", ctypes.c_uint32)),
-        *(("before", ctypes.c_uint32 * 32), ("after", ctypes.c_uint32 * 32)),
+        *(("before", ctypes.c_uint32 * 32), ("after", ctypes.c_uint32 * 32), ("accumulators", ctypes.c_float * 32)),
     )
 
 
@@ -39,10 +40,11 @@ class Launch(NativeLaunch):
         *numbers("thread_bytes most_issues seed stop_at_cause ways"),
         *numbers("supervisor_leads logs_everything entry is_supervised worker_count"),
         ("order", ctypes.c_char_p),
-        *numbers("external counts steps most_steps step_count invalid_operations is_random last_thread"),
+        *numbers("external counts steps most_steps step_count invalid_operations is_random inferred sets_rounding"),
+        *numbers("matrix_work last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),
-        *(("faults", Event * 24), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),
+        *(("faults", Event * 32), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),
     )
 
 

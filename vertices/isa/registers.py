@@ -32,12 +32,15 @@ LOWER_CONTROL = {
     "REPEAT_FIRST": 5,
     "REPEAT_END": 6,
     "FP_ICTL": 32,
+    "FP_INFMT": 49,
+    "FP_ISCL": 51,
     "CCCSLOAD": 80,
     "COUNT_L": 96,
     "COUNT_U": 97,
     "DBG_DATA": 112,
     "DBG_BRK_ID": 113,
     "CTXT_STS": 114,
+    "CR": 254,  # its number is not public
 }
 UPPER_CONTROL = {
     "FP_STS": 0,
@@ -52,9 +55,7 @@ UPPER_CONTROL = {
     "FP_NFMT": 9,
     "FP_SCL": 10,
 }
-# These assemble, but serve only what we cannot run. The number of $CR is not public.
-LACKING_CONTROL = {"FP_INFMT": 49, "FP_ISCL": 51, "CR": 255}
-CONTROL = LOWER_CONTROL | UPPER_CONTROL | LACKING_CONTROL
+CONTROL = LOWER_CONTROL | UPPER_CONTROL
 CONTROL |= {f"CWEI_{row}_{column}": 4 * row + column for row in range(16) for column in range(4)}
 
 # The rest are a worker's alone.

@@ -3,7 +3,7 @@
 In a form, `m` and `a` are registers that are read and `M` and `A` registers that are written. A digit makes a pair or
 a quad. A suffix, such as `+=`, must be written, and means that the register is updated too; `M=` has none but is read
 and written. `a:B` is one element, broadcast. The rest are immediates: `z`, `s` or `t` and a number of bits, for
-zero-extended, signed and zero-tailed; `csr`; and `code`, an address.
+zero-extended, signed and zero-tailed; `csr`; `code`, an address; and the named `flags` of the matrix unit.
 """
 
 from dataclasses import dataclass
@@ -23,8 +23,7 @@ class Trait(Flag):
     SYSTEM = auto()  # no assembler takes it in the body of a `rpt`
     NOT_REPEATED = auto()  # may not stand in the body of a `rpt`
     ENDS_FLOW = auto()  # never goes on to the next instruction
-    LACKING = auto()  # assembles, but we cannot run it
-    INFERRED = auto()  # its public description leaves a part open, which we have had to infer
+    IPU21 = auto()  # no earlier tile has it
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ _main("st64pace", "a2 m2+= m z4")
 _main("ldd16a32 ldd16b16 ldd16v2a32", "A m++ m m@")
 _main("ldd16a64", "A2 m++ m m@")
 _main("ld64a32", "A3 m++ m m")
-_main("ldb16b16", "A2 m m++ m>>", traits=Trait.INFERRED)
+_main("ldb16b16", "A2 m m++ m>>")
 _main("ld64putcs ld128putcs", "z8", traits=Trait.SUPERVISOR)
 
 # Floating point
@@ -152,17 +151,32 @@ _aux("f16v4cmac f32v2mac", "a2 a2")
 _aux("f32v2aop", "a2 a2 z8")
 _aux("f16v2gina", "A a z12")
 _aux("f32v2gina", "A2 a2 z12")
-_aux("f16v4istacc", "A2 a2 a2 z1", traits=Trait.INFERRED)
-_aux("f16v4stacc", "A2 z1", traits=Trait.INFERRED)
+_aux("f16v4istacc", "A2 a2 a2 z1")
+_aux("f16v4stacc", "A2 z1")
 
-# The matrix unit, and the 8-bit instructions, which have no public description
-_aux("f16v4hihoamp f16v4hihoslic", "A a2 a z8", traits=Trait.LACKING)
-_aux("f16v4sihoamp f16v4sihoslic", "A a2 a2 z8", traits=Trait.LACKING)
-_aux("f16v4sisoamp f16v4sisoslic f16v4hihov4amp f16v4hihov4slic", "A2 a2 a2 z8", traits=Trait.LACKING)
-_aux("f32sisoamp f32sisoslic f32sisov2amp f32sisov2slic", "A2 a a2 z8", traits=Trait.LACKING)
-_aux("f8v8hihov4amp f8v8hihov4slic", "A2 a2 a2 z8", traits=Trait.LACKING)
-_aux("f16v2tof8 f8v2tof16", "A a", traits=Trait.LACKING)
-_aux("f8v4tof16", "A2 a", traits=Trait.LACKING)
-_aux("f16v8tof8", "A2 a4", traits=Trait.LACKING)
-_main("ldb8", "A m m m", "A m m z12", traits=Trait.LACKING)
-_main("ldb8step", "A m m+= m", "A m m+= s8", traits=Trait.LACKING)
+# The matrix unit
+for _prefixes, _registers in [
+    ("f16v4hiho", "A a2 a"), ("f16v4siho", "A a2 a2"), ("f16v4siso f16v4hihov4 f8v8hihov4", "A2 a2 a2"),
+    ("f32siso f32sisov2", "A2 a a2"),
+]:  # fmt: skip
+    for _prefix in _prefixes.split():
+        _traits = Trait.IPU21 if _prefix.startswith("f8") else Trait.NONE
+        _aux(f"{_prefix}amp", f"{_registers} flags{8 if _prefix.startswith('f32') else 4}", traits=_traits)
+        _aux(f"{_prefix}slic", f"{_registers} flagsW", traits=_traits)
+
+# Eight-bit floats
+_aux("f16v2tof8 f8v2tof16 f8v4class", "A a", traits=Trait.IPU21)
+_aux("f8v4tof16", "A2 a", traits=Trait.IPU21)
+_aux("f16v8tof8", "A2 a4", traits=Trait.IPU21)
+_main("ldb8", "A m m m", "A m m z12", traits=Trait.IPU21)
+_main("ldb8step", "A m m+= m", "A m m+= s8", traits=Trait.IPU21)
+
+# The numbers that `TileConstants.hpp` gives to each kind of flag, and how they are named.
+FLAGS = {
+    kind: ({mark << 8 | engines << 4 | phase for engines in all_engines for phase in range(phases)}, name)
+    for kind, mark, all_engines, phases, name in [
+        ("flags4", 0xA, (1, 2, 4), 4, "TAMP_F16V4_E4_P0"),
+        ("flags8", 0xB, (1, 2, 4), 8, "TAMP_F32_E4_P0"),
+        ("flagsW", 0xC, (3, 4), 4, "TSLIC_F16V4_1x4_W0"),
+    ]
+}

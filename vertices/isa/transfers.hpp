@@ -12,6 +12,10 @@ struct Broadcast16 {
   uint16_t bits;
   operator Word() const { return bits * 0x10001u; }
 };
+struct Broadcast8 {
+  uint8_t bits;
+  operator Word() const { return bits * 0x1010101u; }
+};
 using Quad = std::array<Word, 4>;
 
 template <class T> void put(Thread &t, const Op &op, int operand, T value) {
@@ -135,22 +139,13 @@ inline void ld64a32(Thread &t, const Op &op) {
 }
 
 inline void ldb16b16(Thread &t, const Op &op) {
+  infer(twoBroadcasts);
   const Word base = t.word(op, 1), deltas = t.word(op, 2), steps = t.word(op, 3);
   const uint16_t low = deltas, high = deltas >> 16;
   needTwoBanks(t, base + low, base + high);
   put(t, op, 0, std::array<Word, 2>{load<Broadcast16>(t, op, base + low), load<Broadcast16>(t, op, base + high, 1)});
   t.set(op, 2, uint16_t(low + 2) | Word(high + 2 * (steps % 16)) << 16);
   t.set(op, 3, steps >> 4);
-}
-
-inline Word weightsAddress; // $CCCSLOAD
-
-// Only the matrix unit could read the weights, so they are dropped.
-template <class T> void ldputcs(Thread &t, const Op &op) {
-  if (sizeof(T) == 16)
-    needInterleaved(t, weightsAddress);
-  load<T>(t, op, weightsAddress);
-  weightsAddress += sizeof(T);
 }
 
 } // namespace isa::transfers

@@ -18,12 +18,13 @@ enum Register {
   workerBase = 12,
   vertexBase = 13,
   firstA = 16,
+  azeros = 30,
   immediate = 32,
   sink = 36
 };
 
 // What can hold rubbish, beside the 32 registers.
-enum Unset { accumulators = 32, axpyScale = 33, memory = 34 };
+enum Unset { accumulators = 32, axpyScale = 33, memory = 34, weight = 35 };
 
 // Bits of $FP_CTL. The first three are also those of $FP_STS and $FP_CLR.
 enum Control : Word {
@@ -63,9 +64,11 @@ struct Thread {
   Word at, pc; // the addresses of this issue and of the next
   Word repeatCount, repeatFirst, repeatEnd;
   float accumulator[32];
-  Word tas, fpControl, fpStatus, random[4], otherControl[16];
+  Word tas, fpControl, fpStatus, quarterFormats, quarterScale, random[4], otherControl[16];
   Word unset, unsetAccumulators;
   bool tasIsUnset, hasRun, isActive, isRepeating; // past the first round of a rpt
+  bool isAtSecondStep;                            // of a SLIC on floats
+  Pair changedWeights;                            // since it was started
   uint8_t id, context;
   long issued, startedAt;
   Pair path; // a digest of its branches and addresses

@@ -9,7 +9,7 @@ from pathlib import Path
 from vertices.assembler import symbols
 from vertices.assembler.assembly import assemble
 from vertices.assembler.linked import Linked
-from vertices.assembler.linker import LIBRARY, Program, lacking_among
+from vertices.assembler.linker import LIBRARY, Program, lacking_among, refuse_newer
 from vertices.assembler.unit import Unit
 from vertices.backends import cpp
 from vertices.backends.asm.kernels import AsmKernel
@@ -123,13 +123,12 @@ def _kernel(program: Program, symbol: str, signature: Signature, library: Librar
             raise UsageError(declared.traits.refusal)
         if lacking := lacking_among(bundles):
             raise lacking.place.refuse(f"{signature.name} can reach `{lacking.text}`, which cannot be emulated")
+        refuse_newer(bundles, wanted.device)
         calls_cpp = bool(program.needed([symbol])[1])
         called = library.assembly_for([symbol]) if calls_cpp and library.assembly_for else None
         linked = called.linked if called else Linked(program, [symbol])
     except UsageError as error:
         return Refused(str(error), symbol)
-    inferred = sorted({each.form.mnemonic for each in instructions if each.form.traits & Trait.INFERRED})
-    doubts = [f"whether {each} works as we infer: its public description leaves a part open" for each in inferred]
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
     words, workers = linked.words_among(bundles), declared.info.workers if declared else signature.workers
     demands = replace(state.demands, apart=declared.traits.demands.apart if declared else ())
@@ -146,7 +145,6 @@ def _kernel(program: Program, symbol: str, signature: Signature, library: Librar
             supervises=is_supervisor,
             is_native=True,
             has_leftovers=calls_cpp or linked.image.has_variables,
-            unchecked=tuple(doubts),
             digest=digest,
             symbol=symbol,
         ),

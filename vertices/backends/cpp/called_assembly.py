@@ -11,7 +11,7 @@ from vertices.assembler.assembly import assemble_lines
 from vertices.assembler.bundling import OPTIMISING
 from vertices.assembler.expressions import Address
 from vertices.assembler.linked import Linked
-from vertices.assembler.linker import lacking_among
+from vertices.assembler.linker import lacking_among, refuse_newer
 from vertices.assembler.places import Line, Place
 from vertices.assembler.preprocessor import without_comments
 from vertices.assembler.unit import Unit
@@ -20,18 +20,17 @@ from vertices.backends.cpp.runtime import Launch, Status
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.isa import native
 from vertices.isa.execution import Execution
-from vertices.isa.registers import ALIASES, FIRST_A, LACKING_CONTROL, READ_ONLY, name_of
-from vertices.isa.table import FORMS, Trait
+from vertices.isa.registers import ALIASES, FIRST_A, READ_ONLY, name_of
 from vertices.machine.arena import NativeLog
+from vertices.machine.devices import Device
 from vertices.machine.launch import Request
 from vertices.machine.log import thread_name
 from vertices.machine.tile import Tile
-from vertices.model.hardware import BASE_ADDRESS
+from vertices.model.hardware import BASE_ADDRESS, WORKERS
 
 _REFERENCE = re.compile(r"%(?:\[(\w+)\]|[a-z]?([0-9]{1,9})|([%={|}]))")
 _NAMED_REGISTER = re.compile(r"\$?\b([ma])([0-9]{1,9})(?::([0-9]{1,9}))?")
 _FREE = {"m": range(11), "a": range(FIRST_A, FIRST_A + 8)}
-_OUT_OF_REACH = Trait.LACKING | Trait.STARTS_WORKERS  # C++ cannot be started as a worker
 _numbers = count(1)
 
 
@@ -59,19 +58,21 @@ def lines_of(statement: Statement, text: str | None = None) -> list[Line]:
     return [Line(piece, Place(statement["file"], line)) for piece, line in zip(pieces, statement["lines"], strict=True)]
 
 
-def may_lack(statements: Sequence[Statement], units: Sequence[Unit]) -> bool:
-    """Whether a launch could meet something that we cannot run."""
-    sections = (section for unit in units for section in unit.sections.values())
-    texts = [each.text for section in sections for bundle in section.bundles.values() for each in bundle.instructions]
-    words = set(re.findall(r"\w+", " ".join([*texts, *(each["text"] for each in statements)])))
+def may_lack(statements: Sequence[Statement]) -> bool:
+    """Whether a launch could meet a constraint that we cannot emulate."""
     constraints = "".join(constraint for each in statements for _, constraint in each.get("operands", ()))
-    lacking = {name for name, forms in FORMS.items() if forms[0].traits & _OUT_OF_REACH} | LACKING_CONTROL.keys()
-    return bool(words & lacking or re.search(r"[^=+&rin\d]", constraints))
+    return bool(re.search(r"[^=+&rin\d]", constraints))
+
+
+def starts_workers(statements: Sequence[Statement]) -> bool:
+    return any(re.search(r"\brun(all)?\s+[%$]", each["text"]) for each in statements)
 
 
 class CalledAssembly:
-    def __init__(self, linked: Linked, outside_functions: Unit, most_bundles: int, external: int | None) -> None:
-        self._most_bundles, self._external = most_bundles, external
+    def __init__(
+        self, linked: Linked, outside_functions: Unit, device: Device, most_bundles: int, external: int | None
+    ) -> None:
+        self._device, self._most_bundles, self._external = device, most_bundles, external
         self.linked, self._number = linked, next(_numbers)
         self._services = native.library().isa_services()
         self._scopes = [outside_functions]  # for each, a unit that ends with its macros and constants
@@ -88,7 +89,8 @@ class CalledAssembly:
     def execution(self, tile: Tile, request: Request, log: NativeLog) -> Execution:
         """For a vertex that starts in C++."""
         run = Execution(self.linked.image, tile, request, self.linked.image.below(), self._most_bundles, log)
-        run.launch.external = self._external
+        order = bytes([*request.order, *range(len(request.order), WORKERS)])
+        run.launch.external, run.launch.order, run.launch.worker_count = self._external, order, WORKERS
         native.library().isa_begin(ctypes.byref(run.launch))
         return run
 
@@ -116,11 +118,9 @@ class CalledAssembly:
 
     def _link(self, entry: str | Address) -> int:
         bundles = self.linked.program.reachable([entry])
-        instructions = (each for bundle in bundles for each in bundle.instructions)
-        if lacking := lacking_among(bundles) or next(
-            (each for each in instructions if each.form.traits & _OUT_OF_REACH), None
-        ):
+        if lacking := lacking_among(bundles):
             raise Lacking(f"{lacking.place}: `{lacking.text}` cannot be emulated")
+        refuse_newer(bundles, self._device)
         return self.linked.add(entry)
 
     def _place(self, request: Any, statement: Statement) -> None:

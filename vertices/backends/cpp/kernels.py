@@ -15,7 +15,7 @@ from vertices.backends.cpp.runtime import Launch, Runtime, Status
 from vertices.backends.protocol import HasCoverage, HasFastForm, Traits
 from vertices.errors import Lacking
 from vertices.isa import execution, native
-from vertices.isa.image import FIRST_SITE
+from vertices.isa.image import FIRST_SITE, SUPERVISOR
 from vertices.machine.arena import NativeLog, arena
 from vertices.machine.coverage import Coverage
 from vertices.machine.launch import Endless, Request, Result, turns
@@ -92,7 +92,8 @@ class CppKernel(HasCoverage, HasFastForm):
                 self.called.serve(launch, run)
             launch.state, launch.state_bytes = state, state_bytes
             alone = (range(each, each + 1) for each in turns(tile, request) if each < self.info.workers)
-            for workers in [range(self.info.workers)] if request.lockstep else alone:
+            together = range(SUPERVISOR, SUPERVISOR + 1) if self.traits.supervises else range(self.info.workers)
+            for workers in [together] if request.lockstep or self.traits.supervises else alone:
                 if status := self.runtime.run(self.info, workers):
                     break
         return Ended(status, launch, log, run)
@@ -111,9 +112,9 @@ class CppKernel(HasCoverage, HasFastForm):
         }
         kept = {"states": states, "left": state.raw, "leaves_traces": state.raw != before and not states}
         if self.called and run:  # its path and its bundles are only a part of its work
-            native.library().isa_sum_up()
+            native.library().isa_sum_up(not error)
             result = run.result(error, self._locate, unchecked=tuple(self.called.doubts), **kept)
-            result = result._replace(worker=worker, bundles=(), line_counts=())
+            result = result._replace(worker=worker, bundles=(), line_counts=(), matrix_steps=0)
         else:
             is_logged = request.is_logged and not isinstance(error, Endless)
             records = arena().close_log(tile, log, self.runtime.finish) if is_logged else Log(tile.numbered)

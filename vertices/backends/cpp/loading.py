@@ -1,5 +1,6 @@
 """From a user's C++ files to kernels: build, load, and match each class with its variant."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,20 +9,22 @@ from pathlib import Path
 
 from vertices.assembler.assembly import assemble, assemble_lines
 from vertices.assembler.linked import Linked
-from vertices.assembler.linker import LIBRARY, Program
+from vertices.assembler.linker import LIBRARY, Program, undefined_in
 from vertices.assembler.symbols import PREFIX, symbol_of, vertex_in
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
-from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, may_lack
+from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, may_lack, starts_workers
 from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
+from vertices.backends.cpp.source import Source
 from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import FAMILY_HINT, NoFamily, UsageError
 from vertices.isa.execution import bundles_within
+from vertices.isa.native import FIRST_CLASS
 from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut, Scratch
@@ -148,6 +151,7 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
         wanted.reading.add_system_files([*each.system_headers, *each.our_headers, Compiler.find().command[0]])
     exported = sorted({name for unit in units for name in unit.exported if name in unit.symbols})
     with_assembly = [vertex_in(each) for each in exported if wanted.infers and each.startswith(PREFIX)]
+    with_assembly += map(vertex_in, _started(sources, units))
     return Recipe(
         sources,
         sorted({*(signature.vertex for signature in wanted.known.values()), *with_assembly}),
@@ -157,6 +161,13 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
         assembly=exported if on_device else None,
         describes_all=wanted.infers,
     )
+
+
+def _started(sources: Sequence[Source], units: Sequence[Unit]) -> set[str]:
+    """The symbols of classes on which some code may start workers."""
+    named = {symbol for each in sources for symbol in re.findall(rf"{PREFIX}\w+", each.text)}
+    named |= {symbol for unit in units for symbol in undefined_in(unit) if symbol.startswith(PREFIX)}
+    return named.difference(*(unit.symbols for unit in units))
 
 
 def _branches(recipe: Recipe) -> list[tuple[str, int]]:
@@ -203,10 +214,13 @@ def _load(
         other = portable and portable()
         return other.kernels.get(name) if other else None
 
-    library = _with_assembly(runtime, facts, units, wanted)
+    started = _started(recipe.sources, units)
+    symbols = (symbol_of(reflection.type_name(info.name)) for info in runtime.classes())
+    workers = {symbol: FIRST_CLASS + index for index, symbol in enumerate(symbols) if symbol in started}
+    library = _with_assembly(runtime, facts, units, wanted, workers)
     library.notes += facts["warnings"][:MOST_WARNINGS]
     called = library.assembly_for([]) if library.assembly_for else None
-    may_change_sides = bool(portable and called and may_lack(facts["statements"], units))
+    may_change_sides = bool(portable and called and may_lack(facts["statements"]))
     if portable and may_change_sides and not wanted.infers:
         portable()  # built now, because a launch is timed
     assembled = [file.read_bytes() for unit in units for file in unit.files] if called else []
@@ -235,6 +249,7 @@ def _load(
             digest="" if may_change_sides else digest_of(own, assembled),
             unchecked=_other_side(recipe, facts, vertex) if name in known else (),
             symbol=symbol_of(class_name),
+            supervises=bool(info.is_supervisor) and starts_workers(facts["statements"]),
         )
         return CppKernel(
             runtime, info, members, traits, lambda: optimised()[name], called, partial(other_side, name), own
@@ -243,6 +258,8 @@ def _load(
     for info in runtime.classes():
         spelled = classes[info.name]
         name = info.bound_to.decode() or variants.get(spelled) or lacking.get(names.merged(spelled), spelled)
+        if name not in known and symbol_of(reflection.type_name(info.name)) in workers:
+            continue  # a part of the vertex that starts it
         if name == spelled and spelled not in variants and not info.bound_to and name in known and not wanted.infers:
             library.strangers.append(name)
             continue
@@ -268,14 +285,20 @@ def _load(
     return library
 
 
-def _with_assembly(runtime: Runtime, facts: Facts, units: Sequence[Unit], wanted: Wanted) -> Library:
+def _with_assembly(
+    runtime: Runtime, facts: Facts, units: Sequence[Unit], wanted: Wanted, workers: dict[str, int]
+) -> Library:
     outside = assemble_lines(line for each in facts["statements"] if "operands" not in each for line in lines_of(each))
     functions = {symbol: number for number, symbol in enumerate(facts["functions"])}
-    program = Program([*units, outside, assemble(LIBRARY)], functions)
+    program = Program([*units, outside, assemble(LIBRARY)], functions | workers)
 
     def assembly_for(entries: Sequence[str]) -> CalledAssembly:
         return CalledAssembly(
-            Linked(program, entries, is_open=True), outside, bundles_within(wanted.timeout), runtime.external
+            Linked(program, entries, is_open=True),
+            outside,
+            wanted.device,
+            bundles_within(wanted.timeout),
+            runtime.external,
         )
 
     return Library(runtime, program=program, assembly_for=assembly_for if facts["is_interpreted"] else None)

@@ -12,7 +12,7 @@ from pathlib import Path
 from vertices.backends.cpp.lines import Blocks, Locator
 from vertices.backends.cpp.reflection import ClassInfo
 from vertices.backends.protocol import Crash
-from vertices.errors import Unrunnable, UsageError
+from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
 from vertices.machine.coverage import Coverage
 from vertices.machine.launch import Endless, Fault, Request, Result, Stopped
@@ -24,7 +24,7 @@ USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 class Status(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
-    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED = range(8, 13)
+    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER = range(8, 14)
 
 
 class Launch(ctypes.Structure):
@@ -105,6 +105,8 @@ class Runtime:
             return Stopped()
         if status == Status.NO_BODY:
             return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")
+        if status == Status.ROWS_IN_A_WORKER:
+            return Lacking("a worker's class can have rows only if it is started on the supervisor's own `this`")
         if status in (Status.RETURNED_FALSE, Status.THREW):
             return Crash("threw an exception" if status == Status.THREW else "returned false from compute()", None)
         source = self.source_line(launch.last_site)

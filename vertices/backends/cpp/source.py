@@ -18,7 +18,7 @@ HEADERS = Path(__file__).parent / "include"
 _SUPERVISOR_TARGET = re.compile(r'\b(?:__)?target(?:__)?\s*\(\s*"(?:supervisor|worker)"\s*\)')
 _DROPS_CONST = re.compile(r"casts away|drops? .?const|discards qualifiers|lose const|(?:from|of type) .const [^'’]*\*")
 _BARE_LIST = re.compile(
-    r"(.+):(\d+):\d+: error: cannot convert '<brace-enclosed.*?__vector\((\d+)\) ([\w ]+)'.* in assignment"
+    r"(.+):(\d+):\d+: error: cannot convert '<brace-enclosed.*?__vector\((\d+)\) ([\w ]+)'.* in (?:assignment|return)"
 )
 _DEFINED_TWICE = re.compile(r"redefinition|cannot be (?:overloaded|redeclared)|duplicate explicit|ambiguating")
 
@@ -31,7 +31,7 @@ class Source:
     system_headers: list[str]
     our_headers: list[str]
     keeps_long_apart: bool = False
-    braces: tuple[tuple[str, int, str], ...] = ()  # where a vector is assigned a bare list: file, line and type
+    braces: tuple[tuple[str, int, str], ...] = ()  # where a bare list stands for a vector: file, line and type
 
     @staticmethod
     def of(path: Path, preprocessed: str) -> "Source":
@@ -58,7 +58,9 @@ class Source:
         tokens = tokens_of(self.text, self.files, by_clang=by_clang)
         for file, line, vector in self.braces:
             lists = [
-                b for a, b in pairwise(tokens) if (a.text, b.text[-1:], b.file) == ("=", "{", file) and b.line <= line
+                b
+                for a, b in pairwise(tokens)
+                if a.text in ("=", "return") and (b.text[-1:], b.file) == ("{", file) and b.line <= line
             ]
             for token in lists[-1:]:
                 token.text = f"({vector}){{"

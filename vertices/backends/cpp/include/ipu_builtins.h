@@ -1,7 +1,10 @@
 // The builtins. Each issues the instruction of its name, on the worker's own registers and accumulators.
 #pragma once
 
+#include <poplar/TileConstants.hpp>
+
 #include "ipudef.h"
+#include "poplar/QuarterFloat.hpp"
 #include "vertex_tests/assembly.hpp"
 
 // A codelet may declare the usual names for itself, so these have others.
@@ -58,15 +61,15 @@ inline unsigned __builtin_ipu_get_tile_id() { return 0; }
 inline bool __builtin_ipu_is_worker_mode() { return vertex_tests::isWorkerMode; }
 
 // Addresses and weights
-template <int Bytes> void loadWeights() { // only the matrix unit could read them, so they are dropped
+template <unsigned Words> void loadWeights(unsigned index) {
   const unsigned address = __builtin_ipu_get(80);
-  for (unsigned at = address; at < address + Bytes; at += 8)
-    [[maybe_unused]] const volatile long long weights = *reinterpret_cast<const long long *>(widened(at));
-  __builtin_ipu_put(address + Bytes, 80);
+  for (unsigned i = 0; i < Words; ++i)
+    ISSUE<void>("putcs", false, index + i, reinterpret_cast<const long long *>(widened(address))[i]);
+  __builtin_ipu_put(address + 8 * Words, 80);
 }
 inline U2 __builtin_ipu_tapack(const void *a, const void *b, const void *c) { return ISSUE<U2>("tapack", false, 0, a, b, c); }
-inline void __builtin_ipu_ld64putcs(unsigned char) { loadWeights<8>(); }
-inline void __builtin_ipu_ld128putcs(unsigned char) { loadWeights<16>(); }
+inline void __builtin_ipu_ld64putcs(unsigned char index) { loadWeights<1>(index); }
+inline void __builtin_ipu_ld128putcs(unsigned char index) { loadWeights<2>(index); }
 
 // Bits
 #define BITWISE(name)                                                                   \
@@ -96,6 +99,27 @@ inline F2 __builtin_ipu_f32v2axpy(F2 y, F2 x) { return ISSUE<F2>("f32v2axpy", tr
 inline void __builtin_ipu_f32v2aop(F2 x, F2 y, unsigned char flags) { ISSUE<void>("f32v2aop", true, flags, x, y); }
 #define GINA(name, mnemonic, T) inline T __builtin_ipu_##name(T x, unsigned flags) { return ISSUE<T>(mnemonic, true, flags, x); }
 GINA(f16v2gina, "f16v2gina", H2) GINA(gina, "f16v2gina", H2) GINA(f32v2gina, "f32v2gina", F2) GINA(gina, "f32v2gina", F2)
+
+inline F2 __builtin_ipu_f16v4stacc(unsigned phase) { return ISSUE<F2>("f16v4stacc", true, phase); }
+inline F2 __builtin_ipu_f16v4istacc(H4 x, H4 y, unsigned phase) { return ISSUE<F2>("f16v4istacc", true, phase, x, y); }
+
+// The matrix unit
+#define STEP(Result, name, X, Partials) \
+  inline Result __builtin_ipu_##name(X x, Partials partials, unsigned flags) { return ISSUE<Result>(#name, true, flags, x, partials); }
+#define UNIT(Result, types, X, Partials) STEP(Result, types##amp, X, Partials) STEP(Result, types##slic, X, Partials)
+UNIT(F2, f16v4siso, H4, F2) UNIT(H2, f16v4siho, H4, F2) UNIT(H2, f16v4hiho, H4, H2) UNIT(H4, f16v4hihov4, H4, H4)
+UNIT(F2, f32siso, float, F2) UNIT(F2, f32sisov2, float, F2)
+
+// Eight-bit floats, which travel in the bits of wider types
+#if __IPU_ARCH_VERSION__ >= 21
+UNIT(H4, f8v8hihov4, F2, H4)
+ONE(H2, f8v2tof16, "f8v2tof16", float) ONE(H4, f8v4tof16, "f8v4tof16", float) ONE(float, f16v2tof8, "f16v2tof8", H2)
+ONE(unsigned, f8v4class, "f8v4class", float) TWO(F2, f16v8tof8, "f16v8tof8", H4, H4)
+inline void setQuarterConfig(quarter_metadata metadata) {
+  __builtin_ipu_uput(metadata.fmt ? ~0u : 0u, CSR_W_FP_NFMT__INDEX & CSR_UPPER_MASK);
+  __builtin_ipu_uput(metadata.scale, CSR_W_FP_SCL__INDEX & CSR_UPPER_MASK);
+}
+#endif
 
 // Classes. A test of a vector gives all ones in a true lane.
 inline int __builtin_ipu_f32class(float x) { return ISSUE<int>("f32class", true, 0, x); }
@@ -150,6 +174,8 @@ using namespace vertex_tests::builtins;
 #undef WORD_2
 #undef FUNCTION
 #undef GINA
+#undef STEP
+#undef UNIT
 #undef LANES
 #undef CLASS
 #undef TEST_OF

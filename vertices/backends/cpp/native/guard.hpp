@@ -97,14 +97,10 @@ inline void enterBody() {
 // Python cannot run on the small stack.
 inline void onTheHostsStack(std::function<void()> work) {
   errand = std::move(work);
-  swapcontext(&contexts[worker], &hostContext);
+  swapcontext(&contexts[worker], &hostContext); // a started worker has the use of its own, which is free
 }
 
 inline long guarded(long first, long end, std::function<bool()> work) {
-  if (running) { // C++ has called assembly, which calls C++
-    work();
-    return finished;
-  }
   body = std::move(work);
   if (fetestexcept(FE_INVALID | FE_OVERFLOW))
     feclearexcept(FE_INVALID | FE_OVERFLOW);

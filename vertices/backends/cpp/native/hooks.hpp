@@ -12,7 +12,7 @@ namespace runtime {
 
 struct StateStore {
   const void *address;
-  long worker, launch;
+  long worker, round;
   bool isShared;
 };
 
@@ -40,14 +40,13 @@ inline void noteStateStore(const char *address, long bytes, void *frame) {
     return;
   compareSharedStore();
   StateStore &last = stateStores[reinterpret_cast<uintptr_t>(address) % std::size(stateStores)];
-  const bool isShared =
-      last.address == address && last.launch == launchCount && (last.isShared || last.worker != worker);
+  const bool isShared = last.address == address && last.round == round() && (last.isShared || last.worker != worker);
   if (isShared) {
     sharedStore = {address, bytes, siteAbove(frame), worker, 0};
     for (long i = std::min(bytes, 8L); i--;) // `memcpy` would be logged
       sharedStore.before = sharedStore.before << 8 | uint8_t(address[i]);
   }
-  last = {address, worker, launchCount, isShared};
+  last = {address, worker, round(), isShared};
 }
 
 [[gnu::noinline]] inline void logSlowly(const void *pointer, long width, std::size_t count, bool store, void *frame) {
@@ -62,12 +61,12 @@ inline void noteStateStore(const char *address, long bytes, void *frame) {
   const long end = first + width * std::min<std::size_t>(count, launch->reach);
   Site &site = sites[launch->lastSite = siteAbove(frame)];
   const bool isInTheTile = first >= 0 && end <= tile::bytes && address >= 0;
-  if (site.launch == launchCount && isInTheTile && count == 1 && launch->log->trapRecord < 0 &&
+  if (site.round == round() && isInTheTile && count == 1 && launch->log->trapRecord < 0 &&
       launch->accesses < launch->mostAccesses && site.cursor.isOf(worker, store, width) &&
       tile::Log::extend(site.cursor, first))
     return void(++launch->accesses);
-  if (site.launch != launchCount || first < 0 || end > tile::bytes) {
-    site.launch = launchCount;
+  if (site.round != round() || first < 0 || end > tile::bytes) {
+    site.round = round();
     site.cursor = {};
   }
   if (!launch->log->add(site.cursor, worker, launch->lastSite, store, width, first, (end - first) / width) ||

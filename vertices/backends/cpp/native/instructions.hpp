@@ -18,6 +18,7 @@ struct Request {
 };
 
 inline long scopes[isa::threads];
+inline sigjmp_buf *workersExit; // of a worker that runs within its supervisor's call
 
 inline Request placed(const char *text, const vertex_tests::Operand *operands, long count) {
   static std::unordered_map<uint64_t, Request> known;
@@ -53,7 +54,7 @@ template <class Step> void interpret(Step step) {
   if (!isFinished)
     siglongjmp(escape, inAssembly);
   if (!thread().isActive) // it has issued an exit
-    leave(finished);
+    workersExit ? siglongjmp(*workersExit, 1) : leave(finished);
 }
 
 } // namespace runtime

@@ -38,13 +38,13 @@ struct Launch {
 // clang-format off
 enum Status {
   finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
-  noReturn, asserted
+  noReturn, asserted, rowsInAWorker
 };
 // clang-format on
 
 struct Site {
   uintptr_t hash, frames[depth];
-  long launch;
+  long round;
   tile::Cursor cursor;
 };
 
@@ -55,6 +55,9 @@ inline sigjmp_buf escape;
 inline Site sites[siteSlots];
 
 inline isa::Thread &thread() { return launch->isa->team[worker]; }
+
+// Accesses in different rounds are ordered: they belong to different launches, or a sync lies between them.
+inline long round() { return launchCount + (launch->isa ? *launch->isa->phase : 0); }
 
 inline char *const stackBottom = reinterpret_cast<char *>(uintptr_t(isa::compiledStack));
 inline char *const stackTop = stackBottom + isa::compiledStackBytes;

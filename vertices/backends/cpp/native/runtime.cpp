@@ -4,6 +4,7 @@
 #include "hooks.hpp"
 #include "instructions.hpp"
 #include "leftovers.hpp"
+#include "workers.hpp"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -40,6 +41,7 @@ EXPORT long vertex_site(long site, long *offsets) {
 EXPORT void vertex_begin(Launch *next) {
   launch = next;
   ++launchCount;
+  workersExit = nullptr;
   catchSignals();
   makeRoomForBlocks();
   mayRoundOtherwise = launch->roundingSeed >= 0 || launch->rounding;
@@ -62,16 +64,28 @@ EXPORT long vertex_run(const vertex_tests::Class *vertex, long first, long end) 
     launch->isa->start(launch->isa->team[each], state, vertex->isSupervisor);
     scopes[each] = 0;
   }
-  return guarded(first, end, [&] { return vertex->compute(launch->state, worker) != 0; });
+  return guarded(first, end, [&] {
+    const bool succeeds = vertex->compute(launch->state, worker);
+    if (worker == isa::supervisor)
+      interpret(launch->isa->finishWorkers);
+    return succeeds;
+  });
 }
 
 // For assembly: see `External` in `isa/launch.hpp`.
-EXPORT long vertex_call(long function, long worker, uint32_t *registers, uint32_t *read, uint32_t *written) {
+EXPORT long vertex_call(long function, long thread, uint32_t *registers, uint32_t *read, uint32_t *written) {
   mayRoundOtherwise |= bool(launch->isa);
-  return guarded(worker, worker + 1, [&] {
-    callees[function](registers, read, written);
-    return true;
-  });
+  const long pointerBytes = running ? sizeof(void *) : 4;
+  const auto work = [&] {
+    if (function < isa::firstClass)
+      return callees[function](registers, read, written), true;
+    char *const state = reinterpret_cast<char *>(vertex_tests::widened(registers[isa::vertexBase]));
+    scopes[thread] = 0;
+    return computeAsWorker(classes[function - isa::firstClass], state, pointerBytes);
+  };
+  if (!running)
+    return guarded(thread, thread + 1, work);
+  return (thread == worker ? work() : within(thread, work)) ? finished : returnedFalse;
 }
 
 // Takes the place of a `compute` that is only declared.

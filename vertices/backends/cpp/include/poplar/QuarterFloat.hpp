@@ -49,7 +49,6 @@ inline quarter toQuarter(float x, quarter_metadata metadata, bool nanOnOverflow 
 } // namespace poplar
 
 #if __IPU_ARCH_VERSION__ >= 21
-inline void setQuarterConfig(quarter_metadata) {} // only instructions that we lack read it
 inline half quarterToHalf(const quarter *x, quarter_metadata metadata) { return poplar::toHalf(*x, metadata); }
 inline quarter halfToQuarter(const half *x, quarter_metadata metadata) { return poplar::toQuarter(*x, metadata); }
 inline quarter quarterToQuarter(const quarter *x, quarter_metadata from, quarter_metadata to) {
