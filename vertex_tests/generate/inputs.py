@@ -9,14 +9,15 @@ from zlib import crc32
 import numpy as np
 
 from vertex_tests.generate import patterns, shapes
+from vertex_tests.numerics import quarters
 from vertex_tests.numerics.terms import Term
 from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.model import structs
 from vertices.model.call import Call, Scope
-from vertices.model.fields import Field, Operand
-from vertices.model.formats import FLOAT, HALF, Array
+from vertices.model.fields import Field, Operand, metadata_of
+from vertices.model.formats import FLOAT, HALF, Array, Format
 from vertices.model.narrowing import narrow
 
 
@@ -41,7 +42,14 @@ def call_of(case: VertexCase) -> Call:
 def _is_simple(variant: Variant) -> bool:
     """No field depends on another, or on a declared function."""
     signature = variant.signature
-    if not signature.is_plain or signature.dims or signature.requires or signature.objection or variant.tailor:
+    if (
+        not signature.is_plain
+        or signature.dims
+        or signature.requires
+        or signature.objection
+        or variant.tailor
+        or signature.metadata
+    ):
         return False
     return not any(field.derive for field in signature.fields.values()) and all(
         each.struct is None and not each.generate and (name in signature.scalars or each.domain is None)
@@ -72,16 +80,29 @@ def _generated(case: VertexCase, name: str, scope: Scope) -> Any:
         return scope.ask(custom, about=f"`generate` of {name}", rng=_generator(key), length=length // operand.unit)
     if operand.struct is not None:
         return _structs(_pattern_of(case, name)[0], operand, length // operand.unit, key)
+    if operand.metadata:
+        return _quarters(case, name, length, int(scope[metadata_of(name)][0]))
     elements = _in_pattern(case, name, length, scope if operand.domain is not None else None)
     if name in variant.tailor:
         return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
     return elements
 
 
-def _in_pattern(case: VertexCase, name: str, length: int, domain: Scope | None = None) -> Array:
+def _quarters(case: VertexCase, name: str, length: int, metadata: int) -> Array:
+    """A pattern of halves gives their codes, which the scale then moves."""
+    if _pattern_of(case, name)[0] in ("every", "wide"):
+        codes = _in_pattern(case, name, length)
+    else:
+        codes = quarters.encoded(_in_pattern(case, name, length, format=HALF).astype(np.float64), metadata & 0x80)
+    return np.where(codes == quarters.NAN, 0x7F, codes) if case.variant.signature.fields[name].finite else codes
+
+
+def _in_pattern(
+    case: VertexCase, name: str, length: int, domain: Scope | None = None, format: Format | None = None
+) -> Array:
     """`domain` is the scope in which to ask for the operand's, if it has one."""
     signature, key, (pattern, index) = case.variant.signature, _key(case, name), _pattern_of(case, name)
-    format, is_a_shape = signature.operands[name].format, pattern in shapes.NAMES
+    format, is_a_shape = format or signature.operands[name].format, pattern in shapes.NAMES
     at = int(index) % max(length, 1) if index else None
     ramp_start = case.variant.ramp_starts.get(name, 100)
     elements = patterns.generate("plain" if is_a_shape else pattern, format, length, key, ramp_start)

@@ -87,15 +87,7 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
             yield from filter(None, (_filled_in(variant, each, fixed, choice, rng) for each in inferred))
             continue
         rows = sorted(
-            [
-                *partial_cases.usual(variant, rng),
-                *(partial_cases.for_bias(variant) if fixed.stochastic else ()),
-                *(
-                    partial_cases.guaranteed(variant, rng)
-                    if fixed.is_a_users_kernel or (variant.is_thorough and not fixed.brief)
-                    else ()
-                ),
-            ],
+            _rows(variant, fixed, rng),
             key=lambda partial: weight_of(
                 variant.signature, (*[0] * len(variant.signature.beside_rows), *partial.size)
             ),
@@ -108,6 +100,16 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
                 yield case
         if not seen and not variant.signature.requires:
             raise UsageError(f"{variant.name}: no size fits the tile with these options")
+
+
+def _rows(variant: Variant, fixed: Fixed, rng: Random) -> Iterator[PartialCase]:
+    is_thorough = fixed.is_a_users_kernel or (variant.is_thorough and not fixed.brief)
+    if variant.draw:
+        yield from itertools.starmap(PartialCase, variant.draw(rng, is_thorough))
+        return
+    yield from partial_cases.usual(variant, rng)
+    yield from partial_cases.for_bias(variant) if fixed.stochastic else ()
+    yield from partial_cases.guaranteed(variant, rng) if is_thorough else ()
 
 
 def _at_every_size(variant: Variant, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> Iterator[VertexCase]:

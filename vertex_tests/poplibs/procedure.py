@@ -15,7 +15,7 @@ from vertices.model.formats import Array
 
 
 def found_by_the_original(fault: Fault) -> Finding | None:
-    cases = fault.original_cases(fault.variant)
+    cases = fault.original_cases(fault.variant) if fault.original_cases else ()
     return next(findings_on(fault, cases, _OriginalBench, Settings(oracle="poplibs")), None)
 
 

@@ -102,7 +102,8 @@ def spelled_size(signature: Signature, size: Size) -> str:
 def weight_of(signature: Signature, size: Size) -> int:
     """Orders cases from the smallest."""
     rows = signature.rows_of(size) if signature.has_rows else ()
-    volume = math.prod(max(each, 0) + 1 for each in size[: len(size) - len(rows)])
+    extents = sorted(max(each, 0) + 1 for each in size[: len(size) - len(rows)])
+    volume = math.prod(extents[-3:]) + sum(extents[:-3])  # among many dimensions, most are strides and switches
     return (sum(rows) + len(rows)) * volume if signature.has_rows else volume
 
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics import intervals
+from vertex_tests.numerics import intervals, quarters
 from vertex_tests.numerics.intervals import Interval
-from vertex_tests.numerics.terms import Enclosed, Leaf, Term
+from vertex_tests.numerics.terms import Enclosed, Leaf, Term, as_term
 from vertex_tests.numerics.verdict import Converted
 from vertex_tests.spec.variant import Tolerance, Variant
 from vertices.errors import UsageError
 from vertices.model import declared, structs
 from vertices.model.call import Call, scope_of
-from vertices.model.fields import Operand
+from vertices.model.fields import Operand, metadata_of
 from vertices.model.formats import BOOL, FLOAT, ULONGLONG, Array, Format
 
 Expected = Term | Array | dict[tuple[str, ...], Any]  # to be bounded; to be matched exactly; or a struct's members
@@ -132,6 +132,10 @@ def _is_truth(answer: Any) -> bool:
     )
 
 
+def metadata_in(call: Call, name: str) -> int:
+    return int(call.values[metadata_of(name)][0])
+
+
 def masks(call: Call) -> dict[str, Array]:
     """For each pure output that has a mask, the elements to be stored."""
     found = dict(call.masks or {})
@@ -175,9 +179,11 @@ def _converter(call: Call, floats: Floats) -> Callable[[str, Any], Any]:
             return value
         if isinstance(field, Operand) and field.struct is not None:
             return of_struct(name, value) if floats is _as_leaf else value.copy()
-        elements = np.asarray(value, field.format.dtype)
+        elements, format = np.asarray(value, field.format.dtype), field.format
+        if getattr(field, "metadata", False):
+            elements, format = quarters.decoded(elements, metadata_in(call, name)).astype(np.float32), FLOAT
         return numbers(
-            name, elements if isinstance(field, Operand) and not field.scalar else elements.reshape(()), field.format
+            name, elements if isinstance(field, Operand) and not field.scalar else elements.reshape(()), format
         )
 
     return convert
@@ -226,6 +232,8 @@ def _member(struct: Any, path: tuple[str, ...]) -> Any:
 
 def _by_member(call: Call, name: str, function: Callable[..., Any], *results: Any) -> Expected:
     field = call.signature.fields[name]
+    if getattr(field, "metadata", False):  # it is encoded when it is judged
+        return as_term(results[0])
     if not isinstance(field, Operand) or field.struct is None:
         return function(field.format, *results)
     members = structs.members(np.zeros(0, field.struct))

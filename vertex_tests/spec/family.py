@@ -54,10 +54,11 @@ class Family(Mapping[str, Variant]):
         over_read: int = 0,
         apart: Iterable[Sequence[str]] = (),
         lockstep: bool = False,
+        shared: Mapping[str, Callable[..., Any]] | None = None,
         **choices: Iterable[Any],
     ) -> None:
         parameters = names.split(arguments.text("a family's name", pattern))[1]
-        later = {"requires": requires, "over_read": over_read, "apart": apart, "lockstep": lockstep}
+        later = {"requires": requires, "over_read": over_read, "apart": apart, "lockstep": lockstep, "shared": shared}
         # A template parameter may have one of these names.
         choices |= {name: later.pop(name) for name in parameters if name in later and combinations is None}  # type: ignore[misc]
         traits = _traits(pattern, later)
@@ -159,7 +160,10 @@ def _traits(pattern: str, given: Mapping[str, Any]) -> dict[str, Any]:
     for pair in pairs:
         if not (isinstance(pair, tuple | list) and [*map(type, pair)] == [str, str] and pair[0] != pair[1]):
             raise arguments.refusal(f"{pattern}: apart", 'a list of pairs of operands, such as [("a", "b")]', pairs)
-    return {"requires": requires, "over_read": int(over_read), "apart": tuple(map(tuple, pairs))}
+    shared = given.get("shared") or {}
+    if not (isinstance(shared, Mapping) and all(map(callable, shared.values()))):
+        raise arguments.refusal(f"{pattern}: shared", "a dict of functions, by name", shared)
+    return {"shared": shared, "requires": requires, "over_read": int(over_read), "apart": tuple(map(tuple, pairs))}
 
 
 def _check_expectation(pattern: str, formula: Any, reference: Any, accept: Any) -> None:

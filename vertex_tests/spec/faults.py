@@ -28,13 +28,13 @@ class Fault:
     variant: Variant
     kernel: Callable[[Any, int], object] | Built
     our_cases: Cases | None  # if not the default matrix
-    original_cases: Cases
+    original_cases: Cases | None  # if PopLibs has a test of the vertex
 
 
 @dataclass
 class Catalogue:
     variants: Iterable[Variant]
-    original_cases: Cases
+    original_cases: Cases | None = None
     our_cases: Cases | None = None
     faults: list[Fault] = field(default_factory=list)
 

@@ -1,6 +1,6 @@
 """A variant as the host sees it: its signature, and what it should compute."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
@@ -55,6 +55,9 @@ class Variant:
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
     extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
     patterns: Sequence[str] = ()  # of an inferred one: the data that its twin takes. Its `extra_cases` are all.
+    draw: Callable[[Random, bool], Iterable[tuple[Size, str]]] | None = (
+        None  # sizes and patterns in place of the matrix's
+    )
     surveyed: Sequence[Size] = ()  # and some legal sizes that no seed decides
     operation: Operation | None = None  # in which this variant does the work
     lockstep: bool = False  # its workers rely on taking turns

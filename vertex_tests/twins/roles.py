@@ -13,7 +13,7 @@ from vertex_tests.generate import patterns
 from vertices.backends.cpp.tracing import ROW_STEP, Given, repeated
 from vertices.model.call import Scope
 from vertices.model.fields import Operand
-from vertices.model.formats import BOOL, Array, Format
+from vertices.model.formats import BOOL, QUARTER, Array, Format
 from vertices.model.signature import Signature
 
 Point = dict[str, Any]  # a size: each dimension by name, and `rows` if those are ragged
@@ -107,7 +107,8 @@ class Roles:
 def is_whole(signature: Signature, name: str) -> bool:
     """Whether a field is an input of whole numbers, which might be counts or indices."""
     each = signature.fields[name]
-    return not (each.format.is_float or each.format is BOOL) and (not isinstance(each, Operand) or each.reads)
+    is_data = each.format.is_float or each.format in (BOOL, QUARTER) or name in signature.metadata
+    return not is_data and (not isinstance(each, Operand) or each.reads)
 
 
 def _constant(format: Format, fill: int, position: int) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,8 @@ class Scope:
         arguments, fields = {}, self.signature.fields
         for parameter in declared.parameters(function):
             name = parameter if parameter in fields else parameter.removesuffix("_")
-            if name not in fields and name not in self._known and name not in extra:
-                known = [*fields, *self._known, *extra]
+            if not (name in fields or name in self._known or name in extra or name in self.signature.shared):
+                known = [*fields, *self._known, *extra, *self.signature.shared]
                 raise UsageError(f"{what} at {declared.place_of(function)} takes an {unknown('name', name, known)}")
             value = extra[name] if name in extra else self.shaped(name, self[name])
             arguments[parameter] = convert(name, value) if convert else value
@@ -86,6 +87,8 @@ class Scope:
         return value.reshape(self.shape(name)) if operand and operand.extents else value
 
     def shape(self, name: str) -> tuple[int, ...]:
+        if self.signature.operands[name].shape is ...:
+            return (-1,)
         return tuple(self._extent(name, extent) for extent in self.signature.operands[name].extents)
 
     def lengths(self, name: str) -> Size:
@@ -100,6 +103,8 @@ class Scope:
         if self.signature.measure:
             self._lengths |= self.signature.measure(self)
             return self._lengths[name]
+        if operand.shape is ...:
+            return self._as_derived(name)[0]
         if operand.extents:
             shape = self.shape(name)
             lengths: Size = (math.prod(shape[1:]),) * shape[0] if operand.rows else (math.prod(shape),)
@@ -110,6 +115,16 @@ class Scope:
         else:
             lengths = (self._extent(name, operand.length),)
         return lengths if operand.unit == 1 else tuple(length * operand.unit for length in lengths)
+
+    def _as_derived(self, name: str) -> tuple[Size, Any]:
+        """The lengths and the elements of an operand whose `derive` decides both."""
+        operand = self.signature.operands[name]
+        made = self.ask(operand.derive, about=f"`derive` of {name}")
+        try:
+            rows = [typed(name, operand, row) for row in (made if operand.rows else [made])]
+        except (UsageError, TypeError) as error:
+            raise self.signature.mistake(name, f"is made wrongly: {error}") from None
+        return tuple(map(len, rows)), np.concatenate([np.empty(0, operand.format.dtype), *rows])
 
     def _extent(self, name: str, extent: Any, **row: int) -> int:
         if isinstance(extent, str):
@@ -147,6 +162,8 @@ class Scope:
         return Call(signature, self.size, values, {name: self.lengths(name) for name in signature.operands})
 
     def _work_out(self, name: str) -> Any:
+        if name in self.signature.shared:
+            return _shared(self.signature, name, self.size)
         field = self.signature.fields.get(name)
         if field is None:
             raise unknown(f"name in {self.signature.name}:", name, [*self.signature.fields, *self._known])
@@ -155,6 +172,8 @@ class Scope:
         value = self._supply(name, self)
         if value is None and field.derive and self.signature.measure:  # ours, and any error of it is no user's mistake
             value = field.derive(self)
+        elif value is None and getattr(field, "shape", None) is ...:
+            self._lengths[name], value = self._as_derived(name)
         elif value is None and field.derive:
             value = self.ask(field.derive, about=f"`derive` of {name}")
         try:
@@ -172,6 +191,21 @@ class Scope:
         if isinstance(field, Value):
             return float(elements[0]) if field.format.is_float else elements[0].item()
         return elements
+
+
+@lru_cache(maxsize=64)
+def _shared(signature: Signature, name: str, size: Size) -> Any:
+    """It follows from the size alone, so that a replay has it too."""
+
+    def refuse(field: str, _: Scope) -> Any:
+        raise UsageError(
+            f"{signature.name}: the shared {name} may take dimensions and `rng`, and not the field {field}"
+        )
+
+    function, rng = signature.shared[name], {}
+    if "rng" in declared.parameters(function):
+        rng["rng"] = np.random.default_rng([abs(each) for each in size])
+    return Scope(signature, size, refuse).ask(function, about=f"the shared {name}", **rng)
 
 
 def spelled_dims(dims: Mapping[str, int]) -> str:

@@ -12,6 +12,13 @@ from typing import Any, ClassVar
 from vertices.model import declared
 from vertices.model.formats import USHORT, Format, format_of
 
+# In bit 7 the format, with 1 for F143; in bits 0 to 5 a signed power of two.
+METADATA = tuple(format << 7 | scale % 64 for scale in (0, 1, -1, 2, -3, 5, -7, 31, -32) for format in (1, 0))
+
+
+def metadata_of(operand: str) -> str:
+    return f"{operand}_metadata"
+
 
 @dataclass(frozen=True)
 class Field:
@@ -60,12 +67,13 @@ class Operand(Field):
     _: KW_ONLY
     align: int = 1  # bytes; never less than an element
     length: int | Callable[..., int] | None = None
-    shape: Any = None  # a dimension's name, a number or a function; or a tuple of them
+    shape: Any = None  # a dimension's name, a number or a function; a tuple of them; or `...` for what `derive` gives
     struct: Any = None  # the structured dtype of its elements, which the tile sees as bytes
     scalar: bool = False
     rows: bool = False  # one pointer for each row; `length` then applies to every row
     layout: str | tuple[str, str] | None = None  # in the vertex's state; with rows, of the table and of a row
     interleaved: bool = False  # must lie in the interleaved region
+    metadata: bool = False  # of a quarter: the field NAME_metadata holds its format and its scale
     generate: Callable[..., Any] | None = None  # makes test data; may take `rng` and `length`
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from vertices.errors import UsageError, unknown
 from vertices.model import dimensions, names
-from vertices.model.fields import Count, Field, Operand, Out, Scratch, State, Value
+from vertices.model.fields import Count, Field, Operand, Out, Scratch, State, Value, metadata_of
 from vertices.model.hardware import TILE_BYTES
 from vertices.model.layouts import Slot, slot_for
 
@@ -30,6 +30,7 @@ class Signature:
     state_order: tuple[str, ...] = ()  # of the fields, if not as they are listed
     list_unit: int = 0  # if its class declares a list with less alignment than the rows get
     requires: Callable[..., Any] | None = None  # of the size and the single numbers: whether a call is allowed
+    shared: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # what fields are derived from together
     objection: Callable[..., str | None] | None = None  # says what is wrong with a call of a built-in, if anything
     over_read: int = 0  # bytes, unless the run allows more
     row_lengths: Sequence[int] = range(LONGEST_ROW + 1)  # that ragged rows may have
@@ -70,6 +71,11 @@ class Signature:
         return {
             name: each for name, each in operands if each.reads and not (each.scalar or each.generate or each.derive)
         }
+
+    @cached_property
+    def metadata(self) -> dict[str, str]:
+        """The fields that hold a format and a scale, each with its quarter."""
+        return {metadata_of(name): name for name, operand in self.operands.items() if operand.metadata}
 
     @cached_property
     def states(self) -> dict[str, State]:

@@ -23,7 +23,8 @@ def main(given: Given) -> int:
     print(f"{'fault':<{width}}  {'kind':<13}  PopLibs  here    what is wrong")
     for fault in faults:
         theirs, ours = bool(found_by_the_original(fault)), bool(found_here(fault))
-        columns = f"{'caught' if theirs else 'missed':<7}  {'caught' if ours else 'MISSED'}"
+        otherwise = "missed" if fault.original_cases else "no test"
+        columns = f"{'caught' if theirs else otherwise:<7}  {'caught' if ours else 'MISSED'}"
         print(f"{fault.name:<{width}}  {fault.kind:<13}  {columns}  {fault.summary}", flush=True)
         rows.append(
             {"name": fault.name, "vertex": fault.variant.name, "kind": fault.kind, "poplibs": theirs, "caught": ours}

@@ -9,6 +9,7 @@ from vertex_tests.judge import printouts
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.values import oracle, portable
+from vertex_tests.numerics import quarters
 from vertex_tests.numerics.verdict import Verdict, element, number
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
@@ -113,6 +114,8 @@ class Values:
             }
         verdicts = {}
         for name, theirs in portable.results_of(call, result).items():
+            if getattr(call.signature.fields[name], "metadata", False):
+                theirs = quarters.decoded(theirs, expectation.metadata_in(call, name))
             near = expectation.near(call, name, tolerance, portable.SOURCE, scope_of(call).shaped(name, theirs))
             verdicts[name] = oracle.held_against(variant, call, name, near, results[name], tile.device, self.settings)
         return verdicts

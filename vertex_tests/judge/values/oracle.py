@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics import bias, intervals
+from vertex_tests.numerics import bias, intervals, quarters
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
 from vertex_tests.numerics.verdict import Verdict, arithmetic_for, exactly, number, within_bound
@@ -20,7 +20,7 @@ from vertices.machine.devices import Device
 from vertices.machine.placement import Addresses
 from vertices.model import structs
 from vertices.model.call import Call
-from vertices.model.formats import Array, Format
+from vertices.model.formats import HALF, QUARTER, Array, Format
 
 
 def judge(
@@ -57,6 +57,9 @@ def held_against(
     def verdict_on(expected: Term | Array, actual: Array, format: Format) -> Verdict:
         if not isinstance(expected, Term):
             return exactly(expected, actual, format)
+        if format is QUARTER:
+            arithmetic = arithmetic_for(variant.arithmetic, HALF, device.rounding_seed is not None)
+            return quarters.within_bound(expected, actual, expectation.metadata_in(call, name), arithmetic)
         arithmetic = arithmetic_for(variant.arithmetic, format, device.rounding_seed is not None)
         verdict = within_bound(expected, actual, format, arithmetic, settings.ulps + stated)
         if (

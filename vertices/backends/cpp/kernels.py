@@ -21,10 +21,11 @@ from vertices.machine.coverage import Coverage
 from vertices.machine.launch import Endless, Request, Result, turns
 from vertices.machine.log import Log
 from vertices.machine.tile import Tile
+from vertices.model.fields import metadata_of
 from vertices.model.hardware import BASE_ADDRESS
 from vertices.text import TurnedOff
 
-DEFAULT_METADATA = 0x80  # of a quarter: F143, with a scale of 1
+DEFAULT_METADATA = 0x80  # of a quarter whose family gives it none: F143, with a scale of 1
 
 
 class Ended(NamedTuple):
@@ -129,6 +130,10 @@ class CppKernel(HasCoverage, HasFastForm):
             state.raw = request.follows.left
         tables = [array("B", bytes([DEFAULT_METADATA]) * len(self.members))]
         for metadata, (name, member) in enumerate(self.members.items(), tables[0].buffer_info()[0]):
+            if not member.size:
+                continue
+            if metadata_of(name) in tile.call.signature.metadata:
+                metadata = BASE_ADDRESS + tile.regions[metadata_of(name)][0].start
             if member.shape == "value" and request.keeps_values and name not in tile.call.signature.states:
                 continue  # nothing sets it between two calls of one vertex
             if member.shape == "value":

@@ -7,8 +7,8 @@ from typing import Any
 
 from vertices.errors import UsageError
 from vertices.model import names
-from vertices.model.fields import Count, Field, In, InOut, Operand, Out, Scratch, State, Value
-from vertices.model.formats import SPELLINGS, UCHAR, UNSIGNED, USHORT, Format
+from vertices.model.fields import METADATA, Count, Field, In, InOut, Operand, Out, Scratch, State, Value, metadata_of
+from vertices.model.formats import QUARTER, SPELLINGS, UCHAR, UNSIGNED, USHORT, Format
 from vertices.model.layouts import Slot, pointer
 from vertices.model.signature import Signature
 
@@ -51,6 +51,10 @@ class Member:
     has_count: bool = False  # its layout has, or that of its table
     rows_have_counts: bool = False
 
+    def metadata(self) -> "Member":
+        """The class has no such member: it reaches the byte through its quarter, so this takes no room."""
+        return Member("scalar", "Input" if self.direction == "Input" else "InOut", UCHAR, 1, self.offset, 0)
+
 
 def type_name(pretty_function: bytes) -> str:
     named = re.search(r"NameOf<(.*)>::text", pretty_function.decode())
@@ -76,6 +80,10 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
         kind = {"Input": In, "Output": Out, "InOut": InOut}[direction]
         shaped = {"align": alignment, "scalar": shape == "scalar", "rows": shape == "rows"}
         fields[member] = Value(format, origin="") if shape == "value" else kind(format, origin="", **shaped)
+        if format is QUARTER and shape != "value":
+            fields[member] = kind(format, origin="", metadata=True, **shaped)
+            found[metadata_of(member)] = found[member].metadata()
+            fields[metadata_of(member)] = (In if kind is In else InOut)(UCHAR, scalar=True, values=METADATA, origin="")
     vertex, arguments = names.split(name)
     typed = {f"T{index}": SPELLINGS.get(each, each) for index, each in enumerate(arguments, 1)}
     return Signature(vertex, typed, fields, info.workers, origin=origin, keeps_chars_apart=True), found
@@ -95,7 +103,7 @@ def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
     """The class's members for the variant's fields, or an error that says how they conflict."""
     judged = f"{type_name(info.name)}, judged as {signature.name}," if info.bound_to else signature.name
     declared = {field.name.decode(): field for field in info.fields[: info.field_count] if field.shape}
-    if missing := [name for name in signature.fields if name not in declared]:
+    if missing := [name for name in signature.fields if name not in declared and name not in signature.metadata]:
         raise UsageError(f"{judged} is missing the field {', '.join(missing)}; it needs {', '.join(signature.fields)}")
     if info.workers > signature.workers:
         raise UsageError(
@@ -103,7 +111,10 @@ def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
             "derive it from Vertex, or give the family workers=6"
         )
     try:
-        found = {name: _member(declared[name], field) for name, field in signature.fields.items()}
+        found = dict[str, Member]()
+        for name, field in signature.fields.items():
+            quarter = signature.metadata.get(name)
+            found[name] = found[quarter].metadata() if quarter else _member(declared[name], field)
     except UsageError as error:
         raise UsageError(f"{judged} {error}") from None
     return found
@@ -124,6 +135,8 @@ def slots(info: ClassInfo, connected: dict[str, Member], *, on_a_tile: bool) -> 
             format, alignment = (member.format, member.alignment) if member else (UCHAR, field.alignment)
             slot = pointer(name, format, layout or "ONE_PTR", table or None, alignment, bool(field.interleaved))
             found.append(replace(slot, counted_in=member.counted_in if member else 1))
+            if (metadata := connected.get(metadata_of(name))) and not metadata.size:
+                found.append(Slot(metadata_of(name), UCHAR, "ONE_PTR"))
     return tuple(found)
 
 

@@ -17,6 +17,7 @@ from vertices.machine.devices import Device
 from vertices.machine.launch import Request
 from vertices.machine.log import Columns
 from vertices.machine.tile import Tile
+from vertices.model.fields import metadata_of
 from vertices.model.formats import Array
 from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 
@@ -145,7 +146,7 @@ class Tracer:
         )
 
     def _lay(self, room: _Room, given: Given) -> None:
-        memory, kernel, metadata = room.memory, self.kernel, ctypes.addressof(self._metadata)
+        memory, kernel = room.memory, self.kernel
         memory.used = None
         memory.array[room.state : room.state + kernel.info.size] = 0
         kernel.info.construct(BASE_ADDRESS + room.state)
@@ -164,6 +165,10 @@ class Tracer:
                 elements.reshape(area.rows, -1)[:] = np.ndarray(
                     (area.rows, area.pitch), format.dtype, stream, 0, strides
                 )
+            if not member.size:
+                continue
+            own = room.areas.get(metadata_of(name))
+            metadata = BASE_ADDRESS + own.start if own else ctypes.addressof(self._metadata)
             if not area.table:
                 count = given.counts.get(name, area.room) // member.counted_in
                 _POINTER.pack_into(memory.bytes, at, BASE_ADDRESS + area.start, count, metadata)

@@ -10,8 +10,8 @@ import numpy as np
 
 from vertices.errors import UsageError
 from vertices.model import dimensions, names, structs
-from vertices.model.fields import Field, Operand, Value
-from vertices.model.formats import SPELLINGS, UCHAR, Array, Format, format_of
+from vertices.model.fields import METADATA, Field, In, Operand, Value, metadata_of
+from vertices.model.formats import QUARTER, SPELLINGS, UCHAR, Array, Format, format_of
 from vertices.model.hardware import WORKERS
 from vertices.model.signature import LONGEST_ROW, MOST_ROWS, Signature
 from vertices.model.templates import vetting
@@ -47,6 +47,7 @@ def declare(
                 raise UsageError(
                     f"{pattern}: the field {name}{f' at {field.origin}' * bool(field.origin)}: {error}"
                 ) from None
+        typed = with_metadata(typed)
         notes = tuple(
             f"{pattern}: {name}: {note}" for name, field in typed.items() for note in vetting.notes(field, dims)
         )
@@ -57,6 +58,19 @@ def declare(
                 raise UsageError(f"{pattern}: no value of the dimension {name} suits the type and domain of its Count")
     merged = Counter(map(names.merged, {each.class_name for each in signatures}))
     return [replace(each, keeps_chars_apart=True) if merged[each.name] > 1 else each for each in signatures]
+
+
+def with_metadata(fields: Mapping[str, Field]) -> dict[str, Field]:
+    """In the state, the address of a quarter's metadata follows its own. A family may declare that field itself."""
+    found = dict[str, Field]()
+    for name, field in fields.items():
+        found[name] = field
+        if getattr(field, "metadata", False):
+            usual = In(UCHAR, scalar=True, values=METADATA, origin=field.origin)
+            found[metadata_of(name)] = own = fields.get(metadata_of(name), usual)
+            if not (isinstance(own, Operand) and own.scalar and own.reads and own.format is UCHAR):
+                raise UsageError(f'{metadata_of(name)} must be an In or InOut of "uchar", with scalar=True')
+    return found
 
 
 def _template_argument(argument: Any) -> Any:
@@ -75,6 +89,8 @@ def _typed(field: Field, arguments: Mapping[str, Any]) -> Field:
         format = format_of(arguments.get(field.type, field.type))
     except TypeError:
         raise UsageError(f"{field.type!r} is no element type") from None
+    if isinstance(field, Operand) and field.type in arguments:  # its template may have other types too
+        field = replace(field, metadata=field.metadata and format is QUARTER)
     if isinstance(field, Operand) and field.reads and not (field.scalar or field.generate or field.derive):
         listed = np.asarray(field.values)
         if listed.ndim and listed.size:

@@ -10,7 +10,7 @@ import numpy as np
 from vertices.errors import UsageError, unknown
 from vertices.model import declared, dimensions
 from vertices.model.fields import Count, Field, Operand, Out, Scratch, State
-from vertices.model.formats import Format
+from vertices.model.formats import QUARTER, Format
 from vertices.model.layouts import slot_for
 from vertices.model.signature import Signature
 
@@ -50,6 +50,12 @@ def _check_operand(operand: Operand, known: Sequence[str], needs_a_name: bool) -
         raise UsageError("`shape` leaves no use for `length` or `scalar`")
     if needs_a_name and not (operand.extents or operand.scalar or operand.length is not None):
         raise UsageError(f"it needs a shape, from the dimensions {', '.join(known)}")
+    if operand.metadata and operand.format is not QUARTER:
+        raise UsageError("only a quarter has metadata")
+    if operand.shape is ...:
+        if not (operand.derive and operand.reads):
+            raise UsageError("shape=... needs an input with `derive`, whose result gives the lengths")
+        return
     for extent in (*operand.extents, *[operand.length] * (operand.length is not None)):
         if not (callable(extent) or extent in known or (isinstance(extent, Integral) and int(extent) >= 0)):
             raise UsageError(f"a length is 0 or more, a function, or one of {', '.join(known)}; not {extent!r}")
@@ -59,12 +65,20 @@ def check_names(signature: Signature, pattern: str) -> None:
     """Those that `apart` and `requires` use."""
     for name in (name for pair in signature.apart for name in pair if name not in signature.operands):
         raise UsageError(f"{pattern}: `apart` has an {unknown('operand', name, signature.operands)}")
+    for name in signature.shared.keys() & {
+        *signature.fields,
+        *signature.dimensions,
+        *signature.arguments,
+        "rows",
+        "rng",
+    }:
+        raise UsageError(f"{pattern}: `shared` has the name {name}, which is taken")
     singles = [
         name
         for name, each in signature.fields.items()
         if getattr(each, "scalar", True) and getattr(each, "reads", True)
     ]
-    known = [*signature.dimensions, "rows", *signature.arguments, *singles]
+    known = [*signature.dimensions, "rows", *signature.arguments, *singles, *signature.shared]
     for name in declared.parameters(signature.requires) if signature.requires else ():
         if name not in known and name.removesuffix("_") not in known:
             raise UsageError(f"{pattern}: `requires` takes {name}, and may take only {', '.join(dict.fromkeys(known))}")

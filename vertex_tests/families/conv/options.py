@@ -1,0 +1,11 @@
+"""The command of the convolution vertices."""
+
+from vertex_tests.spec.options import Command
+from vertex_tests.spec.settings import Cases
+
+COMMAND = Command(
+    "conv",
+    "convolutions: AMP, SLIC, and the horizontal and vertical MAC",
+    "vertex_tests.families.conv.family:FAMILY",
+    own=(Cases,),
+)

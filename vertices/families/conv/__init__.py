@@ -1,0 +1,1 @@
+"""The vertices that compute the partial sums of a convolution."""
