@@ -38,7 +38,7 @@ _OPERATORS: dict[str, Callable[[float, int], float]] = {
 
 
 def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int) -> Iterator[VertexCase]:
-    if round_ == (1 if variant.signature.measure else ROUNDS):
+    if round_ == (1 if variant.signature.measure or variant.draw else ROUNDS):
         return
     gaps = sorted({(spot.file, spot.line) for spot, has_run in coverage.items() if not has_run})
     texts = {file: _lines_of(file) for file in {spot.file for spot in coverage}}
@@ -107,7 +107,8 @@ def _odds(numbers: Numbers) -> list[int]:
 
 def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
     signature = variant.signature
-    size = list(rng.choice(variant.extra_cases[:40])[0] if signature.measure else sizes.short(signature, rng))
+    listed = list(variant.draw(rng, False)) if variant.draw else variant.extra_cases[: 40 * bool(signature.measure)]
+    size = list(rng.choice(listed)[0] if listed else sizes.short(signature, rng))
     limits = (
         [signature.size_limit] * len(size)
         if signature.has_rows
@@ -119,7 +120,7 @@ def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
         wanted = rng.choice(
             [number] * 5 + [number + 1, number - 1, number + other, number * rng.choice((2, 3, 4, 6, 8, 24))]
         )
-        if signature.measure:  # its twin takes few sizes that are changed in many ways
+        if listed:  # few sizes stay legal, or small, if they are changed in many ways
             is_wanted = rng.random() < 1 / len(size) and 1 <= wanted <= min(limit, 5000)
         else:
             is_wanted = rng.random() < 0.7 and 0 <= wanted <= limit

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from vertices.machine.log import Log, Region
+from vertices.machine.log import Access, Columns, Log, Region
 from vertices.machine.memory import cut
 from vertices.machine.tile import Tile
 from vertices.model.formats import UNSIGNED_OF_WIDTH, Array
@@ -53,16 +53,15 @@ class Footprint:
         unless anyone stores twice.
         """
         storers, repeats, reloads, updates = np.zeros((4, len(units)), np.uint8)
-        log, low, high = self.log.columns, int(units[0]), int(units[-1]) + unit
-        for record, access in self.log.where((log.low < high) & (log.high > low)):
-            if record not in self._records:
-                continue
+        log, low, high = self._columns, int(units[0]), int(units[-1]) + unit
+        for record, access in self._where((log.low < high) & (log.high > low)):
             parts = (access.addresses(low, high)[:, None] + np.arange(0, access.width, unit)).ravel() // unit * unit
             at = np.searchsorted(units, parts) % len(units)
             at, thread = at[units[at] == parts], np.uint8(1 << access.worker)
             if access.store:
                 is_repeated = (
-                    len(at) > len(np.unique(at)) or access.high - access.low < access.width * log.accesses[record]
+                    len(at) > len(np.unique(at))
+                    or access.high - access.low < access.width * self.log.columns.accesses[record]
                 )
                 repeats[at] |= (storers[at] & thread != 0) | is_repeated
                 updates[at] |= access.width < unit or access.low % unit != 0
@@ -79,11 +78,10 @@ class Footprint:
 
     def last_record(self, address: int, *, store: bool, worker: int | None = None) -> int | None:
         """The index in the log of the last such access to a byte."""
-        log = self.log.columns
+        log = self._columns
         candidates = (log.store == store) & (log.low <= address) & (address < log.high)
-        for record, access in reversed(list(self.log.where(candidates))):
-            is_ours = record in self._records and worker in (None, access.worker)
-            if is_ours and len(access.addresses(address, address + 1)):
+        for record, access in reversed(list(self._where(candidates))):
+            if worker in (None, access.worker) and len(access.addresses(address, address + 1)):
                 return record
         return None
 
@@ -95,16 +93,23 @@ class Footprint:
             index -= length
         raise IndexError(index)
 
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns(*self.log.table[self._records.start : self._records.stop].T)
+
+    def _where(self, chosen: Array) -> Iterator[tuple[int, Access]]:
+        return self.log.where(chosen, self._records.start)
+
     def _fold(self, store: bool) -> Array:
         workers = np.empty(TILE_BYTES, np.uint8)
         for _, (low, high) in self.tile.output_extents():  # the rest is never read
             workers[low:high] = 0
         views: dict[tuple[int, int], tuple[Array, int]] = {}
-        log = self.log.columns
-        for record, (worker, _, _, width, low, high, cells, _) in self.log.where(
+        log = self._columns
+        for _, (worker, _, _, width, low, high, cells, _) in self._where(
             (log.store == store) & (self.tile.bounds[2][log.region] != 0)
         ):
-            if record in self._records and low >= 0 and high <= TILE_BYTES:
+            if low >= 0 and high <= TILE_BYTES:
                 key = (width, low % width)
                 if key not in views:
                     views[key] = _as_cells(workers, *key)

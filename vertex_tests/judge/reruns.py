@@ -34,6 +34,7 @@ class Reruns:
         self.unwritten = unwritten  # the elements of pure outputs that seem so. A rerun may show that they are not.
         self.is_spoilt = False  # by something unset, from which whatever else went wrong may follow
         self.unchecked: tuple[str, ...] = ()
+        self._harmless_orders: set[tuple[int, ...]] = set()  # or already reported
 
     def check(self, suspects: Suspects) -> None:
         for cause, step in plan.steps(suspects) if any(suspects) else ():
@@ -44,6 +45,9 @@ class Reruns:
         tile, (footprint, addresses, _) = self._tile, shared
         stored, name = footprint.stored[addresses], tile.region_at(int(addresses[0])).field
         for order in plan.orders_ending_with(workers_in(np.bitwise_or.reduce(stored)), self._order):
+            if (key := tuple(order)) in self._harmless_orders:
+                continue
+            self._harmless_orders.add(key)
             rerun = self._launcher.launch(Request(order, False, one_by_one=True, supervisor_leads=True))
             changed = np.flatnonzero(rerun.outputs[name].view(np.uint8) != self._first.outputs[name].view(np.uint8))
             if rerun.error or len(changed) or self.changed_output(rerun):

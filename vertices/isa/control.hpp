@@ -56,12 +56,10 @@ inline void nextPhase() {
   if (!launch->log)
     return;
   std::fill_n(team[0].cursors, threads * launch->cursorCount, tile::Cursor{});
-  long &count = launch->phaseCount;
-  if (count == long(std::size(launch->phases))) {
-    launch->phases[count - 1] = launch->log->recordCount;
-    return;
-  }
-  launch->phases[count++] = launch->log->recordCount;
+  if (phaseStarts.empty() || phaseStarts.back() != launch->log->recordCount)
+    phaseStarts.push_back(launch->log->recordCount);
+  launch->phases = phaseStarts.data();
+  launch->phaseCount = phaseStarts.size();
 }
 
 inline void jump(Thread &t, Word target) { t.trace(t.pc = target); }

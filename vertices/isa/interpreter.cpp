@@ -297,6 +297,7 @@ EXPORT void isa_begin(Launch *next) {
   std::copy_n(launch->kinds, launch->floor, launch->bytes);
   ++phase;
   sharedStore = {};
+  phaseStarts.clear();
   issuedInAll = 0;
   launch->stepCount = launch->invalidOperations = launch->faultCount = launch->unsetCount = launch->phaseCount = 0;
   std::fill_n(windows, windowCount, 0);

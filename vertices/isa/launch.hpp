@@ -1,6 +1,8 @@
 // One launch of a program: what it is given, and what it reports. `native.py` is the other side of these layouts.
 #pragma once
 
+#include <vector>
+
 #include <isa/services.hpp>
 
 namespace isa {
@@ -56,7 +58,7 @@ struct Launch : tile::Launch {
   long lastThread, issued[threads];
   long faultCount, unsetCount, phaseCount;
   Event faults[32], unsetReads[40];
-  long phases[256]; // the first record of each
+  const long *phases; // the first record of each
 };
 
 struct Stop {};
@@ -64,6 +66,7 @@ struct Stop {};
 constexpr long unsetCauses = 100, firstSite = 1 << 20; // see `native.py` and `execution.py`
 
 inline Launch *launch;
+inline std::vector<long> phaseStarts;
 inline Thread team[threads];
 inline long issuedInAll; // towards the timeout
 inline uintptr_t windows[windowCount];

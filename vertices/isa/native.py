@@ -44,7 +44,7 @@ class Launch(NativeLaunch):
         *numbers("matrix_work last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),
-        *(("faults", Event * 32), ("unset_reads", Event * 40), ("phases", ctypes.c_long * 256)),
+        *(("faults", Event * 32), ("unset_reads", Event * 40), ("phases", ctypes.POINTER(ctypes.c_long))),
     )
 
 

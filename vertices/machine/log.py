@@ -103,9 +103,9 @@ class Log:
     def __getitem__(self, record: int) -> Access:
         return self._access(record, *self.table[record].tolist())
 
-    def where(self, chosen: Array) -> Iterator[tuple[int, Access]]:
-        """The records for which a mask is true, each with its number."""
-        (records,) = chosen.nonzero()
+    def where(self, chosen: Array, first: int = 0) -> Iterator[tuple[int, Access]]:
+        """The records for which a mask is true, each with its number. The mask starts at the record `first`."""
+        records = chosen.nonzero()[0] + first
         for record, row in zip(records.tolist(), self.table[records].tolist(), strict=True):
             yield record, self._access(record, *row)
 

@@ -16,7 +16,7 @@ struct Region {
 };
 
 struct Operand {
-  long reads, writes;
+  long reads, writes, mustBeStored;
   uint8_t guard[512];
 };
 
@@ -33,7 +33,8 @@ struct Launch {
   const Operand *operands;
   uint8_t *memory;
   long phaseCount, regionCount, isSimulator, overRead, hasThreads;
-  long *bytesPast; // for each operand
+  long *bytesPast;    // for each operand
+  long loadedOutputs; // a bit for each pure one
   long spanCount;
   tile::Span spans[24];
 };
@@ -45,8 +46,9 @@ static bool isAllowed(Launch &launch, const Record &record, const Region &region
   const Operand &operand = launch.operands[region.operand];
   if (record.low < 0 || record.high > tile::bytes || record.low % record.width)
     return false;
-  if (record.store ? !operand.writes : !operand.reads)
+  if ((record.store && !operand.writes) || region.operand > 62)
     return false;
+  launch.loadedOutputs |= long(!record.store && !operand.reads) << region.operand;
   if (record.low >= region.start && record.high <= region.end)
     return true;
   if (!launch.isSimulator || record.low < (record.store ? region.firstWord() : region.firstLoad()))
@@ -115,7 +117,7 @@ extern "C" bool is_sound(Launch &launch) {
     return std::all_of(launch.regions, launch.regions + launch.regionCount,
                        [&](const Region &each) { return !launch.operands[each.operand].writes || holds(each); });
   };
-  const auto isPure = [&](const Region &each) { return !launch.operands[each.operand].reads; };
+  const auto isPure = [&](const Region &each) { return launch.operands[each.operand].mustBeStored; };
   const auto clear = [&](uint8_t *masks) {
     forEachOutput(
         [&](auto &each) { return std::fill_n(masks + each.firstWord(), each.pastLastWord() - each.firstWord(), 0); });

@@ -15,6 +15,7 @@ from vertices.machine import padding
 from vertices.machine.arena import numbers
 from vertices.machine.launch import SPAN_BYTES, Result
 from vertices.machine.tile import Tile
+from vertices.model.fields import Out
 from vertices.model.signature import Signature
 from vertices.toolchain.loops import compiled_loop
 
@@ -22,13 +23,15 @@ MOST_SPANS = 24
 
 
 class Operand(ctypes.Structure):
-    _fields_ = (*numbers("reads writes"), ("guard", ctypes.c_uint8 * padding.GUARD_BYTES))
+    _fields_ = (*numbers("reads writes must_be_stored"), ("guard", ctypes.c_uint8 * padding.GUARD_BYTES))
 
 
 class Launch(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_char_p) for name in ("records", "cells", "phases", "regions", "operands")),
-        *numbers("memory phase_count region_count is_simulator over_read has_threads bytes_past span_count"),
+        *numbers(
+            "memory phase_count region_count is_simulator over_read has_threads bytes_past loaded_outputs span_count"
+        ),
         ("spans", ctypes.c_long * (SPAN_BYTES // 8 * MOST_SPANS)),
     )
 
@@ -38,7 +41,7 @@ class Rerun(ctypes.Structure):
 
 
 def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Accesses | None:
-    """None if anything needs a closer look, such as a load of a pure output. The suspects are those still to rerun."""
+    """None if anything needs a closer look. The suspects are those still to rerun."""
     if result.error or result.faults or result.viewed or not tile.extents or not (native := _compiled()):
         return None
     log, names = result.log, tile.regions
@@ -54,9 +57,14 @@ def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Acc
         return None
     padded = {name: past for name, past in zip(names, bytes_past, strict=True) if past >= 0}
     reruns = _plan(tile.call.signature, bool(result.unset_reads), bool(launch.span_count), bool(padded))
-    reads_past, is_steady = {name: past for name, past in padded.items() if past}, not reruns
-    may_trap = bool(padded and result.invalid_operations)
-    if reruns and result.again and not (may_trap or traits.has_leftovers or (traits.supervises and launch.span_count)):
+    reads_past = {name: past for name, past in padded.items() if past}
+    loaded = [name for at, name in enumerate(names) if launch.loaded_outputs >> at & 1]
+    may_trap, is_steady = bool(padded and result.invalid_operations), not (reruns or loaded)
+    if (
+        reruns
+        and result.again
+        and not (loaded or may_trap or traits.has_leftovers or (traits.supervises and launch.span_count))
+    ):
         before, after = (
             b"".join([each[name].tobytes() for name in result.outputs]) for each in (tile.call.values, result.outputs)
         )
@@ -67,8 +75,9 @@ def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Acc
         tile.vouch()
     if is_steady:
         return Accesses(Suspects(), reads_past, {})
+    unwritten = {name: np.zeros(len(result.outputs[name]), bool) for name in loaded}
     foreign = bytes(launch.spans)[: SPAN_BYTES * launch.span_count]
-    return Accesses(Suspects(-bool(result.unset_reads), foreign, (), list(padded)), reads_past, {})
+    return Accesses(Suspects(-bool(result.unset_reads), foreign, loaded, list(padded)), reads_past, unwritten)
 
 
 @lru_cache(maxsize=64)
@@ -86,7 +95,7 @@ def _plan(signature: Signature, *causes: bool) -> "ctypes.Array[Rerun]":
 @lru_cache(maxsize=64)
 def _operands(signature: Signature) -> bytes:
     return b"".join(
-        bytes(Operand(each.reads, each.writes, (*padding.guard(each.format, position),)))
+        bytes(Operand(each.reads, each.writes, isinstance(each, Out), (*padding.guard(each.format, position),)))
         for position, each in enumerate(signature.operands.values())
     )
 

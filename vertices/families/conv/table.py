@@ -76,6 +76,7 @@ def _amp_variants(data: Format, partials: Format, units: int, is_wide: bool) -> 
         {"ins": _FEW, "outs": _FEW, "passes": passes, "stride": _FEW, "flip": _SWITCH},
     )
     traits: dict[str, Any] = {"apart": (("in", "out"),), "requires": lambda amp: amp.fits}
+    traits["over_read"] = units * partials.size  # the partials of a position enter a round ahead
 
     def line(n: int, split: int, groups: int, ins: int, outs: int, passes: int, stride: int, flip: int) -> Shape:
         return Shape(
@@ -158,6 +159,7 @@ def _slic_variants(partials: Format, chains: int, width: int) -> list[Signature]
         dims={"lines": _FEW, "kernels": _FEW, "channels": [1, 2, 4] if width == 4 else [1]},
         shared={"conv": shape},
         apart=(("in", "out"), ("in", "outFieldBuffer")),
+        over_read=128,  # the loads run a window ahead, and a position has up to 32 bytes
         emulator=partial(emulator.by_rows, emulator.slic),
     )
 
