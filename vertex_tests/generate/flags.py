@@ -195,7 +195,10 @@ def _rows(variant: Variant, size: Any) -> Size:
 
 def _pattern(variant: Variant, text: str) -> str:
     pattern, _, only = text.partition(":")
-    if lone := re.fullmatch(r"(.*)@-?[0-9]{1,9}", pattern):
+    if line := re.fullmatch(r"(.*)@[rc]-?[0-9]{1,9}", pattern):
+        if line[1] not in shapes.FOR_A_LINE:
+            raise unknown("pattern for one row or column:", line[1], shapes.FOR_A_LINE)
+    elif lone := re.fullmatch(r"(.*)@-?[0-9]{1,9}", pattern):
         if lone[1] not in shapes.AT_ONE_PLACE:
             raise unknown("pattern for one element:", lone[1], shapes.AT_ONE_PLACE)
     elif pattern not in (*patterns.PATTERNS, patterns.ORIGINAL):

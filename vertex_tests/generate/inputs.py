@@ -1,5 +1,7 @@
 """The values of a case's fields, generated from its pattern and its seed."""
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -20,9 +22,11 @@ from vertices.model.fields import Field, Operand, metadata_of
 from vertices.model.formats import FLOAT, HALF, Array, Format
 from vertices.model.narrowing import narrow
 
+_LINE = re.compile(r"@([rc])(-?[0-9]+)")
+
 
 def call_of(case: VertexCase) -> Call:
-    """`pattern:FIELD` applies the pattern to that field alone, and `pattern@INDEX` to one of its elements."""
+    """`pattern:FIELD` applies the pattern to that field alone; `@3` to an element, `@r3` a row, `@c3` a column."""
     variant, given = case.variant, case.values
 
     def supply(name: str, scope: Scope) -> Any:
@@ -32,7 +36,9 @@ def call_of(case: VertexCase) -> Call:
         return None if field.derive else _generated(case, name, scope)
 
     with np.errstate(all="ignore"):
-        is_simple = _is_simple(variant) and not case.pattern.startswith(patterns.ORIGINAL)
+        is_simple = _is_simple(variant) and not (
+            case.pattern.startswith(patterns.ORIGINAL) or _LINE.search(case.pattern)
+        )
         call = (is_simple and _simple_call(case)) or Scope(variant.signature, case.size, supply).call()
         cancels = variant.formula and case.pattern.partition(":")[0] == "cancel"
         return _cancelled(variant, call, given) if cancels else call
@@ -80,12 +86,32 @@ def _generated(case: VertexCase, name: str, scope: Scope) -> Any:
         return scope.ask(custom, about=f"`generate` of {name}", rng=_generator(key), length=length // operand.unit)
     if operand.struct is not None:
         return _structs(_pattern_of(case, name)[0], operand, length // operand.unit, key)
+    if (line := _LINE.search(case.pattern)) and _pattern_of(case, name)[1]:
+        whole, plain = (replace(case, pattern=each) for each in (case.pattern.replace(line[0], ""), "plain"))
+        elements, chosen = np.array(_generated(plain, name, scope)), _line_of(name, scope, line[1], int(line[2]))
+        special = _generated(whole, name, scope)
+        elements[chosen] = (
+            special[chosen]
+            if not whole.pattern.startswith(shapes.ORDERS)
+            else shapes.ordered(_pattern_of(whole, name)[0], elements[chosen])
+        )
+        return elements
     if operand.metadata:
         return _quarters(case, name, length, int(scope[metadata_of(name)][0]))
     elements = _in_pattern(case, name, length, scope if operand.domain is not None else None)
     if name in variant.tailor:
         return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
     return elements
+
+
+def _line_of(name: str, scope: Scope, axis: str, index: int) -> Array:
+    """The indices of an operand's elements in one row (`r`) or one column (`c`)."""
+    lengths = scope.lengths(name)
+    if len(shape := scope.shape(name)) > 1 and shape[-1]:
+        lengths = shape[-1:] * math.prod(shape[:-1])
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    along = rows if axis == "r" else np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.flatnonzero(along == index % (along.max(initial=0) + 1))
 
 
 def _quarters(case: VertexCase, name: str, length: int, metadata: int) -> Array:

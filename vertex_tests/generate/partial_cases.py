@@ -15,6 +15,7 @@ from vertices.model.hardware import WORKERS
 
 DATA_PATTERNS = ("moderate", "small", "large", "wide", "tiny", "huge", "ties", "normal", "special", "cancel")
 CLOSE, DISTANT = ("near", "high", "straddle", "next"), ("far", "ends")
+_LINE_LENGTHS = (1, 2, 4, 7, 16, 50, 131, 1101)
 STARTS = (1, 1105)  # of a round of short sizes, and of long ones
 
 
@@ -81,7 +82,8 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[PartialCase]:
     free = signature.free_vectors
     floats = [name for name, operand in free.items() if operand.format.is_float]
     if free:
-        yield from (_filled if is_elementwise(variant) else _lone)(variant, rng)
+        for cases in [_filled] if is_elementwise(variant) else [_lone, _by_lines]:
+            yield from cases(variant, rng)
     for n, shape in itertools.product((13, 101, 1101, signature.size_limit), shapes.SHAPES) if free else ():
         yield PartialCase(sizes.of_length(signature, n, rng), shape, next(paths))
     for path in variant.paths if len(free) > 1 else ():
@@ -160,6 +162,23 @@ def _lone(variant: Variant, rng: Random) -> Iterator[PartialCase]:
             yield PartialCase(
                 sizes.of_length(variant.signature, n, rng), f"{pattern}@{at}:{name}", rng.choice(variant.paths)
             )
+
+
+def _by_lines(variant: Variant, rng: Random) -> Iterator[PartialCase]:
+    """Where a result comes from a whole vector, row or column, each shape of data fills one, at each kind of length."""
+    signature, paths = variant.signature, itertools.cycle(variant.paths)
+    for name, operand in signature.free_vectors.items():
+        is_a_matrix = operand.rows or len(operand.extents) > 1
+        for pattern in shapes.FOR_A_LINE if is_a_matrix else shapes.CONSTANTS:
+            if pattern in shapes.CONSTANTS and not (operand.format.is_float or pattern in shapes.OF_INTEGERS):
+                continue
+            for n in _LINE_LENGTHS if not is_a_matrix else ():
+                yield PartialCase(sizes.of_length(signature, n, rng), f"{pattern}:{name}", next(paths))
+            for axis, n in itertools.product("rc" if operand.extents else "r", _LINE_LENGTHS) if is_a_matrix else ():
+                size = sizes.with_lines(
+                    signature, operand.extents[-1:] if axis == "r" else operand.extents[-2:-1], n, rng
+                )
+                yield PartialCase(size, f"{pattern}@{axis}{rng.randrange(12)}:{name}", next(paths))
 
 
 def for_bias(variant: Variant) -> Iterator[PartialCase]:

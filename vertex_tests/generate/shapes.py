@@ -13,6 +13,7 @@ OF_INTEGERS = ("zero", "highest", "lowest")
 ORDERS = ("sorted", "reversed", "nearly-sorted", "first-peak", "last-peak")
 SHAPES = ("zero", "minus-zero", "constant", "negative", "extreme", "offset", *ORDERS)
 NAMES = tuple(dict.fromkeys([*CONSTANTS, *SHAPES, "positive", "spike", "boundaries", "meeting"]))
+FOR_A_LINE = tuple(dict.fromkeys([*CONSTANTS, *SHAPES]))  # one row or column of a matrix
 AT_ONE_PLACE = (*CONSTANTS, "spike", "nearly-sorted")  # that may take an index
 
 

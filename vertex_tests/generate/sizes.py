@@ -75,6 +75,19 @@ def of_length(signature: Signature, n: int, rng: Random) -> Size:
     return crossing.with_length(signature, n, rng) if crossing.applies(signature) else (min(n, signature.size_limit),)
 
 
+def with_lines(signature: Signature, extents: Sequence[Any], n: int, rng: Random) -> Size:
+    """With a few lines of about n elements. The extent of a line may be the name of a dimension."""
+    if signature.has_rows:
+        return tuple(n + rng.randrange(2) for _ in range(rng.randrange(2, 8)))
+    if not (
+        crossing.applies(signature) and any(each in signature.dimensions for each in extents if isinstance(each, str))
+    ):
+        return of_length(signature, n, rng)
+    return tuple(
+        at_most(legal, n if name in extents else rng.randrange(2, 8)) for name, legal in signature.dimensions.items()
+    )
+
+
 def remainders(signature: Signature, rng: Random) -> list[int]:
     """Every remainder of a round in every binade, and the multiples of six by powers of two with their neighbours."""
     limit = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.judge import blame, leftovers, sanitizer
+from vertex_tests.judge import blame, leftovers, optimiser, sanitizer
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.launcher import Launcher, crash_finding
 from vertex_tests.judge.reruns import Reruns
@@ -15,7 +15,7 @@ from vertex_tests.judge.values.judging import Values
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
-from vertices.backends.protocol import Crash, HasGlobals, HasHistory
+from vertices.backends.protocol import Crash, HasGlobals, HasHistory, IsCompiled
 from vertices.machine.launch import Endless, Request, Result, Stopped
 from vertices.machine.tile import Tile
 from vertices.text import TurnedOff, printable
@@ -77,6 +77,9 @@ class Checker:
         if (kernel.traits.has_leftovers or leaves_traces) and not isinstance(result.error, Endless):
             with np.errstate(all="ignore"):
                 self._check_leftovers(leaves_traces)
+        if isinstance(kernel, IsCompiled) or result.wants_a_strict_run:
+            with np.errstate(all="ignore"):
+                self._check_as_optimised()
         outcome.unchecked += self._reruns.unchecked + result.unchecked
         if self.launcher.lockstep:
             turns = "" if result.bundles else ", whose turns go by access here and by instruction on a device"
@@ -153,6 +156,30 @@ class Checker:
         ):
             self.evidence.traps.clear()
             findings[:] = [*(each for each in findings if each.kind == "race"), finding]
+
+    def _check_as_optimised(self) -> None:
+        result, variant, known = (
+            self.result,
+            self.trial.variant,
+            (self.launcher, self.trial, self.evidence, self._reruns),
+        )
+
+        def judge(evidence: Evidence) -> list[Finding]:
+            outcome = Outcome(evidence.findings)
+            Values(self.trial, evidence, self.settings, self.portable).judge({}, outcome)
+            return outcome.findings
+
+        if result.wants_a_strict_run and not (self.evidence.findings or result.error):
+            optimiser.check_inline_assembly(*known)
+        # Lock step needs the hooks, and a number out of its type's range may become anything.
+        is_comparable = not (self.launcher.lockstep or result.is_out_of_range or self.settings.ignore_data)
+        is_due = self.trial.is_optimised_too and isinstance(self.launcher.kernel, IsCompiled)
+        if is_due and is_comparable and not (self.evidence.findings or result.error):
+            is_its_own_reference = variant.is_held_to_portable and (variant.uncompared or not self.portable)
+            if "random" not in variant.uncompared:
+                optimiser.check_optimised(
+                    *known, judge if variant.expects_values and not is_its_own_reference else None
+                )
 
     def _with_history(self, kernel: HasHistory, position: int, finding: Finding) -> Finding:
         (_, tile, watch, _), trap = self.launcher, self.evidence.traps.get(position)

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from operator import le
+from random import Random
 
 import numpy as np
 
+from vertex_tests.generate import scalars
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.reruns import Reruns
 from vertex_tests.spec.cases import VertexCase
@@ -13,10 +16,14 @@ from vertex_tests.spec.findings import Finding
 from vertex_tests.spec.trial import Trial, poisoned
 from vertices.errors import UsageError
 from vertices.machine.launch import Result
+from vertices.model.call import Size, check_size
+from vertices.model.dimensions import at_most
+from vertices.model.signature import Signature
 
 Launch = Callable[..., Result]  # takes a trial, and fields of a request
 
 _STACKS = (0, 0xFFFF_FFFF)
+_DRAWS = 16  # of scalars for an earlier call
 _CURE = "Set it in each call; or if it is meant to last, make it a member and declare it as State"
 
 
@@ -47,12 +54,38 @@ def dependence(
 def _earlier_calls(trial: Trial) -> Iterator[tuple[Trial, str]]:
     """They follow from the trial alone, so that a replay and a saved case have them too."""
     yield trial, "the same call, made once before,"
-    signature, values = trial.call.signature, trial.call.values
-    scalars = {name: np.ravel(values[name])[0].item() for name in signature.scalars}
-    is_free = {name: field.domain is None and field.values is None for name, field in signature.scalars.items()}
-    others = {name: (2 if value != 2 else 3) if is_free[name] else value for name, value in scalars.items()}
-    for pattern, chosen in (("plain", others), ("nan", scalars)):
-        with suppress(UsageError):
-            call = call_of(VertexCase(trial.variant, trial.call.size, chosen, pattern))
-            if call.lengths == trial.call.lengths:
-                yield replace(trial, call=poisoned(call)), "an earlier call on other inputs"
+    call, signature = trial.call, trial.call.signature
+    own = {name: np.ravel(call.values[name])[0].item() for name in signature.scalars}
+    unvaried, words = set(own), "an earlier call on other inputs"
+    for seed in range(2, 2 + _DRAWS):
+        drawn = scalars.completed(signature, call.size, {}, Random(seed), whole=True)
+        if seed >= _DRAWS // 2:  # some may decide a length, and so have to stay
+            drawn = {name: drawn[name] if Random(f"{name} {seed}").random() < 0.5 else own[name] for name in own}
+        varied = {name for name in unvaried if drawn[name] != own[name]}
+        if varied and (earlier := _in_its_place(trial, VertexCase(trial.variant, call.size, drawn, seed=seed))):
+            unvaried -= varied
+            yield earlier, words
+        if not unvaried:
+            break
+    others = [VertexCase(trial.variant, call.size, own, pattern, seed=2) for pattern in ("plain", "nan")]
+    for size in _smaller(signature, call.size):
+        others.append(VertexCase(trial.variant, size, scalars.in_domain(signature, size, own)))
+    yield from ((earlier, words) for case in others if (earlier := _in_its_place(trial, case)))
+
+
+def _smaller(signature: Signature, size: Size) -> set[Size]:
+    if signature.has_rows:
+        return {(*size[: len(signature.beside_rows)], *(each // 2 for each in signature.rows_of(size)))} - {size}
+    return {
+        tuple(at_most(legal, each // 2) for legal, each in zip(signature.dimensions.values(), size, strict=True))
+    } - {size}
+
+
+def _in_its_place(trial: Trial, case: VertexCase) -> Trial | None:
+    """If the case is legal, and its operands fit where the trial's lie."""
+    with suppress(UsageError):
+        check_size(case.variant.signature, case.size)
+        call, room = call_of(case), trial.call.lengths
+        if all(len(rows) == len(room[name]) and all(map(le, rows, room[name])) for name, rows in call.lengths.items()):
+            return replace(trial, call=poisoned(call))
+    return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,13 @@ class Enclosure:
             self._known[id(node)] = node.operator.enclose(node, self)
         return self._known[id(node)]
 
+    @cached_property
+    def unpicked(self) -> "Enclosure":
+        return Enclosure(self.arithmetic)
+
     def whole(self, node: Node) -> Interval:
         """For all of a node's elements, whichever are picked."""
-        return Enclosure(self.arithmetic).of(node).map(lambda end: np.broadcast_to(end, node.shape))
+        return self.unpicked.of(node).map(lambda end: np.broadcast_to(end, node.shape))
 
 
 def enclose(node: Node, arithmetic: Arithmetic, elements: Array | None = None) -> Interval:

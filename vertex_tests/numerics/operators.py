@@ -82,7 +82,7 @@ def is_sum(node: Node) -> bool:
 def _sum(node: Node, enclosure: Enclosure) -> Interval:
     arithmetic = enclosure.arithmetic
     if not arithmetic.slack:
-        return orders.sum_of(list(_addends(node, enclosure)), arithmetic)
+        return _accumulated(orders.sum_of(list(_addends(node, enclosure)), arithmetic), node, enclosure)
     a, b = map(enclosure.of, node.operands)
     return arithmetic.permitted(intervals.added(a, negated(b) if node.operator is SUBTRACT else b, outwards=False))
 
@@ -96,7 +96,7 @@ def _addends(node: Node, enclosure: Enclosure) -> Iterator[Interval]:
 def _product(node: Node, enclosure: Enclosure) -> Interval:
     arithmetic = enclosure.arithmetic
     if not arithmetic.slack:
-        return orders.product_of(list(map(enclosure.of, factors_of(node))), arithmetic)
+        return _distributed(orders.product_of(list(map(enclosure.of, factors_of(node))), arithmetic), node, enclosure)
     return arithmetic.permitted(intervals.multiplied(*map(enclosure.of, node.operands), outwards=False))
 
 
@@ -111,9 +111,64 @@ def _quotient(node: Node, enclosure: Enclosure) -> Interval:
     direct = permitted(intervals.divided(a, b))
     if enclosure.arithmetic.slack:
         return direct
-    return hull(
-        direct, permitted(intervals.multiplied(a, permitted(intervals.divided(Interval.point(np.ones(())), b))))
-    )
+    by_reciprocal = permitted(intervals.multiplied(a, permitted(intervals.divided(Interval.point(np.ones(())), b))))
+    return _distributed(hull(direct, by_reciprocal), node, enclosure)
+
+
+# A reduction's terms need not be summed first: each may be scaled, and each may be added to something else.
+
+
+def _size(node: Node, enclosure: Enclosure) -> Array:
+    return intervals.magnitude(enclosure.of(node)).high
+
+
+def _terms_of(node: Node, enclosure: Enclosure) -> orders.Terms | None:
+    """If it is a reduction, perhaps moved, scaled or negated."""
+    if node.operator in (MULTIPLY, DIVIDE):
+        factors = list(factors_of(node)) if node.operator is MULTIPLY else node.operands[:1]
+        for at, factor in enumerate(factors):
+            if terms := _terms_of(factor, enclosure):
+                scales = [_size(each, enclosure) for each in (*factors[:at], *factors[at + 1 :])]
+                scales += (
+                    [1 / intervals.magnitude(enclosure.of(node.operands[1])).low] if node.operator is DIVIDE else []
+                )
+                return reduce(orders.Terms.scaled, scales, terms)
+    elif node.operator in (NAMED, NEGATIVE, EITHER):
+        return _terms_of(node.operands[0], enclosure)
+    elif node.operator is REARRANGED and len(node.operands) == 1:
+        if terms := _terms_of(inner := node.operands[0], enclosure.unpicked):
+            return terms.map(lambda each: enclosure.pick(node.detail(np.broadcast_to(each, inner.shape))))
+    elif node.operator in (SUM, CUMSUM):
+        (term,) = node.operands
+        factors = list(factors_of(term)) if term.operator is MULTIPLY else []
+        sizes = [np.broadcast_to(_size(each, enclosure.unpicked), term.shape) for each in (term, *factors)]
+        return orders.Terms.of(sizes, partial(_folded, node)).map(enclosure.pick)
+    return None
+
+
+def _folded(node: Node, operation: np.ufunc, values: Array) -> Array:
+    if node.operator is SUM:
+        return np.asarray(operation.reduce(values, initial=0, **node.detail))
+    return operation.accumulate(values.ravel() if node.detail is None else values, node.detail or 0)
+
+
+def _distributed(as_written: Interval, node: Node, enclosure: Enclosure) -> Interval:
+    terms = _terms_of(node, enclosure)
+    return terms.distributed(as_written, enclosure.arithmetic) if terms else as_written
+
+
+def _accumulated(as_written: Interval, node: Node, enclosure: Enclosure) -> Interval:
+    def parts(node: Node) -> Iterator[Node]:
+        for operand in node.operands:
+            yield from parts(operand) if is_sum(operand) else [operand]
+
+    found = [(part, _terms_of(part, enclosure)) for part in parts(node)]
+    if not any(terms for _, terms in found):
+        return as_written
+    reach = reduce(np.add, (terms.reach if terms else _size(part, enclosure) for part, terms in found))
+    for terms in filter(None, (terms for _, terms in found)):
+        as_written = terms.accumulated(as_written, reach, enclosure.arithmetic)
+    return as_written
 
 
 ADD = _elementwise(np.add, _sum, " + ", exact=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache, reduce
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,46 @@ from vertex_tests.numerics.intervals import Arithmetic, Interval, hull, negated
 from vertices.model.formats import FLOAT, Array
 
 MOST_ENUMERATED = 4  # a longer sum or product takes the order-free bound
+
+
+class Terms(NamedTuple):
+    """The magnitudes of what a reduction adds up, for each of its results."""
+
+    reach: Array  # their sum
+    number: Array  # of those that are not zero
+    partners: Array  # the sum of 1 and of each term's own factors, by which an underflow may be multiplied
+    peak: Array  # the largest term or factor
+    scalings: int = 0
+
+    @staticmethod
+    def of(sizes: list[Array], fold: Callable[[np.ufunc, Array], Array]) -> "Terms":
+        """From the sizes of the terms, and then of their factors."""
+        counts, partners = sizes[0] != 0, (sizes[0] != 0) * (1 + sum(sizes[1:]))
+        sums = (fold(np.add, each) for each in (sizes[0], counts * 1.0, partners))
+        return Terms(next(sums), next(sums), next(sums), fold(np.maximum, reduce(np.maximum, sizes)))
+
+    def map(self, move: Callable[[Array], Array]) -> "Terms":
+        return Terms(move(self.reach), move(self.number), move(self.partners), move(self.peak), self.scalings)
+
+    def scaled(self, by: Array) -> "Terms":
+        later = np.maximum(by, 1) if self.scalings else 1  # an earlier scaling may have underflowed
+        return Terms(self.reach * by, self.number, self.partners * later, self.peak * by, self.scalings + 1)
+
+    def distributed(self, as_written: Interval, arithmetic: Arithmetic) -> Interval:
+        """Each scaled term is rounded, and may underflow or overflow."""
+        underflow = max(arithmetic.narrowest.smallest_subnormal, FLOAT.smallest_normal)
+        error = arithmetic.growth(self.scalings) * self.reach + (self.scalings + 1) * underflow * self.partners
+        return self._wider(as_written, error * (self.reach > 0), np.maximum(self.reach, self.peak), arithmetic)
+
+    def accumulated(self, as_written: Interval, reach: Array, arithmetic: Arithmetic) -> Interval:
+        """Each addition may round a sum that holds the other addends too. `reach` is that of them all."""
+        return self._wider(as_written, arithmetic.growth(self.number) * (reach - self.reach), reach, arithmetic)
+
+    def _wider(self, bound: Interval, error: Array, largest: Array, arithmetic: Arithmetic) -> Interval:
+        growth, is_finite = 1 + arithmetic.growth(self.number + self.scalings), np.isfinite(largest)
+        error = np.where(is_finite & np.isfinite(error), error * growth, 0)
+        overflows = is_finite & (self.number > 1) & (largest * growth > arithmetic.narrowest.largest)
+        return Interval(bound.low - error, bound.high + error, bound.nan).freed(overflows)
 
 
 def sum_of(addends: list[Interval], arithmetic: Arithmetic) -> Interval:

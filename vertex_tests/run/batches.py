@@ -69,5 +69,5 @@ def _staged_ahead(bench: Bench, cases: Iterator[Case]) -> Iterator[tuple[Case, T
         with suppress(UsageError):  # it comes again, in its own case's turn
             small = {at: each for at, each in enumerate(group) if _is_batched(each, bench) and each.weight <= SMALL}
             calls = [(at, each, call_of(each)) for at, each in small.items()]
-            trials = {at: bench.stage(each.variant, call, each.placement, each.order) for at, each, call in calls}
+            trials = {at: bench.stage_case(each, call) for at, each, call in calls}
         yield from ((case, trials.get(at)) for at, case in enumerate(group))

@@ -103,7 +103,13 @@ class Bench:
         if case.is_optional and self.workload.is_too_much(call.elements):
             why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
             return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
-        return self.stage(case.variant, call, case.placement, case.order)
+        return self.stage_case(case, call)
+
+    def stage_case(self, case: VertexCase, call: Call) -> Trial:
+        """The optimised build gets each case that may hold a special value, and a third of the ordinary ones."""
+        trial = self.stage(case.variant, call, case.placement, case.order)
+        is_ordinary = case.is_dense or (case.pattern in ("plain", "integers") and case.weight % 3)
+        return replace(trial, is_optimised_too=False) if case.is_optional and is_ordinary else trial
 
     def outcome_of(self, case: Case) -> Outcome:
         return run_case(case, self)
@@ -275,4 +281,5 @@ def _generated(case: VertexCase, bench: Bench) -> Outcome:
 
 @run_case.register
 def _given(case: GivenCase, bench: Bench) -> Outcome:
-    return bench.check(bench.stage(case.variant, case.call, case.placement, case.order))[0]
+    trial = bench.stage(case.variant, case.call, case.placement, case.order)
+    return bench.check(replace(trial, is_optimised_too=False))[0]

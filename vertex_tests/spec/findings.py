@@ -20,6 +20,7 @@ KINDS = (
     "uninitialised",
     "unwritten",
     "fp-exception",
+    "undefined",
     "crash",
     "timeout",
 )

@@ -92,6 +92,12 @@ class HasFastForm(ABC):
         """Which need not fill the log."""
 
 
+class IsCompiled(ABC):
+    @abstractmethod
+    def built(self, mode: str) -> Kernel:
+        """`optimised`, as a device's compiler would; or `overflows`, in which a signed overflow is a fault."""
+
+
 class HasGlobals:
     globals: Lasting | None = None
 

@@ -75,6 +75,15 @@ def described(event: Event, image: Image) -> tuple[str, str]:
             "crash",
             f"returned with {name_of(event.address).replace('$m11', '$sp')} {how}, which its caller keeps",
         )
+    if event.cause == Cause.EARLY_CLOBBER:
+        reader = image.sites[event.detail]
+        return "undefined", (
+            f"wrote an output before `{reader.text}` at {reader.source} read an input, "
+            'and the compiler may give both one register; make the output "=&r"'
+        )
+    if event.cause == Cause.UNDECLARED_WRITE:
+        name = name_of(event.address)
+        return "undefined", f'wrote {name}, in which the compiler may keep something; add "{name}" to the clobbers'
     if event.cause == Cause.PAST_THE_STACK:
         room = f"its {image.stack_bytes} bytes of stack and {SCRATCH_BYTES} of scratch space"
         return "overrun", f"{'stored to' if event.detail else 'loaded from'} {event.address:#x}, outside {room}"

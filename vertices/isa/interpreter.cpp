@@ -1,6 +1,7 @@
 // Issues instructions: the threads take turns, one bundle each. `native.py` is the other side of this interface.
 #include <vector>
 
+#include <isa/constraints.hpp>
 #include <isa/instructions.hpp>
 
 namespace isa {
@@ -241,9 +242,10 @@ void runWorkers() {
 bool finishWorkers() { return finishes(runWorkers); }
 
 // Inline assembly ends with a branch to the return address, too.
-bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site, void (*beforeEach)()) {
+bool runFor(Thread &t, Word entry, const Promise &promise, long site, void (*beforeEach)()) {
   Word before[32];
   std::copy_n(t.r, 32, before);
+  Constraints constraints(promise);
   return finishes([&] {
     standAt(t, site);
     for (t.pc = entry; t.pc != returnAddress && t.isActive; issue(t, {})) {
@@ -252,13 +254,15 @@ bool runFor(Thread &t, Word entry, bool isFunction, Word results, long site, voi
       beforeEach();
       launch->lastThread = t.id;
       countIssue(t);
+      constraints.see(t);
     }
     if (!t.isActive)
       return;
-    checkKept(t, before, isFunction ? control::calleeSaved : 0);
+    constraints.finish(t, before);
+    checkKept(t, before, promise.isFunction ? control::calleeSaved : 0);
     standAt(t, site);
     for (int i = 0; i < 32; ++i)
-      if ((results & t.unset) >> i & 1)
+      if ((promise.results & t.unset) >> i & 1)
         noteUnset(t, i);
   });
 }

@@ -155,6 +155,8 @@ template <class T> [[gnu::always_inline]] inline T load(Thread &thread, const Op
 
 template <class T>
 [[gnu::always_inline]] inline void store(Thread &thread, const Op &op, Word address, T value, int which = 0) {
+  if (thread.onStore)
+    thread.onStore(address, sizeof value);
   std::memcpy(reach<sizeof(T)>(thread, op, which, address, true), &value, sizeof value);
 }
 

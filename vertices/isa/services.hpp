@@ -15,6 +15,16 @@ constexpr Word firstWindow = 0x8000'0000, windowBytes = 1 << 24, windowCount = 8
 
 constexpr Word firstClass = 1 << 20; // among the numbers of C++ functions: the classes that workers can be started on
 
+// What a piece of assembly has told the compiler of the registers, with a bit for each.
+struct Promise {
+  bool isFunction;
+  Word results;
+  Word shared;   // outputs with no `&`, which may have an input's register
+  Word inputs;   // that are no output, and are tied to none
+  Word operands; // all of them
+  Word clobbers;
+};
+
 // `site` is one of the C++ library's own. A function that returns false has stopped at a fault.
 struct Services {
   Thread *team;
@@ -25,7 +35,7 @@ struct Services {
   void (*spoil)(Thread &, Word registers);
   void (*settle)(Word address, Word bytes); // of stack that C++ has set
   bool (*apply)(Thread &, const Op &, long site);
-  bool (*run)(Thread &, Word entry, bool isFunction, Word results, long site, void (*beforeEach)());
+  bool (*run)(Thread &, Word entry, const Promise &, long site, void (*beforeEach)());
   bool (*finishWorkers)();
   void (*makeRoom)(); // for the cursors of code that has just been added
 };

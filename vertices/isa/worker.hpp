@@ -73,6 +73,7 @@ struct Thread {
   long issued, startedAt;
   Pair path; // a digest of its branches and addresses
   tile::Cursor *cursors;
+  void (*onStore)(Word address, Word bytes); // if C++ is to be told
 
   Word word(const Op &op, int operand) const { return r[op.from[operand]]; }
   Pair pair(const Op &op, int operand) const { return r[op.from[operand]] | Pair(r[op.from[operand] + 1]) << 32; }

@@ -103,6 +103,8 @@ class Result(NamedTuple):
     is_out_of_range: bool = False  # C++ has overflowed, divided by zero, or cast or shifted further than it may
     is_random: bool = False  # has drawn numbers from the device's generator
     leaves_traces: bool = False  # changed a static variable, or a member that is no State
+    wants_a_strict_run: bool = False  # its inline assembly does what an optimiser may not expect
+    changed_input: str | None = None  # in a strict run: where a change of an input first lasted
     again: ctypes.Structure | None = None  # a `NativeLaunch`, if it can be repeated without Python
     left: bytes = b""  # for a call that follows: the members of C++, or the code and data of assembly
 
@@ -123,6 +125,7 @@ class Request(NamedTuple):
     logs_everything: bool = False  # in assembly, its accesses of code, state and stacks too
     keeps_values: bool = False  # and its plain members too, because it was the same call
     rounding: int = 0  # of C++: 1 for upwards, and −1 for downwards
+    is_strict: bool = False  # inline assembly gets the worst that its constraints allow
     most_steps: int = 0  # of C++, in accesses and in blocks of code, if it is to give up early
 
 

@@ -6,7 +6,9 @@ import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 from vertices.backends.cpp import functions
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
@@ -29,7 +31,7 @@ _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
 _TRACED = [
     "-O0",
-    "-fsanitize=thread,alignment,float-cast-overflow,shift-exponent",
+    "-fsanitize=thread,alignment,float-cast-overflow,shift-exponent,bounds",
     *(f"-fno-builtin-{name}" for name in _WRAPPED),
 ]
 _UNTRACED = [
@@ -40,12 +42,16 @@ _UNTRACED = [
     "-U_FORTIFY_SOURCE",
 ]
 _DEBUG_INFORMATION = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
-_AS_ON_THE_DEVICE = ["-fwrapv", "-fno-strict-aliasing", "-fno-access-control", "-fsigned-char"]
+_AS_ON_THE_DEVICE = ["-fno-strict-aliasing", "-fno-access-control", "-fsigned-char"]
 _WATCHED = ["-fsanitize=integer-divide-by-zero,return", "-fstack-clash-protection", "-fno-omit-frame-pointer"]
 _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12vertex_tests9beginCall")
 
 
-_Surveyed = tuple[Source, list[Found], list[tuple[Found, str]]]  # as amended, its classes, and those that are bound
+class _Surveyed(NamedTuple):
+    source: Source  # as amended
+    refusals: Sequence[str]  # the compiler's, which led to the amendments
+    descriptions: str  # the code that tells the runtime of its classes
+    classes: Sequence[Found] = ()
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,8 @@ class Recipe:
     narrows: bool = False  # `long` and `size_t`, to 32 bits
     assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
     describes_all: bool = False  # and any other class that is no base of one
-    mode: str = "traced"  # or for a sweep optimised, or fastest: with the processor's half conversions too
+    mode: str = "traced"  # or optimised; fastest, with the processor's half conversions too; or overflows
+    surveyed: Sequence[tuple[Sequence[str], str]] = ()  # by the traced build: each source's refusals and descriptions
 
 
 def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Source]:
@@ -105,7 +112,11 @@ class _Build:
                 pool.submit(compiled_object, path, product.with_name(f"{path.stem}.o"), *_UNTRACED, *_OUR_HEADERS)
                 for path in _RUNTIME
             ]
-            surveyed = list(pool.map(self._survey, stems, self.recipe.sources, self._bound_in_each(product.parent)))
+            sources = self.recipe.sources
+            surveyed = [
+                _Surveyed(reduce(Source.amended, refusals, source), refusals, descriptions)
+                for source, (refusals, descriptions) in zip(sources, self.recipe.surveyed, strict=False)
+            ] or list(pool.map(self._survey, stems, sources, self._bound_in_each(product.parent)))
             try:
                 theirs = list(pool.map(self._object, stems, surveyed))
                 facts = self._link(product, theirs, [made.result() for made in ours])
@@ -113,10 +124,13 @@ class _Build:
                 if self.marks_branches:
                     raise _MarkedError from None
                 raise
+        if self.recipe.surveyed:
+            return facts
         own = tuple(file for source in self.recipe.sources for file in source.files)
-        vertices = {each.vertex for _, classes, _ in surveyed for each in classes if not each.is_a_base}
+        vertices = {each.vertex for one in surveyed for each in one.classes if not each.is_a_base}
         return facts | {
-            "classes": [each.spelling for _, classes, _ in surveyed for each in classes if not each.is_a_base],
+            "surveyed": [[one.refusals, one.descriptions] for one in surveyed],
+            "classes": [each.spelling for one in surveyed for each in one.classes if not each.is_a_base],
             "statements": [each for source in self.recipe.sources for each in self.statements[source.path]],
             "warnings": sorted(
                 {each for each in self.warnings if each.endswith("uninitialized]") and each.startswith(own)}
@@ -124,18 +138,22 @@ class _Build:
             "digests": digests(self.recipe.sources, sorted({*self.recipe.vertices, *vertices})),
             "class_lines": [
                 span
-                for source, classes, _ in surveyed
+                for source, _, _, classes in surveyed
                 for span in class_lines(source, {each.vertex for each in classes if not each.is_a_base})
             ],
             "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
         }
 
     def _object(self, stem: Path, surveyed: _Surveyed) -> Path:
-        source, classes, bound = surveyed
-        mode = self.recipe.mode
-        traced = [*_TRACED, "-fsanitize-coverage=trace-pc"]
-        flags = {"traced": traced, "optimised": ["-O2"], "fastest": ["-O2", *half_conversion_flags()]}[mode]
-        return self._compile(stem, source, self._descriptions(classes, bound), flags)
+        flags = {
+            "traced": [*_TRACED, "-fwrapv", "-fsanitize-coverage=trace-pc"],
+            "optimised": ["-O2", "-fno-wrapv", "-g1"],
+            "fastest": ["-O2", "-fwrapv", *half_conversion_flags()],
+            "overflows": ["-O0", "-fsanitize=signed-integer-overflow"],
+        }[self.recipe.mode]
+        if self.recipe.is_called and "-g1" in flags:  # the types of its functions are read from the full information
+            flags.remove("-g1")
+        return self._compile(stem, surveyed.source, surveyed.descriptions, flags)
 
     def _link(self, product: Path, theirs_made: list[Path], ours: list[Path]) -> cache.Facts:
         found = [each for made in theirs_made for each in functions.functions_in(made)] if self.recipe.is_called else []
@@ -219,11 +237,12 @@ class _Build:
             if (amended := source.amended(error.diagnostics)) == source:
                 raise
             try:
-                return self._survey(stem, amended, bound)
+                later = self._survey(stem, amended, bound)
+                return later._replace(refusals=[error.diagnostics, *later.refusals])
             except CompileError:
                 raise error from None
         found = [(Found(spelling, (), probed[index]), variant) for index, (spelling, variant) in enumerate(bound)]
-        return source, classes, found
+        return _Surveyed(source, [], self._descriptions(classes, found), classes)
 
     def _descriptions(self, classes: Sequence[Found], bound: Sequence[tuple[Found, str]]) -> str:
         names, all_ = self.recipe.vertices, self.recipe.describes_all

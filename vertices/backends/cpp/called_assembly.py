@@ -20,7 +20,7 @@ from vertices.backends.cpp.runtime import Launch, Status
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.isa import native
 from vertices.isa.execution import Execution
-from vertices.isa.registers import ALIASES, FIRST_A, READ_ONLY, name_of
+from vertices.isa.registers import ALIASES, FIRST_A, name_of
 from vertices.machine.arena import NativeLog
 from vertices.machine.devices import Device
 from vertices.machine.launch import Request
@@ -50,6 +50,9 @@ class _Request(ctypes.Structure):
     _fields_ = (
         *(("text", ctypes.c_char_p), ("operands", ctypes.POINTER(_Operand)), ("count", ctypes.c_long)),
         *(("entry", ctypes.c_long), ("scope", ctypes.c_long), ("registers", ctypes.c_uint8 * 32)),
+        ("is_function", ctypes.c_bool),
+        *((name, ctypes.c_uint32) for name in ("results", "shared", "inputs", "all_operands", "clobbers")),
+        ("may_be_moved", ctypes.c_bool),
     )
 
 
@@ -127,12 +130,13 @@ class CalledAssembly:
         place, operands = Place(statement["file"], statement["lines"][0]), request.operands[: request.count]
         registers = _allocated(statement, operands, place)
         request.registers[: len(registers)] = registers
+        _promise(request, statement, operands, registers)
         text = _filled(statement, operands, registers, place) if statement["is_extended"] else statement["text"]
         key = (request.scope, place.file, place.line, text)
         if key not in self._entries:
             lines = [Line(OPTIMISING, place), *lines_of(statement, text), Line(f".text; bri {BASE_ADDRESS - 4}", place)]
             unit = assemble_lines(lines, self._scopes[request.scope])
-            self._doubt_writes(unit, statement, operands, registers)
+            self._doubt_writes(unit, request.inputs)
             self._entries[key] = self._link(Address(unit.sections[".text"], 0)), self._scope_after(unit)
         request.entry, request.scope = self._entries[key]
 
@@ -143,17 +147,27 @@ class CalledAssembly:
         self._scopes.append(unit)
         return len(self._scopes) - 1
 
-    def _doubt_writes(self, unit: Unit, statement: Statement, operands: Sequence[Any], registers: list[int]) -> None:
-        """Whether an undeclared write does harm depends on the registers that the device's compiler chooses."""
-        declared = {*READ_ONLY, *_registers_in(" ".join(statement["clobbers"]))}
-        for (_, constraint), operand, first in zip(statement["operands"], operands, registers, strict=True):
-            declared.update(range(first, first + operand.count * (constraint.startswith(("=", "+")))))
+    def _doubt_writes(self, unit: Unit, inputs: int) -> None:
         for bundle in unit.sections[".text"].bundles.values():
             for each in bundle.instructions:
-                for number in each.written - declared:
-                    what = name_of(number) if number in _registers_in(statement["text"]) else "an input operand"
-                    doubt = f"whether it does harm that {each.place} changes {what}, which is no output and no clobber"
-                    self.doubts[doubt] = None
+                if any(inputs >> number & 1 for number in each.written):
+                    what = "an input operand, which is no output and no clobber"
+                    self.doubts[f"whether it does harm that {each.place} changes {what}"] = None
+
+
+def _promise(request: Any, statement: Statement, operands: Sequence[Any], registers: Sequence[int]) -> None:
+    """Fills in the masks of `Promise`."""
+    tied = 0
+    for (_, constraint), operand, first in zip(statement["operands"], operands, registers, strict=True):
+        mask = 0 if operand.file == b"i" else (1 << operand.count) - 1 << first
+        request.all_operands |= mask
+        request.results |= mask * operand.is_written
+        request.shared |= mask * (constraint.startswith("=") and "&" not in constraint)
+        tied |= mask * constraint.isdigit()
+    request.shared &= ~tied
+    request.inputs = request.all_operands & ~request.results
+    request.clobbers = sum(1 << number for number in _registers_in(" ".join(statement["clobbers"])))
+    request.may_be_moved = statement["may_be_moved"]
 
 
 def _registers_in(text: str) -> set[int]:

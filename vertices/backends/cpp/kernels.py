@@ -12,7 +12,7 @@ import numpy as np
 from vertices.backends.cpp.called_assembly import CalledAssembly
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
 from vertices.backends.cpp.runtime import Launch, Runtime, Status
-from vertices.backends.protocol import HasCoverage, HasFastForm, Traits
+from vertices.backends.protocol import HasCoverage, HasFastForm, IsCompiled, Traits
 from vertices.errors import Lacking
 from vertices.isa import execution, native
 from vertices.isa.image import FIRST_SITE, SUPERVISOR
@@ -36,12 +36,12 @@ class Ended(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class CppKernel(HasCoverage, HasFastForm):
+class CppKernel(HasCoverage, HasFastForm, IsCompiled):
     runtime: Runtime
     info: ClassInfo
     members: Mapping[str, Member]
     traits: Traits
-    optimised: Callable[[], "CppKernel"]
+    rebuilt: Callable[[str], "CppKernel"]  # in a mode of `Recipe`
     called: CalledAssembly | None = None  # if it uses builtins or assembly
     portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side
     code: str = ""  # a digest, which the two sides share if they do not differ
@@ -77,7 +77,10 @@ class CppKernel(HasCoverage, HasFastForm):
         return self.runtime.coverage() | image.coverage(words)
 
     def fast_form(self) -> "CppKernel":
-        return self.optimised()
+        return self.rebuilt("fastest")
+
+    def built(self, mode: str) -> "CppKernel":
+        return self.rebuilt(mode)
 
     def _locate(self, site: int) -> str:
         if self.called and site >= FIRST_SITE:

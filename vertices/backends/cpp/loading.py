@@ -200,15 +200,21 @@ def binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
 
 
 def _load(
-    recipe: Recipe, wanted: Wanted, units: Sequence[Unit], portable: Callable[[], Library | None] | None
+    recipe: Recipe,
+    wanted: Wanted,
+    units: Sequence[Unit],
+    portable: Callable[[], Library | None] | None,
+    traced: Facts | None = None,
 ) -> Library:
+    """`traced` is what the first build of these files has found out."""
     runtime, facts = library_for(recipe, wanted.watch)
+    facts = (traced or {}) | facts
 
     @cache
-    def optimised() -> dict[str, CppKernel]:
-        # F16C's conversions are far faster than ours, but only round to nearest.
-        mode = "fastest" if wanted.device.rounding_seed is None else "optimised"
-        return _load(replace(recipe, mode=mode), wanted, units, portable).kernels
+    def rebuilt(mode: str) -> dict[str, CppKernel]:
+        if mode == "fastest" and wanted.device.rounding_seed is not None:  # F16C only rounds to nearest
+            return rebuilt("optimised")
+        return _load(replace(recipe, mode=mode, surveyed=facts["surveyed"]), wanted, units, portable, facts).kernels
 
     def other_side(name: str) -> CppKernel | None:
         other = portable and portable()
@@ -252,7 +258,7 @@ def _load(
             supervises=bool(info.is_supervisor) and starts_workers(facts["statements"]),
         )
         return CppKernel(
-            runtime, info, members, traits, lambda: optimised()[name], called, partial(other_side, name), own
+            runtime, info, members, traits, lambda mode: rebuilt(mode)[name], called, partial(other_side, name), own
         )
 
     for info in runtime.classes():

@@ -32,7 +32,8 @@ class Launch(ctypes.Structure):
         "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
         "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site "
-        "undefined_site"
+        "undefined_site undefined_number is_a_shift overflow_site "
+        "is_strict wants_a_strict_run changed_input_site unannounced_site"
     )
 
 
@@ -60,7 +61,8 @@ class Runtime:
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
         launch.division_site, launch.undefined_site, launch.keeps_statics = -1, -1, request.follows is not None
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
-        launch.rounding = request.rounding
+        launch.rounding, launch.is_strict = request.rounding, request.is_strict
+        launch.overflow_site = launch.changed_input_site = launch.unannounced_site = -1
         if request.most_steps:
             launch.most_accesses = launch.blocks_left = request.most_steps
         self._library.vertex_begin(ctypes.byref(launch))
@@ -89,8 +91,12 @@ class Runtime:
                     result.worker,
                 )
             )
+        for site, text in _undefined(launch, status):
+            faults += [Fault("undefined", text, site, result.worker)] * (site >= 0)
         return result._replace(
             faults=faults,
+            wants_a_strict_run=bool(launch.wants_a_strict_run),
+            changed_input=self.source_line(launch.changed_input_site) if launch.changed_input_site >= 0 else None,
             unchecked=unchecked,
             invalid_operations=result.invalid_operations + launch.invalid_operations,
             is_out_of_range=bool(launch.out_of_range) or max(launch.division_site, launch.undefined_site) >= 0,
@@ -101,7 +107,7 @@ class Runtime:
         """Why the library's code did not finish."""
         if status == Status.FINISHED:
             return None
-        if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK):
+        if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK, Status.NO_RETURN):
             return Stopped()
         if status == Status.NO_BODY:
             return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")
@@ -112,8 +118,6 @@ class Runtime:
         source = self.source_line(launch.last_site)
         if status == Status.ENDLESS:
             return Endless(f"made {launch.accesses:,} accesses without finishing", source)
-        if status == Status.NO_RETURN:
-            return Crash(f"reached the end of a function that must return a value   ({source})", source)
         if status == Status.ASSERTED:
             return Crash(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
         if status == Status.INTERRUPTED:
@@ -139,6 +143,22 @@ class Runtime:
     @cached_property
     def _blocks(self) -> Blocks:
         return Blocks(self._library, self._locator)
+
+
+def _undefined(launch: Launch, status: Status) -> Iterator[tuple[int, str]]:
+    """Each kind of undefined behaviour with its site, which is below zero if there was none."""
+    number = launch.undefined_number
+    if launch.is_a_shift:
+        yield launch.undefined_site, f"shifted by {number}, which the type has no room for; mask the count, or test it"
+    else:
+        yield launch.undefined_site, f"used the index {number}, outside its array; make that longer, or the index less"
+    if status == Status.NO_RETURN:
+        yield launch.last_site, "reached the end of a function that must return a value; add a return"
+    yield launch.overflow_site, "overflowed a signed integer; compute in unsigned, or test before"
+    yield (
+        launch.unannounced_site,
+        'stored, in inline assembly, bytes that its C++ uses too; tell the compiler, with the clobber "memory"',
+    )
 
 
 def assertion_of(launch: Launch) -> str:

@@ -140,10 +140,11 @@ class Tracer:
     def _words(self, status: Status, launch: Any) -> str:
         if status == Status.NO_BODY:
             return "its class only declares compute()"
+        if status == Status.NO_RETURN:
+            return "it reaches the end of a function that must return a value"
         error = self.kernel.runtime.error(status, launch) if status != Status.IN_ASSEMBLY else "stops in its assembly"
-        return " ".join(
-            f"it {(str(error) or 'leaves the tile') if status else 'divides by zero, or shifts too far'}".split()
-        )
+        undefined = "divides by zero, shifts too far, or indexes outside an array"
+        return " ".join(f"it {(str(error) or 'leaves the tile') if status else undefined}".split())
 
     def _lay(self, room: _Room, given: Given) -> None:
         memory, kernel = room.memory, self.kernel

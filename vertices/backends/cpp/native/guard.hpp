@@ -145,10 +145,37 @@ extern "C" void __ubsan_handle_float_cast_overflow(void *, void *) {
     runtime::launch->outOfRange = true;
 }
 
-extern "C" void __ubsan_handle_shift_out_of_bounds(void *, void *, void *) {
-  if (runtime::running && runtime::launch->undefinedSite < 0)
-    runtime::launch->undefinedSite = runtime::siteAbove(__builtin_frame_address(0));
+namespace runtime {
+
+inline void noteUndefined(void *frame, bool isAShift, void *number) {
+  if (!running || launch->undefinedSite >= 0)
+    return;
+  launch->undefinedSite = siteAbove(frame);
+  launch->undefinedNumber = int32_t(reinterpret_cast<intptr_t>(number));
+  launch->isAShift = isAShift;
 }
+
+} // namespace runtime
+
+extern "C" void __ubsan_handle_shift_out_of_bounds(void *, void *, void *count) {
+  runtime::noteUndefined(__builtin_frame_address(0), true, count);
+}
+
+extern "C" void __ubsan_handle_out_of_bounds(void *, void *index) {
+  runtime::noteUndefined(__builtin_frame_address(0), false, index);
+}
+
+// Only the build that looks for the line of an overflow calls these.
+extern "C" void __ubsan_handle_add_overflow(void *, void *, void *) {
+  if (runtime::running && runtime::launch->overflowSite < 0)
+    runtime::launch->overflowSite = runtime::siteAbove(__builtin_frame_address(0));
+}
+extern "C" void __ubsan_handle_sub_overflow(void *, void *, void *)
+    __attribute__((alias("__ubsan_handle_add_overflow")));
+extern "C" void __ubsan_handle_mul_overflow(void *, void *, void *)
+    __attribute__((alias("__ubsan_handle_add_overflow")));
+extern "C" void __ubsan_handle_negate_overflow(void *, void *, void *)
+    __attribute__((alias("__ubsan_handle_add_overflow")));
 
 extern "C" void __ubsan_handle_divrem_overflow(void *, void *, void *) {
   runtime::isDividingByZero = true;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <unistd.h>
 
+#include "strict.hpp"
 #include "turns.hpp"
 
 namespace runtime {
@@ -82,6 +83,8 @@ inline void noteStateStore(const char *address, long bytes, void *frame) {
 
 // `count` accesses of `width` bytes, one after another. Most are of the stack, or load a member of the vertex.
 [[gnu::always_inline]] inline void log(const void *pointer, long width, std::size_t count, bool store, void *frame) {
+  if (running && launch->isStrict)
+    noteAccessOfCpp(pointer, width * count, frame);
   if (!running || count == 0 || (pointer >= frame && pointer < stackTop))
     return;
   if (isShared)

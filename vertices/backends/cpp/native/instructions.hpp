@@ -5,6 +5,7 @@
 
 #include "../include/vertex_tests/assembly.hpp"
 #include "guard.hpp"
+#include "strict.hpp"
 
 namespace runtime {
 
@@ -15,6 +16,8 @@ struct Request {
   long count; // −1: the text is the symbol of a function
   long entry, scope;
   uint8_t registers[32];
+  isa::Promise promise;
+  bool mayBeMoved; // it has outputs, and is neither volatile nor a clobber of memory
 };
 
 inline long scopes[isa::threads];
@@ -32,7 +35,7 @@ inline Request placed(const char *text, const vertex_tests::Operand *operands, l
     mix(operands[i].file == 'i' ? operands[i].words[0] : 0);
   }
   if (!known.count(key)) {
-    Request request = {text, operands, count, 0, scopes[worker], {}};
+    Request request = {text, operands, count, 0, scopes[worker], {}, {}, false};
     bool isPlaced;
     onTheHostsStack([&] { isPlaced = launch->assemble(&request); });
     if (!isPlaced)
@@ -103,11 +106,9 @@ void issue(const char *mnemonic, bool isAux, uint32_t immediate, uint32_t (&word
 void runInline(const char *statement, Operand *operands, long count) {
   const Request where = placed(statement, operands, count);
   isa::Thread &t = thread();
-  uint32_t results = 0;
   for (long i = 0; i < count; ++i) {
     const Operand &operand = operands[i];
     const uint32_t mask = operand.file == 'i' ? 0 : ((1u << operand.count) - 1) << where.registers[i];
-    results |= operand.isWritten ? mask : 0;
     if (!operand.isRead)
       launch->isa->spoil(t, mask);
     else if (mask) {
@@ -117,10 +118,27 @@ void runInline(const char *statement, Operand *operands, long count) {
   }
   const long site = siteAbove(__builtin_frame_address(0));
   scopes[worker] = where.scope;
-  interpret([&] { return launch->isa->run(t, where.entry, false, results, site, passTheTurn); });
-  for (long i = 0; i < count; ++i)
-    if (operands[i].isWritten)
-      std::copy_n(t.r + where.registers[i], operands[i].count, operands[i].words);
+  statementSites[worker] = site;
+  t.onStore = where.mayBeMoved ? noteUnannouncedStore : nullptr;
+  interpret([&] { return launch->isa->run(t, where.entry, where.promise, site, passTheTurn); });
+  t.onStore = nullptr;
+  for (long i = 0; i < count; ++i) {
+    Operand &operand = operands[i];
+    const uint32_t *const left = t.r + where.registers[i];
+    const bool isAnInput = operand.file != 'i' && where.promise.inputs >> where.registers[i] & 1;
+    operand.isWritten |= isAnInput && !std::equal(left, left + operand.count, operand.words);
+    if (operand.isWritten)
+      std::copy_n(left, operand.count, operand.words);
+  }
+}
+
+bool mayChangeLast(const volatile void *variable) {
+  if (variable < __builtin_frame_address(0) || variable >= stackTop)
+    return false;
+  launch->wantsAStrictRun = true;
+  if (launch->isStrict && launch->changedInputSite < 0)
+    launch->changedInputSite = statementSites[worker];
+  return launch->isStrict;
 }
 
 uint32_t *beginCall() {
@@ -136,7 +154,7 @@ void finishCall(const char *symbol, uint32_t arguments, uint32_t results, uint32
   const long entry = placed(symbol, nullptr, -1).entry, site = siteAbove(__builtin_frame_address(0));
   t.unset &= ~(arguments | 1 << isa::link | 1 << isa::stackPointer);
   launch->isa->settle(t.r[isa::stackPointer], stackBytes);
-  interpret([&] { return launch->isa->run(t, entry, true, results, site, passTheTurn); });
+  interpret([&] { return launch->isa->run(t, entry, {true, results, 0, 0, 0, 0}, site, passTheTurn); });
   t.r[isa::stackPointer] += argumentBytes;
 }
 

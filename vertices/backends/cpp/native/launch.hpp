@@ -32,7 +32,8 @@ struct Launch {
   long rubbish, keepsStatics, rounding, blocksLeft, changedStatics, lastWorker, outOfRange;
   const char *assertion;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
-  long undefinedSite;
+  long undefinedSite, undefinedNumber, isAShift, overflowSite;
+  long isStrict, wantsAStrictRun, changedInputSite, unannouncedSite;
 };
 
 // clang-format off

@@ -42,6 +42,8 @@ EXPORT void vertex_begin(Launch *next) {
   launch = next;
   ++launchCount;
   workersExit = nullptr;
+  if (launch->isStrict)
+    beginStrictly();
   catchSignals();
   makeRoomForBlocks();
   mayRoundOtherwise = launch->roundingSeed >= 0 || launch->rounding;

@@ -32,7 +32,8 @@ def rewrite(tokens: list[Token]) -> list[Statement]:
                 opener += 1
             if tokens[opener].text == "(":
                 end = closer_of(tokens, opener)
-                statement, call = _read(token, tokens[opener + 1 : end], in_function[-1])
+                is_volatile = any("volatile" in each.text for each in tokens[position:opener])
+                statement, call = _read(token, tokens[opener + 1 : end], in_function[-1], is_volatile)
                 for each in tokens[position : end + 1]:
                     each.text = "\n" * each.line_ends
                 token.text = call
@@ -47,7 +48,7 @@ def _opens_a_namespace(tokens: list[Token], position: int) -> bool:
     return tokens[start].text == "namespace" or tokens[position - 1].text in ('"C"', '"C++"')
 
 
-def _read(keyword: Token, tokens: list[Token], in_function: bool) -> tuple[Statement, str]:
+def _read(keyword: Token, tokens: list[Token], in_function: bool, is_volatile: bool) -> tuple[Statement, str]:
     """The statement, and the C++ that takes its place."""
     literals, outputs, inputs, clobbers, *_ = itertools.chain(_split(tokens, ":"), [[], [], []])
     if not literals or not all(token.text.endswith('"') for token in literals + clobbers[::2]):
@@ -56,6 +57,7 @@ def _read(keyword: Token, tokens: list[Token], in_function: bool) -> tuple[State
     if not in_function:
         return statement, ""
     statement["is_extended"], statement["operands"] = len(literals) < len(tokens), []
+    statement["may_be_moved"] = bool(outputs) and not is_volatile and "memory" not in statement["clobbers"]
     if not statement["text"].strip() and not outputs + inputs:
         return statement, "(void)0"
     setup, values, results = "", [], ""
@@ -75,6 +77,8 @@ def _read(keyword: Token, tokens: list[Token], in_function: bool) -> tuple[State
         if is_written:
             setup += f"typedef std::decay_t<decltype({value})> asmType{index}_; "
             results += f"{value} = ::vertex_tests::fromWords<asmType{index}_>(asmOperands_[{index}].words); "
+        elif "r" in constraint and (name := "".join(expression).strip("()")).isidentifier() and name != "this":
+            results = f"::vertex_tests::keepChange({name}, asmOperands_[{index}]); {results}"
         value = value if is_read else f"asmType{index}_()"
         values.append(f"::vertex_tests::operand({value}, {is_read:d}, {is_written:d}, {is_immediate:d})")
     call = f"::vertex_tests::runInline({json.dumps(json.dumps(statement))}, asmOperands_, {len(values)});"

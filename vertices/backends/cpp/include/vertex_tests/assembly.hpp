@@ -37,6 +37,16 @@ template <class T> VERTEX_TESTS_UNTRACED Operand operand(T value, bool isRead, b
 // `inline.py` writes the statement.
 void runInline(const char *statement, Operand *operands, long count);
 
+bool mayChangeLast(const volatile void *variable);
+
+// An optimiser may keep a local variable in the register of an input, and so keep any change of that register.
+template <class T> VERTEX_TESTS_UNTRACED void keepChange(T &&variable, const Operand &operand) {
+  using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
+  if constexpr (std::is_lvalue_reference_v<T> && std::is_same_v<Plain, std::decay_t<T>>)
+    if (operand.isWritten && mayChangeLast(&variable))
+      const_cast<Plain &>(variable) = fromWords<Plain>(operand.words);
+}
+
 constexpr uint32_t argumentBytes = 128;
 uint32_t *beginCall();
 void finishCall(const char *symbol, uint32_t arguments, uint32_t results, uint32_t stackBytes);
