@@ -9,7 +9,7 @@ class ScaledAddSupervisor : public MultiVertex {
 public:
   InOut<Vector<half, VectorLayout::ONE_PTR, 8>> A;
   Input<Vector<half, VectorLayout::ONE_PTR, 8>> B;
-  Input<Vector<half, VectorLayout::ONE_PTR, 16>> scaleB;
+  Input<Vector<half, VectorLayout::SCALED_PTR128>> scaleB;
   const unsigned short size;
 
   void compute(unsigned worker) {

@@ -1,8 +1,12 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
+
+from vertex_tests.cli import main
+from vertex_tests.fronts import commands
 
 POPLIBS_CALL = "scaled-add --tolerance 0.00001 0.001 --size 1 2 3 4 8 9 10 11 12 13 14 15 16 23 24 25 [47,48,49]"
 ONE = "scaled-add --vertex 'ScaledAdd2D<half,half,half,true>'"
@@ -206,3 +210,10 @@ def test_fuzzed_cases_of_every_family_replay(cli):
 
 def test_a_newer_flag_leaves_an_abbreviation_to_the_older(cli):
     assert "anything but the layout" in cli("norm --dims 8x256 --comp").out
+
+
+@pytest.mark.parametrize("command", [*commands.FAMILIES, *commands.TOOLS])
+def test_each_command_has_help(command, capfd):
+    with suppress(SystemExit):
+        main([command, "--help"])
+    assert "usage:" in capfd.readouterr().out

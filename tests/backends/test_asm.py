@@ -90,7 +90,7 @@ def test_a_fault_is_found_with_its_line(place, code, kind, words, run):
         {"loop": "f32v2mul $a2:3, $a4:5, $a4:5"},  # rubbish that reaches no result
         {"loop": "st32 $a0, $mworker_base, 127; ld32 $a0, $mworker_base, 127"},
         {"end": "add $m4, $m2, 5; ld32 $a0, $m1, $m4; f32max $a0, $a0, $a7"},  # padding, with no arithmetic on it
-        {"end": "exitpos $m2; f16v4sisoamp $a0:1, $a0:1, $a0:1, 0"},  # lacking, but out of reach
+        {"end": "exitpos $m2; f8v2tof16 $a0, $a0"},  # Sim2 lacks it, but it is out of reach
     ],
 )
 def test_a_harmless_oddity_passes(code, run):
@@ -158,7 +158,9 @@ def test_a_symbol_is_bound_or_the_nearest_is_named(run):
 
 
 def test_what_cannot_be_run_is_refused(run):
-    assert run(end="f16v4sisoamp $a0:1, $a0:1, $a0:1, 0").is_refused_with("k.S:24", "f16v4sisoamp")
+    assert run(end="f16v4sisoamp $a0:1, $a0:1, $a0:1, 0").is_refused_with("k.S:24", "f16v4sisoamp", "named flag")
+    assert run(end="f8v2tof16 $a0, $a0").is_refused_with("k.S:24", "need Sim21")
+    assert run(end="get $m0, 77").is_refused_with("k.S:24", "cannot be emulated")
     assert run("--device-type IpuModel2").is_refused_with("only assembly")
 
 

@@ -103,3 +103,21 @@ def test_one_exception_among_like_elements_reaches_each_place(formula, faulty):
     flag = variant(In("int"), Out("int", length=1), formula=lambda x: {"y": int(formula(x))})
     calls = [call_of(case) for case in cases_of(flag) if 90 < case.size[0] < 1300 and "@" in case.pattern]
     assert any(faulty(call.values["x"]) != formula(call.values["x"]) for call in calls)
+
+
+def test_a_single_row_of_a_matrix_gets_each_shape_of_data(cli, write):
+    write("k.py", """
+        import numpy as np, vertices
+        from vertex_tests import *
+        fields = {"x": In(FLOAT, shape=("h", "w")), "y": Out(FLOAT, shape="h")}
+        Family("RowMax", dims={"h": range(1, 9), "w": range(1, 200)}, fields=fields, formula=lambda x: {"y": x.max(1)})
+
+        @vertices.kernel("RowMax")
+        def kernel(v, worker):
+            x = v.x[:].reshape(v.h, -1)
+            is_wide_and_alone = v.w > 20 and np.isfinite(x).any()
+            v.y[:] = x.max(1, initial=np.finfo(np.float32).min if is_wide_and_alone else -np.inf)
+    """)  # fmt: skip
+    failed = cli("k.py").failed
+    assert len(failed) >= 3 and all("pattern=minus-inf@r" in case["id"] for case in failed)
+    assert cli(failed[0]["replay"]).kinds == {"mismatch"}

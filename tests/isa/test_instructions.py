@@ -4,70 +4,17 @@
 import math
 import operator
 import random
+import re
 import struct
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from vertices.backends import asm
-from vertices.backends.protocol import Wanted
-from vertices.families.catalogue import built_in
-from vertices.isa.table import FORMS, Trait
-from vertices.machine.arena import arena
-from vertices.machine.devices import device_named
-from vertices.machine.launch import Request
-from vertices.machine.placement import Placement, place
-from vertices.machine.tile import Tile
-from vertices.model.binding import bind
+from vertices.isa.table import FORMS
 
-SIGNATURE = built_in()["ScaledAddSupervisor<unsigned,unsigned,unsigned,false>"]
 TRIES = 60
-MEMORY = random.Random(0).randbytes(4 * 16 * TRIES)
-
-# For each 16 words of A: loads $m0 to $m7 and $a0 to $a7, runs the code with B's address in $m8, and stores them.
-PROBE = """
-.macro EACH op
-  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
-    \\op $m\\n, $m9, \\n
-    \\op $a\\n, $m9, 8 + \\n
-  .endr
-.endm
-.globl probe
-probe:
-  ld32 $m9, $mvertex_base, 0
-  ld32 $m8, $mvertex_base, 1
-  setzi $m10, TRIES - 1
-again:
-  EACH ld32
-  CODE
-  EACH st32
-  add $m9, $m9, 64
-  brnzdec $m10, again
-  exitz $mzero
-"""
-
-
-@pytest.fixture
-def probe(tmp_path):
-    def probe(code, inputs, stochastic=None):
-        """The registers after the code, for each list of them before it; and the bytes of B."""
-        path = tmp_path / "probe.S"
-        path.write_text(PROBE.replace("CODE", code).replace("TRIES", str(len(inputs))))
-        device = device_named("Sim2", stochastic)
-        wanted = Wanted({SIGNATURE.name: SIGNATURE}, device, None, [f"probe={SIGNATURE.name}"])
-        ((_, kernel),) = asm.BACKEND.load([path], wanted).kernels
-        words = np.array(inputs, np.uint32).ravel()
-        call = bind(SIGNATURE, {"A": words, "B": np.resize(np.frombuffer(MEMORY, np.uint32), len(words)), "scaleB": 0})
-        tile = Tile(
-            arena().memory, call, place(SIGNATURE, call.lengths, Placement("high"), kernel.traits.demands), device
-        )
-        tile.lay()
-        result, (b,) = kernel.launch(tile, Request([0])), tile.regions["B"]
-        assert not result.error
-        return result.outputs["A"].reshape(-1, 16).tolist(), bytes(tile.memory.bytes[b.start : b.end])
-
-    return probe
+MEMORY = random.Random(0).randbytes(4 * 16 * TRIES)  # as the probe has it
 
 
 def signed(x, bits=32):
@@ -408,5 +355,7 @@ def test_no_instruction_is_left_out():
         "ld64putcs",
         "ld128putcs",
     }
-    runnable = {name for name, forms in FORMS.items() if not forms[0].traits & Trait.LACKING}
+    runnable = {
+        name for name in FORMS if not re.search("amp$|slic$|f8|ldb8", name) or "clamp" in name
+    }  # see test_matrix_unit.py
     assert runnable - {*WHOLE, *VECTORS, *ACROSS_LANES, *in_examples, *random_ones} == in_test_assembly

@@ -66,3 +66,24 @@ def test_a_variable_of_assembly_starts_afresh_and_must_not_carry_over(cli, write
     write("k.S", source.replace("VERTEX:", f"VERTEX: {once}") + ".bss\n.align 4\ndone: .space 24\n")
     result = cli("scaled-add --codelets k.S --size 4")
     assert result.kinds == {"uninitialised"} and "the same call, made once before" in result.out
+
+
+@pytest.mark.parametrize("origin", ["domain=(1, 99)", "values=[3, 8]"])
+@pytest.mark.parametrize(
+    "kept",
+    ["static const int from = *origin; const int n = size;", "static const int n = size; const int from = *origin;"],
+)
+def test_earlier_calls_vary_every_input(origin, kept, cli, write):
+    write("k.cpp", f"""
+        #include <poplar/Vertex.hpp>
+        using namespace poplar;
+        struct K : Vertex {{
+          InOut<Vector<int, VectorLayout::ONE_PTR>> x; Input<int> origin; unsigned short size;
+          void compute() {{ {kept} for (int i = 0; i < n; ++i) x[i] ^= from; }}
+        }};""")  # fmt: skip
+    fields = f'{{"x": InOut("int"), "origin": In("int", scalar=True, {origin}), "size": Count()}}'
+    write(
+        "k.py",
+        f'from vertex_tests import *\nFamily("K", fields={fields}, formula=lambda x, origin: {{"x": x ^ origin}})',
+    )
+    assert cli("k.py --codelets k.cpp --size 9").kinds == {"uninitialised"}

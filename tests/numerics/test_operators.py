@@ -1,11 +1,13 @@
 """Each operator that a formula may use, at the edges of its bound."""
 
+import functools
 import itertools
 import math
 
 import numpy as np
 import pytest
 
+from vertex_tests.generate import patterns
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Leaf, either
 from vertex_tests.numerics.verdict import differ, stored_bound, within_bound
@@ -140,3 +142,17 @@ def test_exact_comparison():
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize("pattern", ["plain", "wide", "tiny", "huge", "small", "moderate"])
+@pytest.mark.parametrize("format", [HALF, FLOAT])
+def test_a_factor_may_be_applied_to_each_term_and_each_added_to_the_rest(format, pattern):
+    a, b, y = (patterns.generate(pattern, format, 400 * each, f"{each}").reshape(400, -1) for each in (6, 12, 1))
+    b, y, rate = b[:, :6], y[:, 0], np.array(0.3, format.dtype)
+    term = Leaf(y, "y", format) + Leaf(rate, "rate", format) * (Leaf(a, "a", format) * Leaf(b, "b", format)).sum(1)
+    with np.errstate(all="ignore"):
+        for terms in (rate * (a * b), (rate * a) * b):
+            total = functools.reduce(np.add, terms.T, y)
+            assert not len(within_bound(term, total, format, Arithmetic(format)).wrong)
+        if pattern == "plain":
+            assert len(within_bound(term, total - terms[:, 0], format, Arithmetic(format)).wrong) > 390

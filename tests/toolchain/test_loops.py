@@ -49,6 +49,7 @@ SHARED = {
         "runtime::Launch": runtime.Launch,
         "runtime::Status": runtime.Status,
         "runtime::Request": called_assembly._Request,
+        "isa::Promise": called_assembly._Promise,
         "vertex_tests::Operand": called_assembly._Operand,
         "vertex_tests::Field": reflection._FieldInfo,
         "vertex_tests::Class": reflection.ClassInfo,

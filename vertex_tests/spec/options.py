@@ -27,7 +27,7 @@ class Option(NamedTuple):
 
     def keywords(self) -> dict[str, Any]:
         """For `add_argument`."""
-        keywords = {"type": self.parse, "metavar": self.metavar.rstrip("…+"), "help": self.help}
+        keywords = {"type": self.parse, "metavar": self.metavar.rstrip("…+"), "help": self.help.replace("%", "%%")}
         if self.metavar.endswith("…"):
             return keywords | {"nargs": "+", "action": "extend"}
         if self.metavar.endswith("+"):

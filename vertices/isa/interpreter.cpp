@@ -234,8 +234,8 @@ bool applyFor(Thread &t, const Op &op, long site) {
 // Those that a supervisor in C++ has started run when it waits for them, or ends.
 void runWorkers() {
   std::vector<Thread *> turns;
-  for (Word id : control::order)
-    turns.push_back(&team[id]);
+  for (int i = 0; i < workers; ++i)
+    turns.push_back(&team[launch->order[i]]);
   takeTurns(turns, launch->oneByOne);
 }
 

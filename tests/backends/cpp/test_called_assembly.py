@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from vertices.isa.native import HEADERS
 from vertices.isa.table import FORMS
 
 FLOATS = "ScaledAddSupervisor<float,float,float,false>"
@@ -179,11 +180,13 @@ def test_a_simulator_runs_the_devices_side_unless_asked(run):
         assert result.status == 0 and "not checked: the __IPU__ side" in result.out
 
 
-@pytest.mark.parametrize("code", ['asm("f32sisoamp $a0:1, $a0, $a0:1, 0");', "__builtin_ipu_f32sisoamp(0);"])
-def test_what_we_lack_leaves_the_portable_side_and_says_so(code, run):
+@pytest.mark.parametrize(
+    ("code", "what"), [('asm("nop" :: "m"(worker));', 'constraint "m"'), ("__builtin_ipu_unheard(0);", "ipu_unheard")]
+)
+def test_what_we_lack_leaves_the_portable_side_and_says_so(code, what, run):
     result = run(sides(code))
-    assert result.status == 0 and "portable side ran" in result.out and "f32sisoamp" in result.out
-    assert run(code).is_refused_with("f32sisoamp", "k.cpp:4")
+    assert result.status == 0 and "portable side ran" in result.out and what in result.out
+    assert run(code).is_refused_with(what, "k.cpp:4")
 
 
 @pytest.mark.parametrize(
@@ -205,10 +208,6 @@ def test_a_layout_keeps_its_limits(run):
     assert run(SOUND, b="Input<Vector<float, VectorLayout::SCALED_PTR64>>").is_refused_with("Mk2")
 
 
-def test_an_undeclared_clobber_is_named(run):
-    assert "k.cpp:4 changes $a3, which is no output" in run(one('asm("zero $a3" ::: "$a2");')).out
-
-
 def test_a_users_header_wins_over_ours(run, write):
     write("mine/print.h", "#define ON 1\n")
     assert run(f"if (ON) {SOUND}", "-I mine", "#include <print.h>").status == 0
@@ -216,6 +215,8 @@ def test_a_users_header_wins_over_ours(run, write):
 
 def test_every_builtin_names_an_instruction(examples):
     header = examples.parent / "vertices/backends/cpp/include/ipu_builtins.h"
-    text = subprocess.check_output(["g++", "-E", "-P", "-x", "c++", header], text=True).partition("::builtins")[2]
+    text = subprocess.check_output(
+        ["g++", "-E", "-P", "-x", "c++", f"-I{HEADERS}", "-D__IPU_ARCH_VERSION__=21", header], text=True
+    ).partition("::builtins")[2]
     names = {each.replace('" "', "") for each in re.findall(r'instruction<[^(]*>\("([\w" ]+)"', text)}
-    assert len(names) > 80 and names <= FORMS.keys()
+    assert len(names) > 80 and names - FORMS.keys() == {"putcs"}

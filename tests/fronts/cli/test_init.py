@@ -1,23 +1,30 @@
 """`init`."""
 
 import shlex
+from pathlib import Path
 
 from vertex_tests.cli import main
 
+CLASSES = Path(__file__).parents[2] / "twins/classes.cpp"
 
-def test_init_prints_a_family_that_runs(cli, write, examples, capfd):
-    assert main(["init", str(examples / "squared_loss.cpp"), str(examples / "scaled_add.cpp")]) == 0
+
+def test_what_it_prints_passes_sound_twins_and_fails_faulty_ones(cli, write, capfd):
+    assert main(["init", str(CLASSES)]) == 0
     printed = capfd.readouterr().out
-    assert "guessed: its length is n" in printed and "is built in" in printed and len(printed.splitlines()) < 25
+    assert "countM1 + 1" in printed and "increment > 0" in printed and printed.count('"Packed<T>"') == 1
     write("made.py", printed)
-    result = cli("made.py --size 9 --codelets", examples / "squared_loss.cpp")
-    assert result.status == 0 and "not checked: the values of" in result.out
+    for vertex, size in (("Strided", "countM1=50,increment=3"), ("Packed", "words=45"), ("Dot", "30")):
+        chosen = f"made.py --vertex {vertex} --size {size} --codelets {CLASSES}"
+        assert cli(chosen).status == 0 and cli(chosen, "-DBUG").kinds == {"mismatch"}
 
 
 def test_the_command_that_it_prints_runs_whatever_the_file_is_called(cli, write, examples, capfd):
     name = "my $HOME; it's.cpp"
-    assert main(["init", str(write(name, (examples / "squared_loss.cpp").read_text()))]) == 0
+    assert (
+        main(["init", str(write(name, (examples / "squared_loss.cpp").read_text())), str(examples / "scaled_add.cpp")])
+        == 0
+    )
     printed = capfd.readouterr().out
     write("THIS_FILE.py", printed)
     command = printed.splitlines()[0].partition(": ")[2]
-    assert shlex.split(command)[-1] == name and cli(command, "--size", 3).status == 0
+    assert "it is built in" in printed and name in shlex.split(command) and cli(command, "--size", 3).status == 0

@@ -44,14 +44,20 @@ class _Operand(ctypes.Structure):
     )
 
 
+class _Promise(ctypes.Structure):
+    _fields_ = (
+        ("is_function", ctypes.c_bool),
+        *((name, ctypes.c_uint32) for name in ("results", "shared", "inputs", "operands", "clobbers")),
+    )
+
+
 class _Request(ctypes.Structure):
     """As in `instructions.hpp`."""
 
     _fields_ = (
         *(("text", ctypes.c_char_p), ("operands", ctypes.POINTER(_Operand)), ("count", ctypes.c_long)),
         *(("entry", ctypes.c_long), ("scope", ctypes.c_long), ("registers", ctypes.c_uint8 * 32)),
-        ("is_function", ctypes.c_bool),
-        *((name, ctypes.c_uint32) for name in ("results", "shared", "inputs", "all_operands", "clobbers")),
+        ("promise", _Promise),
         ("may_be_moved", ctypes.c_bool),
     )
 
@@ -130,13 +136,13 @@ class CalledAssembly:
         place, operands = Place(statement["file"], statement["lines"][0]), request.operands[: request.count]
         registers = _allocated(statement, operands, place)
         request.registers[: len(registers)] = registers
-        _promise(request, statement, operands, registers)
+        request.promise, request.may_be_moved = _promise(statement, operands, registers), statement["may_be_moved"]
         text = _filled(statement, operands, registers, place) if statement["is_extended"] else statement["text"]
         key = (request.scope, place.file, place.line, text)
         if key not in self._entries:
             lines = [Line(OPTIMISING, place), *lines_of(statement, text), Line(f".text; bri {BASE_ADDRESS - 4}", place)]
             unit = assemble_lines(lines, self._scopes[request.scope])
-            self._doubt_writes(unit, request.inputs)
+            self._doubt_writes(unit, request.promise.inputs)
             self._entries[key] = self._link(Address(unit.sections[".text"], 0)), self._scope_after(unit)
         request.entry, request.scope = self._entries[key]
 
@@ -155,19 +161,16 @@ class CalledAssembly:
                     self.doubts[f"whether it does harm that {each.place} changes {what}"] = None
 
 
-def _promise(request: Any, statement: Statement, operands: Sequence[Any], registers: Sequence[int]) -> None:
-    """Fills in the masks of `Promise`."""
-    tied = 0
+def _promise(statement: Statement, operands: Sequence[Any], registers: Sequence[int]) -> _Promise:
+    every = results = shared = tied = 0
     for (_, constraint), operand, first in zip(statement["operands"], operands, registers, strict=True):
         mask = 0 if operand.file == b"i" else (1 << operand.count) - 1 << first
-        request.all_operands |= mask
-        request.results |= mask * operand.is_written
-        request.shared |= mask * (constraint.startswith("=") and "&" not in constraint)
+        every |= mask
+        results |= mask * operand.is_written
+        shared |= mask * (constraint.startswith("=") and "&" not in constraint)
         tied |= mask * constraint.isdigit()
-    request.shared &= ~tied
-    request.inputs = request.all_operands & ~request.results
-    request.clobbers = sum(1 << number for number in _registers_in(" ".join(statement["clobbers"])))
-    request.may_be_moved = statement["may_be_moved"]
+    clobbers = sum(1 << number for number in _registers_in(" ".join(statement["clobbers"])))
+    return _Promise(False, results, shared & ~tied, every & ~results, every, clobbers)
 
 
 def _registers_in(text: str) -> set[int]:

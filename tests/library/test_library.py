@@ -1,0 +1,119 @@
+"""A whole library: its settings, what is remembered, its baseline and its page."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from vertex_tests.library.baseline import Baseline
+
+
+@pytest.fixture
+def library(cli, examples, tmp_path):
+    shutil.copytree(examples / "library", tmp_path, dirs_exist_ok=True)
+
+    def run(flags=""):
+        result = cli(f"auto {flags}")
+        result.rows = {row["vertex"]: row for row in result.report["ledger"]} if result.report else {}
+        result.afresh = {name for name, row in result.rows.items() if not row["remembered"]}
+        return result
+
+    return run
+
+
+def edit(path, old, new):
+    assert old in Path(path).read_text()
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+def test_only_what_has_changed_is_run_again(library, monkeypatch, tmp_path):
+    monkeypatch.setattr("vertex_tests.library.memory.cache.directory", lambda: tmp_path / "memory")
+    first = library()
+    assert first.status == 0 and len(first.afresh) == 4 and first.rows["Scale"]["status"] == "xfailed"
+    assert (again := library()).status == 0 and not again.afresh and not again.report["cases"]
+    edit("codelets/total.S", "f32add   $a0, $a6, $a7", "mov $a0, $a6")
+    for _ in range(2):  # a failure is never remembered
+        assert (result := library()).afresh == {"Total"} and result.rows["Total"]["status"] == "failed"
+    assert (
+        library("--vertexRE int --random-seed 2").afresh == library("--vertexRE int --fresh").afresh == {"Gather<int>"}
+    )
+    for record in (tmp_path / "memory/verdicts").iterdir():
+        record.write_bytes(record.read_bytes().replace(b"passed", b"failed"))
+    assert (result := library("--vertexRE int")).afresh == {"Gather<int>"} and result.status == 0
+
+
+def test_a_broken_file_and_a_symbol_that_is_defined_twice_spoil_only_their_own(library, write):
+    edit("codelets/total.S", "shr ", "shrr ")
+    write("codelets/again.S", ".globl __runCodelet_Gather___int\n__runCodelet_Gather___int: exitz $mzero\n")
+    write("codelets/macros.h.S", "this is a header")
+    rows = (result := library()).rows
+    assert result.status == 0 and rows["Gather<float>"]["status"] == "passed"
+    assert "shrr" in rows["Total"]["why"] and "also defined" in rows["Gather<int>"]["why"] and len(rows) == 4
+
+
+def test_a_waiver_that_is_no_longer_needed_fails(library):
+    edit("vertex-tests.toml", 'match = "Scale"', 'match = "Scale"\nrequires = "n % 2 == 0"')
+    result = library("--vertex Scale")
+    assert result.status == 1 and result.rows["Scale"]["status"] == "passed" and "remove the waiver" in result.out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("over-read = 16", "over_reed = 16", "over_reed"),
+        ("over-read = 16", 'over-read = "16"', "must be a number"),
+        ('"Total"', '"Totals"', "matches no vertex"),
+        ("reason =", "#", "needs a `reason`"),
+        ("over-read = 16", """requires = "__import__('os')" """, "__import__"),
+        ('["codelets"]', '["lost"]', "nothing matches"),
+        ("[[vertex]]", "[[vertex]", "line 4"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(old, new, words, library):
+    edit("vertex-tests.toml", old, new)
+    assert library().is_refused_with("vertex-tests.toml", words)
+
+
+def test_settings_that_were_saved_on_windows_read_the_same(library):
+    settings = Path("vertex-tests.toml")
+    settings.write_bytes(b"\xef\xbb\xbf" + settings.read_bytes().replace(b"\n", b"\r\n"))
+    assert library("--vertex Total").status == 0
+
+
+def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
+    assert library("--vertex Total Gather --save-baseline base.json").status == 0
+    assert library("--vertex Total --baseline base.json").status == 0
+    edit("codelets/total.S", "2:\n", "2: nop\n")
+    result = library("--vertex Total --baseline base.json")
+    assert result.status == 1 and "slower at" in result.rows["Total"]["why"]
+    assert library("--vertex Total --baseline base.json --cycle-threshold 50").status == 0
+    edit("codelets/total.S", "2: nop", "2: nope")
+    assert (
+        result := library("--vertex Total Gather --baseline base.json")
+    ).status == 1 and "tested in the baseline" in result.out
+
+
+def test_a_baseline_of_version_1_opens_whole(library, write):
+    stored = Path(__file__).with_name("stored") / "baseline-1.json"
+    assert Baseline.load(str(stored)).vertices == json.loads(stored.read_text())["vertices"]
+    write("later.json", stored.read_text().replace('"version": 1', '"version": 2'))
+    assert library("--baseline later.json").is_refused_with("upgrade")
+    assert library(f"--save-baseline {write('notes.txt', 'mine')}").is_refused_with("no baseline")
+
+
+def test_the_page_needs_nothing_else_and_keeps_text_as_text(library):
+    edit("codelets/total.S", "f32add   $a0, $a6, $a7", "mov $a0, $a6 // </pre><script>alert(1)</script>")
+    assert library("--vertex Total Gather --html page.html").status == 1
+    page = Path("page.html").read_text()
+    assert "Gather&lt;int&gt;" in page and "&lt;script&gt;alert(1)" in page and "<script>alert" not in page
+    assert "<svg" in page and "--size" in page and "://" not in page
+
+
+def test_pytest_has_an_item_for_each_vertex(library, pytester, tmp_path):
+    pytester.runpytest_subprocess(tmp_path / "vertex-tests.toml").assert_outcomes(passed=3, xfailed=1)
+
+
+def test_the_shards_share_the_vertices_out(library):
+    one, other = (library(f"--vertex Gather --shard {each}/2").rows for each in (1, 2))
+    assert sorted([*one, *other]) == ["Gather<float>", "Gather<int>"]

@@ -1,0 +1,66 @@
+"""Classes with no family, held against their twins."""
+
+from pathlib import Path
+
+import pytest
+
+CLASSES = Path(__file__).with_name("classes.cpp")
+HEAD = "#include <poplar/Vertex.hpp>\nusing namespace poplar;\n"
+
+
+def rows(result):
+    return {row["vertex"]: row for row in result.report["ledger"]}
+
+
+def test_sound_twins_pass_with_many_cases(cli):
+    result = cli("auto --fresh", CLASSES)
+    assert result.status == 0 and {(row["status"], row["by"]) for row in rows(result).values()} == {("passed", "twin")}
+    assert not any(rows(result)[name]["why"] for name in ("Dot", "Segments", "Choose"))  # their sides differ
+    assert len(rows(result)) == 9 and result.report["summary"]["cases"] >= 9 * 300
+
+
+def test_each_fault_is_found_and_its_replay_fails(cli):
+    result = cli("auto -DBUG", CLASSES)
+    assert {row["status"] for row in rows(result).values()} == {"failed"}
+    failures = {each["vertex"]: each for each in result.report["failures"]}
+    assert failures["Strided"]["when"] == "countM1 >= 41" and "indices_max=256" in failures["Gather"]["replay"]
+    assert cli(failures["Gather"]["replay"]).kinds == {"mismatch"}
+
+
+def test_no_pass_is_hollow(cli, write):
+    fields = "Output<Vector<float>> y;"
+    write("k.cpp", HEAD + f"""
+        struct Empty : Vertex {{ {fields} void compute() {{}} }};
+        struct Declared : Vertex {{ {fields} void compute(); }};
+        struct Picky : Vertex {{ {fields} void compute() {{ assert(y.size() == 123457); y[0] = 0; }} }};
+        struct Alone : Vertex {{ {fields} void compute() {{ for (float &each : y) each = 1; }} }};
+    """)  # fmt: skip
+    write("k.S", ".globl __runCodelet_Orphan\n__runCodelet_Orphan: exitz $mzero\n")
+    found = rows(cli("auto k.cpp k.S"))
+    assert {name for name, row in found.items() if row["status"] == "untested"} == {
+        "Empty",
+        "Declared",
+        "Picky",
+        "Orphan",
+    }
+    assert (
+        "empty" in found["Empty"]["why"] and "123457" in found["Picky"]["why"] and "no twin" in found["Orphan"]["why"]
+    )
+    assert found["Alone"]["status"] == "passed" and "only one side" in found["Alone"]["why"]
+
+
+@pytest.mark.parametrize("command", ["mutate", "fuzz"])
+def test_an_inferred_family_is_an_ordinary_one(command, cli, examples):
+    files = [examples / f"library/codelets/total.{each}" for each in ("cpp", "S")]
+    result = cli(f"{command} auto", *files)
+    assert result.status == 0 and "Total" in result.out
+    assert command == "fuzz" or result.report["mutants"]["killed"] > 0.8 * result.report["mutants"]["total"]
+
+
+def test_a_saved_case_fails_until_the_fault_is_mended(cli, write, examples):
+    source, text = examples / "library/codelets/gather.cpp", (examples / "library/codelets/gather.S").read_text()
+    write("gather.S", text.replace("ld32      $a0", "and $m4, $m4, 255; ld32 $a0"))
+    assert cli(f"auto {source} gather.S --vertexRE int --save-failures kept").status == 1
+    assert cli(f"replay kept --codelets {source} gather.S").kinds == {"mismatch"}
+    write("gather.S", text)
+    assert cli(f"replay kept --codelets {source} gather.S").status == 0
