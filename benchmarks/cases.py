@@ -4,6 +4,7 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +24,7 @@ from vertex_tests.run.sweeps.parts import BLOCKS_IN_A_PART, Part
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.settings import Settings
+from vertex_tests.spec.trial import Trial
 from vertices.machine import placement
 from vertices.machine.launch import Request
 from vertices.machine.placement import Placement
@@ -175,3 +177,26 @@ def assembly() -> None:
     print(f"{sum(launch().bundles) / times['launch'] / 1e6:.0f} million bundles a second, with the log on")
     print(f"without the shortcuts, a default run takes {times['full'] / times['assembly']:.1f}x as long")
     print(f"a default run: {times['assembly']:.2f} s, {times['assembly'] / times['emulator']:.2f}x the emulator's")
+
+
+def matrix_unit() -> None:
+    family, code = (str(Path(CPP[0]).with_name(f"matmul.{suffix}")) for suffix in ("py", "S"))
+    bench = Bench(Settings(codelets=(code,), family=(family,)))
+    variant = bench.inventory.variants["MatMul"]
+    trial = bench.stage(variant, call_of(VertexCase(variant, (4096,))), Placement("far"), range(1))
+    launch = partial(bench.launcher(bench.kernel_for(variant), trial).launch, Request(trial.order))
+    seconds = side_by_side({"launch": launch})["launch"]
+    print(f"an AMP loop: {sum(launch().bundles) / seconds / 1e6:.0f} million bundles a second, with the log on")
+
+
+def optimiser() -> None:
+    bench = Bench(Settings(codelets=CPP))
+    cases = list(matrix.cases(HALVES, matrix.Fixed(demands=bench.inventory.demands_of(HALVES))))
+    trials = [bench.stage_case(each, call_of(each)) for each in cases]
+
+    def run(trials: list[Trial]) -> None:
+        assert not any(bench.check(each)[0].findings for each in trials)
+
+    traced = [replace(each, is_optimised_too=False) for each in trials]
+    times = side_by_side({"both": partial(run, trials), "traced": partial(run, traced)}, rounds=3)
+    print(f"with the optimised build, the checks of a default run take {times['both'] / times['traced']:.2f}x as long")

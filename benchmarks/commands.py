@@ -1,5 +1,6 @@
 """Whole commands: wall time, and the peak memory of all their processes together."""
 
+import itertools
 import os
 import shlex
 import statistics
@@ -53,13 +54,34 @@ def show(lines: dict[str, str]) -> list[Cost]:
 def runs() -> None:
     one = "scaled-add --vertex ScaledAddSupervisor<half,half,half,false>"
     show({"PopLibs' ScaledAdd call": POPLIBS_CALL, "one variant's default matrix": one, "every family in brief": ""})
-    show({f"default matrix of {family}": family for family in ("scaled-add", "nonlinearity", "multi-slice", "norm")})
+    show(
+        {
+            f"default matrix of {family}": family
+            for family in ("scaled-add", "nonlinearity", "multi-slice", "norm", "conv")
+        }
+    )
     with tempfile.TemporaryDirectory() as folder:
         many = f"{one} --json {folder}/report.json --size 25 --scale-b"
         few, more = show({f"{count} cases": f"{many} {' '.join(map(str, range(count)))}" for count in (2000, 20000)})
     print(
         f"ten times the cases: {more.seconds / few.seconds:.1f}x the time, "
         f"{more.megabytes / few.megabytes:.2f}x the memory"
+    )
+
+
+def library() -> None:
+    """Copies of one example, under other names, ten to a file."""
+    texts = {suffix: (EXAMPLES / f"library/codelets/total.{suffix}").read_text() for suffix in ("cpp", "S")}
+    costs = []
+    for count in (100, 1000):
+        with tempfile.TemporaryDirectory() as folder:
+            for first, (suffix, text) in itertools.product(range(0, count, 10), texts.items()):
+                copies = (text.replace("Total", f"Total{number}") for number in range(first, first + 10))
+                Path(folder, f"part{first}.{suffix}").write_text("".join(copies))
+            costs += show({f"{count} vertices": f"auto {folder}", "the same, remembered": f"auto {folder}"})[:1]
+    few, many = costs
+    print(
+        f"ten times the vertices: {many.seconds / few.seconds:.1f}x the time, {many.megabytes / few.megabytes:.2f}x the memory"
     )
 
 
