@@ -80,9 +80,8 @@ def library() -> None:
                 Path(folder, f"part{first}.{suffix}").write_text("".join(copies))
             costs += show({f"{count} vertices": f"auto {folder}", "the same, remembered": f"auto {folder}"})[:1]
     few, many = costs
-    print(
-        f"ten times the vertices: {many.seconds / few.seconds:.1f}x the time, {many.megabytes / few.megabytes:.2f}x the memory"
-    )
+    seconds, memory = many.seconds / few.seconds, many.megabytes / few.megabytes
+    print(f"ten times the vertices: {seconds:.1f}x the time, {memory:.2f}x the memory")
 
 
 def operations() -> None:

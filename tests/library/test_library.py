@@ -10,8 +10,10 @@ from vertex_tests.library.baseline import Baseline
 
 
 @pytest.fixture
-def library(cli, examples, tmp_path):
-    shutil.copytree(examples / "library", tmp_path, dirs_exist_ok=True)
+def library(cli, examples, tmp_path_factory, monkeypatch):
+    """Always in one place, so that its C++ is built once."""
+    shutil.rmtree(folder := tmp_path_factory.getbasetemp() / "library", ignore_errors=True)
+    monkeypatch.chdir(shutil.copytree(examples / "library", folder))
 
     def run(flags=""):
         result = cli(f"auto {flags}")
@@ -43,10 +45,10 @@ def test_only_what_has_changed_is_run_again(library, monkeypatch, tmp_path):
     assert (result := library("--vertexRE int")).afresh == {"Gather<int>"} and result.status == 0
 
 
-def test_a_broken_file_and_a_symbol_that_is_defined_twice_spoil_only_their_own(library, write):
+def test_a_broken_file_and_a_symbol_that_is_defined_twice_spoil_only_their_own(library):
     edit("codelets/total.S", "shr ", "shrr ")
-    write("codelets/again.S", ".globl __runCodelet_Gather___int\n__runCodelet_Gather___int: exitz $mzero\n")
-    write("codelets/macros.h.S", "this is a header")
+    Path("codelets/again.S").write_text(".globl __runCodelet_Gather___int\n__runCodelet_Gather___int: exitz $mzero\n")
+    Path("codelets/macros.h.S").write_text("this is a header")
     rows = (result := library()).rows
     assert result.status == 0 and rows["Gather<float>"]["status"] == "passed"
     assert "shrr" in rows["Total"]["why"] and "also defined" in rows["Gather<int>"]["why"] and len(rows) == 4
@@ -97,8 +99,8 @@ def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
 def test_a_baseline_of_version_1_opens_whole(library, write):
     stored = Path(__file__).with_name("stored") / "baseline-1.json"
     assert Baseline.load(str(stored)).vertices == json.loads(stored.read_text())["vertices"]
-    write("later.json", stored.read_text().replace('"version": 1', '"version": 2'))
-    assert library("--baseline later.json").is_refused_with("upgrade")
+    later = write("later.json", stored.read_text().replace('"version": 1', '"version": 2'))
+    assert library(f"--baseline {later}").is_refused_with("upgrade")
     assert library(f"--save-baseline {write('notes.txt', 'mine')}").is_refused_with("no baseline")
 
 
@@ -110,8 +112,10 @@ def test_the_page_needs_nothing_else_and_keeps_text_as_text(library):
     assert "<svg" in page and "--size" in page and "://" not in page
 
 
-def test_pytest_has_an_item_for_each_vertex(library, pytester, tmp_path):
-    pytester.runpytest_subprocess(tmp_path / "vertex-tests.toml").assert_outcomes(passed=3, xfailed=1)
+def test_pytest_has_an_item_for_each_vertex(library, pytester, tmp_path_factory):
+    pytester.runpytest(tmp_path_factory.getbasetemp() / "library" / "vertex-tests.toml").assert_outcomes(
+        passed=3, xfailed=1
+    )
 
 
 def test_the_shards_share_the_vertices_out(library):

@@ -57,10 +57,12 @@ def test_an_inferred_family_is_an_ordinary_one(command, cli, examples):
     assert command == "fuzz" or result.report["mutants"]["killed"] > 0.8 * result.report["mutants"]["total"]
 
 
-def test_a_saved_case_fails_until_the_fault_is_mended(cli, write, examples):
+def test_a_saved_case_fails_until_the_fault_is_mended(pytester, cli, write, examples, tmp_path):
     source, text = examples / "library/codelets/gather.cpp", (examples / "library/codelets/gather.S").read_text()
     write("gather.S", text.replace("ld32      $a0", "and $m4, $m4, 255; ld32 $a0"))
     assert cli(f"auto {source} gather.S --vertexRE int --save-failures kept").status == 1
     assert cli(f"replay kept --codelets {source} gather.S").kinds == {"mismatch"}
+    given = [tmp_path / "kept", "--rootdir", tmp_path, "--vertex-codelets", source, tmp_path / "gather.S"]
+    pytester.runpytest(*given).stdout.fnmatch_lines(["*mismatch*", "*1 failed*"])
     write("gather.S", text)
     assert cli(f"replay kept --codelets {source} gather.S").status == 0

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from vertex_tests.families import FAMILIES
 from vertex_tests.fronts.commands import SCALARS, SELECTING
-from vertex_tests.run.saved import SavedCase
+from vertex_tests.run.saved import SavedCase, is_inferred
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.options import Command
 from vertex_tests.spec.request import Request
@@ -57,7 +57,8 @@ def resolved(variant: Variant | str) -> Variant:
 
 def check_family_is_given(settings: Settings, path: Path) -> None:
     """Before the kernels load, which without the family would fail for a less helpful reason."""
-    if not (settings.family or any(not file.lower().endswith(".s") for file in settings.codelets)):
+    may_declare = settings.family or any(file.lower().endswith(".py") for file in settings.codelets)
+    if not (may_declare or (settings.codelets and is_inferred(path))):
         SavedCase.load(path, built_in_variants())
 
 

@@ -43,6 +43,7 @@ class Checker:
         if blamed:
             self.result = result = result._replace(log=blamed.log, faults=blamed.faults, unset_reads=blamed.unset_reads)
         self.evidence = Evidence(tile, result)
+        self._reads_past: dict[str, int] = {}
         with np.errstate(all="ignore"):
             self._check_launch()
         self._changes_globals = bool(self.starts_afresh and self.globals and self.globals.have_changed())
@@ -74,7 +75,9 @@ class Checker:
                 ),
             )
         leaves_traces = result.leaves_traces or self._changes_globals
-        if (kernel.traits.has_leftovers or leaves_traces) and not isinstance(result.error, Endless):
+        if (kernel.traits.has_leftovers or leaves_traces) and not (
+            isinstance(result.error, Endless) or self.evidence.has("undefined")
+        ):
             with np.errstate(all="ignore"):
                 self._check_leftovers(leaves_traces)
         if isinstance(kernel, IsCompiled) or result.wants_a_strict_run:
@@ -103,6 +106,10 @@ class Checker:
 
     def _check_launch(self) -> None:
         (kernel, tile, watch, _), result, evidence = self.launcher, self.result, self.evidence
+        if result.is_out_of_range and (undefined := [each for each in result.faults if each.kind == "undefined"]):
+            self._reruns = Reruns(self.launcher, self.trial.order, evidence, {})
+            self._reruns.is_spoilt = True  # anything may follow from it
+            return evidence.add_fault(undefined[0])
         passed = None if self.settings.no_shortcuts else accesses.passed(tile, result, kernel.traits, self._may_race)
         suspects, self._reads_past, unwritten, shared = passed or sanitizer.check(evidence, self._may_race)
         if (result.viewed or kernel.traits.unlogged_stores) and not result.error:

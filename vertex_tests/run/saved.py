@@ -52,6 +52,10 @@ def save(failures: Iterable[Block], directory: str) -> list[Path]:
     return paths
 
 
+def is_inferred(path: Path) -> bool:
+    return '"lengths":' in files.read_text(path)
+
+
 @dataclass(frozen=True)
 class SavedCase:
     path: Path

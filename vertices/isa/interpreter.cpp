@@ -98,7 +98,7 @@ void issueObserved(Thread &t, const Code &code) {
   issue(t, code);
   step.isDone = true;
   std::copy_n(t.r, 32, step.after);
-  std::copy_n(t.accumulator, 32, step.accumulator);
+  std::copy_n(t.accumulator, 32, step.accumulators);
   if (t.id == supervisor && t.pc == t.at) // waiting is no step
     launch->stepCount -= bool(launch->steps);
   else if (launch->counts)

@@ -32,7 +32,7 @@ struct Event {
 
 struct Step {
   Word thread, site, isDone, before[32], after[32];
-  float accumulator[32];
+  float accumulators[32];
 };
 
 // Calls a C++ function with a thread's registers. Sets a bit for each that it read, and each that holds the result.

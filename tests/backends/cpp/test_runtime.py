@@ -19,9 +19,9 @@ def run(cli, write):
     return run
 
 
-def test_a_bool_compute_that_returns_nothing_is_a_crash(run, compiler):
+def test_a_bool_compute_that_returns_nothing_is_undefined(run, compiler):
     result = run("bool compute() { y[0] = 1; }")
-    assert result.kinds == {"crash"} and "return" in result.findings[0]["message"]
+    assert result.kinds == {"undefined"} and "return" in result.findings[0]["message"]
 
 
 @pytest.mark.parametrize(("before", "after", "kinds"), [(1, 2, set()), (2, 1, {"mismatch"})])

@@ -24,6 +24,7 @@ from vertex_tests.library.library import Library
 from vertex_tests.report.expected_failures import Rules
 from vertex_tests.report.report import Digest, Report
 from vertex_tests.run import selection
+from vertex_tests.run.saved import is_inferred
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.run.sweeps.parts import sweep_parts
@@ -62,7 +63,7 @@ class Run:
     def saved_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
         def saved_work() -> Iterator[Work]:
             registry.check_family_is_given(self.settings, path)
-            request, session = self._open(None, None)
+            request, session = self._open(None, None, infers=is_inferred(path))
             if case := registry.saved_case(request, path):
                 yield from _work(request, session, Selection([Job.of(case)], request.notes(), request.unchecked()))
 
@@ -190,12 +191,13 @@ class Run:
                 self.refusal = self.refusal or error
             return [Unrunnable(error)]
 
-    def _open(self, family: Family | None, kernel: Any) -> tuple[Request, Session]:
+    def _open(self, family: Family | None, kernel: Any, *, infers: bool = False) -> tuple[Request, Session]:
         """Suites with the same kernels share a session, and so a child process."""
         kernel = None if self.settings.codelets else kernel
-        key = (id(family), tuple(kernel) if isinstance(kernel, list) else kernel)
-        if key not in self.sessions:
+        key = (id(family), tuple(kernel) if isinstance(kernel, list) else kernel, infers)
+        if is_new := key not in self.sessions:
             settings = replace(self.settings, family=()) if family else self.settings
+            settings = replace(settings, infer=True) if infers else settings
             self.sessions[key] = session_for(kernel, list(family.values()) if family else [], settings)
             self.sessions[key].rules = self.rules
             if not family:
@@ -203,6 +205,8 @@ class Run:
         session = self.sessions[key]
         outputs.check(self.given, session.reading)
         request = Request(self.given, session.settings, session.inventory)
+        if is_new and session.settings.infer:
+            session.infer_families(request)
         self.own_families += [registry.own(request), *([family] if family else [])]
         return request, session
 

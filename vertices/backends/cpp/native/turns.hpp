@@ -19,10 +19,13 @@ inline long nextWorker() {
   return next;
 }
 
+// Apart from its caller, whose variables a compiler would take `getcontext` to endanger.
+[[gnu::noinline]] inline void prepare(ucontext_t &context) { getcontext(&context); }
+
 inline void makeContexts(long first, long end, void (*entry)()) {
   const std::size_t share = isa::compiledStackBytes / (end - first) / 16 * 16;
   for (long each = first; each < end; ++each) {
-    getcontext(&contexts[each]);
+    prepare(contexts[each]);
     contexts[each].uc_stack = {stackTop - (each - first + 1) * share, 0, share};
     makecontext(&contexts[each], entry, 0);
   }
