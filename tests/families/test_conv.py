@@ -76,3 +76,4 @@ def test_a_users_family_derives_lists_and_lengths_from_one_plan(cli, write):
     result = cli(f"{write('k.py', text.replace('[worker])]', '[worker]) or 1]'))} --size 0 5 99")
     assert "over-read" in result.kinds or "overrun" in result.kinds
     assert cli(f"{write('k.py', text.replace('plan(n,', 'plan(n, x,'))} --size 5").is_refused_with("not the field x")
+    assert cli(f"{write('k.py', text.replace('plan(n,', 'plan(n, plan,'))} --size 5").is_refused_with("those before it")

@@ -156,3 +156,10 @@ def test_a_factor_may_be_applied_to_each_term_and_each_added_to_the_rest(format,
             assert not len(within_bound(term, total, format, Arithmetic(format)).wrong)
         if pattern == "plain":
             assert len(within_bound(term, total - terms[:, 0], format, Arithmetic(format)).wrong) > 390
+
+
+def test_only_a_single_number_is_distributed_over_a_plain_sum():
+    a, b, c = (patterns.generate("plain", HALF, 400, each) for each in "abc")
+    total, k = Leaf(a, "a", HALF) + Leaf(b, "b", HALF), np.array(0.3, np.float16)
+    assert not len(within_bound(Leaf(k, "k", HALF) * total, k * a + k * b, HALF, Arithmetic(HALF)).wrong)
+    assert len(within_bound(Leaf(c, "c", HALF) * total, c * a + c * b, HALF, Arithmetic(HALF)).wrong)

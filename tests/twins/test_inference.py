@@ -27,6 +27,13 @@ def test_each_fault_is_found_and_its_replay_fails(cli):
     assert cli(failures["Gather"]["replay"]).kinds == {"mismatch"}
 
 
+def test_no_empty_keeps_zeros_out_of_counts_and_not_out_of_indices(cli):
+    cases = cli("auto --fresh --no-empty --vertex Counted Gather --codelets", CLASSES).report["cases"]
+    assert not any("counts_min=0" in case["id"] for case in cases) and any(
+        "indices_min=0" in case["id"] for case in cases
+    )
+
+
 def test_no_pass_is_hollow(cli, write):
     fields = "Output<Vector<float>> y;"
     write("k.cpp", HEAD + f"""

@@ -97,7 +97,7 @@ def _generated(case: VertexCase, name: str, scope: Scope) -> Any:
         )
         return elements
     if operand.metadata:
-        return _quarters(case, name, length, int(scope[metadata_of(name)][0]))
+        return _quarters(case, name, length, scope)
     elements = _in_pattern(case, name, length, scope if operand.domain is not None else None)
     if name in variant.tailor:
         return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
@@ -114,13 +114,20 @@ def _line_of(name: str, scope: Scope, axis: str, index: int) -> Array:
     return np.flatnonzero(along == index % (along.max(initial=0) + 1))
 
 
-def _quarters(case: VertexCase, name: str, length: int, metadata: int) -> Array:
+def _quarters(case: VertexCase, name: str, length: int, scope: Scope) -> Array:
     """A pattern of halves gives their codes, which the scale then moves."""
+    metadata, operand = int(scope[metadata_of(name)][0]), case.variant.signature.fields[name]
     if _pattern_of(case, name)[0] in ("every", "wide"):
         codes = _in_pattern(case, name, length)
     else:
         codes = quarters.encoded(_in_pattern(case, name, length, format=HALF).astype(np.float64), metadata & 0x80)
-    return np.where(codes == quarters.NAN, 0x7F, codes) if case.variant.signature.fields[name].finite else codes
+    if operand.domain is None and not operand.finite:
+        return codes
+    low, high = (-math.inf, math.inf) if operand.domain is None else domain_of(name, scope)
+    values = quarters.decoded(np.arange(256), metadata)
+    if not len(legal := np.flatnonzero(is_legal := (low <= values) & (values <= high))):
+        raise scope.signature.mistake(name, f"has no value in its domain with the metadata {metadata:#x}")
+    return np.where(is_legal[codes], codes, legal[codes.astype(int) % len(legal)]).astype(np.uint8)
 
 
 def _in_pattern(

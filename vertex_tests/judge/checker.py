@@ -120,6 +120,8 @@ class Checker:
         for stores in shared:
             reruns.check_shared(stores)
         reruns.check(suspects)
+        if isinstance(result.error, Stopped) and not evidence.findings:
+            evidence.findings.append(Finding("crash", None, "it stopped before its end", worker=result.worker))
         if reruns.is_spoilt or isinstance(result.error, Stopped):
             return
         if result.error:
@@ -135,7 +137,9 @@ class Checker:
     def _check_values(self, outcome: Outcome) -> None:
         if not self.settings.ignore_data:
             Values(self.trial, self.evidence, self.settings, self.portable).judge(self._reruns.unwritten, outcome)
-        if self._may_race and {finding.kind for finding in outcome.findings} == {"mismatch"}:
+        kinds, kernel = {finding.kind for finding in outcome.findings}, self.launcher.kernel
+        is_unlogged = kernel.traits.supervises and isinstance(kernel, IsCompiled)  # what it shares with its workers
+        if self._may_race and (kinds == {"mismatch"} or (is_unlogged and not kinds)):
             self._reruns.check_order()
 
     def _check_leftovers(self, leaves_traces: bool) -> None:

@@ -18,6 +18,8 @@ from vertices.errors import UsageError
 from vertices.machine.launch import Result
 from vertices.model.call import Size, check_size
 from vertices.model.dimensions import at_most
+from vertices.model.fields import Field
+from vertices.model.formats import BOOL
 from vertices.model.signature import Signature
 
 Launch = Callable[..., Result]  # takes a trial, and fields of a request
@@ -59,6 +61,7 @@ def _earlier_calls(trial: Trial) -> Iterator[tuple[Trial, str]]:
     unvaried, words = set(own), "an earlier call on other inputs"
     for seed in range(2, 2 + _DRAWS):
         drawn = scalars.completed(signature, call.size, {}, Random(seed), whole=True)
+        drawn |= {name: int(not own[name]) for name, each in signature.scalars.items() if _is_a_free_bool(each)}
         if seed >= _DRAWS // 2:  # some may decide a length, and so have to stay
             drawn = {name: drawn[name] if Random(f"{name} {seed}").random() < 0.5 else own[name] for name in own}
         varied = {name for name in unvaried if drawn[name] != own[name]}
@@ -71,6 +74,10 @@ def _earlier_calls(trial: Trial) -> Iterator[tuple[Trial, str]]:
     for size in _smaller(signature, call.size):
         others.append(VertexCase(trial.variant, size, scalars.in_domain(signature, size, own)))
     yield from ((earlier, words) for case in others if (earlier := _in_its_place(trial, case)))
+
+
+def _is_a_free_bool(field: Field) -> bool:
+    return field.format is BOOL and field.values is None and field.domain is None
 
 
 def _smaller(signature: Signature, size: Size) -> set[Size]:

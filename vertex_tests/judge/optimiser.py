@@ -25,7 +25,7 @@ def check_inline_assembly(launcher: Launcher, trial: Trial, evidence: Evidence, 
         change = "whether it finishes" if strict.error else _change(evidence.result, strict, reruns)
         if change and not evidence.findings:
             text = (
-                f"inline assembly changes an input, and {change} depends on whether the variable keeps that change"
+                f"inline assembly changes an input, and {change} depends on whether that change lasts"
                 f'   ({source})\nthe compiler takes it to be unchanged; make the operand "+r", and give it a copy'
             )
             evidence.findings.append(Finding("undefined", None, text, source=source))

@@ -122,17 +122,34 @@ def _size(node: Node, enclosure: Enclosure) -> Array:
     return intervals.magnitude(enclosure.of(node)).high
 
 
-def _terms_of(node: Node, enclosure: Enclosure) -> orders.Terms | None:
-    """If it is a reduction, perhaps moved, scaled or negated."""
+def _parts(node: Node) -> Iterator[Node]:
+    for operand in node.operands:
+        yield from _parts(operand) if is_sum(operand) else [operand]
+
+
+def _is_a_scale(node: Node) -> bool:
+    """One number for all elements, by which a product is not exact."""
+    return not node.shape and abs(math.frexp(node.value)[0]) != 0.5
+
+
+def _terms_of(node: Node, enclosure: Enclosure, is_scaled: bool = False) -> orders.Terms | None:
+    """If it is a reduction, perhaps moved, scaled or negated; or any sum that `is_scaled` by one number."""
     if node.operator in (MULTIPLY, DIVIDE):
         factors = list(factors_of(node)) if node.operator is MULTIPLY else node.operands[:1]
         for at, factor in enumerate(factors):
-            if terms := _terms_of(factor, enclosure):
-                scales = [_size(each, enclosure) for each in (*factors[:at], *factors[at + 1 :])]
+            others = (*factors[:at], *factors[at + 1 :])
+            if terms := _terms_of(factor, enclosure, is_sum(factor) and any(map(_is_a_scale, others))):
+                scales = [_size(each, enclosure) for each in others]
                 scales += (
                     [1 / intervals.magnitude(enclosure.of(node.operands[1])).low] if node.operator is DIVIDE else []
                 )
                 return reduce(orders.Terms.scaled, scales, terms)
+    elif is_sum(node):
+        found = [(part, _terms_of(part, enclosure)) for part in _parts(node)]
+        if is_scaled or any(terms for _, terms in found):
+            alone = (terms or orders.Terms.of([_size(part, enclosure)], lambda _, each: each) for part, terms in found)
+            whole = reduce(orders.Terms.beside, alone)
+            return whole._replace(scalings=whole.scalings + len(found))  # each addition rounds too
     elif node.operator in (NAMED, NEGATIVE, EITHER):
         return _terms_of(node.operands[0], enclosure)
     elif node.operator is REARRANGED and len(node.operands) == 1:
@@ -158,11 +175,7 @@ def _distributed(as_written: Interval, node: Node, enclosure: Enclosure) -> Inte
 
 
 def _accumulated(as_written: Interval, node: Node, enclosure: Enclosure) -> Interval:
-    def parts(node: Node) -> Iterator[Node]:
-        for operand in node.operands:
-            yield from parts(operand) if is_sum(operand) else [operand]
-
-    found = [(part, _terms_of(part, enclosure)) for part in parts(node)]
+    found = [(part, _terms_of(part, enclosure)) for part in _parts(node)]
     if not any(terms for _, terms in found):
         return as_written
     reach = reduce(np.add, (terms.reach if terms else _size(part, enclosure) for part, terms in found))

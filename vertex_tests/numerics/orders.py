@@ -21,6 +21,7 @@ class Terms(NamedTuple):
     number: Array  # of those that are not zero
     partners: Array  # the sum of 1 and of each term's own factors, by which an underflow may be multiplied
     peak: Array  # the largest term or factor
+    factors: int = 0  # of each term
     scalings: int = 0
 
     @staticmethod
@@ -28,20 +29,30 @@ class Terms(NamedTuple):
         """From the sizes of the terms, and then of their factors."""
         counts, partners = sizes[0] != 0, (sizes[0] != 0) * (1 + sum(sizes[1:]))
         sums = (fold(np.add, each) for each in (sizes[0], counts * 1.0, partners))
-        return Terms(next(sums), next(sums), next(sums), fold(np.maximum, reduce(np.maximum, sizes)))
+        return Terms(next(sums), next(sums), next(sums), fold(np.maximum, reduce(np.maximum, sizes)), len(sizes) - 1)
 
     def map(self, move: Callable[[Array], Array]) -> "Terms":
-        return Terms(move(self.reach), move(self.number), move(self.partners), move(self.peak), self.scalings)
+        return Terms(move(self.reach), move(self.number), move(self.partners), move(self.peak), *self[4:])
 
     def scaled(self, by: Array) -> "Terms":
         later = np.maximum(by, 1) if self.scalings else 1  # an earlier scaling may have underflowed
-        return Terms(self.reach * by, self.number, self.partners * later, self.peak * by, self.scalings + 1)
+        return Terms(
+            self.reach * by, self.number, self.partners * later, self.peak * by, self.factors, self.scalings + 1
+        )
+
+    def beside(self, other: "Terms") -> "Terms":
+        sums = (self.reach + other.reach, self.number + other.number, self.partners + other.partners)
+        return Terms(*sums, np.maximum(self.peak, other.peak), *map(max, self[4:], other[4:]))
 
     def distributed(self, as_written: Interval, arithmetic: Arithmetic) -> Interval:
         """Each scaled term is rounded, and may underflow or overflow."""
         underflow = max(arithmetic.narrowest.smallest_subnormal, FLOAT.smallest_normal)
-        error = arithmetic.growth(self.scalings) * self.reach + (self.scalings + 1) * underflow * self.partners
-        return self._wider(as_written, error * (self.reach > 0), np.maximum(self.reach, self.peak), arithmetic)
+        error = (
+            arithmetic.growth(self.scalings + self.factors) * self.reach
+            + (self.scalings + 1) * underflow * self.partners
+        )
+        bound = self._wider(as_written, error * (self.reach > 0), np.maximum(self.reach, self.peak), arithmetic)
+        return bound.freed(np.isinf(self.peak) & bool(self.factors))  # a scaled factor may become 0, and meet it
 
     def accumulated(self, as_written: Interval, reach: Array, arithmetic: Arithmetic) -> Interval:
         """Each addition may round a sum that holds the other addends too. `reach` is that of them all."""
@@ -50,7 +61,7 @@ class Terms(NamedTuple):
     def _wider(self, bound: Interval, error: Array, largest: Array, arithmetic: Arithmetic) -> Interval:
         growth, is_finite = 1 + arithmetic.growth(self.number + self.scalings), np.isfinite(largest)
         error = np.where(is_finite & np.isfinite(error), error * growth, 0)
-        overflows = is_finite & (self.number > 1) & (largest * growth > arithmetic.narrowest.largest)
+        overflows = is_finite & (largest * growth > arithmetic.narrowest.largest)
         return Interval(bound.low - error, bound.high + error, bound.nan).freed(overflows)
 
 

@@ -30,7 +30,7 @@ class CycleTables:
             rows = [("size", "cycles", "of the matrix unit's peak" * any(same[0].share for same in sizes))]
             rows += [
                 (
-                    same[0].label[:40],
+                    same[0].label[:120],
                     _span([str(each.cycles) for each in same]),
                     f"{same[0].share:.1%}" * bool(same[0].share),
                 )

@@ -141,7 +141,11 @@ class Bench:
         for text in settings.requires:
             if not preconditions.is_met(text, call):
                 raise NoCase(f"{variant.name}: this case does not meet `{text}`")
-        if is_inferred and settings.no_empty and twin.at_work[variant.name].leaves_empty(call.lengths):
+        if (
+            is_inferred
+            and settings.no_empty
+            and twin.at_work[variant.name].leaves_empty(call.lengths, call.signature.named(call.size))
+        ):
             raise NoCase(f"{variant.name}: this case has an empty operand or row, and --no-empty is given")
         try:
             addresses = place(call.signature, call.lengths, placement, demands, settings.over_read)

@@ -75,7 +75,7 @@ def surveyed(name: str, bench: Workshop) -> tuple[Twin, Survey]:
         except (Untestable, Unrunnable) as error:
             objections.append(error)
         else:
-            twins.at_work[name], twin.idle = twin, survey.idle
+            twins.at_work[name], twin.idle, twin.counting = twin, survey.idle, survey.counting()
             return twin, survey
     raise Untestable(str(objections[0]))
 
@@ -199,7 +199,7 @@ def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Work:
     with suppress(NoCase):
         scope = scalars.scope_of_scalars(variant.signature, size, {})
         lengths = {name: scope.lengths(name) for name in variant.signature.operands}
-        is_idle, elements = twin.leaves_empty(lengths), sum(map(sum, lengths.values()))
+        is_idle, elements = twin.leaves_empty(lengths, point), sum(map(sum, lengths.values()))
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
             trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
         return Work(twin.accesses - before, not (bench.settings.no_empty and is_idle), is_idle)

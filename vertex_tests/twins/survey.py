@@ -73,6 +73,19 @@ class Survey:
         self._tie_tables()
         self._name_dimensions()
 
+    def counting(self) -> list[str]:
+        """The operands of counts. With zeros in one, some operand is left untouched, as it never is by an index."""
+
+        def untouched(point: Point, name: str, value: int) -> float:
+            reach = self._trace({**point, f"{name}_min": value, f"{name}_max": value})
+            return math.nan if reach.objection else sum(not any(rows) for rows in reach.lengths.values())
+
+        return [
+            name
+            for name in self.roles.steering
+            if any(untouched(point, name, 0) > untouched(point, name, 1) for point in self._probed())
+        ]
+
     def _dimension_for(self, name: str) -> str:
         if isinstance(self._signature.fields[name], Operand):
             return f"{name}_value"

@@ -1,6 +1,6 @@
 """A twin at work. It measures a size, and vets a trial: a draw that it cannot run soundly is no case."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import zip_longest
@@ -32,6 +32,7 @@ class Twin:
         self.signature, self.kernel, self._tracer, self._watch = signature, kernel, Tracer(kernel, device), watch
         self._measured: dict[Size, Lengths] = {}
         self.idle: Collection[str] = ()  # operands that it never touches
+        self.counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
         self.accesses = 0  # of all its traces
 
     def trace(self, given: Given) -> Reach:
@@ -57,7 +58,10 @@ class Twin:
             found[name] = rows if member.counted_in == 1 else tuple(each + -each % member.counted_in for each in rows)
         return found
 
-    def leaves_empty(self, lengths: Lengths) -> bool:
+    def leaves_empty(self, lengths: Lengths, dims: Mapping[str, int]) -> bool:
+        """An operand, a row, or a group of either."""
+        if any(dims.get(f"{name}_min") == 0 for name in self.counting):
+            return True
         return any(0 in rows or not rows for name, rows in lengths.items() if name not in self.idle)
 
     def measure(self, roles: Roles, scope: Scope) -> Lengths:

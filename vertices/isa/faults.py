@@ -35,6 +35,7 @@ _WORDS = {
     Cause.SHARED_WORD: ("race", "stored to the word at {address:#x}, as worker {detail} does"),
     Cause.OVERWRITTEN: ("race", "changed the word at {address:#x} while workers that load it were running; sync first"),
     Cause.WEIGHTS_IN_USE: ("race", "changed weight {address} while workers that use it were running; sync first"),
+    Cause.DEAD_STATE: ("race", "returned while workers have their state on its stack; sync first"),
     Cause.BARE_FLAGS: ("crash", "gave the matrix unit the number {detail} as its flags; use their names"),
     Cause.CONTROL_CHANGED: (
         "undefined",

@@ -239,7 +239,20 @@ void runWorkers() {
   takeTurns(turns, launch->oneByOne);
 }
 
-bool finishWorkers() { return finishes(runWorkers); }
+bool finishWorkers() {
+  return finishes([] {
+    for (const Thread *each = team; each < team + workers; ++each)
+      if (each->isActive && each->r[vertexBase] - compiledStack < compiledStackBytes)
+        stop(team[supervisor], deadState);
+    runWorkers();
+  });
+}
+
+// One by one, and unless the supervisor leads, the workers finish as soon as all have been started.
+bool haveWorkersTheTurn(const Thread &t) {
+  const bool areAllActive = std::all_of(team, team + workers, [](const Thread &each) { return each.isActive; });
+  return t.id == supervisor && (t.pc == t.at || (launch->oneByOne && !launch->supervisorLeads && areAllActive));
+}
 
 // Inline assembly ends with a branch to the return address, too.
 bool runFor(Thread &t, Word entry, const Promise &promise, long site, void (*beforeEach)()) {
@@ -249,7 +262,7 @@ bool runFor(Thread &t, Word entry, const Promise &promise, long site, void (*bef
   return finishes([&] {
     standAt(t, site);
     for (t.pc = entry; t.pc != returnAddress && t.isActive; issue(t, {})) {
-      if (t.id == supervisor && t.pc == t.at)
+      if (haveWorkersTheTurn(t))
         runWorkers();
       beforeEach();
       launch->lastThread = t.id;

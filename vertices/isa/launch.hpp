@@ -14,7 +14,7 @@ enum Cause : long {
   notCode, wrongContext, soloInRepeat, trapped, reportedFailure, clobbered, sameDestination, badLaunch, stillRunning,
   storeToCode, storeToState, storeOutside, loadOutside, pastTheStack, misaligned, sharedWord,
   oneBank, notInterleaved, executableLoad, signallingNan, overwritten, weightsInUse, bareFlags,
-  earlyClobber, undeclaredWrite, controlChanged,
+  earlyClobber, undeclaredWrite, controlChanged, deadState,
 };
 
 // Where no public text says what the device does. `faults.py` has the words for these too.

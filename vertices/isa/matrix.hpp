@@ -65,8 +65,16 @@ template <int Words> void ldputcs(Thread &t, const Op &op) {
   weights.address += 8 * Words;
 }
 
-// For a builtin, which has loaded the word itself.
-inline void putcs(Thread &t, const Op &op) { setWeight(t, op.value, t.pair(op, 0)); }
+// For a builtin, which has loaded the word itself. Its second operand is the number of words that it loads at once.
+inline void putcs(Thread &t, const Op &op) {
+  if (t.context & inWorker)
+    stop(t, wrongContext);
+  if (t.word(op, 1) == 2 && weights.address % 16)
+    stop(t, misaligned, weights.address, 16);
+  if (t.word(op, 1) == 2)
+    needInterleaved(t, weights.address);
+  setWeight(t, op.value, t.pair(op, 0));
+}
 
 [[gnu::cold]] inline void useDoubtfulWeights(Thread &t, Pair words) {
   if (words & t.changedWeights && t.context & inWorker)

@@ -13,7 +13,7 @@ from vertices.model import declared
 from vertices.model.formats import USHORT, Format, format_of
 
 # In bit 7 the format, with 1 for F143; in bits 0 to 5 a signed power of two.
-METADATA = tuple(format << 7 | scale % 64 for scale in (0, 1, -1, 2, -3, 5, -7, 31, -32) for format in (1, 0))
+METADATA = tuple(format << 7 | scale % 64 for scale in (0, 1, -1, 2, -3, 5, -7, 31, -31) for format in (1, 0))
 
 
 def metadata_of(operand: str) -> str:

@@ -82,6 +82,9 @@ def test_it_passes_and_the_workers_class_is_no_stranger(run, compiler):
     [
         ("*w.getMetadata() + *x", "*x", "mismatch"),
         ("[i] = half2{", "[i / 2] = half2{", "race"),
+        ("  void compute() {\n    for", "  bool compute() { return false;\n    for", "crash"),
+        ('asm volatile("sync 0"', 'y[0] = 0; asm volatile("sync 0"', "race"),
+        ('asm volatile("sync 0" ::: "memory");', "", "race"),
         ("i < size", "i <= size", "overrun"),
         ('asm volatile("sync 0"', 'asm volatile("put $CR, %0" ::"r"(4)); asm volatile("sync 0"', "race"),
     ],

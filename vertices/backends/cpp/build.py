@@ -83,7 +83,7 @@ def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
         own = replace(compiler, scratch=product.parent)
         try:
             return _Build(recipe, own, marks_branches=recipe.mode == "traced").make(product)
-        except _MarkedError:  # such as a condition that declares a variable in braces
+        except _MarkedError:  # such as a condition that declares a variable in braces, or a bit-field as an operand
             return _Build(recipe, own, marks_branches=False).make(product)
 
     def load(product: Path, facts: cache.Facts) -> tuple[Runtime, cache.Facts]:
@@ -94,7 +94,7 @@ def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
 
 
 class _MarkedError(Exception):
-    """A file that is sound as it was written does not build with its branches marked."""
+    """A file that is sound as it was written does not build with its branches and its asm's variables marked."""
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class _Operand(ctypes.Structure):
         ("count", ctypes.c_uint8),
         ("is_read", ctypes.c_bool),
         ("is_written", ctypes.c_bool),
+        ("is_constant", ctypes.c_bool),
     )
 
 
@@ -108,8 +109,7 @@ class CalledAssembly:
         if self._refusal or status != Status.IN_ASSEMBLY:
             return self._refusal
         last = self._run.last_event(native.Cause.EXTERNAL_FAILED)
-        if last.cause == native.Cause.WRONG_CONTEXT:
-            site = self.linked.image.sites[last.site]
+        if last.cause == native.Cause.WRONG_CONTEXT and (site := self.linked.image.sites.get(last.site)):
             return Unrunnable(f"{site.source}: {thread_name(last.thread)} has no `{site.text}`")
         return self._run.error()
 
@@ -134,7 +134,7 @@ class CalledAssembly:
 
     def _place(self, request: Any, statement: Statement) -> None:
         place, operands = Place(statement["file"], statement["lines"][0]), request.operands[: request.count]
-        registers = _allocated(statement, operands, place)
+        registers = _allocated(statement, operands, place, str(self._scopes[request.scope].macros))
         request.registers[: len(registers)] = registers
         request.promise, request.may_be_moved = _promise(statement, operands, registers), statement["may_be_moved"]
         text = _filled(statement, operands, registers, place) if statement["is_extended"] else statement["text"]
@@ -163,12 +163,14 @@ class CalledAssembly:
 
 def _promise(statement: Statement, operands: Sequence[Any], registers: Sequence[int]) -> _Promise:
     every = results = shared = tied = 0
-    for (_, constraint), operand, first in zip(statement["operands"], operands, registers, strict=True):
+    values = statement["values"]
+    inputs = [value for (_, constraint), value in zip(statement["operands"], values, strict=True) if constraint == "r"]
+    for (_, constraint), value, operand, first in zip(statement["operands"], values, operands, registers, strict=True):
         mask = 0 if operand.file == b"i" else (1 << operand.count) - 1 << first
         every |= mask
         results |= mask * operand.is_written
         shared |= mask * (constraint.startswith("=") and "&" not in constraint)
-        tied |= mask * constraint.isdigit()
+        tied |= mask * (constraint.isdigit() and value not in inputs)  # one value needs only one register
     clobbers = sum(1 << number for number in _registers_in(" ".join(statement["clobbers"])))
     return _Promise(False, results, shared & ~tied, every & ~results, every, clobbers)
 
@@ -182,10 +184,10 @@ def _registers_in(text: str) -> set[int]:
     }
 
 
-def _allocated(statement: Statement, operands: Sequence[Any], place: Place) -> list[int]:
-    """A register of its own for each operand. Pairs go first, while there are whole ones."""
+def _allocated(statement: Statement, operands: Sequence[Any], place: Place, macros: str) -> list[int]:
+    """A register of its own for each operand, which no text names. Pairs go first, while there are whole ones."""
     clobbered = _registers_in(" ".join(statement["clobbers"]))
-    taken, named, registers = set(clobbered), _registers_in(statement["text"]), [0] * len(operands)
+    taken, named, registers = set(clobbered), _registers_in(f"{statement['text']} {macros}"), [0] * len(operands)
     constraints = [constraint.lstrip("=+&") for _, constraint in statement["operands"]]
     if len(operands) > 30:
         raise place.refuse("inline assembly takes at most 30 operands")

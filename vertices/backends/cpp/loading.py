@@ -165,7 +165,7 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
 
 def _started(sources: Sequence[Source], units: Sequence[Unit]) -> set[str]:
     """The symbols of classes on which some code may start workers."""
-    named = {symbol for each in sources for symbol in re.findall(rf"{PREFIX}\w+", each.text)}
+    named = {symbol for each in sources for symbol in re.findall(rf"{PREFIX}\w+", re.sub(r'"[ \t]*"', "", each.text))}
     named |= {symbol for unit in units for symbol in undefined_in(unit) if symbol.startswith(PREFIX)}
     return named.difference(*(unit.symbols for unit in units))
 
@@ -316,7 +316,11 @@ def _traits(
     if others := reflection.unconnected(info, members):
         notes.append(f"{signature.name}: the variant has no field {', '.join(others)}, so nothing is connected to it")
     for name, member in members.items():
-        if member.direction == "InOut" and not isinstance(declared := signature.fields[name], InOut | Scratch):
+        if (
+            member.direction == "InOut"
+            and member.size
+            and not isinstance(declared := signature.fields[name], InOut | Scratch)
+        ):
             notes.append(
                 f"{signature.name}: {name} is declared InOut, and is judged as the variant's {type(declared).__name__}"
             )

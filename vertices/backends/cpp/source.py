@@ -68,7 +68,7 @@ class Source:
             narrowing.narrow(tokens, keeps_long_apart=self.keeps_long_apart)
         statements = []
         if assembly is not None:
-            statements = inline.rewrite(tokens)
+            statements = inline.rewrite(tokens, keeps_changes=marks_branches)
             callers.add(tokens, assembly)
         if marks_branches:
             branches.mark(tokens)

@@ -73,6 +73,9 @@ def check_names(signature: Signature, pattern: str) -> None:
         "rng",
     }:
         raise UsageError(f"{pattern}: `shared` has the name {name}, which is taken")
+    for position, (name, function) in enumerate(signature.shared.items()):
+        for later in {*declared.parameters(function)}.intersection(list(signature.shared)[position:]):
+            raise UsageError(f"{pattern}: the shared {name} takes {later}, and may take only those before it")
     singles = [
         name
         for name, each in signature.fields.items()

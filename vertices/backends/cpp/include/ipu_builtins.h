@@ -64,7 +64,7 @@ inline bool __builtin_ipu_is_worker_mode() { return vertex_tests::isWorkerMode; 
 template <unsigned Words> void loadWeights(unsigned index) {
   const unsigned address = __builtin_ipu_get(80);
   for (unsigned i = 0; i < Words; ++i)
-    ISSUE<void>("putcs", false, index + i, reinterpret_cast<const long long *>(widened(address))[i]);
+    ISSUE<void>("putcs", false, index + i, reinterpret_cast<const long long *>(widened(address))[i], Words);
   __builtin_ipu_put(address + 8 * Words, 80);
 }
 inline U2 __builtin_ipu_tapack(const void *a, const void *b, const void *c) { return ISSUE<U2>("tapack", false, 0, a, b, c); }

@@ -112,7 +112,9 @@ void runInline(const char *statement, Operand *operands, long count) {
     if (!operand.isRead)
       launch->isa->spoil(t, mask);
     else if (mask) {
-      std::copy_n(operand.words, operand.count, t.r + where.registers[i]);
+      const auto changed = changedConstants.find({statement, i, worker});
+      std::copy_n(changed == changedConstants.end() ? operand.words : changed->second.words, operand.count,
+                  t.r + where.registers[i]);
       t.unset &= ~mask;
     }
   }
@@ -129,16 +131,13 @@ void runInline(const char *statement, Operand *operands, long count) {
     operand.isWritten |= isAnInput && !std::equal(left, left + operand.count, operand.words);
     if (operand.isWritten)
       std::copy_n(left, operand.count, operand.words);
+    if (operand.isWritten && operand.isConstant && letChangeLast())
+      changedConstants[{statement, i, worker}] = operand;
   }
 }
 
 bool mayChangeLast(const volatile void *variable) {
-  if (variable < __builtin_frame_address(0) || variable >= stackTop)
-    return false;
-  launch->wantsAStrictRun = true;
-  if (launch->isStrict && launch->changedInputSite < 0)
-    launch->changedInputSite = statementSites[worker];
-  return launch->isStrict;
+  return variable >= __builtin_frame_address(0) && variable < stackTop && letChangeLast();
 }
 
 uint32_t *beginCall() {

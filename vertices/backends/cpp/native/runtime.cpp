@@ -42,8 +42,7 @@ EXPORT void vertex_begin(Launch *next) {
   launch = next;
   ++launchCount;
   workersExit = nullptr;
-  if (launch->isStrict)
-    beginStrictly();
+  beginAfresh();
   catchSignals();
   makeRoomForBlocks();
   mayRoundOtherwise = launch->roundingSeed >= 0 || launch->rounding;
@@ -83,11 +82,13 @@ EXPORT long vertex_call(long function, long thread, uint32_t *registers, uint32_
       return callees[function](registers, read, written), true;
     char *const state = reinterpret_cast<char *>(vertex_tests::widened(registers[isa::vertexBase]));
     scopes[thread] = 0;
+    beginAfresh();
     return computeAsWorker(classes[function - isa::firstClass], state, pointerBytes);
   };
   if (!running)
     return guarded(thread, thread + 1, work);
-  return (thread == worker ? work() : within(thread, work)) ? finished : returnedFalse;
+  thread == worker ? void(work()) : within(thread, work);
+  return finished;
 }
 
 // Takes the place of a `compute` that is only declared.

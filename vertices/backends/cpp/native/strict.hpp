@@ -1,9 +1,11 @@
-// A strict launch looks for bytes that both C++ and an unannounced store of inline assembly reach.
+// In a strict launch, a change of an input of inline assembly lasts. It also looks for bytes that both C++ and an
+// unannounced store reach.
 #pragma once
 
 #include <cstdlib>
+#include <map>
 
-#include "../include/vertex_tests/calls.hpp"
+#include "../include/vertex_tests/assembly.hpp"
 #include "launch.hpp"
 
 namespace runtime {
@@ -19,7 +21,20 @@ inline Reached *reachedBytes;
 inline uintptr_t lowestLocal;
 constexpr uintptr_t markedBytes = 1 << 21;
 
-inline void beginStrictly() {
+// By statement, operand and worker. An optimiser may set a constant's register once, ahead of a loop.
+inline std::map<std::tuple<const char *, long, long>, vertex_tests::Operand> changedConstants;
+
+inline bool letChangeLast() {
+  launch->wantsAStrictRun = true;
+  if (launch->isStrict && launch->changedInputSite < 0)
+    launch->changedInputSite = statementSites[worker];
+  return launch->isStrict;
+}
+
+inline void beginAfresh() {
+  changedConstants.clear();
+  if (!launch->isStrict)
+    return;
   free(reachedBytes);
   reachedBytes = static_cast<Reached *>(calloc(markedBytes, sizeof(Reached)));
   lowestLocal = reinterpret_cast<uintptr_t>(stackTop);

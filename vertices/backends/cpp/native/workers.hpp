@@ -60,18 +60,19 @@ inline bool computeAsWorker(const vertex_tests::Class &vertex, char *state, long
 }
 
 // While its supervisor, which is C++ too, waits further up the same stack.
-inline bool within(long id, const std::function<bool()> &work) {
+inline void within(long id, const std::function<bool()> &work) {
   collectInvalid();
   sigjmp_buf exit;
   const long outer = std::exchange(worker, id);
   sigjmp_buf *const outerExit = std::exchange(workersExit, &exit);
   vertex_tests::isWorkerMode = true;
-  const bool succeeds = sigsetjmp(exit, 0) ? true : work();
+  if (!sigsetjmp(exit, 0))
+    if (!work())
+      leave(returnedFalse);
   collectInvalid();
   vertex_tests::isWorkerMode = false;
   workersExit = outerExit;
   worker = outer;
-  return succeeds;
 }
 
 } // namespace runtime

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,11 +14,12 @@ Statement = dict[str, Any]  # its file, its text, the line of each of that text'
 
 _KEYWORDS = ("asm", "__asm", "__asm__")
 _QUALIFIERS = ("volatile", "__volatile", "__volatile__", "inline", "__inline", "__inline__", "goto")
+_VARIABLE = re.compile(r"\(+(?!this\b)[A-Za-z_]\w*(\.\w+)*\)+")
 _BEFORE_A_STATEMENT = (";", "{", "}", "")
 _ALSO_IN_A_FUNCTION = (")", ":", "else", "do")
 
 
-def rewrite(tokens: list[Token]) -> list[Statement]:
+def rewrite(tokens: list[Token], keeps_changes: bool) -> list[Statement]:
     """Returns all the statements. Those that stand outside any function have no key `operands`, and are removed."""
     statements, in_function = [], [False]
     for position, token in enumerate(tokens):
@@ -33,7 +35,7 @@ def rewrite(tokens: list[Token]) -> list[Statement]:
             if tokens[opener].text == "(":
                 end = closer_of(tokens, opener)
                 is_volatile = any("volatile" in each.text for each in tokens[position:opener])
-                statement, call = _read(token, tokens[opener + 1 : end], in_function[-1], is_volatile)
+                statement, call = _read(token, tokens[opener + 1 : end], in_function[-1], is_volatile, keeps_changes)
                 for each in tokens[position : end + 1]:
                     each.text = "\n" * each.line_ends
                 token.text = call
@@ -48,7 +50,9 @@ def _opens_a_namespace(tokens: list[Token], position: int) -> bool:
     return tokens[start].text == "namespace" or tokens[position - 1].text in ('"C"', '"C++"')
 
 
-def _read(keyword: Token, tokens: list[Token], in_function: bool, is_volatile: bool) -> tuple[Statement, str]:
+def _read(
+    keyword: Token, tokens: list[Token], in_function: bool, is_volatile: bool, keeps_changes: bool
+) -> tuple[Statement, str]:
     """The statement, and the C++ that takes its place."""
     literals, outputs, inputs, clobbers, *_ = itertools.chain(_split(tokens, ":"), [[], [], []])
     if not literals or not all(token.text.endswith('"') for token in literals + clobbers[::2]):
@@ -56,7 +60,7 @@ def _read(keyword: Token, tokens: list[Token], in_function: bool, is_volatile: b
     statement: Statement = _text_of(literals) | {"clobbers": [token.text.strip('"') for token in clobbers[::2]]}
     if not in_function:
         return statement, ""
-    statement["is_extended"], statement["operands"] = len(literals) < len(tokens), []
+    statement["is_extended"], statement["operands"], statement["values"] = len(literals) < len(tokens), [], []
     statement["may_be_moved"] = bool(outputs) and not is_volatile and "memory" not in statement["clobbers"]
     if not statement["text"].strip() and not outputs + inputs:
         return statement, "(void)0"
@@ -73,14 +77,16 @@ def _read(keyword: Token, tokens: list[Token], in_function: bool, is_volatile: b
         constraint = constraint.strip('"')
         value = "".join(" " * bool(token.before) + token.text for token in operand[-len(expression) :])
         statement["operands"].append([name, constraint])
+        statement["values"].append(value.strip())
         is_written, is_read, is_immediate = constraint[:1] in "=+", constraint[:1] != "=", constraint in ("i", "n")
         if is_written:
             setup += f"typedef std::decay_t<decltype({value})> asmType{index}_; "
             results += f"{value} = ::vertex_tests::fromWords<asmType{index}_>(asmOperands_[{index}].words); "
-        elif "r" in constraint and (name := "".join(expression).strip("()")).isidentifier() and name != "this":
-            results = f"::vertex_tests::keepChange({name}, asmOperands_[{index}]); {results}"
+        elif "r" in constraint and keeps_changes and _VARIABLE.fullmatch("".join(expression)):
+            results = f"::vertex_tests::keepChange({value}, asmOperands_[{index}]); {results}"
         value = value if is_read else f"asmType{index}_()"
-        values.append(f"::vertex_tests::operand({value}, {is_read:d}, {is_written:d}, {is_immediate:d})")
+        traits = f"{is_read:d}, {is_written:d}, {is_immediate:d}, __builtin_constant_p({value})"
+        values.append(f"::vertex_tests::operand({value}, {traits})")
     call = f"::vertex_tests::runInline({json.dumps(json.dumps(statement))}, asmOperands_, {len(values)});"
     operands = f"alignas(8) ::vertex_tests::Operand asmOperands_[] = {{{', '.join(values or ['{}'])}}};"
     return statement, f"do {{ {setup}{operands} {call} {results}}} while (0)"

@@ -7,6 +7,12 @@
 
 struct quarter {
   unsigned char value;
+#ifndef __clang__ // g++ traces no load of a plain struct that is passed by value
+  quarter() = default;
+  constexpr quarter(unsigned char value) : value(value) {}
+  constexpr quarter(const quarter &other) : value(other.value) {}
+  quarter &operator=(const quarter &) = default;
+#endif
 };
 
 struct quarter_metadata {

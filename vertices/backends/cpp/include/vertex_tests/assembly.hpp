@@ -24,12 +24,15 @@ struct Operand {
   uint32_t words[2];
   char file; // 'm', 'a', or 'i' for an immediate
   uint8_t count;
-  bool isRead, isWritten;
+  bool isRead, isWritten, isConstant;
 };
 
-template <class T> VERTEX_TESTS_UNTRACED Operand operand(T value, bool isRead, bool isWritten, bool isImmediate) {
+template <class T>
+VERTEX_TESTS_UNTRACED Operand operand(T value, bool isRead, bool isWritten, bool isImmediate, bool isConstant) {
   static_assert(sizeof(T) <= 8, "an operand of inline assembly has at most 64 bits");
-  alignas(8) Operand made = {{}, isImmediate ? 'i' : IsFloating<T>::value ? 'a' : 'm', wordsOf<T>, isRead, isWritten};
+  alignas(8) Operand made = {{},         isImmediate ? 'i' : IsFloating<T>::value ? 'a' : 'm',
+                             wordsOf<T>, isRead,
+                             isWritten,  isConstant && !isWritten};
   toWords(made.words, value);
   return made;
 }
