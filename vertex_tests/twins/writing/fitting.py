@@ -139,7 +139,7 @@ class _Fit:
                 rows = tuple(each // factor for each in call.lengths[roles.ragged[0]])
                 names |= {"rows": rows, "n": len(rows)}
             self._legal += [_Sample(names, call)] * bool(names.get("rows", True))
-            return Work(work, True, self._twin.leaves_empty(call.lengths))
+            return Work(work, True, self._twin.leaves_empty(call.lengths, point))
         return Work(work)
 
     def declaration(self) -> Declaration:
