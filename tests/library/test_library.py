@@ -90,6 +90,8 @@ def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
     result = library("--vertex Total --baseline base.json")
     assert result.status == 1 and "slower at" in result.rows["Total"]["why"]
     assert library("--vertex Total --baseline base.json --cycle-threshold 50").status == 0
+    assert library("--size 4 --save-baseline base.json").is_refused_with("sizes of its own")
+    assert "were compared" in library("--vertex Total --baseline base.json --ignore-data").rows["Total"]["why"]
     edit("codelets/total.S", "2: nop", "2: nope")
     assert (
         result := library("--vertex Total Gather --baseline base.json")

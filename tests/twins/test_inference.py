@@ -1,4 +1,5 @@
 """Classes with no family, held against their twins."""
+# ruff: noqa: E501
 
 from pathlib import Path
 
@@ -32,6 +33,32 @@ def test_no_empty_keeps_zeros_out_of_counts_and_not_out_of_indices(cli):
     assert not any("counts_min=0" in case["id"] for case in cases) and any(
         "indices_min=0" in case["id"] for case in cases
     )
+
+
+EACH = "for (unsigned i = 0; i < y.size(); ++i)"
+FLOATS, HALVES = (f"Input<Vector<{each}, VectorLayout::ONE_PTR>> a, b;" for each in ("float", "half"))
+INDEXED = "Input<Vector<int, VectorLayout::ONE_PTR>> x; Input<Vector<unsigned, VectorLayout::ONE_PTR>> at;"
+# The fields beside y, what the twin and the device store, and whether that is the same.
+SIDES = {
+    "Difference": (FLOATS, "(a[2 * i] - b[2 * i]) + (a[2 * i + 1] - b[2 * i + 1])", "(a[2 * i] + a[2 * i + 1]) - (b[2 * i] + b[2 * i + 1])", True),
+    "Squares": (FLOATS, "a[i] * a[i] - b[i] * b[i]", "(a[i] - b[i]) * (a[i] + b[i])", True),
+    "NarrowProduct": (HALVES, "float(a[i]) * float(b[i])", "half(a[i] * b[i])", False),
+    "FarIndex": (INDEXED, "x[at[i]]", "*(&x[0] + at[i])", True),
+    "CutIndex": (INDEXED, "x[at[i]]", "x[at[i] & 0xFFFF]", False),
+}  # fmt: skip
+
+
+@pytest.mark.long
+def test_the_bound_and_the_draws_tell_these_sides_apart(cli, write):
+    classes = (
+        f"struct {name} : Vertex {{ {fields} InOut<Vector<float>> y; void compute() {{ {EACH} y[i] =\n"
+        f"#ifdef __IPU__\n{device};\n#else\n{twin};\n#endif\n}} }};\n"
+        for name, (fields, twin, device, _) in SIDES.items()
+    )
+    found = rows(cli("auto", write("k.cpp", HEAD + "".join(classes))))
+    assert {name: row["status"] == "passed" for name, row in found.items()} == {
+        name: each[3] for name, each in SIDES.items()
+    }
 
 
 def test_no_pass_is_hollow(cli, write):

@@ -70,9 +70,7 @@ def _rows_of(condition: Condition | None, is_inferred: bool) -> Iterator[tuple[s
     cure = f"the family needs requires=lambda {', '.join(condition.names)}: {condition.opposite}"
     if is_inferred:
         cure = f"assert it in the C++, or give {command_line(['--requires', condition.opposite])}"
-    question = (
-        f"\nis that a precondition? If so, {cure}" if condition.clauses and (is_inferred or not leaves_little) else ""
-    )
+    question = f"\nis that a precondition? If so, {cure}" if not leaves_little else ""
     yield "when", condition.words + question
 
 

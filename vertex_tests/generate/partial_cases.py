@@ -112,9 +112,11 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[PartialCase]:
 
 
 def of_a_twin(variant: Variant, rng: Random) -> Iterator[PartialCase]:
-    """Each legal size that was found, with data that the twin takes. A long sum is judged best on small integers."""
+    """Each legal size that was found, with data that the twin takes. A long sum shows most if nothing cancels."""
     for size, _ in variant.extra_cases:
-        usual = [each for each in variant.patterns if each in ("plain", "integers")]
+        usual = [
+            each for each in dict.fromkeys(variant.patterns) if each in ("plain", "integers", "positive", "constant")
+        ]
         pattern, values = rng.choice(usual if usual and max(size, default=0) > 200 else variant.patterns), {}
         for name, scalar in variant.signature.scalars.items():
             notable = [

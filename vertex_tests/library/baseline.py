@@ -47,6 +47,8 @@ class Baseline:
             return replace(row, notes=[*row.notes, f"{row.vertex} is not in the baseline"])
         if row.status == "untested" and before["status"] != "untested":
             return replace(row, why=f"it was tested in the baseline; now {row.why}", has_regressed=True)
+        if row.lacks_values and before["status"] == "passed" and before.get("values", True):
+            return replace(row, why=f"its values were compared in the baseline; now {row.why}", has_regressed=True)
         changes = sorted(
             (100 * (now - was) / max(was, 1), size, was, now)
             for size, now in row.cycles.items()
@@ -85,7 +87,10 @@ def save(path: str, rows: Sequence[Row], present: Sequence[str]) -> None:
     """A vertex that the run has left out keeps its entry. Each size has a line, so that a review shows what changed."""
     earlier = Baseline.load(path).vertices if Path(path).is_file() and Path(path).stat().st_size else {}
     vertices = {name: earlier[name] for name in present if name in earlier}
-    vertices |= {row.vertex: {"status": row.status, "cycles": row.cycles} for row in rows}
+    vertices |= {
+        row.vertex: {"status": row.status, **({"values": False} if row.lacks_values else {}), "cycles": row.cycles}
+        for row in rows
+    }
     with files.replacing(path) as file:
         json.dump({"format": FORMAT, "version": VERSION, "vertices": dict(sorted(vertices.items()))}, file, indent=1)
         file.write("\n")

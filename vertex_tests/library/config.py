@@ -156,7 +156,9 @@ def _value(key: str, option: Option, value: Any, folder: Path) -> Any:
         return option.implicit
     try:
         is_a_path = option.parse is values.path and isinstance(value, str)
-        parsed = option.parse(os.path.join(folder, os.path.expanduser(value)) if is_a_path else str(value))
+        parsed = option.parse(
+            os.path.join(folder, os.path.expanduser(value.replace("\\", "/"))) if is_a_path else str(value)
+        )
     except ArgumentTypeError as error:
         raise UsageError(f"{key}: {error}") from None
     if isinstance(parsed, bool):

@@ -33,6 +33,10 @@ class Row:
         return sum(self.digest.statuses.values())
 
     @property
+    def lacks_values(self) -> bool:
+        return self.status == "passed" and bool(self.why)
+
+    @property
     def fails(self) -> bool:
         return self.status == "failed" or self.has_regressed
 

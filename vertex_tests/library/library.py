@@ -28,6 +28,7 @@ from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Choice, Inventory, Request
 from vertex_tests.spec.settings import Auto, Cases, Names, Reporting, Settings
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins.inference import unreached
 from vertices.errors import Unrunnable, UsageError, unknown
 from vertices.machine.devices import device_named
 
@@ -79,6 +80,8 @@ class Library:
                 },
             )
         )
+        if (options.baseline or options.save_baseline) and (fixing := given.among(Cases)):
+            raise UsageError(f"a baseline has sizes of its own, so it leaves no use for {next(iter(fixing))}")
         self.baseline = Baseline.load(options.baseline) if options.baseline else None
         self._threads, self.memory = 1 if self.settings.debug else processes, Memory(is_fresh=options.fresh)
         self._families = self._load_families()
@@ -208,7 +211,9 @@ class Library:
         for _, case, outcome in session.run([job], lists_passes=bool(given.of(Reporting).json)):
             tally.add(case, outcome)
         explain(tally.blocks, request, session)
-        tally.unchecked = dict.fromkeys([*inventory.unchecked, *traits.unchecked, *tally.unchecked])
+        tally.unchecked = dict.fromkeys(
+            [*inventory.unchecked, *traits.unchecked, *unreached(variant), *tally.unchecked]
+        )
         status, why = _status(tally, request)
         row = Row(vertex.name, status, vertex.by if status != "untested" else None, why, digest=Digest.of(tally))
         row.notes, row.failures, row.described = (
@@ -238,4 +243,5 @@ def _status(tally: Tally, request: Request) -> tuple[str, str]:
     if tally.elements and tally.unconstrained == tally.elements and not request.fixes_cases:
         return "untested", "every result may be anything, because it is NaN or its bound is too wide"
     reasons = [each.partition(": ")[2] for each in tally.unchecked if isinstance(each, NotCompared)]
+    reasons += ["--ignore-data is given"] * request.settings.ignore_data
     return "passed", f"its values are not compared: {reasons[0]}" if reasons else ""

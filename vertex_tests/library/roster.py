@@ -167,15 +167,18 @@ class Roster:
 
     def _lost_in(
         self, broken: Sequence[tuple[Source, str]], found: Sequence[Vertex], symbols: set[str]
-    ) -> Iterator[Vertex]:
+    ) -> list[Vertex]:
         """A file that does not build has a row of its own, unless its vertices can be told."""
         listed = {vertex_in(each.name.partition("<")[0]) for each in found}
+        lost = dict[str, Vertex]()
         for source, why in broken:
             named = self._sources.vertices_in(source)
             named = [each for each in named if (each not in symbols if source.is_assembly else each not in listed)]
             if not (named or any(each.why_not == why for each in found)):
                 named = [Path(source.path).name]
-            yield from (Vertex(each.removeprefix(PREFIX), why_not=why) for each in named)
+            for name in (each.removeprefix(PREFIX) for each in named):
+                lost.setdefault(name, Vertex(name, why_not=why))
+        return list(lost.values())
 
 
 def _nearest(symbol: str, others: Any, cutoff: float) -> str:

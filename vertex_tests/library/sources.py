@@ -110,7 +110,12 @@ class Sources:
             if not (path.lower().endswith((".s", *cpp.BACKEND.suffixes, ".h", ".hpp"))):
                 raise UsageError(f"{path}: a source ends in .S or .cpp")
             yield from [path] * _is_a_source(path)
-        for folder, below, names in os.walk(path):
+        seen = set[str]()
+        for folder, below, names in os.walk(path, followlinks=True):
+            if os.path.realpath(folder) in seen:
+                below.clear()
+                continue
+            seen.add(os.path.realpath(folder))
             below[:] = sorted(each for each in below if not each.startswith("."))
             self.folders.append(folder)
             files = (os.path.join(folder, name) for name in sorted(names) if not name.startswith("."))

@@ -66,6 +66,11 @@ class Draws:
         for value, axis in itertools.product((*_LARGE, *_HUGE), self._axes):
             if self._spent < WORK or value <= 257 or axis.endswith("_max"):
                 self._along(axis, [min(value, self._limits[axis])])
+        for one, other in itertools.islice(itertools.combinations(self._roles.numbers.values(), 2), 3):
+            self._take(self._base(one, 258) | {one: 258, other: 257})  # whose product needs over 16 bits
+        for axis, bit in itertools.product(self._roles.numbers.values(), (24, 26, 30)):
+            base = self._rng.choice(self._bases)
+            self._take(base | {axis: base[axis] | 1 << bit})
         for point in itertools.islice(self._at_random(), 4 * WANTED):
             if len(self.found) >= WANTED:
                 break
@@ -82,7 +87,7 @@ class Draws:
             point["rows"] = ((rows or (1,)) * point["n"])[: point["n"]]
         numbers = [*(point[name] for name in self._roles.dimensions), *point.get("rows", ())]
         if (key := (*numbers, point.get("n"))) not in self._tried:
-            is_within = all(point[name] <= most for name, most in self._limits.items() if name != "rows")
+            is_within = all(point.get(name, 0) <= most for name, most in self._limits.items() if name != "rows")
             work, is_small = self._work(point) if is_within else Work(0), max([*numbers, point.get("n", 0)]) <= SMALL
             self._tried[key] = work.is_legal
             self._spent += work.accesses * (not is_small) // (1 if work.is_legal else 3)  # a case is run twice more

@@ -33,7 +33,7 @@ from vertices.model.formats import BOOL
 from vertices.model.signature import MOST_ROWS, Signature
 
 FEWEST_SIZES = 3
-LARGEST = 2**20  # of a dimension
+LARGEST = 2**20  # of a size or an index
 
 _USUAL = ("plain", "integers", "plain", "moderate", "plain", "normal", "integers", "ties", "plain", "positive")
 _RARE = (
@@ -117,7 +117,11 @@ def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
             roles.numbers.get(name),
             *(f"{name}_{end}" for end in ("min", "max") if name in roles.steering),
         ):
-            limits |= {dimension: min(int(each.format.largest), LARGEST)} if dimension else {}
+            limits |= (
+                {dimension: min(int(each.format.largest), LARGEST if name in roles.steering else 2**32)}
+                if dimension
+                else {}
+            )
     dims: dict[str, Sequence[int]] = {"n": range(MOST_ROWS + 1)} if roles.ragged else {}
     dims |= {name: range(name.removesuffix("_factor") in roles.factors, most + 1) for name, most in limits.items()}
     signature = replace(
@@ -132,6 +136,13 @@ def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
     is_alone = isinstance(kernel, CppKernel) and kernel.code == twin.kernel.code
     uncompared = "its class has only one side" * (twin.kernel is kernel or is_alone)
     return Variant(signature, "auto", is_held_to_portable=True, uncompared=uncompared)
+
+
+def unreached(variant: Variant) -> list[str]:
+    """What no case of an inferred variant has."""
+    fields = variant.signature.fields.items() if variant.signature.measure else ()
+    signed = [name for name, each in fields if (each.derive or isinstance(each, Count)) and each.format.lowest]
+    return [f"negative values of {', '.join(signed)} in {variant.signature.vertex}"] * bool(signed)
 
 
 def size_of(signature: Signature, point: Point) -> Size:

@@ -20,6 +20,7 @@ Point = dict[str, Any]  # a size: each dimension by name, and `rows` if those ar
 Lengths = Mapping[str, tuple[int, ...]]
 
 FILLS = range(5)  # the constants that stand for data in a trace. Between them, they take each side of a select.
+PACKED = 2**20  # no count is so large, so from here on a number's bits are fields
 _PERIOD = 4099
 
 
@@ -62,8 +63,15 @@ class Roles:
         values |= {name: partial(self._stream, signature, name, point) for name in self.steering}
         counts = {name: math.prod(point[each] for each in names) for name, names in self.counts.items()}
         rows = {name: [row * point.get(f"{name}_factor", 1) for row in point["rows"]] for name in self.ragged}
-        largest = max([*(point[name] for name in self.dimensions), sum(point.get("rows", ())), point.get("n", 0)])
-        return Given(values, counts, rows, min(300_000 + 400 * largest, 2**24))
+        sizes = [*(point[name] for name in self.dimensions), sum(point.get("rows", ())), point.get("n", 0)]
+        *_, second, first = sorted([0, *(each for each in sizes if each < PACKED)])
+        return Given(values, counts, rows, min(300_000 + 400 * first + 40 * min(first * second, 2**17), 2**24))
+
+    def reach(self, point: Point) -> int:
+        """Roughly how far an index, or a count times a stride, can jump in one step."""
+        *_, second, first = sorted([0, 0, *(point[name] for name in self.dimensions if not name.endswith("_min"))])
+        is_plain = not (self.steering or self.numbers)
+        return 0 if is_plain else max([first * second, *(point[f"{name}_max"] for name in self.steering)])
 
     def lengths(self, given: Given, touched: Lengths) -> Lengths:
         """An operand ends at its last access, unless the twin has read its size."""
@@ -99,7 +107,9 @@ class Roles:
             period = low + (fractions * span).astype(np.int64)
             period[key // 3 % 2 * (span < 64)] = high
         if self.steering[name]:
-            return np.minimum(np.cumsum(np.resize(period, length)) - period[0], format.largest).astype(format.dtype)
+            return np.minimum(np.cumsum(np.resize(period, length)) - period[0] * (key % 4 > 0), format.largest).astype(
+                format.dtype
+            )
         period = np.resize(period, _PERIOD) if len(period) < 64 else period
         return np.tile(period.astype(format.dtype), -(-length // len(period)))[:length]
 

@@ -107,12 +107,15 @@ class Survey:
             if attempt % 100 == 99 and not self.points:  # it may refuse the usual constants, or store only for others
                 self.roles = replace(self.roles, fills=(FILLS[(attempt // 100 + 1) % len(FILLS)],))
             reach = self._trace(point := next(points))
+            if not (reach.objection or reach.changed):  # it may store, and ask for a size, only on other data
+                other = self._trace(point, fill=attempt % len(FILLS))
+                reach = other if other.asked - reach.asked or not other.objection else reach
             if (roles := self._with_counts(reach)) != self.roles:
                 self.roles, self.points[:], points = roles, [], small_points(roles, self.points, self._rng)
             elif reach.objection:
                 objections.append(reach)
-            elif changed := reach.changed or self._trace(point, fill=attempt % len(FILLS)).changed:
-                self.changed |= changed
+            elif reach.changed:
+                self.changed |= reach.changed
                 self.points += [point] * (point not in self.points)
             else:
                 is_idle = True
@@ -174,8 +177,10 @@ class Survey:
             return False
         usual, zero = self._twin.trace(given), at(0)
         if name in roles.numbers and not isinstance(self._signature.fields[name], Operand):
-            small = [at(value) for value in (1, 2, 5)]
-            return all(not each.objection and each.lengths == wild.lengths for each in (usual, zero, *small))
+            others = map(at, range(1, 10))  # it may choose among some operations
+            return all(
+                not each.objection and each.lengths == wild.lengths for each in itertools.chain([usual, zero], others)
+            )
         extremes = wild.lengths if zero.objection else longer(wild.lengths, zero.lengths)
         small = [at(value) for value in (1, 2, 5)]
         if usual.objection or any(each.objection for each in small) or small[1].lengths != small[2].lengths:

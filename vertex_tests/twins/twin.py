@@ -24,6 +24,8 @@ from vertices.machine.tile import Tile
 from vertices.model.call import Scope, Size
 from vertices.model.signature import Signature
 
+FAR = 4096  # elements
+
 at_work: dict[str, "Twin"] = {}  # in this process, by variant. A signature cannot hold one, because it is pickled.
 
 
@@ -43,10 +45,11 @@ class Twin:
 
     def lengths(self, roles: Roles, point: Point) -> Lengths | Reach:
         """Or the trace that rules the size out."""
-        given = roles.given(self.signature, point, roles.fills[0])
-        if (first := self.trace(given)).objection:
+        given, first = self._laid_out(roles.given(self.signature, point, roles.fills[0]), roles.reach(point))
+        if first.objection:
             return first
-        others = (self.trace(roles.given(self.signature, point, fill)) for fill in roles.fills[1:])
+        refilled = (roles.given(self.signature, point, fill) for fill in roles.fills[1:])
+        others = (self.trace(each._replace(favoured=given.favoured)) for each in refilled)
         touched = reduce(longer, (each.lengths for each in others if not each.objection), first.lengths)
         found = {}
         for name, rows in roles.lengths(given, touched).items():
@@ -57,6 +60,18 @@ class Twin:
                 rows = (given.counts.get(name, 1),)
             found[name] = rows if member.counted_in == 1 else tuple(each + -each % member.counted_in for each in rows)
         return found
+
+    def _laid_out(self, given: Given, furthest: int) -> tuple[Given, Reach]:
+        """A far jump may land in another operand's room, so it counts only if two layouts agree on it."""
+        first = self.trace(given)
+        if furthest < FAR or first.assertion:
+            return given, first
+        vectors = [name for name, member in self.kernel.members.items() if member.shape == "vector"]
+        for each in (given._replace(favoured=name) for name in ["", *vectors[:4]]):
+            reach = self.trace(each) if each.favoured else first
+            if not reach.objection and self.trace(each._replace(is_reversed=True)).lengths == reach.lengths:
+                return each, reach
+        return given, first if first.objection else Reach(lambda: "it reaches further than the tile has room for")
 
     def leaves_empty(self, lengths: Lengths, dims: Mapping[str, int]) -> bool:
         """An operand, a row, or a group of either."""

@@ -1,5 +1,6 @@
 """The hooks that every pytest run gets. They add options; the rest is imported only once a vertex test turns up."""
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,14 +15,16 @@ if TYPE_CHECKING:
     from vertex_tests.fronts.pytest.run import Run
 
 _RUN = pytest.StashKey["Run"]()
+_MAKING = threading.RLock()  # pytest-xdist has a thread for each worker's reports
 
 
 def run_of(config: pytest.Config) -> "Run":
-    if _RUN not in config.stash:
-        from vertex_tests.fronts.pytest.run import Run
+    with _MAKING:
+        if _RUN not in config.stash:
+            from vertex_tests.fronts.pytest.run import Run
 
-        config.stash[_RUN] = Run(config)
-        config.pluginmanager.register(config.stash[_RUN])
+            config.stash[_RUN] = Run(config)
+            config.pluginmanager.register(config.stash[_RUN])
     return config.stash[_RUN]
 
 

@@ -7,7 +7,7 @@ as another correct kernel's may lie from them.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,10 @@ from vertices.model import structs
 from vertices.model.call import Call
 from vertices.model.formats import FLOAT, Array, Format
 
-FACTOR, NUDGES = 4, 3
+FACTOR = 4
+NUDGES, MORE_NUDGES = 3, 12
 SOURCE = "the portable C++"
+_ALTERNATE = "every other element"
 
 Path = tuple[str, ...]  # a field, and the member of its struct if it has one
 Numbers = dict[Path, Array]
@@ -65,12 +67,13 @@ class Twin:
 
     def _within_the_bound(self, path: Path, ours: Array, format: Format) -> Verdict:
         theirs = self._theirs[path].astype(np.float64)
-        room = FACTOR * self._shift(path, format) + self._ulps * intervals.ulp(theirs, format)
-        room += FLOAT.smallest_normal * (format is FLOAT)  # the device may flush
-        is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._first.is_out_of_range
-        is_open |= self._swayed(path, self._is_extreme, format)
-        off = abs(ours.astype(np.float64) - theirs)
-        wrong = np.flatnonzero(~(off <= room) & ~is_open)
+        off, is_swayed = abs(ours.astype(np.float64) - theirs), self._swayed(path, self._is_extreme, format)
+        for is_thorough in (False, True):
+            room = FACTOR * self._shift(path, format, is_thorough) + self._ulps * intervals.ulp(theirs, format)
+            room += FLOAT.smallest_normal * (format is FLOAT)  # the device may flush
+            is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._first.is_out_of_range | is_swayed
+            if not len(wrong := np.flatnonzero(~(off <= room) & ~is_open)):
+                break
 
         def explain(index: int) -> str:
             return f"{SOURCE} gives {number(theirs[index])}, and rounding explains ±{room[index]:.3g} of a difference"
@@ -78,21 +81,31 @@ class Twin:
         excess = np.max(((off - room) / intervals.ulp(theirs, format))[wrong], initial=0)
         return Verdict(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
 
-    def _shift(self, path: Path, format: Format) -> Array:
+    def _shift(self, path: Path, format: Format, is_thorough: bool) -> Array:
         """How far rounding can move each result. It is infinite where the twin cannot tell."""
-        theirs, magnitudes = self._theirs[path].astype(np.float64), self._on_magnitudes
+        theirs = self._theirs[path].astype(np.float64)
 
         def furthest(base: Array, *others: Numbers | None) -> Array:
             return np.max([abs(each[path] - base) if each else 0 * base for each in others], axis=0)
 
+        def nudged(results: Numbers | None, precision: int) -> Array:
+            """A step of a narrow input is larger than any rounding in the result's type."""
+            return furthest(theirs, results) * 2.0 ** min(precision - format.precision, 0)
+
         rounded = furthest(theirs, *self._rounded)
-        shift = intervals.ulp(theirs, format) + rounded + furthest(theirs, *(each for _, each in self._nudged))
-        if not magnitudes:
+        least = min((each.precision for _, each in self._float_fields), default=0)
+        at_random = [*self._nudged, *(self._nudged_more if is_thorough else ())]
+        shift = intervals.ulp(theirs, format) + rounded + np.max([nudged(each, least) for _, each in at_random], axis=0)
+        shift += sum(nudged(*each) for each in self._grown) if is_thorough else 0
+        if not (magnitudes := [*self._on_magnitudes, *(self._on_other_signs if is_thorough else ())]):
             return shift
         # With no cancellation the partial sums are as large as in any order, and so are their roundings.
-        largest = np.nan_to_num(magnitudes[0][path].astype(np.float64), posinf=np.inf, neginf=np.inf)
-        worst = np.nan_to_num(furthest(largest, *magnitudes[1:]))
-        shift += np.where(abs(largest) < format.largest, intervals.ulp(largest, format) + worst, np.inf)
+        sizes = [np.nan_to_num(runs[0][path].astype(np.float64), posinf=np.inf, neginf=np.inf) for runs in magnitudes]
+        worst = np.max(
+            [np.nan_to_num(furthest(each, *runs[1:])) for each, runs in zip(sizes, magnitudes, strict=True)], axis=0
+        )
+        largest = np.max(np.abs(sizes), axis=0)
+        shift += np.where(largest < format.largest, intervals.ulp(largest, format) + worst, np.inf)
         is_exact = (rounded == 0) & (worst == 0) & (theirs % 1 == 0) & np.isfinite(shift) & self._has_whole_inputs
         return np.where(is_exact, np.minimum(shift, np.maximum(intervals.ulp(theirs, format), 0.25 / FACTOR)), shift)
 
@@ -139,14 +152,27 @@ class Twin:
 
     @cached_property
     def _nudged(self) -> list[tuple[Call, Numbers | None]]:
-        def nudged(round_: int, elements: Array, format: Format, key: str) -> Array:
-            steps = patterns.random_bits(f"{key} {round_}", elements.size, np.uint8).reshape(elements.shape) & 2
-            bits = elements.view(format.bits) + (steps ^ 2 * (round_ == 1) if elements.size == 1 else steps) - 1
-            can_move = (abs(elements) >= format.smallest_normal) & (abs(elements) < format.largest)
-            return np.where(can_move, bits.astype(format.bits).view(format.dtype), elements)
+        return list(map(self._nudge, range(NUDGES)))
 
-        calls = [self._varied(lambda *given, at=at: nudged(at, *given)) for at in range(NUDGES)]
-        return [(call, self._run(call)) for call in calls]
+    @cached_property
+    def _nudged_more(self) -> list[tuple[Call, Numbers | None]]:
+        return list(map(self._nudge, range(NUDGES, NUDGES + MORE_NUDGES)))
+
+    def _nudge(self, round_: int) -> tuple[Call, Numbers | None]:
+        def nudged(elements: Array, format: Format, key: str) -> Array:
+            steps = patterns.random_bits(f"{key} {round_}", elements.size, np.uint8).reshape(elements.shape) & 2
+            return _moved(elements, format, steps ^ 2 * (round_ == 1) if elements.size == 1 else steps)
+
+        return (call := self._varied(nudged)), self._run(call)
+
+    @cached_property
+    def _grown(self) -> list[tuple[Numbers | None, int]]:
+        """With each input alone a step larger, which nothing can cancel; and that input's precision."""
+
+        def grown(name: str, elements: Array, format: Format, key: str) -> Array:
+            return _moved(elements, format, 2) if key == name else elements
+
+        return [(self._run(self._varied(partial(grown, name))), each.precision) for name, each in self._float_fields]
 
     @cached_property
     def _fresh(self) -> tuple[Call, Numbers | None]:
@@ -156,10 +182,32 @@ class Twin:
         return (call := self._varied(plain)), self._run(call)
 
     @cached_property
-    def _on_magnitudes(self) -> list[Numbers]:
-        call = self._varied(lambda elements, format, key: abs(elements))
+    def _on_magnitudes(self) -> list[list[Numbers]]:
+        return self._with_signs("")
+
+    @cached_property
+    def _on_other_signs(self) -> list[list[Numbers]]:
+        """For an input that is subtracted: each in turn is negative, and then every other element."""
+        names = [name for name, _ in self._float_fields]
+        return [runs for name in [*names * (len(names) > 1), _ALTERNATE] for runs in self._with_signs(name)]
+
+    def _with_signs(self, negative: str) -> list[list[Numbers]]:
+        """With that input all negative and the rest positive: to nearest, upwards and downwards. Or else nothing."""
+
+        def signed(elements: Array, format: Format, key: str) -> Array:
+            is_odd = np.arange(elements.size).reshape(elements.shape) % 2 == 1
+            return np.where(is_odd if negative == _ALTERNATE else key == negative, -abs(elements), abs(elements))
+
+        call = self._varied(signed)
         runs = [self._run(call, way) for way in (0, 1, -1)]
-        return [each for each in runs if each] if all(runs) else []
+        return [[each for each in runs if each]] if all(runs) else []
+
+    @cached_property
+    def _float_fields(self) -> list[tuple[str, Format]]:
+        members = (
+            each for name, array in _readable(self._call).items() for each in members_of(self._call, name, array)
+        )
+        return [(".".join(path), format) for path, _, format in members if format.is_float]
 
     @cached_property
     def _has_whole_inputs(self) -> bool:
@@ -195,6 +243,13 @@ class Twin:
             for name, each in results.items()
         }
         return {path: each.ravel() for name in kept for path, each, _ in members_of(self._call, name, kept[name])}
+
+
+def _moved(elements: Array, format: Format, steps: Any) -> Array:
+    """By one ULP: away from zero for a step of 2, and towards it for 0."""
+    bits = elements.view(format.bits) + steps - 1
+    can_move = (abs(elements) >= format.smallest_normal) & (abs(elements) < format.largest)
+    return np.where(can_move, bits.astype(format.bits).view(format.dtype), elements)
 
 
 def _readable(call: Call) -> Mapping[str, Array]:

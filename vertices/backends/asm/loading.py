@@ -131,7 +131,13 @@ def _kernel(program: Program, symbol: str, signature: Signature, library: Librar
         return Refused(str(error), symbol)
     state = VertexState(linked.image, declared.traits.demands.slots if declared else signature.slots)
     words, workers = linked.words_among(bundles), declared.info.workers if declared else signature.workers
-    demands = replace(state.demands, apart=declared.traits.demands.apart if declared else ())
+    demands = state.demands
+    if declared:  # which may run on the same operands, as the reference
+        demands = replace(
+            demands,
+            apart=declared.traits.demands.apart,
+            reserved=max(demands.reserved, declared.traits.demands.reserved),
+        )
     entry = linked.number(symbol)
     digest = digest_of(linked.image.described(), entry, demands, workers, is_supervisor, calls_cpp and library.digest)
     return AsmKernel(

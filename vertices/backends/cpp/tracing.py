@@ -24,7 +24,7 @@ from vertices.model.hardware import BASE_ADDRESS, TILE_BYTES
 ROW_STEP = 37  # elements: how far each row starts from the last, in an operand's stream of contents
 _ROWS = (1, 2, 8, 80, 1200)  # that a table gets, if nothing says how many it has
 _POINTER = struct.Struct("QQQ")  # an address, a count and metadata, as in `VectorTypes.hpp`
-_GAP = 32
+_GAP, _FAVOUR = 32, 16
 
 
 class Given(NamedTuple):
@@ -33,6 +33,8 @@ class Given(NamedTuple):
     rows: Mapping[str, Sequence[int]]  # and for rows, repeated as far as needed
     most_steps: int
     is_watched: bool = False  # whether to note which counts are asked for
+    favoured: str = ""  # an operand that gets most of the tile
+    is_reversed: bool = False  # the order in which the operands lie
 
 
 class Reach(NamedTuple):
@@ -56,7 +58,9 @@ class _Area(NamedTuple):
 class _Room(Tile):
     """The whole tile, shared out among the operands. The vertex and its tables lie there too, and so are logged."""
 
-    def __init__(self, kernel: CppKernel, device: Device, rows: Mapping[str, int]) -> None:
+    def __init__(
+        self, kernel: CppKernel, device: Device, rows: Mapping[str, int], favoured: str, is_reversed: bool
+    ) -> None:
         self.memory, self.device, self.numbered = arena().memory, device, []
         operands = {name: each for name, each in kernel.members.items() if each.shape != "value"}
         self.state = _aligned(kernel.traits.demands.reserved + _GAP)
@@ -65,12 +69,13 @@ class _Room(Tile):
             tables[name], start = len(spans), _aligned(spans[-1][1] + _GAP)
             spans.append((start, start + _POINTER.size * count))
             spans.append((spans[-1][1], spans[-1][1] + _POINTER.size))  # the null row
-        width = sum(each.format.size for each in operands.values() if each.shape != "scalar") or 1
+        weights = {name: each.format.size * (_FAVOUR if name == favoured else 1) for name, each in operands.items()}
+        width = sum(weights[name] for name, each in operands.items() if each.shape != "scalar") or 1
         share = (TILE_BYTES - spans[-1][1] - 4 * _GAP * (len(operands) + 1)) // width
         self.areas: dict[str, _Area] = {}
-        for name, member in operands.items():
+        for name, member in list(operands.items())[:: -1 if is_reversed else 1]:
             size, count, start = member.format.size, rows.get(name, 1), _aligned(spans[-1][1] + _GAP)
-            pitch = 2 * _GAP if member.shape == "scalar" else share * size // max(count, 1) // _GAP * _GAP
+            pitch = 2 * _GAP if member.shape == "scalar" else share * weights[name] // max(count, 1) // _GAP * _GAP
             room = size if member.shape == "scalar" else max(pitch - _GAP, 0)
             self.areas[name] = _Area(len(spans), count, start, pitch // size, room // size, tables.get(name, 0))
             spans += [(start + row * pitch, start + row * pitch + room) for row in range(count)]
@@ -83,7 +88,9 @@ class Tracer:
     def __init__(self, kernel: CppKernel, device: Device) -> None:
         self.kernel, self._metadata = kernel, ctypes.c_uint8(DEFAULT_METADATA)
         self._tables = [name for name, member in kernel.members.items() if member.shape == "rows"]
-        self._room = cache(lambda rows: _Room(kernel, device, dict(zip(self._tables, rows, strict=True))))
+        self._room = cache(
+            lambda rows, *layout: _Room(kernel, device, dict(zip(self._tables, rows, strict=True)), *layout)
+        )
 
     def trace(self, given: Given) -> Reach:
         """A table whose size is open gets more rows, or longer ones, until that will do."""
@@ -93,7 +100,7 @@ class Tracer:
             if max(rows, default=0) > _ROWS[-1] * 4 or sum(rows) > 8 * _ROWS[-1]:
                 return Reach(lambda: "its rows do not fit the tile")
             tried.add(rows)
-            reach, cramped = self._traced(self._room(rows), given)
+            reach, cramped = self._traced(self._room(rows, given.favoured, given.is_reversed), given)
             for name, step in cramped.items():
                 tiers[name] = min(max(tiers[name] + step, 0), len(_ROWS) - 1)
             if tuple(given.counts.get(name, _ROWS[tier]) for name, tier in tiers.items()) in tried:
