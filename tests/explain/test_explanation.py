@@ -33,6 +33,7 @@ FAULTS = {  # its family, its last statements, when it fails, and its least size
     "Empty": ("scaling", "if (!n) y[0] = 0;", "n == 0", "0"),
     "Negative": ("scaling", "if (k < 0) y[n] = 0;", "k < 0", "0"),
     "Third": ("scaling", "if (n % 6 == 4) y[n] = 0;", "n % 6 == 4", "4"),
+    "Page": ("scaling", "if (n % 512 == 0) y[n] = 0;", "n % 512 == 0", "0"),
     "Odd": ("grid", "if (n % 2) x[n] = 0;", "w * c % 2 == 1", "w=1,c=1"),
     "Area": ("grid", "if (n >= 300) x[n] = 0;", "w * c >= 300", None),
     "Wide": ("grid", "if (w > c) x[n] = 0;", "w > c", "w=1,c=0"),
@@ -107,3 +108,30 @@ def test_a_flag_is_advised_only_if_it_clears_the_block(run):
     assert "--over-read 40" in run("Reads", *FEW).out
     assert run("Reads", "--over-read", 40, *FEW).status == 0
     assert "advice" not in run("Wild", *FEW).out
+
+
+@pytest.mark.parametrize(
+    ("fault", "more", "when", "least"),
+    [
+        ("n >= 700", "requires=lambda n: n % 50 == 0", "n >= 700", "700"),
+        ("v.k == 3 or n == 5", "", None, "0"),
+    ],
+)
+def test_gaps_between_legal_sizes_and_faults_with_two_causes(cli, write, fault, more, when, least):
+    write(
+        "k.py",
+        f"""
+        from vertex_tests import Count, Family, Out, Value
+        from vertices import kernel
+
+        fields = {{"y": Out("int", scalar=True), "k": Value("unsigned", values=range(5)), "n": Count(domain=(0, 2000))}}
+        family = Family("K", fields=fields, formula=lambda: {{"y": 1}}, {more})
+
+        @kernel("K")
+        def k(v, worker):
+            n = v.n
+            v.y[0] = 2 if {fault} else 1
+        """,
+    )
+    (failure,) = cli("k.py -j1").report["failures"]
+    assert (failure["when"], size_of(failure)) == (when, least)

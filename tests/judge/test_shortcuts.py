@@ -113,7 +113,7 @@ def test_each_mutant_in_a_few_cases(sound):
     ("files", "family", "count"),
     [
         (["scaled_add.S"], [], 1),
-        (["matvec.S", "matvec.cpp"], ["matvec.py"], 1),
+        pytest.param(["matvec.S", "matvec.cpp"], ["matvec.py"], 1, marks=pytest.mark.long),
         pytest.param(["scaled_add.S"], [], 12, marks=pytest.mark.long),
     ],
 )

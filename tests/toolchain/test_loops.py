@@ -113,6 +113,7 @@ def test_the_format(needs):
     assert subprocess.run(command, capture_output=True, text=True).stderr == ""
 
 
+@pytest.mark.long
 def test_the_examples_run_with_warnings_as_errors_and_under_ubsan(examples):
     flags = "-O1 -Wall -Wextra -Werror -fsanitize=undefined -fsanitize-undefined-trap-on-error"
     for line in (

@@ -14,7 +14,7 @@ from vertex_tests.generate.inputs import as_stored
 from vertex_tests.generate.matrix import resized
 from vertex_tests.spec.cases import VertexCase
 from vertices.errors import UsageError
-from vertices.model.call import Size
+from vertices.model.call import Size, check_size
 from vertices.model.formats import Format
 
 Point = dict[str, Any]  # a case, by the names that `requires` takes
@@ -42,7 +42,9 @@ def point_of(case: VertexCase) -> Point:
 
 def with_size(case: VertexCase, size: Size) -> VertexCase | None:
     try:
-        return resized(case, size)
+        check_size(case.variant.signature, size)
+        case = resized(case, size)
+        return case if scalars.scope_of_scalars(case.variant.signature, size, case.values).is_allowed() else None
     except UsageError:
         return None
 

@@ -114,7 +114,8 @@ def _about(quantity: Quantity, values: set[Any]) -> Iterator[Clause]:
         for relation, holds in (("<", high < 0), (">", low > 0))
         if holds and isinstance(low, float)
     )
-    for modulus in MODULI if isinstance(low, int) else ():
+    common = math.gcd(*values) if isinstance(low, int) and len(values) > 2 else 0
+    for modulus in sorted({*MODULI, max(common, 2)}) if isinstance(low, int) else ():
         yield from _residues(quantity, modulus, sorted({value % modulus for value in values}))
 
 
@@ -129,7 +130,7 @@ def _residues(quantity: Quantity, modulus: int, residues: Sequence[int]) -> Iter
     )
     remainder, cost = (
         Quantity(text, quantity.names, _of(lambda value: value % modulus, quantity), quantity.cost),
-        1 + modulus / 64,
+        1 + min(modulus / 64, 4 if modulus in MODULI else 2),
     )
     for relation, value, more in tests:
         words = {

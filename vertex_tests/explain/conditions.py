@@ -16,6 +16,7 @@ from vertices.machine.placement import STYLES, Placement
 
 ROUNDS, POOL = 8, 150
 INSIDE, OUTSIDE = 10, 5  # fresh cases in a round: that meet all clauses; and for each clause, that break just that
+LIGHTEST, BESIDE = 40, 24  # failures whose next neighbours may refute a condition; and how many of those run
 ENOUGH = 30  # failures, which could not share a residue by chance
 
 
@@ -56,6 +57,7 @@ class Search:
         self._points: dict[int, tuple[VertexCase, Point]] = {}
         known = {(case.size, *(repr(case.values.get(name)) for name in self._scalars)): case for case in failed}
         self._known = list(map(point_of, known.values()))
+        self._lightest = sorted(known.values(), key=lambda case: case.weight)[:LIGHTEST]
         self._heaviest = max(case.weight for case in failed)
 
     def condition(self) -> Condition | None:
@@ -67,7 +69,7 @@ class Search:
                 found = self._fitted()
             inside, is_refuted = self._tried(found)
             left = [point for point in self._passes() if all(clause.holds(point) for clause in found)]
-            if len(inside) >= 3 and all(inside) and not (is_refuted or left):
+            if len(inside) >= 3 and all(inside) and not (is_refuted or left or self._fails_beside(found)):
                 return Condition([self._plainest(clause, found) for clause in found], True)
             if len(left) > 12:
                 break
@@ -95,7 +97,7 @@ class Search:
         """The next few values of each axis, and far larger ones unless those are known to fail or cost too much."""
         least, lab = self._least, self._lab
         for axis in self._axes(least):
-            steps = [*range(1, 9 if lab.cost_of(least) < 10_000 else 4)]
+            steps = [*range(1, 9), 32, 64, 128, 256] if lab.cost_of(least) < 10_000 else [1, 2, 3]
             yield from filter(None, (axis.at(axis.index + step) for step in steps))
             larger = (axis.at(min((axis.index + 1) * factor + 96, len(axis.legal) - 1)) for factor in (2, 16, 256))
             for case in filter(None, larger if axis.name not in self._scalars else ()):
@@ -197,6 +199,18 @@ class Search:
         elsewhere = (self._elsewhere(case) for case in outside[::2])
         return inside, any(self._lab.fails(case) for case in itertools.chain(outside, elsewhere))
 
+    def _fails_beside(self, found: Sequence[Clause]) -> bool:
+        """Whether a case fails that is a step or two from a known failure, and that breaks a clause."""
+        names = {name for clause in found for name in clause.names}
+        beside = [
+            case
+            for failure in self._lightest
+            for axis in self._axes(failure)
+            for step in (1, 2) * (axis.name in names)
+            if (case := axis.at(axis.index + step)) and _broken(found, point_of(case))
+        ]
+        return any(map(self._lab.fails, self._rng.sample(beside, min(len(beside), BESIDE))))
+
     def _neighbours(self) -> Iterator[VertexCase]:
         rng, heaviest = self._rng, max(2 * self._least.weight, 1000)
         bases = [case for case in self._lab.tried(True) if self._is_alike(case) and case.weight <= heaviest]
@@ -240,7 +254,8 @@ class Search:
             ]
         )[:1]
         kept_out = [point for point in self._passes() if _broken(found, point)]
-        return Condition(found, False) if len(kept_out) >= OUTSIDE and not self._tried(found)[1] else None
+        holds = len(kept_out) >= OUTSIDE and not (self._tried(found)[1] or self._fails_beside(found))
+        return Condition(found, False) if holds else None
 
 
 def _broken(found: Sequence[Clause], point: Point) -> list[Clause]:

@@ -9,7 +9,6 @@ from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertices.errors import UsageError
-from vertices.model.call import check_size
 
 ROUND_TRIP, A_NEW_PROCESS = 1200, 500_000  # microseconds
 
@@ -40,7 +39,6 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
     case, told, bench.tells_history = probe.case, bench.tells_history, False
     try:
         with bench.adjusted(**probe.settings, save_failures=None, print_buffers=False, report=False):
-            check_size(case.variant.signature, case.size)
             outcome, _ = bench.check(bench.stage(case.variant, bench.call_of(case), case.placement, case.order))
     except UsageError:
         return Outcome(is_skipped=True)

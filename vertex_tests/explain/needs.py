@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from vertex_tests.explain.lab import Lab
-from vertex_tests.explain.shrinking import PLAIN
 from vertex_tests.spec.cases import VertexCase
 from vertices.machine.placement import STYLES, Placement
 
@@ -15,7 +14,7 @@ def needs(lab: Lab, least: VertexCase, failed: Sequence[VertexCase]) -> Iterator
     scalars = {name: value for name, value in least.values.items() if name in least.variant.signature.scalars}
 
     def is_plain(case: VertexCase) -> bool:
-        return case.pattern in PLAIN and len(case.values) == len(scalars)
+        return case.pattern == "plain" and len(case.values) == len(scalars)
 
     plain = (replace(least, pattern="plain", values=scalars, seed=seed) for seed in (1, 2, 3))
     if not any(map(is_plain, [least, *failed])) and all(lab.fails(each) is False for each in plain):

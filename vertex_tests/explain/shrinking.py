@@ -77,7 +77,9 @@ def _along(lab: Lab, axis: Axis) -> Iterator[VertexCase]:
     def shown(index: int) -> VertexCase | None:
         return case if (case := axis.at(index)) and lab.shows(case) else None
 
-    index, strides = axis.index, list(_STRIDES)
+    index = axis.index
+    gap = next((step for step in range(1, min(index, 256) + 1) if axis.at(index - step)), 1)  # that `requires` leaves
+    strides = list(all_strides := [gap * each for each in _STRIDES])
     while strides:
         stride = strides.pop(0)
         if not (case := shown(index - stride)):
@@ -90,5 +92,5 @@ def _along(lab: Lab, axis: Axis) -> Iterator[VertexCase]:
                 yield case
             steps, most = (middle, most) if case else (steps, middle)
         index -= stride * steps
-        strides = list(_STRIDES)
+        strides = list(all_strides)
     yield from filter(None, [next(filter(None, map(shown, range(min(index, 6)))), None)])

@@ -86,22 +86,26 @@ def _generated(case: VertexCase, name: str, scope: Scope) -> Any:
         return scope.ask(custom, about=f"`generate` of {name}", rng=_generator(key), length=length // operand.unit)
     if operand.struct is not None:
         return _structs(_pattern_of(case, name)[0], operand, length // operand.unit, key)
+    elements = _in_line(case, name, length, scope)
+    if name in variant.tailor and not operand.metadata:
+        return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
+    return elements
+
+
+def _in_line(case: VertexCase, name: str, length: int, scope: Scope) -> Array:
+    """In the case's pattern, which may be that of one row or column among plain data."""
+    operand = case.variant.signature.operands[name]
     if (line := _LINE.search(case.pattern)) and _pattern_of(case, name)[1]:
         whole, plain = (replace(case, pattern=each) for each in (case.pattern.replace(line[0], ""), "plain"))
-        elements, chosen = np.array(_generated(plain, name, scope)), _line_of(name, scope, line[1], int(line[2]))
-        special = _generated(whole, name, scope)
-        elements[chosen] = (
-            special[chosen]
-            if not whole.pattern.startswith(shapes.ORDERS)
-            else shapes.ordered(_pattern_of(whole, name)[0], elements[chosen])
-        )
+        elements, chosen = np.array(_in_line(plain, name, length, scope)), _line_of(name, scope, line[1], int(line[2]))
+        if whole.pattern.startswith(shapes.ORDERS):
+            elements[chosen] = shapes.ordered(_pattern_of(whole, name)[0], elements[chosen])
+        else:
+            elements[chosen] = _in_line(whole, name, length, scope)[chosen]
         return elements
     if operand.metadata:
         return _quarters(case, name, length, scope)
-    elements = _in_pattern(case, name, length, scope if operand.domain is not None else None)
-    if name in variant.tailor:
-        return scope.ask(variant.tailor[name], rng=_generator(key), elements=elements)
-    return elements
+    return _in_pattern(case, name, length, scope if operand.domain is not None else None)
 
 
 def _line_of(name: str, scope: Scope, axis: str, index: int) -> Array:

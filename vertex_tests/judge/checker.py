@@ -59,9 +59,9 @@ class Checker:
         outcome = Outcome(self.evidence.findings, reads_past=self._reads_past)
         if unconstrained is not None:
             outcome.elements, outcome.unconstrained = sum(map(len, result.outputs.values())), unconstrained
-        elif not (result.error or self._reruns.is_spoilt):
+        if not (result.error or self._reruns.is_spoilt):
             with np.errstate(all="ignore"):
-                self._check_values(outcome)
+                self._check_values(outcome, have_passed=unconstrained is not None)
         may_be_misplaced = outcome.findings and not (self._is_blamed or isinstance(result.error, Endless))
         if may_be_misplaced and (blamed := blame.corrected(self.launcher, self.trial, result)):
             again = Checker(self.trial, self.launcher, self.settings, self.portable, blamed)
@@ -134,8 +134,8 @@ class Checker:
         if result.invalid_operations and may_trap and (suspects.padded or evidence.findings):
             reruns.check_exceptions()
 
-    def _check_values(self, outcome: Outcome) -> None:
-        if not self.settings.ignore_data:
+    def _check_values(self, outcome: Outcome, have_passed: bool) -> None:
+        if not (have_passed or self.settings.ignore_data):
             Values(self.trial, self.evidence, self.settings, self.portable).judge(self._reruns.unwritten, outcome)
         kinds, kernel = {finding.kind for finding in outcome.findings}, self.launcher.kernel
         is_unlogged = kernel.traits.supervises and isinstance(kernel, IsCompiled)  # what it shares with its workers

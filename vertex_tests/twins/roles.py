@@ -107,9 +107,8 @@ class Roles:
             period = low + (fractions * span).astype(np.int64)
             period[key // 3 % 2 * (span < 64)] = high
         if self.steering[name]:
-            return np.minimum(np.cumsum(np.resize(period, length)) - period[0] * (key % 4 > 0), format.largest).astype(
-                format.dtype
-            )
+            sums = np.cumsum(np.resize(period, length)) - period[0] * (key % 4 > 0)
+            return np.minimum(sums, min(format.largest, 2**62)).astype(format.dtype)
         period = np.resize(period, _PERIOD) if len(period) < 64 else period
         return np.tile(period.astype(format.dtype), -(-length // len(period)))[:length]
 

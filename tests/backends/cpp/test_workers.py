@@ -91,3 +91,38 @@ def test_it_passes_and_the_workers_class_is_no_stranger(run, compiler):
 )
 def test_a_fault_is_found(old, new, kind, run):
     assert kind in run(old, new).kinds
+
+
+def test_state_that_changes_under_the_workers_is_a_race_although_the_values_pass(cli, write):
+    write(
+        "late.py",
+        """
+        from vertex_tests import Count, Family, In, Out
+
+        Family("Late", fields={"x": In("float"), "y": Out("float"), "size": Count()}, formula=lambda x: {"y": 2 * x})
+        """,
+    )
+    write(
+        "late.cpp",
+        """
+        #include <poplar/Vertex.hpp>
+        using namespace poplar;
+        #define OPERANDS Input<Vector<float, VectorLayout::ONE_PTR>> x; Output<Vector<float, VectorLayout::ONE_PTR>> y;
+        struct Part : Vertex {
+          OPERANDS unsigned size;
+          void compute() { for (unsigned i = __builtin_ipu_get_worker_id(); i < size; i += 6) y[i] = 2 * x[i]; }
+        };
+        struct Late : SupervisorVertex {
+          OPERANDS unsigned short size;
+          void compute() {
+            struct { const float *x; float *y; unsigned size; } state = {&x[0], &y[0], 0};
+            unsigned entry;
+            asm volatile("setzi %0, __runCodelet_Part" : "=r"(entry));
+            asm volatile("runall %0, %1, 0" ::"r"(entry), "r"(&state) : "memory");
+            state.size = size;
+            asm volatile("sync 0" ::: "memory");
+          }
+        };
+        """,
+    )
+    assert cli("late.py --codelets late.cpp --size 7 100 --pattern plain --worker-order 012345").kinds == {"race"}

@@ -3,6 +3,8 @@
 import shlex
 from pathlib import Path
 
+import pytest
+
 from vertex_tests.cli import main
 
 CLASSES = Path(__file__).parents[2] / "twins/classes.cpp"
@@ -29,3 +31,21 @@ def test_the_command_that_it_prints_runs_whatever_the_file_is_called(cli, write,
     write("THIS_FILE.py", printed)
     command = printed.splitlines()[0].partition(": ")[2]
     assert "it is built in" in printed and name in shlex.split(command) and cli(command, "--size", 3).status == 0
+
+
+@pytest.mark.long
+def test_a_quarter_keeps_its_metadata(cli, write, capfd):
+    write(
+        "widen.cpp",
+        """
+        #include <poplar/Vertex.hpp>
+        using namespace poplar;
+        struct Widen : Vertex {
+          Input<Vector<quarter>> x; Output<Vector<half>> y;
+          void compute() { for (unsigned i = 0; i < x.size(); ++i) y[i] = toHalf(x[i], unpackMetadata(x.getMetadata())); }
+        };
+        """,
+    )
+    assert main(["init", "widen.cpp"]) == 0
+    write("made.py", printed := capfd.readouterr().out)
+    assert "metadata=True" in printed and cli("made.py --codelets widen.cpp --size 5").status == 0

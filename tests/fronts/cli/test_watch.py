@@ -92,6 +92,11 @@ def test_there_must_be_something_to_watch(cli):
 
 READERS = {
     "a module that a formula imports": ("lib/step.py", "STEP = 1", "__import__('lib.step').step.STEP"),
+    "a module that is run by its path": (
+        "my-packages/step.py",
+        "STEP = 1",
+        "__import__('importlib.machinery').machinery.SourceFileLoader('s', 'my-packages/step.py').load_module().STEP",
+    ),
     "a file that a formula reads": ("step.json", "1", "json.loads(Path('step.json').read_text())"),
     "a file that NumPy reads": ("step.txt", "1", "int(np.loadtxt('step.txt'))"),
     "a file that another program reads": ("step.txt", "1", "int(subprocess.check_output(['cat', 'step.txt']))"),
@@ -148,3 +153,14 @@ def test_the_reports_stay_whole_and_a_bad_save_leaks_nothing(write, examples, tm
             assert "unknown instruction" in next_run()[1]
             counts.append(len(os.listdir(f"/proc/{next_run.pid}/fd")))
     assert max(counts) - counts[0] < 2
+
+
+def test_a_file_that_a_family_reads_once_it_is_there(write, tmp_path):
+    head = "import os\nSTEP = int(open('step').read()) if os.path.exists('step') else 1\n"
+    write("k.py", KERNELS["k.py"])
+    families = write("families.py", head + FAMILIES.replace("x + 1", "x + STEP"))
+    with watching("families.py --codelets k.py --size 3 -j1", tmp_path) as next_run:
+        assert ("ok", "First") in next_run()[0]
+        write("step", "5")
+        edit(families, "import os", "import os ")
+        assert ("FAIL", "First") in next_run()[0]

@@ -74,15 +74,17 @@ class _Watcher:
             if not entry.is_source:
                 self.reading.note(entry)
         try:
-            self._run()
+            self._run({entry.path for entry in earlier.data})
         except _Saved:
             print("\nA file was saved during the run.")
         except UsageError as error:
             print(printable(f"vertex-test: error: {error}"), file=sys.stderr, flush=True)
 
-    def _run(self) -> None:
+    def _run(self, known_data: set[str]) -> None:
         with opened(self.given, self.reading) as (request, session):
             whole = this_shard(request, selection.jobs(request, registry.willing(request, self.given.only)))
+            if any(entry.path not in known_data for entry in self.reading.data):  # a family has found a new file
+                self._passed.clear()
             digests = {job.name: _digest(request, job.name) for job in whole.items}
             due = [
                 job for job in whole.items if not digests[job.name] or self._passed.get(job.name) != digests[job.name]

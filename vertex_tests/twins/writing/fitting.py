@@ -93,7 +93,7 @@ def declaration_of(name: str, bench: Workshop) -> Declaration:
 
 
 def _shape_of(field: Field) -> dict[str, Any]:
-    return {key: True for key in ("scalar", "rows") if getattr(field, key, False)}
+    return {key: True for key in ("scalar", "rows", "metadata") if getattr(field, key, False)}
 
 
 def _sampled(variant: Variant, size: tuple[int, ...], twin: Twin, bench: Workshop) -> Call:

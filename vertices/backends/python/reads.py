@@ -39,7 +39,7 @@ def note(*paths: str) -> None:
 
 
 def is_a_library(path: str) -> bool:
-    return "-packages/" in path + "/" or path.startswith(_standard())
+    return "/site-packages/" in path + "/" or "/dist-packages/" in path + "/" or path.startswith(_standard())
 
 
 @cache
@@ -62,7 +62,7 @@ def _is_for_a_user() -> bool:
     frame: Any = sys._getframe(2)
     while frame:
         module = str(frame.f_globals.get("__name__"))
-        if module.partition(".")[0] in _OURS or module.startswith(("importlib._bootstrap", "_frozen_importlib")):
+        if module.partition(".")[0] in _OURS or frame.f_code.co_name in ("_find_and_load", "_find_spec"):
             return False
         if not is_a_library(frame.f_code.co_filename):
             return True
@@ -80,5 +80,7 @@ def _enter(event: str, name: Any = None, mode: Any = None, flags: Any = 0) -> No
         _written.update([path] * (not os.path.exists(path)))
     elif event == "open" and (flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)):
         _written.add(path)
+    elif path.endswith(".pyc") and Path(path).parent.name == "__pycache__":  # it stands in for its source
+        note(str(Path(path).parents[1] / f"{Path(path).name.partition('.')[0]}.py"))
     else:
         note(path)
