@@ -94,7 +94,7 @@ def needs():
     return needs
 
 
-@pytest.fixture(params=["g++", "clang++"])
+@pytest.fixture(params=["g++", pytest.param("clang++", marks=pytest.mark.long)])
 def compiler(request, needs, monkeypatch):
     monkeypatch.setenv("CXX", needs(request.param))
 

@@ -181,7 +181,7 @@ def test_inline_assembly():
             for statement in source.rewritten(narrows=True, assembly=["g"], by_clang=False, marks_branches=True)[1]:
                 operands = [SimpleNamespace(file=b"m", count=1, words=[3]) for _ in statement.get("operands", ())]
                 place = called_assembly.Place("k.cpp", 1)
-                registers = called_assembly._allocated(statement, operands, place) if operands else []
+                registers = called_assembly._allocated(statement, operands, place, "") if operands else []
                 filled = called_assembly._filled(statement, operands, registers, place) if operands else None
                 assemble_lines(called_assembly.lines_of(statement, filled))
 

@@ -25,6 +25,7 @@ def test_bad_usage(shipped, words):
     assert result.ret == pytest.ExitCode.USAGE_ERROR and "Traceback" not in str(result.stderr)
 
 
+@pytest.mark.long
 def test_codelets_with_junit_and_remote_workers_give_one_report(shipped, pytester, examples):
     files = ["--vertex-codelets", examples / "scaled_add.py", examples / "scaled_add_overrun.py"]
     files += ["--vertex-size", "3", "4", "--vertex-scale-b", "-1e-3"]

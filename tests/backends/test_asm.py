@@ -270,6 +270,7 @@ def test_a_class_lays_out_the_state_and_a_call_keeps_only_callee_saved_registers
     assert [finding.kind for finding in check(FLOATS, [called, odd], **fields)] == ["misaligned"]
 
 
+@pytest.mark.long
 def test_every_front_takes_assembly(cli, write, examples):
     example = examples / "scaled_add.S"
     assert check(HALVES, example, oracle="exact") == []

@@ -73,6 +73,7 @@ def test_a_variable_that_workers_share_is_a_race(run, declaration):
     assert result.kinds == {"race"} and result.findings[0]["source"] == "my codelet.cpp:6"
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"], indirect=True)  # the others leave clang++ to the long tests
 def test_the_example_passes_the_default_matrix(cli, examples, compiler):
     assert cli("scaled-add --codelets", examples / "scaled_add.cpp").status == 0
 

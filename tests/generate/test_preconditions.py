@@ -103,6 +103,7 @@ def k(v, worker):
 """
 
 
+@pytest.mark.long
 def test_ragged_rows_beside_dimensions(cli, write, short_matrix):
     write("k.py", RAGGED.format(99))
     assert cli("k.py --debug").status == cli("fuzz k.py --max-examples 20").status == 0

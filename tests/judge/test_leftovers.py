@@ -46,7 +46,7 @@ def test_what_python_keeps_in_a_global_replays(kept, scale, is_sound, cli, write
                 a[: len(a)] += np.float32({scale}) * b[: len(a)]
     """
     result = cli("scaled-add --size 3 4 --scale-b 1 5 --pattern plain --codelets", write("k.py", text))
-    assert result.kinds == (set() if is_sound else {"uninitialised"})
+    assert result.kinds == (set() if is_sound else {"uninitialised"}) and "a placement" not in result.out
     for case in result.failed[-1:]:
         assert cli(case["replay"]).findings == case["findings"]
 

@@ -112,11 +112,11 @@ def test_each_mutant_in_a_few_cases(sound):
 @pytest.mark.parametrize(
     ("files", "family", "count"),
     [
-        (["scaled_add.S"], [], 1),
-        pytest.param(["matvec.S", "matvec.cpp"], ["matvec.py"], 1, marks=pytest.mark.long),
-        pytest.param(["scaled_add.S"], [], 12, marks=pytest.mark.long),
+        (["matvec.S", "matvec.cpp"], ["matvec.py"], 1),
+        (["scaled_add.S"], [], 12),
     ],
 )
+@pytest.mark.long
 def test_some_mutants_in_the_whole_matrix(files, family, count, examples):
     bench = Bench(
         Settings(

@@ -192,6 +192,7 @@ def test_state_in_assembly(write):
     assert check(family["K"], path, a=3, b=5, defines=["OP=or"])[0].field == "b"
 
 
+@pytest.mark.long
 def test_assembly_is_held_against_its_portable_cpp(cli, write, examples):
     line = f"{examples}/matvec.py --codelets {examples}/matvec.cpp"
     result = cli(line, examples / "matvec.S", "--compare-cycles")

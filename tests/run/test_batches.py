@@ -55,6 +55,7 @@ def test_formulas_with_liberties(name):
     assert_the_same_either_way(Bench(Settings(device_type="Cpu")), resolved(name), 3)
 
 
+@pytest.mark.long
 def test_each_faulty_kernel_of_the_catalogue():
     kinds = set()
     for fault in (each for each in catalogue() if not each.our_cases and each.kind != "timeout"):

@@ -130,6 +130,7 @@ def test_the_examples_run_with_warnings_as_errors_and_under_ubsan(examples):
 
 
 @pytest.mark.parametrize("path", [path for path in SOURCES if path.suffix == ".cpp"], ids=lambda path: path.name)
+@pytest.mark.parametrize("compiler", ["g++", "clang++"], indirect=True)
 def test_no_warning(path, compiler):
     """Also of the files that a run does without if they do not build."""
     language = [flag for flag in Compiler.find().language if flag not in ("-w", "-fpermissive")]

@@ -229,9 +229,8 @@ class Search:
                     axis.index,
                     -axis.index // 2,
                 )
-                index = rng.choice(
-                    [axis.index + rng.choice(steps)] * 4 + [rng.randrange(5), rng.randrange(len(axis.legal))]
-                )
+                reach = len(axis.legal) if axis.name in self._scalars else min(len(axis.legal), heaviest)
+                index = rng.choice([axis.index + rng.choice(steps)] * 4 + [rng.randrange(5), rng.randrange(reach)])
                 case = axis.at(index) or case
             if case.weight <= heaviest:
                 yield replace(case, seed=rng.randrange(2, 1000))

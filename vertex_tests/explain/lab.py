@@ -8,6 +8,7 @@ from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
+from vertices.backends.protocol import HasGlobals
 from vertices.errors import UsageError
 
 ROUND_TRIP, A_NEW_PROCESS = 1200, 500_000  # microseconds
@@ -37,6 +38,8 @@ class Probe:
 @run_case.register
 def _run(probe: Probe, bench: Bench) -> Outcome:
     case, told, bench.tells_history = probe.case, bench.tells_history, False
+    if isinstance(kernel := bench.kernels.get(case.vertex), HasGlobals) and kernel.globals:
+        kernel.globals.restore()  # as in a replay
     try:
         with bench.adjusted(**probe.settings, save_failures=None, print_buffers=False, report=False):
             outcome, _ = bench.check(bench.stage(case.variant, bench.call_of(case), case.placement, case.order))

@@ -42,7 +42,9 @@ def test_a_quarter_keeps_its_metadata(cli, write, capfd):
         using namespace poplar;
         struct Widen : Vertex {
           Input<Vector<quarter>> x; Output<Vector<half>> y;
-          void compute() { for (unsigned i = 0; i < x.size(); ++i) y[i] = toHalf(x[i], unpackMetadata(x.getMetadata())); }
+          void compute() {
+            for (unsigned i = 0; i < x.size(); ++i) y[i] = toHalf(x[i], unpackMetadata(x.getMetadata()));
+          }
         };
         """,
     )
