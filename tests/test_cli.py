@@ -125,6 +125,7 @@ def test_flags_that_turn_a_check_off(cli, kernel_file):
     assert result.status == 0 and "not checked: the results' values" in result.out
 
 
+@pytest.mark.long
 def test_every_failure_replays_alone_from_anywhere(cli, examples, tmp_path, monkeypatch):
     kernel = tmp_path / "my kérnels" / "it's.py"
     kernel.parent.mkdir()

@@ -260,6 +260,7 @@ CALLER = """
 """
 
 
+@pytest.mark.long
 def test_a_class_lays_out_the_state_and_a_call_keeps_only_callee_saved_registers(write):
     called = write("called.cpp", CALLED)
     fields = {"A": range(9), "B": range(9), "scaleB": 2, "defines": ["KEPT=$m7", "LOST=$m5"]}

@@ -78,6 +78,7 @@ def test_the_example_passes_the_default_matrix(cli, examples, compiler):
     assert cli("scaled-add --codelets", examples / "scaled_add.cpp").status == 0
 
 
+@pytest.mark.long
 def test_half_arithmetic_matches_the_cpp_emulator_bit_for_bit(run):
     assert run(codelet(), "--oracle exact --device-type IpuModel2").status == 0
 

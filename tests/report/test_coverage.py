@@ -50,6 +50,7 @@ WAITING = {
 
 
 @pytest.mark.parametrize("name", WAITING)
+@pytest.mark.long
 def test_a_search_reaches_code_that_waits_for_a_rare_number(name, cli, write, examples):
     text, changes = WAITING[name]
     text = text or (examples / "scaled_add.S").read_text()

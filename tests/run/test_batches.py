@@ -137,6 +137,7 @@ def test_the_short_way_to_a_call_gives_what_a_scope_does(monkeypatch):
     assert len(short) > 100 and short == calls()
 
 
+@pytest.mark.long
 def test_processes_that_share_one_variant_give_the_report_of_one(cli, kernel_file):
     body = """
         time.sleep(0.002)

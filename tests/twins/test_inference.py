@@ -28,6 +28,7 @@ def test_each_fault_is_found_and_its_replay_fails(cli):
     assert cli(failures["Gather"]["replay"]).kinds == {"mismatch"}
 
 
+@pytest.mark.long
 def test_no_empty_keeps_zeros_out_of_counts_and_not_out_of_indices(cli):
     cases = cli("auto --fresh --no-empty --vertex Counted Gather --codelets", CLASSES).report["cases"]
     assert not any("counts_min=0" in case["id"] for case in cases) and any(
@@ -84,6 +85,7 @@ def test_no_pass_is_hollow(cli, write):
 
 
 @pytest.mark.parametrize("command", ["mutate", "fuzz"])
+@pytest.mark.long
 def test_an_inferred_family_is_an_ordinary_one(command, cli, examples):
     files = [examples / f"library/codelets/total.{each}" for each in ("cpp", "S")]
     result = cli(f"{command} auto", *files)

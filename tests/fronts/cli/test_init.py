@@ -21,6 +21,7 @@ def test_what_it_prints_passes_sound_twins_and_fails_faulty_ones(cli, write, cap
         assert cli(chosen).status == 0 and cli(chosen, "-DBUG").kinds == {"mismatch"}
 
 
+@pytest.mark.long
 def test_the_command_that_it_prints_runs_whatever_the_file_is_called(cli, write, examples, capfd):
     name = "my $HOME; it's.cpp"
     assert (
