@@ -169,6 +169,11 @@ def test_classes_are_found_however_they_are_declared(cli, write):
     }
 
 
+def test_a_name_that_two_bases_have_is_no_field(run, compiler):
+    bases = "struct One { int spare; float scaleB; }; struct Other { int spare; };"
+    assert run(codelet(head=bases).replace(": MultiVertex", ": MultiVertex, One, Other")).status == 0
+
+
 @pytest.mark.long
 def test_builds_are_cached_by_content_headers_included(run, write, monkeypatch, tmp_path):
     spy = write("spy", '#!/bin/sh\ncase "$*" in *" -c "*) echo run >> "$0.log";; esac\nexec g++ "$@"\n')

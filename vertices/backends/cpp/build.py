@@ -255,17 +255,19 @@ class _Build:
 
 def _description(index: int, found: Found, variant: str) -> str:
     """Code that tells the runtime of a class, and of each member's type and place."""
-    name = f"VertexUnderTest{index}"
-    members = "".join(
-        f', ::vertex_tests::field<{name}>("{member}", [](auto *v) -> decltype(&v->{member}) {{ return &v->{member}; }})'
-        for member in found.members
+    name, count = f"VertexUnderTest{index}", len(found.members)
+    fields = "".join(
+        f'::vertex_tests::field<decltype({name}::{each})>("{each}", __builtin_offsetof({name}, {each})), '
+        for each in found.members
     )
     origin = f"--bind {found.spelling}" if variant else f"class {found.spelling}"
     return (
         f"\n# 1 {json.dumps(origin)}\n"
         + "".join(f"namespace {scope} {{ " for scope in found.scopes)
         + f"using {name} = {found.spelling}; "
-        + f'static const bool described{index} = ::vertex_tests::describe<{name}>("{variant}"{members});'
+        + f"static constexpr ::vertex_tests::Field {name}Fields[] = {{{fields}{{}}}}; "
+        + f'static constexpr auto {name}Class = ::vertex_tests::describe<{name}>("{variant}", {name}Fields, {count}); '
+        + f"static const bool {name}IsAdded = ::vertex_tests::add({name}Class);"
         + " }" * len(found.scopes)
         + "\n"
     )

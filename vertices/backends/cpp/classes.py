@@ -85,12 +85,16 @@ def type_of(entry: Any) -> Any:
 
 
 def _members(entry: Any) -> Iterator[str]:
-    for base in _bases(entry):
-        yield from _members(base)
-    for child in entry.iter_children():
-        takes_room = "DW_AT_data_member_location" in child.attributes and "DW_AT_bit_size" not in child.attributes
-        if child.tag == "DW_TAG_member" and takes_room and name_of(child).isidentifier():
-            yield name_of(child)
+    """Those that their name alone denotes: a name that two bases have is ambiguous."""
+    own = [name_of(child) for child in entry.iter_children() if _takes_room(child) and name_of(child).isidentifier()]
+    inherited = [name for base in _bases(entry) for name in _members(base)]
+    yield from (name for name in inherited if inherited.count(name) == 1 and name not in own)
+    yield from own
+
+
+def _takes_room(child: Any) -> bool:
+    is_placed = "DW_AT_data_member_location" in child.attributes and "DW_AT_bit_size" not in child.attributes
+    return child.tag == "DW_TAG_member" and is_placed and type_of(child).tag != "DW_TAG_reference_type"
 
 
 def name_of(entry: Any) -> str:

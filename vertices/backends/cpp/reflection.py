@@ -70,7 +70,7 @@ def format_named(element: str) -> Format | None:
 def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dict[str, Member]]:
     """All that the class itself says, which is nothing of its operands' lengths."""
     fields, found = dict[str, Field](), dict[str, Member]()
-    for each in (field for field in info.fields[: info.field_count] if field.shape):
+    for each in info.fields[: info.field_count]:
         member, shape, direction = each.name.decode(), each.shape.decode(), each.direction.decode()
         if not (format := _drawn_as(type_name(each.element), shape, each.element_size)):
             raise UsageError(f"no values can be drawn for {member}, whose type is {type_name(each.element)}")
@@ -102,7 +102,7 @@ def _drawn_as(element: str, shape: str, size: int) -> Format | None:
 def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:
     """The class's members for the variant's fields, or an error that says how they conflict."""
     judged = f"{type_name(info.name)}, judged as {signature.name}," if info.bound_to else signature.name
-    declared = {field.name.decode(): field for field in info.fields[: info.field_count] if field.shape}
+    declared = {field.name.decode(): field for field in info.fields[: info.field_count]}
     if missing := [name for name in signature.fields if name not in declared and name not in signature.metadata]:
         raise UsageError(f"{judged} is missing the field {', '.join(missing)}; it needs {', '.join(signature.fields)}")
     if info.workers > signature.workers:
@@ -128,7 +128,7 @@ def slots(info: ClassInfo, connected: dict[str, Member], *, on_a_tile: bool) -> 
         if field.shape == b"value":
             format = member.format if member else (UCHAR, USHORT, UNSIGNED)[min(field.alignment // 2, 2)]
             found.append(Slot(name, format, count=field.size // format.size))
-        elif field.shape:
+        else:
             layout, table = (
                 _LAYOUTS[each] if on_a_tile or not each else "SPAN" for each in (field.layout, field.table)
             )
@@ -142,7 +142,7 @@ def slots(info: ClassInfo, connected: dict[str, Member], *, on_a_tile: bool) -> 
 
 def unconnected(info: ClassInfo, known: dict[str, Member]) -> list[str]:
     """The class's edges that the variant does not have."""
-    edges = [field.name.decode() for field in info.fields[: info.field_count] if field.shape not in (None, b"value")]
+    edges = [field.name.decode() for field in info.fields[: info.field_count] if field.shape != b"value"]
     return [name for name in edges if name not in known]
 
 

@@ -23,9 +23,10 @@ long classCount;
 bool vertex_tests::isWorkerMode = true;
 bool mayRoundOtherwise;
 
-void vertex_tests::add(const Class &description) {
+bool vertex_tests::add(const Class &description) {
   if (classCount < long(std::size(classes)))
     classes[classCount++] = description;
+  return true;
 }
 
 EXPORT const vertex_tests::Class *vertex_class(long index) { return index < classCount ? &classes[index] : nullptr; }

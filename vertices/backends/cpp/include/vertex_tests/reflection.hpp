@@ -26,7 +26,7 @@ namespace vertex_tests {
 
 struct Field {
   const char *name;
-  const char *shape; // null if the class has no such field
+  const char *shape;
   const char *direction;
   const char *element;
   long alignment, offset, size;
@@ -43,10 +43,10 @@ struct Class {
   unsigned char (*compute)(void *, unsigned); // a bool that was never set may hold any byte
 };
 
-void add(const Class &);
+bool add(const Class &);
 
 template <class T> struct NameOf {
-  static const char *text() { return __PRETTY_FUNCTION__; }
+  static constexpr const char *text() { return __PRETTY_FUNCTION__; }
 };
 
 constexpr long impliedBy(poplar::VectorLayout layout) {
@@ -57,7 +57,7 @@ constexpr long impliedBy(poplar::VectorLayout layout) {
                                                 : 1;
 }
 
-inline Field with(Field field, const char *shape, const char *direction, long alignment) {
+constexpr Field with(Field field, const char *shape, const char *direction, long alignment) {
   field.shape = shape ? shape : field.shape;
   field.direction = direction ? direction : field.direction;
   field.alignment = alignment > field.alignment ? alignment : field.alignment;
@@ -66,25 +66,25 @@ inline Field with(Field field, const char *shape, const char *direction, long al
 
 // What a field's type declares, from the inside out.
 template <class T> struct Declared {
-  static Field field() { return {nullptr, "value", "Input", NameOf<T>::text(), 1, 0, 0, 0, 0, 0, sizeof(T)}; }
+  static constexpr Field field() { return {nullptr, "value", "Input", NameOf<T>::text(), 1, 0, 0, 0, 0, 0, sizeof(T)}; }
 };
 template <class T> struct Declared<const T> : Declared<T> {};
 
 template <class T, poplar::VectorLayout Layout, unsigned MinAlign, bool Interleaved>
 struct Declared<poplar::Vector<T, Layout, MinAlign, Interleaved>> {
-  static Field field() {
+  static constexpr Field field() {
     Field inner = Declared<T>::field();
     (poplar::detail::isField<T> ? inner.table : inner.layout) = 1 + long(Layout);
     inner.interleaved |= Interleaved && !poplar::detail::isField<T>;
     if (!poplar::detail::isField<T>)
       return with(with(inner, "vector", nullptr, MinAlign), nullptr, nullptr, impliedBy(Layout));
-    return with(inner, strcmp(inner.shape, "vector") == 0 ? "rows" : "nested", nullptr, 1);
+    return with(inner, __builtin_strcmp(inner.shape, "vector") == 0 ? "rows" : "nested", nullptr, 1);
   }
 };
 
 template <class T, poplar::VectorListLayout Layout, unsigned MinAlign, bool Interleaved>
 struct Declared<poplar::VectorList<T, Layout, MinAlign, Interleaved>> {
-  static Field field() {
+  static constexpr Field field() {
     Field inner = Declared<T>::field();
     inner.layout = inner.table = 8 + long(Layout);
     inner.interleaved = Interleaved;
@@ -92,32 +92,27 @@ struct Declared<poplar::VectorList<T, Layout, MinAlign, Interleaved>> {
   }
 };
 
-template <class T> Field edge(const char *direction, long alignment) {
+template <class T> constexpr Field edge(const char *direction, long alignment) {
   return with(Declared<T>::field(), poplar::detail::isField<T> ? nullptr : "scalar", direction, alignment);
 }
 template <class T, unsigned MinAlign> struct Declared<poplar::Input<T, MinAlign>> {
-  static Field field() { return edge<T>("Input", MinAlign); }
+  static constexpr Field field() { return edge<T>("Input", MinAlign); }
 };
 template <class T, unsigned MinAlign> struct Declared<poplar::Output<T, MinAlign>> {
-  static Field field() { return edge<T>("Output", MinAlign); }
+  static constexpr Field field() { return edge<T>("Output", MinAlign); }
 };
 template <class T, unsigned MinAlign> struct Declared<poplar::InOut<T, MinAlign>> {
-  static Field field() { return edge<T>("InOut", MinAlign); }
+  static constexpr Field field() { return edge<T>("InOut", MinAlign); }
 };
 
-// `address` is a generic lambda that takes the member's address, and is not callable if there is no member.
-template <class C, class Address> Field field(const char *name, Address address) {
-  Field result{};
-  if constexpr (std::is_invocable_v<Address, C *>) {
-    alignas(C) static char object[sizeof(C)];
-    auto *member = address(reinterpret_cast<C *>(object));
-    result = Declared<std::remove_pointer_t<decltype(member)>>::field();
-    result.offset = reinterpret_cast<const char *>(member) - object;
-    result.size = sizeof(*member);
-    if (strcmp(result.shape, "value") == 0)
-      result.alignment = alignof(decltype(*member));
-  }
+// All this is constant data, because code that describes a large library takes longer to compile than the library.
+template <class T> constexpr Field field(const char *name, long offset) {
+  Field result = Declared<T>::field();
   result.name = name;
+  result.offset = offset;
+  result.size = sizeof(T);
+  if (__builtin_strcmp(result.shape, "value") == 0)
+    result.alignment = alignof(T);
   return result;
 }
 
@@ -127,11 +122,16 @@ template <class C> constexpr auto isExternal(int) -> decltype(bool(C::isExternal
 template <class C> constexpr bool isExternal(...) { return false; }
 
 // A declared constructor is seldom defined, so only an aggregate's member initialisers can be run.
-template <class C> auto construct(void *object, int) -> std::enable_if_t<std::is_aggregate_v<C>, decltype(void(C{}))> {
-  const C made = C{};
-  memcpy(object, &made, sizeof(C));
+template <class C, class = void> constexpr bool isConstructed = false;
+template <class C>
+constexpr bool isConstructed<C, std::enable_if_t<std::is_aggregate_v<C>, decltype(void(C{}))>> = true;
+
+template <class C> __attribute__((no_sanitize("thread"))) void construct(void *object) {
+  if constexpr (isConstructed<C>) {
+    const C made = C{};
+    memcpy(object, &made, sizeof(C));
+  }
 }
-template <class C> void construct(void *, ...) {}
 
 // These call no hook, which would overwrite the rubbish where the frame of `compute` is about to lie.
 template <class C, class... Worker> __attribute__((no_sanitize("thread"))) bool succeeds(C *vertex, Worker... worker) {
@@ -149,12 +149,11 @@ template <class C> __attribute__((no_sanitize("thread"))) unsigned char compute(
     return succeeds(static_cast<C *>(object));
 }
 
-template <class C, class... Fields> bool describe(const char *boundTo, Fields... found) {
+template <class C> constexpr Class describe(const char *boundTo, const Field *fields, long count) {
   const long workers = std::is_base_of_v<poplar::MultiVertex, C> ? poplar::MultiVertex::numWorkers() : 1;
-  add({NameOf<C>::text(), boundTo, new Field[sizeof...(found)]{found...}, sizeof...(found), sizeof(C), workers,
-       std::is_base_of_v<poplar::SupervisorVertex, C>, isExternal<C>(0), [](void *object) { construct<C>(object, 0); },
-       compute<C>});
-  return true;
+  const bool isSupervisor = std::is_base_of_v<poplar::SupervisorVertex, C>;
+  return {NameOf<C>::text(), boundTo,      fields,           count,        sizeof(C),
+          workers,           isSupervisor, isExternal<C>(0), construct<C>, compute<C>};
 }
 
 } // namespace vertex_tests
