@@ -102,3 +102,15 @@ def test_a_saved_case_fails_until_the_fault_is_mended(pytester, cli, write, exam
     pytester.runpytest(*given).stdout.fnmatch_lines(["*mismatch*", "*1 failed*"])
     write("gather.S", text)
     assert cli(f"replay kept --codelets {source} gather.S").status == 0
+
+
+def test_a_vector_of_single_elements_is_rows_of_one(cli, write):
+    fields = "Vector<InOut<Vector<float>>> y; Vector<Input<float>, VectorLayout::ONE_PTR> b;"
+    classes = (
+        f"struct {name} : Vertex {{ {fields} void compute() {{ for (unsigned r = 0; r < y.size(); ++r)\n"
+        f"#ifdef __IPU__\n{{ const float own = {device}; for (auto &each : y[r]) each += own; }}\n"
+        "#else\nfor (auto &each : y[r]) each += b[r];\n#endif\n} };\n"
+        for name, device in {"Hoisted": "b[r]", "First": "b[0]", "Adjacent": "(&*b[0])[r]"}.items()
+    )
+    found = rows(cli("auto", write("k.cpp", HEAD + "".join(classes))))
+    assert [found[name]["status"] for name in ("Hoisted", "First", "Adjacent")] == ["passed", "failed", "failed"]

@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cache
+from heapq import nsmallest
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -148,7 +151,7 @@ class Roster:
         sources, symbol, why_not = self._sources, kernel["symbol"], kernel["why_not"]
         if symbol not in sources.definers:  # its assembly may be in a file that does not build
             errors = (why for each, why in broken if each.is_assembly and sources.mentions(each, vertex_in(symbol)))
-            why_not = next(errors, "") or why_not + _nearest(symbol, left, 0.3) * kernel["lacks_assembly"]
+            why_not = next(errors, "") or why_not + _nearest(symbol, left if kernel["lacks_assembly"] else (), 0.3)
         called = (each for file in group.files if not file.is_assembly for each in sources.called_by(file))
         needed = sources.closure([*sources.definers.get(symbol, ()), *called])
         stamps = (group.stamp, self._families * (kernel["by"] == "family"), symbol, *(each.stamp for each in needed))
@@ -181,10 +184,18 @@ class Roster:
         return list(lost.values())
 
 
-def _nearest(symbol: str, others: Any, cutoff: float) -> str:
-    plain = {each.removeprefix(PREFIX).lower(): each for each in sorted(others)}
+def _nearest(symbol: str, others: Iterable[str], cutoff: float) -> str:
+    """Only a few are compared in full, because a library may lack hundreds of symbols."""
+    own = _pairs(symbol)
+    likely = nsmallest(5, sorted(others), key=lambda each: len(own ^ _pairs(each)))
+    plain = {each.removeprefix(PREFIX).lower(): each for each in likely}
     found = get_close_matches(symbol.removeprefix(PREFIX).lower(), plain, 1, cutoff)
     return "".join(f" (the nearest is {plain[each]})" for each in found)
+
+
+@cache
+def _pairs(symbol: str) -> frozenset[tuple[str, str]]:
+    return frozenset(pairwise(symbol.lower()))
 
 
 def _numbered(vertices: Sequence[Vertex]) -> Iterator[Vertex]:

@@ -84,10 +84,9 @@ class Sources:
         """The C++ files that seem to define them. One with no vertex is the likelier."""
         found = []
         for name in functions:
-            definition = re.compile(rf"\b{re.escape(name)}\s*\([^;{{}}]*\)[\w\s]*\{{")
             files = [each for each in (*apart_from, *self._helpers, *self.codelets) if not each.is_assembly]
             files = [each for each in files if name in self.words_in(each.path)]
-            found += [each for each in files if definition.search(self._text_of(each.path))][:1]
+            found += [each for each in files if name in _defined_in(self._text_of(each.path))][:1]
         return [each for each in {each.path: each for each in found}.values() if each not in apart_from]
 
     def functions_for(self, assembly: Iterable[Source]) -> set[str]:
@@ -178,3 +177,8 @@ def _code_in(file: str) -> str:
 @cache
 def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text))
+
+
+@cache
+def _defined_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\b(\w++)\s*+\((?=[^;{}]*\)[\w\s]*+\{)", text))

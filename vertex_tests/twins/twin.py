@@ -56,8 +56,9 @@ class Twin:
             member = self.kernel.members[name]
             if name in given.counts and member.shape == "rows":
                 rows = (*rows, *[0] * (given.counts[name] - len(rows)))
-            elif name in given.counts or member.shape == "scalar":
-                rows = (given.counts.get(name, 1),)
+            elif name in given.counts:
+                rows = (given.counts[name],)
+            rows = (1,) * len(rows) if member.is_single else rows
             found[name] = rows if member.counted_in == 1 else tuple(each + -each % member.counted_in for each in rows)
         return found
 

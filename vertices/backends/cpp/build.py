@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vertices.backends.cpp import functions
-from vertices.backends.cpp.classes import PROBE, Found, classes_in, vertex_of
+from vertices.backends.cpp.classes import PROBE, Found, classes_in, described, vertex_of
+from vertices.backends.cpp.functions import Function
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import Runtime
@@ -51,6 +52,7 @@ class _Surveyed(NamedTuple):
     source: Source  # as amended
     refusals: Sequence[str]  # the compiler's, which led to the amendments
     descriptions: str  # the code that tells the runtime of its classes
+    functions: Sequence[Function]  # that assembly may call
     classes: Sequence[Found] = ()
 
 
@@ -64,7 +66,7 @@ class Recipe:
     assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
     describes_all: bool = False  # and any other class that is no base of one
     mode: str = "traced"  # or optimised; fastest, with the processor's half conversions too; or overflows
-    surveyed: Sequence[tuple[Sequence[str], str]] = ()  # by the traced build: each source's refusals and descriptions
+    surveyed: Sequence[Any] = ()  # by the traced build: each source's refusals, descriptions and functions
 
 
 def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Source]:
@@ -114,12 +116,15 @@ class _Build:
             ]
             sources = self.recipe.sources
             surveyed = [
-                _Surveyed(reduce(Source.amended, refusals, source), refusals, descriptions)
-                for source, (refusals, descriptions) in zip(sources, self.recipe.surveyed, strict=False)
+                _Surveyed(
+                    reduce(Source.amended, refusals, source), refusals, descriptions, [Function(*each) for each in own]
+                )
+                for source, (refusals, descriptions, own) in zip(sources, self.recipe.surveyed, strict=False)
             ] or list(pool.map(self._survey, stems, sources, self._bound_in_each(product.parent)))
             try:
                 theirs = list(pool.map(self._object, stems, surveyed))
-                facts = self._link(product, theirs, [made.result() for made in ours])
+                offered = [each for one in surveyed for each in one.functions]
+                facts = self._link(product, theirs, [made.result() for made in ours], offered)
             except CompileError:
                 if self.marks_branches:
                     raise _MarkedError from None
@@ -129,7 +134,7 @@ class _Build:
         own = tuple(file for source in self.recipe.sources for file in source.files)
         vertices = {each.vertex for one in surveyed for each in one.classes if not each.is_a_base}
         return facts | {
-            "surveyed": [[one.refusals, one.descriptions] for one in surveyed],
+            "surveyed": [[one.refusals, one.descriptions, one.functions] for one in surveyed],
             "classes": [each.spelling for one in surveyed for each in one.classes if not each.is_a_base],
             "statements": [each for source in self.recipe.sources for each in self.statements[source.path]],
             "warnings": sorted(
@@ -138,7 +143,7 @@ class _Build:
             "digests": digests(self.recipe.sources, sorted({*self.recipe.vertices, *vertices})),
             "class_lines": [
                 span
-                for source, _, _, classes in surveyed
+                for source, *_, classes in surveyed
                 for span in class_lines(source, {each.vertex for each in classes if not each.is_a_base})
             ],
             "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
@@ -151,16 +156,13 @@ class _Build:
             "fastest": ["-O2", "-fwrapv", *half_conversion_flags()],
             "overflows": ["-O0", "-fsanitize=signed-integer-overflow"],
         }[self.recipe.mode]
-        if self.recipe.is_called and "-g1" in flags:  # the types of its functions are read from the full information
-            flags.remove("-g1")
         return self._compile(stem, surveyed.source, surveyed.descriptions, flags)
 
-    def _link(self, product: Path, theirs_made: list[Path], ours: list[Path]) -> cache.Facts:
-        found = [each for made in theirs_made for each in functions.functions_in(made)] if self.recipe.is_called else []
-        called, callees = list({each.symbol: each for each in found}.values()), product.with_name("callees.cpp")
-        callees.write_text(functions.table_of(called))
-        # A class whose work is done in assembly may only declare its `compute`.
+    def _link(self, product: Path, theirs_made: list[Path], ours: list[Path], offered: list[Function]) -> cache.Facts:
         defined, undefined = functions.symbols_in(theirs_made)
+        called = list({each.symbol: each for each in offered if each.symbol in defined}.values())
+        (callees := product.with_name("callees.cpp")).write_text(functions.table_of(called))
+        # A class whose work is done in assembly may only declare its `compute`.
         aliases = dict.fromkeys(filter(functions.is_a_compute, undefined), "vertex_no_body")
         aliases |= callers.aliases(defined, undefined, self.recipe.assembly or ())
         first, last = (
@@ -232,7 +234,7 @@ class _Build:
         )
         flags = [_WARNS, "-fno-eliminate-unused-debug-types", *["-fstandalone-debug"] * self.compiler.is_clang]
         try:
-            classes, probed = classes_in(self._compile(stem, source, probes, flags))
+            made = self._compile(stem, source, probes, flags)
         except CompileError as error:
             if (amended := source.amended(error.diagnostics)) == source:
                 raise
@@ -241,8 +243,12 @@ class _Build:
                 return later._replace(refusals=[error.diagnostics, *later.refusals])
             except CompileError:
                 raise error from None
+        linking = ["-shared", "-nostdlib", "-Wl,--noinhibit-exec", "-o", library := f"{stem}.so"]
+        self.compiler.run(made, *linking, failure=f"{source.path} does not link")
+        with described(Path(library)) as top:
+            (classes, probed), offered = classes_in(top), functions.functions_in(top) if self.recipe.is_called else []
         found = [(Found(spelling, (), probed[index]), variant) for index, (spelling, variant) in enumerate(bound)]
-        return _Surveyed(source, [], self._descriptions(classes, found), classes)
+        return _Surveyed(source, [], self._descriptions(classes, found), offered, classes)
 
     def _descriptions(self, classes: Sequence[Found], bound: Sequence[tuple[Found, str]]) -> str:
         names, all_ = self.recipe.vertices, self.recipe.describes_all

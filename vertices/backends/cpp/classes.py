@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,29 +34,24 @@ def vertex_of(spelling: str) -> str:
 
 
 @contextmanager
-def described(object_file: Path) -> Iterator[Any]:
-    """The top entry of its debugging information."""
+def described(library: Path) -> Iterator[Any]:
+    """The top entry of its debugging information. That of a mere object file would take far longer to relocate."""
     from elftools.elf.elffile import ELFFile  # only a build needs it
 
-    with object_file.open("rb") as file:
-        elf: Any = ELFFile(file)
-        elf.get_machine_arch = cache(elf.get_machine_arch)  # builds a large table, and is asked at each relocation
-        yield next(elf.get_dwarf_info().iter_CUs()).get_top_DIE()
+    with library.open("rb") as file:
+        yield next(ELFFile(file).get_dwarf_info().iter_CUs()).get_top_DIE()
 
 
-def classes_in(object_file: Path) -> tuple[list[Found], dict[int, tuple[str, ...]]]:
+def classes_in(top: Any) -> tuple[list[Found], dict[int, tuple[str, ...]]]:
     """The vertex classes; and for each numbered probe, the members of the class that it holds."""
-    with described(object_file) as top:
-        entries = list(_vertex_classes(top, (), ""))
-        bases = {base.offset for entry, _, _ in entries for base in _bases(entry)}
-        probed = {
-            int(name_of(probe).removeprefix(PROBE)): tuple(_members(type_of(next(probe.iter_children()))))
-            for probe in top.iter_children()
-            if name_of(probe).startswith(PROBE)
-        }
-        return [
-            Found(name, scopes, tuple(_members(each)), each.offset in bases) for each, scopes, name in entries
-        ], probed
+    entries = list(_vertex_classes(top, (), ""))
+    bases = {base.offset for entry, _, _ in entries for base in _bases(entry)}
+    probed = {
+        int(name_of(probe).removeprefix(PROBE)): tuple(_members(type_of(next(probe.iter_children()))))
+        for probe in top.iter_children()
+        if name_of(probe).startswith(PROBE)
+    }
+    return [Found(name, scopes, tuple(_members(each)), each.offset in bases) for each, scopes, name in entries], probed
 
 
 def _vertex_classes(scope: Any, namespaces: tuple[str, ...], outer: str) -> Iterator[tuple[Any, tuple[str, ...], str]]:

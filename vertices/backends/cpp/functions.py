@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertices.backends.cpp.classes import LIBRARIES, described, name_of, type_of
+from vertices.backends.cpp.classes import LIBRARIES, name_of, type_of
 
 
 class Function(NamedTuple):
@@ -19,13 +19,9 @@ def on_the_device(symbol: str) -> str:
     return symbol.replace("DF16_", "Dh")
 
 
-def functions_in(object_file: Path) -> list[Function]:
+def functions_in(top: Any) -> list[Function]:
     """Those that are global, and whose parameters and result are numbers, vectors or pointers."""
-    defined = symbols_in([object_file])[0]
-    with described(object_file) as top:
-        return [
-            each for each in _functions(top) if each.symbol in defined and "" not in (each.result, *each.parameters)
-        ]
+    return [each for each in _functions(top) if "" not in (each.result, *each.parameters)]
 
 
 def symbols_in(object_files: Iterable[Path]) -> tuple[set[str], set[str]]:

@@ -50,10 +50,13 @@ class Member:
     counted_in: int = 1  # for a struct, the bytes of the element that the class declares
     has_count: bool = False  # its layout has, or that of its table
     rows_have_counts: bool = False
+    is_single: bool = False  # it is one element, or each of its rows is
 
     def metadata(self) -> "Member":
         """The class has no such member: it reaches the byte through its quarter, so this takes no room."""
-        return Member("scalar", "Input" if self.direction == "Input" else "InOut", UCHAR, 1, self.offset, 0)
+        return Member(
+            "scalar", "Input" if self.direction == "Input" else "InOut", UCHAR, 1, self.offset, 0, is_single=True
+        )
 
 
 def type_name(pretty_function: bytes) -> str:
@@ -72,11 +75,14 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
     fields, found = dict[str, Field](), dict[str, Member]()
     for each in info.fields[: info.field_count]:
         member, shape, direction = each.name.decode(), each.shape.decode(), each.direction.decode()
+        if shape == "nested":
+            raise UsageError(f"no values can be drawn for {member}, which is {_SHAPES[shape]}")
         if not (format := _drawn_as(type_name(each.element), shape, each.element_size)):
             raise UsageError(f"no values can be drawn for {member}, whose type is {type_name(each.element)}")
         lanes, alignment = each.element_size // format.size, max(each.alignment, min(each.element_size, 8))
         counted = [_LAYOUTS[layout] in _COUNTED for layout in (each.table or each.layout, each.table and each.layout)]
-        found[member] = Member(shape, direction, format, alignment, each.offset, each.size, lanes, *counted)
+        traits = (*counted, not each.layout)
+        found[member] = Member(shape, direction, format, alignment, each.offset, each.size, lanes, *traits)
         kind = {"Input": In, "Output": Out, "InOut": InOut}[direction]
         shaped = {"align": alignment, "scalar": shape == "scalar", "rows": shape == "rows"}
         fields[member] = Value(format, origin="") if shape == "value" else kind(format, origin="", **shaped)
@@ -91,8 +97,6 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
 
 def _drawn_as(element: str, shape: str, size: int) -> Format | None:
     """An enumeration is drawn as a whole number, and a vector type as its lanes."""
-    if shape == "nested":
-        return None
     if "__vector" in element:
         return format_named(element.rpartition(")")[2]) if shape in ("vector", "rows") else None
     is_an_enumeration = shape == "value" and not re.search(r"[\[*]", element)

@@ -76,7 +76,7 @@ class _Room(Tile):
         for name, member in list(operands.items())[:: -1 if is_reversed else 1]:
             size, count, start = member.format.size, rows.get(name, 1), _aligned(spans[-1][1] + _GAP)
             pitch = 2 * _GAP if member.shape == "scalar" else share * weights[name] // max(count, 1) // _GAP * _GAP
-            room = size if member.shape == "scalar" else max(pitch - _GAP, 0)
+            room = size if member.is_single else max(pitch - _GAP, 0)
             self.areas[name] = _Area(len(spans), count, start, pitch // size, room // size, tables.get(name, 0))
             spans += [(start + row * pitch, start + row * pitch + room) for row in range(count)]
         self.starts, self.ends = np.array(spans).T

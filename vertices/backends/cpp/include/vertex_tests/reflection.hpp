@@ -78,7 +78,8 @@ struct Declared<poplar::Vector<T, Layout, MinAlign, Interleaved>> {
     inner.interleaved |= Interleaved && !poplar::detail::isField<T>;
     if (!poplar::detail::isField<T>)
       return with(with(inner, "vector", nullptr, MinAlign), nullptr, nullptr, impliedBy(Layout));
-    return with(inner, __builtin_strcmp(inner.shape, "vector") == 0 ? "rows" : "nested", nullptr, 1);
+    const bool isRow = __builtin_strcmp(inner.shape, "vector") == 0 || __builtin_strcmp(inner.shape, "scalar") == 0;
+    return with(inner, isRow ? "rows" : "nested", nullptr, 1);
   }
 };
 
