@@ -114,3 +114,19 @@ def test_a_vector_of_single_elements_is_rows_of_one(cli, write):
     )
     found = rows(cli("auto", write("k.cpp", HEAD + "".join(classes))))
     assert [found[name]["status"] for name in ("Hoisted", "First", "Adjacent")] == ["passed", "failed", "failed"]
+
+
+def test_a_twin_that_exits_is_none(cli, write):
+    body = "\n#ifdef __IPU__\nfor (auto &each : y) each = 1;\n#else\nexit(1);\n#endif\n"
+    source = f"#include <cstdlib>\n{HEAD}struct Stub : Vertex {{ Output<Vector<float>> y; void compute() {{{body}}} }};"
+    assert cli("auto", write("k.cpp", source)).is_refused_with("calls exit() (k.cpp:8)")
+
+
+def test_a_twin_rules_out_a_quarter_that_overflows(cli, write):
+    nan = "\n#ifdef __IPU__\nfalse\n#else\ntrue\n#endif\n"
+    body = f"for (unsigned i = 0; i < x.size(); ++i) y[i] = toQuarter(x[i], unpackMetadata(y.getMetadata()), {nan});"
+    fields = "Input<Vector<float>> x; Output<Vector<quarter, VectorLayout::ONE_PTR>> y;"
+    found = rows(
+        cli("auto", write("k.cpp", f"{HEAD}struct Narrow : Vertex {{ {fields} void compute() {{ {body} }} }};"))
+    )
+    assert (found["Narrow"]["status"], found["Narrow"]["why"]) == ("passed", None)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from vertex_tests.twins.survey import small_points
 WANTED = 330  # sizes
 SMALL = 16  # a size with no larger dimension can be the base of others
 WORK = 600_000  # accesses of the twin, in all large sizes together
+WASTE = 3_000_000  # and in the illegal sizes along one dimension, on which it may run away
 
 _LARGE = (128, 255, 256, 257, 513, 1024, *range(1101, 1109), 2047, 2048, 2049, 4095, 4096, 4097)
 _HUGE = (65_535, 32_769, 65_537, 8193, 16_385, 24_577, 49_153, 98_305, 131_073)
@@ -39,6 +41,7 @@ class Draws:
         rng: Random,
     ) -> None:
         self._roles, self._limits, self._work, self._rng, self._spent = roles, limits, work, rng, 0
+        self._wasted = Counter[str]()  # accesses, by the dimension that was being varied
         self._tried: dict[tuple[Any, ...], bool] = {}
         self.found: list[Point] = []
         self._bases: list[Point] = []
@@ -72,12 +75,12 @@ class Draws:
             base = self._rng.choice(self._bases)
             self._take(base | {axis: base[axis] | 1 << bit})
         for point in itertools.islice(self._at_random(), 4 * WANTED):
-            if len(self.found) >= WANTED:
+            if len(self.found) >= WANTED or self._wasted[""] > 10 * WASTE:
                 break
             self._take(point)
         return self.found
 
-    def _take(self, point: Point) -> bool:
+    def _take(self, point: Point, axis: str = "") -> bool:
         """Whether the size is legal."""
         point = point | {
             f"{name}_min": min(point[f"{name}_min"], point[f"{name}_max"]) for name in self._roles.steering
@@ -94,16 +97,21 @@ class Draws:
             if work.is_legal:
                 self.found.append(point)
                 self._bases += [point] * (not work.is_idle and (is_small or len(self._bases) < 8))
+            else:
+                self._wasted[axis] += work.accesses
         return self._tried[key]
 
     def _along(self, axis: str, values: Sequence[int]) -> None:
         """The move that worked last is tried first. A dimension that takes few values soon gets few tries."""
         moves = self._moves[axis]
         for value in values:
-            tries = 1 if self._misses[axis] > 10 else 3 if self._misses[axis] % 3 else min(len(moves) + 2, 8)
+            is_dear, misses = self._wasted[axis] > WASTE, self._misses[axis]
+            if is_dear and misses > 2 and value > 257:
+                return
+            tries = 1 if misses > 10 or is_dear else 3 if misses % 3 else min(len(moves) + 2, 8)
             others = self._rng.sample(moves, len(moves))
             for move in [moves[0], *others, *others][:tries]:
-                if value <= self._limits[axis] and self._take(move(self._base(axis, value), axis, value)):
+                if value <= self._limits[axis] and self._take(move(self._base(axis, value), axis, value), axis):
                     moves.insert(0, moves.pop(moves.index(move)))
                     self._misses[axis] = 0
                     break

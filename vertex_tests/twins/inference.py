@@ -74,6 +74,8 @@ def surveyed(name: str, bench: Workshop) -> tuple[Twin, Survey]:
             survey = Survey(twin := Twin(signature, side, device, bench.watch))
         except (Untestable, Unrunnable) as error:
             objections.append(error)
+            if "calls exit()" in str(error):  # its authors say that C++ cannot stand for it
+                break
         else:
             twins.at_work[name], twin.idle, twin.counting = twin, survey.idle, survey.counting()
             return twin, survey

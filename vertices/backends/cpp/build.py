@@ -172,7 +172,7 @@ class _Build:
             for end in ("start", "end")
         )
         objects = [first, *theirs_made, last, *ours, *[callees] * bool(called)]
-        linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
+        linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in (*_WRAPPED, "exit"))]
         linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
         linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
         self.compiler.run(*objects, *linking, failure="the codelets do not link")

@@ -24,7 +24,7 @@ USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 class Status(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
-    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER = range(8, 14)
+    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER, EXITED = range(8, 15)
 
 
 class Launch(ctypes.Structure):
@@ -120,6 +120,8 @@ class Runtime:
             return Endless(f"made {launch.accesses:,} accesses without finishing", source)
         if status == Status.ASSERTED:
             return Crash(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
+        if status == Status.EXITED:
+            return Crash(f"calls exit()   ({source})", source)
         if status == Status.INTERRUPTED:
             return Endless("did not finish in time (--timeout)", source)
         number = signal.Signals(launch.signal_number)

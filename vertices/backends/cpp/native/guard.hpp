@@ -140,6 +140,14 @@ extern "C" void __assert_fail(const char *assertion, const char *, unsigned, con
   runtime::leave(runtime::asserted);
 }
 
+extern "C" [[noreturn]] void __real_exit(int);
+extern "C" void __wrap_exit(int status) {
+  if (!runtime::running)
+    __real_exit(status);
+  runtime::launch->lastSite = runtime::siteAbove(__builtin_frame_address(0));
+  runtime::leave(runtime::exited);
+}
+
 extern "C" void __ubsan_handle_float_cast_overflow(void *, void *) {
   if (runtime::running)
     runtime::launch->outOfRange = true;

@@ -39,7 +39,7 @@ struct Launch {
 // clang-format off
 enum Status {
   finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
-  noReturn, asserted, rowsInAWorker
+  noReturn, asserted, rowsInAWorker, exited
 };
 // clang-format on
 

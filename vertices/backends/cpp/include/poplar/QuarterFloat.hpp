@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cfenv>
 
 #include "HalfFloat.hpp"
 
@@ -47,6 +48,8 @@ inline quarter toQuarter(float x, quarter_metadata metadata, bool nanOnOverflow 
   const double size = std::ldexp(std::fabs(double(x)), -metadata.scale);
   const int exponent = size ? std::max(std::ilogb(size), 1 - bias) : 1 - bias;
   const int code = ((exponent + bias - 1) << bits) + int(std::nearbyint(std::ldexp(size, bits - exponent)));
+  if (code > 0x7F)
+    std::feraiseexcept(FE_OVERFLOW); // so that a twin rules the case out, as it does for a half
   if (code > 0x7F && nanOnOverflow)
     return {0x80};
   return {static_cast<unsigned char>(std::min(code, 0x7F) | (code && x < 0) << 7)};
