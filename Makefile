@@ -9,7 +9,7 @@ run: .venv/run
 test: lint suite
 
 suite: .venv/test
-	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/16 -m "not long" -rsfE
+	$(BIN)/pytest -n auto --dist worksteal --vertex-shard 1/32 -m "not long" -rsfE
 
 lint: .venv/test
 	$(BIN)/ruff check .
@@ -21,7 +21,7 @@ lint: .venv/test
 oldest: .venv/oldest/installed
 	.venv/oldest/bin/pytest -p no:cacheprovider tests/test_plugin.py
 
-# Every built-in variant's whole matrix, and the long tests. `test` runs a sixteenth of the variants whole, and all in brief.
+# Every built-in variant's whole matrix, and the long tests. `test` runs one variant in 32 whole, and all in brief.
 variants: .venv/test
 	$(BIN)/pytest -n auto --dist worksteal vertex_tests examples
 	$(BIN)/pytest -n auto --dist worksteal tests -m long

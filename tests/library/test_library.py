@@ -83,6 +83,7 @@ def test_settings_that_were_saved_on_windows_read_the_same(library):
     assert library("--vertex Total").status == 0
 
 
+@pytest.mark.long
 def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
     assert library("--vertex Total Gather --save-baseline base.json").status == 0
     assert library("--vertex Total --baseline base.json").status == 0

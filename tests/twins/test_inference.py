@@ -20,8 +20,9 @@ def test_sound_twins_pass_with_many_cases(cli):
     assert len(rows(result)) == 9 and result.report["summary"]["cases"] >= 9 * 300
 
 
-def test_each_fault_is_found_and_its_replay_fails(cli):
-    result = cli("auto -DBUG", CLASSES)
+@pytest.mark.parametrize("chosen", ["--vertex Strided Gather", pytest.param("", marks=pytest.mark.long)])
+def test_each_fault_is_found_and_its_replay_fails(chosen, cli):
+    result = cli(f"auto {chosen} -DBUG --codelets", CLASSES)
     assert {row["status"] for row in rows(result).values()} == {"failed"}
     failures = {each["vertex"]: each for each in result.report["failures"]}
     assert failures["Strided"]["when"] == "countM1 >= 41" and "indices_max=256" in failures["Gather"]["replay"]
@@ -93,6 +94,7 @@ def test_an_inferred_family_is_an_ordinary_one(command, cli, examples):
     assert command == "fuzz" or result.report["mutants"]["killed"] > 0.8 * result.report["mutants"]["total"]
 
 
+@pytest.mark.long
 def test_a_saved_case_fails_until_the_fault_is_mended(pytester, cli, write, examples, tmp_path):
     source, text = examples / "library/codelets/gather.cpp", (examples / "library/codelets/gather.S").read_text()
     write("gather.S", text.replace("ld32      $a0", "and $m4, $m4, 255; ld32 $a0"))
@@ -104,6 +106,7 @@ def test_a_saved_case_fails_until_the_fault_is_mended(pytester, cli, write, exam
     assert cli(f"replay kept --codelets {source} gather.S").status == 0
 
 
+@pytest.mark.long
 def test_a_vector_of_single_elements_is_rows_of_one(cli, write):
     fields = "Vector<InOut<Vector<float>>> y; Vector<Input<float>, VectorLayout::ONE_PTR> b;"
     classes = (

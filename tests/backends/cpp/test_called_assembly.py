@@ -128,7 +128,7 @@ all = [Family(name, workers=6, fields=fields, formula=lambda A, B, scaleB: {"A":
 """
 
 
-@pytest.fixture(scope="module", params=["g++", "clang++"])
+@pytest.fixture(scope="module", params=["g++", pytest.param("clang++", marks=pytest.mark.long)])
 def verdicts(request, tmp_path_factory, needs):
     """All the kernels in one build: each one's findings, its first line, and what was not checked."""
     folder, text, lines = tmp_path_factory.mktemp("device"), HEAD, {}

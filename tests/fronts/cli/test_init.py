@@ -10,6 +10,7 @@ from vertex_tests.cli import main
 CLASSES = Path(__file__).parents[2] / "twins/classes.cpp"
 
 
+@pytest.mark.long
 def test_what_it_prints_passes_sound_twins_and_fails_faulty_ones(cli, write, capfd):
     write("two.cpp", CLASSES.read_text().partition("struct Gather")[0])
     assert main(["init", "two.cpp"]) == 0
