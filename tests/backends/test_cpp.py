@@ -169,6 +169,18 @@ def test_classes_are_found_however_they_are_declared(cli, write):
     }
 
 
+def test_a_half_field_takes_part_in_arithmetic_as_a_half(run, compiler):
+    body = """
+        static_assert(std::is_same_v<decltype(scaleB * scaleB), half> && std::is_same_v<decltype(2.f / scaleB), float>);
+        static_assert(std::is_same_v<decltype(Input<float>() * scratch), float>);
+        if (worker == 0) for (unsigned i = 0; i < size; ++i) {
+            scratch = B[i];
+            scratch *= scaleB;
+            if (!(-scaleB > 0 && scaleB > B[i] - B[i]) && !(scaleB < scaleB)) A[i] += scratch;
+        }"""
+    assert run(codelet(body), f"{SIZES} --pattern plain").status == 0
+
+
 def test_a_name_that_two_bases_have_is_no_field(run, compiler):
     bases = "struct One { int spare; float scaleB; }; struct Other { int spare; };"
     assert run(codelet(head=bases).replace(": MultiVertex", ": MultiVertex, One, Other")).status == 0
@@ -200,7 +212,8 @@ def test_parallel_runs_share_one_build(examples, tmp_path):
     environment = {**os.environ, "VERTEX_TESTS_CACHE": str(tmp_path)}
     runs = [subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) for _ in range(3)]
     assert [run.wait() for run in runs] == [0, 0, 0]
-    assert sum(b"ScaledAddSupervisor" in each.read_bytes() for each in tmp_path.glob("*.so")) == 1
+    builds = sum(b"ScaledAddSupervisor" in each.read_bytes() for each in tmp_path.glob("*.so"))
+    assert builds == 2  # the traced one and the optimised one
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,33 @@ template <class T> struct Scalar : Pointer<T> {
   template <class U> T &operator/=(const U &value) const { return *pointer_ /= value; }
 };
 
+// Clang offers no built-in operator on halves to a class that converts to one, so `scale * x[i]` would be ambiguous.
+#ifdef __clang__
+template <class T> T &valueOf(const Scalar<T> &field) { return *field; }
+template <class T, std::enable_if_t<!isField<T>, bool> = true> const T &valueOf(const T &plain) { return plain; }
+template <class T> using ValueOf = std::decay_t<decltype(valueOf(std::declval<const T &>()))>;
+template <class... T>
+using IfFieldAndHalf = std::enable_if_t<(isField<T> || ...) && (std::is_same_v<ValueOf<T>, half> || ...), bool>;
+
+// clang-format off: the rest is a table
+#define BINARY(op) \
+  template <class L, class R, IfFieldAndHalf<L, R> = true> \
+  auto operator op(const L &left, const R &right) -> decltype(valueOf(left) op valueOf(right)) { \
+    return valueOf(left) op valueOf(right); \
+  }
+#define ARITHMETIC(op) BINARY(op) \
+  template <class L, class R, std::enable_if_t<!isField<L>, bool> = true, IfFieldAndHalf<L, R> = true> \
+  L &operator op##=(L &left, const R &right) { return left op##= *right; }
+#define UNARY(op) \
+  template <class T, IfFieldAndHalf<T> = true> half operator op(const T &field) { return op *field; }
+ARITHMETIC(+) ARITHMETIC(-) ARITHMETIC(*) ARITHMETIC(/) UNARY(+) UNARY(-)
+BINARY(==) BINARY(!=) BINARY(<) BINARY(<=) BINARY(>) BINARY(>=)
+#undef BINARY
+#undef ARITHMETIC
+#undef UNARY
+// clang-format on
+#endif
+
 } // namespace detail
 
 template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned MinAlign = 1, bool Interleaved = false>
