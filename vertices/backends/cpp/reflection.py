@@ -50,13 +50,16 @@ class Member:
     counted_in: int = 1  # for a struct, the bytes of the element that the class declares
     has_count: bool = False  # its layout has, or that of its table
     rows_have_counts: bool = False
-    is_single: bool = False  # it is one element, or each of its rows is
+    has_scalar_rows: bool = False  # as a `Vector<Input<T>>` has
+
+    @property
+    def is_single(self) -> bool:
+        """It is one element, or each of its rows is."""
+        return self.shape == "scalar" or self.has_scalar_rows
 
     def metadata(self) -> "Member":
         """The class has no such member: it reaches the byte through its quarter, so this takes no room."""
-        return Member(
-            "scalar", "Input" if self.direction == "Input" else "InOut", UCHAR, 1, self.offset, 0, is_single=True
-        )
+        return Member("scalar", "Input" if self.direction == "Input" else "InOut", UCHAR, 1, self.offset, 0)
 
 
 def type_name(pretty_function: bytes) -> str:
@@ -81,7 +84,7 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
             raise UsageError(f"no values can be drawn for {member}, whose type is {type_name(each.element)}")
         lanes, alignment = each.element_size // format.size, max(each.alignment, min(each.element_size, 8))
         counted = [_LAYOUTS[layout] in _COUNTED for layout in (each.table or each.layout, each.table and each.layout)]
-        traits = (*counted, not each.layout)
+        traits = (*counted, shape == "rows" and not each.layout)
         found[member] = Member(shape, direction, format, alignment, each.offset, each.size, lanes, *traits)
         kind = {"Input": In, "Output": Out, "InOut": InOut}[direction]
         shaped = {"align": alignment, "scalar": shape == "scalar", "rows": shape == "rows"}
