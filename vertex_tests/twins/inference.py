@@ -20,7 +20,7 @@ from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import twin as twins
 from vertex_tests.twins.draws import WANTED, Draws, Work
 from vertex_tests.twins.roles import Point, Roles
-from vertex_tests.twins.survey import Survey, Untestable
+from vertex_tests.twins.survey import Disowned, Survey, Untestable
 from vertex_tests.twins.twin import Twin
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.protocol import Kernel, Watch
@@ -74,7 +74,7 @@ def surveyed(name: str, bench: Workshop) -> tuple[Twin, Survey]:
             survey = Survey(twin := Twin(signature, side, device, bench.watch))
         except (Untestable, Unrunnable) as error:
             objections.append(error)
-            if "calls exit()" in str(error):  # its authors say that C++ cannot stand for it
+            if isinstance(error, Disowned):
                 break
         else:
             twins.at_work[name], twin.idle, twin.counting = twin, survey.idle, survey.counting()

@@ -10,6 +10,7 @@ from random import Random
 
 from vertex_tests.twins.roles import FILLS, Lengths, Point, Roles, is_whole
 from vertex_tests.twins.twin import Twin, longer
+from vertices.backends.cpp.runtime import Status
 from vertices.backends.cpp.tracing import Reach
 from vertices.errors import UsageError
 from vertices.model.fields import Operand
@@ -19,6 +20,10 @@ ATTEMPTS, ENOUGH, PROBED = 900, 14, 5  # sizes: tried at most; legal; and on whi
 
 class Untestable(UsageError):
     """Says why a twin is of no use."""
+
+
+class Disowned(Untestable):
+    """The twin exits: its authors say that C++ cannot stand for the class."""
 
 
 def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[Point]:
@@ -123,12 +128,12 @@ class Survey:
             return
         if is_idle and len(objections) < ATTEMPTS // 4:
             raise Untestable("its twin is empty: it stores nothing")
-        ((why, _),) = Counter(each.objection() for each in objections[-40:] if each.objection).most_common(1)
-        raise Untestable(
-            f"it has no twin: {why}"
-            if "only declares" in why
-            else f"its twin takes no case that was tried; most often {why}"
-        )
+        recent = Counter((each.objection(), each.status) for each in objections[-40:] if each.objection)
+        why, status = max(recent, key=recent.__getitem__)
+        if status == Status.NO_BODY:
+            raise Untestable(f"it has no twin: {why}")
+        kind = Disowned if status == Status.EXITED else Untestable
+        raise kind(f"its twin takes no case that was tried; most often {why}")
 
     def _with_counts(self, reach: Reach) -> Roles:
         roles, asked = self.roles, sorted(reach.asked)

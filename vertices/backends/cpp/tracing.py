@@ -44,6 +44,7 @@ class Reach(NamedTuple):
     changed: frozenset[str] = frozenset()  # the members and the operands that were stored to
     accesses: int = 0
     assertion: str = ""
+    status: Status = Status.FINISHED  # of the launch, if that is the objection
 
 
 class _Area(NamedTuple):
@@ -141,7 +142,7 @@ class Tracer:
             raise Unrunnable(str(kernel.error(status, launch)))
         if status or launch.division_site >= 0 or launch.undefined_site >= 0:
             assertion = assertion_of(launch) if status == Status.ASSERTED else ""
-            return Reach(partial(self._words, status, launch), **seen, assertion=assertion), {}
+            return Reach(partial(self._words, status, launch), **seen, assertion=assertion, status=status), {}
         return Reach(None, lengths, changed=changed, **seen), {}
 
     def _words(self, status: Status, launch: Any) -> str:
