@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cache
 from heapq import nsmallest
 from itertools import pairwise
@@ -15,7 +14,7 @@ from vertex_tests.library.memory import Memory
 from vertex_tests.library.sources import Source, Sources
 from vertex_tests.library.workers import Sessions, shared_out
 from vertex_tests.spec.settings import Settings
-from vertices.assembler.symbols import PREFIX, vertex_in
+from vertices.assembler.symbols import PREFIX, nearest_hint, vertex_in
 from vertices.errors import UsageError
 from vertices.toolchain.compiler import CompileError
 from vertices.toolchain.reading import Reading
@@ -188,9 +187,7 @@ def _nearest(symbol: str, others: Iterable[str], cutoff: float) -> str:
     """Only a few are compared in full, because a library may lack hundreds of symbols."""
     own = _pairs(symbol)
     likely = nsmallest(5, sorted(others), key=lambda each: len(own ^ _pairs(each)))
-    plain = {each.removeprefix(PREFIX).lower(): each for each in likely}
-    found = get_close_matches(symbol.removeprefix(PREFIX).lower(), plain, 1, cutoff)
-    return "".join(f" (the nearest is {plain[each]})" for each in found)
+    return nearest_hint(symbol, likely, cutoff)
 
 
 @cache

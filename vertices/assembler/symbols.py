@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from vertices.model.formats import CHAR, SIGNED_CHAR, Format
@@ -30,6 +31,13 @@ def variants_among(symbols: Iterable[str], known: Mapping[str, Signature]) -> di
         for name, signature in known.items()
     }
     return {name: matching for name, matching in found.items() if matching}
+
+
+def nearest_hint(symbol: str, others: Iterable[str], cutoff: float) -> str:
+    """A misspelt macro leaves its own name as the symbol, so letter case and the prefix do not count."""
+    plain = {each.removeprefix(PREFIX).lower(): each for each in others}
+    found = get_close_matches(symbol.removeprefix(PREFIX).lower(), plain, 1, cutoff)
+    return "".join(f" (the nearest is {plain[each]})" for each in found)
 
 
 def by_the_other_char(symbols: Collection[str], known: Mapping[str, Signature]) -> dict[str, list[str]]:

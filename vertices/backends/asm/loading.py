@@ -165,11 +165,8 @@ def _portable_side(kernel: CppKernel) -> Kernel:
 
 
 def _missing(kernel: CppKernel, unused: Sequence[str]) -> str:
-    """A misspelt macro leaves its own name as the symbol, so letter case and the prefix do not count."""
     symbol = symbols.symbol_of(kernel.class_name)
-    plain = {name.removeprefix(symbols.PREFIX).lower(): name for name in unused}
-    nearest = [plain[each] for each in get_close_matches(symbol.removeprefix(symbols.PREFIX).lower(), plain, 1, 0.3)]
-    return f"no file defines {symbol}" + "".join(f" (the nearest is {each})" for each in nearest)
+    return f"no file defines {symbol}" + symbols.nearest_hint(symbol, unused, 0.3)
 
 
 def _why_none(units: Sequence[Unit], strangers: Sequence[str], wanted: Wanted) -> str:
