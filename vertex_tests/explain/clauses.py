@@ -120,14 +120,18 @@ def _about(quantity: Quantity, values: set[Any]) -> Iterator[Clause]:
 
 
 def _residues(quantity: Quantity, modulus: int, residues: Sequence[int]) -> Iterator[Clause]:
-    name, others = quantity.text, sorted({*range(modulus)} - {*residues})
-    text = f"{name} % {modulus}"
-    tests = [("==", residues[0], 0.0)] * (len(residues) == 1) + [
-        ("!=", each, 0.1 + 0.4 * bool(each)) for each in others[:1]
-    ]
-    tests += [(">=", residues[0], 0.5)] * (residues[0] > 1) + [("<=", residues[-1], 0.6)] * (
-        0 < residues[-1] < modulus - 2
-    )
+    """The modulus may be as large as any value, so nothing here may list its remainders."""
+    name, text = quantity.text, f"{quantity.text} % {modulus}"
+    least_absent = min(set(range(len(residues) + 1)) - set(residues))
+    tests = []
+    if len(residues) == 1:
+        tests.append(("==", residues[0], 0.0))
+    if least_absent < modulus:
+        tests.append(("!=", least_absent, 0.5 if least_absent else 0.1))
+    if residues[0] > 1:
+        tests.append((">=", residues[0], 0.5))
+    if 0 < residues[-1] < modulus - 2:
+        tests.append(("<=", residues[-1], 0.6))
     remainder, cost = (
         Quantity(text, quantity.names, _of(lambda value: value % modulus, quantity), quantity.cost),
         1 + min(modulus / 64, 4 if modulus in MODULI else 2),
@@ -141,7 +145,7 @@ def _residues(quantity: Quantity, modulus: int, residues: Sequence[int]) -> Iter
             f"{name} is {'odd' if residues[0] else 'even'}" if modulus == 2 else words or f"{text} {relation} {value}"
         )
         yield compared(remainder, relation, value, cost + more)._replace(words=f"when {words}", bounded=None)
-    if others and 1 < len(residues) <= 6:
+    if least_absent < modulus and 1 < len(residues) <= 6:
         listed = f"{text} in {tuple(residues)}"
         holds = _of(residues.__contains__, remainder)
         yield Clause(
