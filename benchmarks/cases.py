@@ -14,19 +14,19 @@ import peer_kernels
 from peer_kernels import Kernel
 
 from vertex_tests import check
-from vertex_tests.fronts.registry import resolved
+from vertex_tests.discover.registry import resolved
 from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
+from vertex_tests.options.groups import Settings
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps.launcher import launcher
 from vertex_tests.run.sweeps.parts import BLOCKS_IN_A_PART, Part
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.machine import placement
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.placement import Placement
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")
@@ -165,7 +165,7 @@ def scaling() -> None:
 def assembly() -> None:
     bench = Bench(Settings(codelets=ASSEMBLY))
     trial = bench.stage(HALVES, call_of(case(65535)), Placement("far"), range(6))
-    launch = partial(bench.launcher(bench.kernel_for(HALVES), trial).launch, Request(trial.order))
+    launch = partial(bench.launcher(bench.kernel_for(HALVES), trial).launch, LaunchRequest(trial.order))
 
     def default_run(bench: Bench) -> None:
         cases = matrix.cases(HALVES, matrix.Fixed(demands=bench.inventory.demands_of(HALVES)))
@@ -184,7 +184,7 @@ def matrix_unit() -> None:
     bench = Bench(Settings(codelets=(code,), family=(family,)))
     variant = bench.inventory.variants["MatMul"]
     trial = bench.stage(variant, call_of(VertexCase(variant, (4096,))), Placement("far"), range(1))
-    launch = partial(bench.launcher(bench.kernel_for(variant), trial).launch, Request(trial.order))
+    launch = partial(bench.launcher(bench.kernel_for(variant), trial).launch, LaunchRequest(trial.order))
     seconds = side_by_side({"launch": launch})["launch"]
     print(f"an AMP loop: {sum(launch().bundles) / seconds / 1e6:.0f} million bundles a second, with the log on")
 

@@ -13,17 +13,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from vertex_tests.fronts.registry import built_in_variants
+from vertex_tests.discover.registry import built_in_variants
 from vertex_tests.generate.flags import _pattern, _placement, _size_for
+from vertex_tests.options import values
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.saved import SavedCase
-from vertex_tests.spec import values
-from vertex_tests.spec.settings import Settings
 from vertices.assembler.assembly import assemble, assemble_lines
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import Program
 from vertices.backends.cpp import called_assembly
-from vertices.backends.cpp.source import Source
+from vertices.backends.cpp.source import Preprocessed
 from vertices.errors import UsageError
 from vertices.model.declared import deadline
 
@@ -177,7 +177,7 @@ def test_inline_assembly():
     rng = Random(2)
     for text in (mutated(INLINE, rng) for _ in range(2 * ROUNDS)):
         with at_worst_refused(text):
-            source = Source.of(Path("k.cpp"), f'# 1 "k.cpp"\n{text}')
+            source = Preprocessed.of(Path("k.cpp"), f'# 1 "k.cpp"\n{text}')
             for statement in source.rewritten(narrows=True, assembly=["g"], by_clang=False, marks_branches=True)[1]:
                 operands = [SimpleNamespace(file=b"m", count=1, words=[3]) for _ in statement.get("operands", ())]
                 place = called_assembly.Place("k.cpp", 1)

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from vertex_tests import check
+from vertex_tests.discover.registry import resolved
 from vertex_tests.fronts import kept
-from vertex_tests.fronts.registry import resolved
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.jobs import Job
-from vertex_tests.spec.settings import Settings
 
 HALVES, ROWS = "ScaledAddSupervisor<half,half,half,false>", "ScaledAdd2D<{0},{0},{0},false>"
 ARRAYS = {"A": [1, 2, 3], "B": [4, 5, 6], "scaleB": 2}

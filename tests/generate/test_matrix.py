@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vertex_tests import FLOAT, HALF, Count, Family, In, Out, Value
-from vertex_tests.fronts.registry import built_in_variants
+from vertex_tests.discover.registry import built_in_variants
 from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
 

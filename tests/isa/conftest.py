@@ -10,7 +10,7 @@ from vertices.backends.protocol import Wanted
 from vertices.families.catalogue import built_in
 from vertices.machine.arena import arena
 from vertices.machine.devices import device_named
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.placement import Placement, place
 from vertices.machine.tile import Tile
 from vertices.model.binding import bind
@@ -72,7 +72,7 @@ def probe(tmp_path):
             arena().memory, call, place(SIGNATURE, call.lengths, Placement("high"), kernel.traits.demands), device
         )
         tile.lay()
-        result, (b,) = kernel.launch(tile, Request([0])), tile.regions["B"]
+        result, (b,) = kernel.launch(tile, LaunchRequest([0])), tile.regions["B"]
         assert not result.error
         return result.outputs["A"].reshape(-1, 16).tolist(), bytes(tile.memory.bytes[b.start : b.end])
 

@@ -6,12 +6,12 @@ from random import Random
 import pytest
 
 from vertex_tests import Family, In, InOut
-from vertex_tests.fronts.registry import resolved
+from vertex_tests.discover.registry import resolved
 from vertex_tests.generate import matrix
+from vertex_tests.options.groups import Settings
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.settings import Settings
 from vertices.machine.placement import STYLES, Placement
 
 HALVES = resolved("ScaledAddSupervisor<half,half,half,false>")

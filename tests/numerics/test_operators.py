@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from vertex_tests.generate import patterns
+from vertex_tests.numerics.comparison import differ, stored_bound, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Leaf, either
-from vertex_tests.numerics.verdict import differ, stored_bound, within_bound
 from vertices.model.formats import FLOAT, FORMATS, HALF
 
 nan, inf = math.nan, math.inf

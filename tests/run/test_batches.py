@@ -9,15 +9,15 @@ import pytest
 
 from vertex_tests import Family, In, Out
 from vertex_tests.cli import main
+from vertex_tests.discover.registry import resolved
 from vertex_tests.fronts.cli.faults import catalogue
-from vertex_tests.fronts.registry import resolved
 from vertex_tests.generate import inputs, matrix, partial_cases
 from vertex_tests.generate.inputs import call_of
+from vertex_tests.options.groups import Settings
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.faults import Built
-from vertex_tests.spec.settings import Settings
 from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
 from vertices.families.catalogue import built_in

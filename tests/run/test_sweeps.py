@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from vertex_tests.fronts.registry import resolved
-from vertex_tests.numerics.verdict import stored_bound
+from vertex_tests.discover.registry import resolved
+from vertex_tests.numerics.comparison import stored_bound
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps import pairs, sums
 from vertex_tests.run.sweeps.parts import _STRIDE
 from vertex_tests.run.sweeps.scores import Score
-from vertex_tests.spec.settings import Settings
 from vertices.model.formats import HALF
 
 HALVES = "ScaledAddSupervisor<half,half,half,false>"

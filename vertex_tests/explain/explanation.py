@@ -8,11 +8,11 @@ from vertex_tests.explain import shrinking
 from vertex_tests.explain.conditions import Condition, Search
 from vertex_tests.explain.lab import Lab, OutOfBudget
 from vertex_tests.explain.needs import needs
-from vertex_tests.report.blocks import Block, Explanation
+from vertex_tests.options.groups import Cases
+from vertex_tests.results.blocks import Block, Explanation
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Cases
 from vertices.errors import UsageError
 from vertices.text import command_line
 

@@ -17,3 +17,5 @@ FAMILIES = {
         conv.COMMAND,
     )
 }
+SELECTING = tuple(group for family in FAMILIES.values() for group in family.selecting)
+SCALARS = tuple(group for family in FAMILIES.values() for group in family.scalars)

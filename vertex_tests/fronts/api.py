@@ -10,17 +10,18 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from vertex_tests.fronts import kept, registry
+from vertex_tests.discover import registry
+from vertex_tests.fronts import kept
 from vertex_tests.generate import matrix
 from vertex_tests.generate.flags import job_of, leaves_no_case
-from vertex_tests.report.coverage import never_run
+from vertex_tests.options import values
+from vertex_tests.options.groups import Settings
+from vertex_tests.results.coverage import never_run
 from vertex_tests.run.children.pickling import must_be_loaded
 from vertex_tests.run.session import Session
-from vertex_tests.spec import values
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case, Job
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices import arguments
 from vertices.backends.python.kernels import PythonKernel

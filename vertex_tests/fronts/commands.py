@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass
 
-from vertex_tests.families import FAMILIES
-from vertex_tests.spec import values
-from vertex_tests.spec.options import Command, Given, Option, option, options_of, switch
-from vertex_tests.spec.settings import Auto, Cases, Files, Names, Reporting, Seeding, Settings, Texts
-from vertex_tests.spec.values import integer, path
+from vertex_tests.families import FAMILIES, SCALARS, SELECTING
+from vertex_tests.options import values
+from vertex_tests.options.declaration import Command, Option, Options, option, options_of, switch
+from vertex_tests.options.groups import Auto, Cases, Files, Names, Reporting, Seeding, Settings, Texts
+from vertex_tests.options.values import integer, path
 
 MOST_PROCESSES_BY_DEFAULT = 8
 
@@ -60,8 +60,6 @@ class Tabling:
     json: str | None = option("FILE", path, "write the table")
 
 
-SELECTING = tuple(group for family in FAMILIES.values() for group in family.selecting)
-SCALARS = tuple(group for family in FAMILIES.values() for group in family.scalars)
 _COMMON = (Names, Settings, Seeding, Reporting, Running)
 
 
@@ -115,7 +113,7 @@ def options_for(command: str | None) -> tuple[Option, ...]:
     return options_of(*(FAMILIES[command].own if command else [Cases]), *_COMMON, Plotting, Watching)
 
 
-def children_needed(given: Given) -> int:
+def children_needed(given: Options) -> int:
     """As far as the options tell, before anything is loaded."""
     settings, processes = given.of(Settings), given.of(Running).processes
     is_long = given.command in (None, *FAMILIES, "sweep", "mutate") and not given.among(Cases) and processes > 1

@@ -13,7 +13,7 @@ from hypothesis.errors import Flaky, Unsatisfiable
 from vertex_tests.fronts import strategies
 from vertex_tests.generate.matrix import Fixed, refitted
 from vertex_tests.generate.patterns import ORIGINAL
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome

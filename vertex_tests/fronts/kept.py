@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.session import Session
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 
 MOST_KEPT = 4

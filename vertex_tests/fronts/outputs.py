@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from vertex_tests.report import files
+from vertex_tests.options.declaration import Options, flag_of
+from vertex_tests.results import files
 from vertex_tests.run.saved import SUFFIX
-from vertex_tests.spec.options import Given, flag_of
 from vertices.errors import UsageError
 from vertices.toolchain.reading import Reading
 
@@ -13,7 +13,7 @@ _OUTPUTS = ("json", "coverage", "plot", "html", "save_baseline")
 _SOURCES = (".s", ".inc", ".py", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".toml", SUFFIX)
 
 
-def check(given: Given, reading: Reading | None = None) -> None:
+def check(given: Options, reading: Reading | None = None) -> None:
     """The record grows, so ask again before writing."""
     others = [value for name, value in given.values.items() if name not in _OUTPUTS]
     words = [word for value in others for word in (value if isinstance(value, list) else [value])]

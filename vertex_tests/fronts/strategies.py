@@ -8,7 +8,7 @@ from typing import Any
 from hypothesis import reject
 from hypothesis import strategies as st
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.generate import crossing, patterns, preconditions
 from vertex_tests.generate import sizes as matrix_sizes
 from vertex_tests.generate.inputs import domain_of, step_of

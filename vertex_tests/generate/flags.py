@@ -11,10 +11,10 @@ from vertex_tests.generate import crossing, matrix, patterns, search, shapes, si
 from vertex_tests.generate.crossing import OPEN
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
+from vertex_tests.options.groups import Cases
 from vertex_tests.spec.cases import spelled
 from vertex_tests.spec.jobs import Deferred, Job
 from vertex_tests.spec.request import Choice, Request
-from vertex_tests.spec.settings import Cases
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError, unknown
 from vertices.machine.placement import STYLES, Placement, place

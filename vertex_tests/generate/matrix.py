@@ -10,9 +10,9 @@ from typing import Any
 
 from vertex_tests.generate import crossing, partial_cases, patterns, preconditions, scalars, sizes
 from vertex_tests.generate.partial_cases import PartialCase
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase, spelled, weight_of
 from vertex_tests.spec.jobs import Case
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.machine.placement import Demands, Placement

@@ -9,7 +9,7 @@ from typing import Any
 from vertex_tests.generate import scalars
 from vertex_tests.generate.crossing import with_value
 from vertex_tests.generate.sizes import legal_rows
-from vertex_tests.spec import conditions
+from vertex_tests.options import conditions
 from vertices.errors import UsageError, unknown
 from vertices.model import declared
 from vertices.model.call import Call, Size

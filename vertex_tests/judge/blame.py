@@ -10,7 +10,7 @@ import numpy as np
 
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.spec.trial import Trial
-from vertices.machine.launch import Request, Result
+from vertices.machine.launch import LaunchRequest, Result
 from vertices.machine.log import Columns, Log
 from vertices.machine.tile import Tile
 from vertices.model.hardware import TILE_BYTES
@@ -27,7 +27,10 @@ def corrected(launcher: Launcher, trial: Trial, first: Result) -> Result | None:
     if not (shifts := _shifts(tile, floor, alignment)):
         return None
     addresses = {name: tuple(at + shifts.get(name, 0) for at in starts) for name, starts in trial.addresses.items()}
-    request, other = Request(trial.order, logs_everything=True), Tile(tile.memory, trial.call, addresses, tile.device)
+    request, other = (
+        LaunchRequest(trial.order, logs_everything=True),
+        Tile(tile.memory, trial.call, addresses, tile.device),
+    )
     here = (launcher.launch(request) if floor else first).log
     moved = launcher._replace(tile=other).launch(request).log
     by_region = np.array([shifts.get(region.field, 0) for region in tile.numbered])

@@ -12,11 +12,11 @@ from vertex_tests.judge.launcher import Launcher, crash_finding
 from vertex_tests.judge.reruns import Reruns
 from vertex_tests.judge.shortcuts import accesses
 from vertex_tests.judge.values.judging import Values
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec.findings import Finding, Outcome
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import Crash, HasGlobals, HasHistory, IsCompiled
-from vertices.machine.launch import Endless, Request, Result, Stopped
+from vertices.machine.launch import Endless, LaunchRequest, Result, Stopped
 from vertices.machine.tile import Tile
 from vertices.text import TurnedOff, printable
 
@@ -38,7 +38,7 @@ class Checker:
         self._may_race = (trial.call.signature.workers > 1 or kernel.traits.supervises) and not launcher.lockstep
         self.globals = kernel.globals if isinstance(kernel, HasGlobals) else None
         self.starts_afresh = not (self.globals and self.globals.have_changed())
-        self.result = result = launcher.launch(Request(trial.order, counts_lines=settings.report))
+        self.result = result = launcher.launch(LaunchRequest(trial.order, counts_lines=settings.report))
         self._is_blamed = bool(blamed) or not kernel.traits.is_native
         if blamed:
             self.result = result = result._replace(log=blamed.log, faults=blamed.faults, unset_reads=blamed.unset_reads)
@@ -98,7 +98,9 @@ class Checker:
         """`--debug`: run the failed trial once more, and stop at its first offending access."""
         print(printable("\n".join(map(str, ["", self.trial.variant.name, *self.evidence.findings]))), flush=True)
         (kernel, tile, _, lockstep), error = self.launcher, self.result.error
-        request = Request(self.trial.order, trap=min(self.evidence.traps.values(), default=None), lockstep=lockstep)
+        request = LaunchRequest(
+            self.trial.order, trap=min(self.evidence.traps.values(), default=None), lockstep=lockstep
+        )
         tile.lay()
         with suppress(Exception):  # the user quits
             if not kernel.debug(tile, request, None if isinstance(error, Crash | Endless | Stopped) else error):
@@ -159,7 +161,7 @@ class Checker:
                 if trial is self.trial
                 else Tile(tile.memory, trial.call, trial.addresses, tile.device, tile.over_read)
             )
-            return self.launcher._replace(tile=other).launch(Request(trial.order, False, **asked))
+            return self.launcher._replace(tile=other).launch(LaunchRequest(trial.order, False, **asked))
 
         tries_the_stack = kernel.traits.has_leftovers and (bool(findings) or size < 4 or size % 61 == 0)
         if finding := leftovers.dependence(
@@ -199,5 +201,5 @@ class Checker:
         tile.lay()
         with watch(self.trial.variant.name):
             return replace(
-                finding, message=finding.message + kernel.history(tile, Request(self.trial.order, trap=trap))
+                finding, message=finding.message + kernel.history(tile, LaunchRequest(self.trial.order, trap=trap))
             )

@@ -9,7 +9,7 @@ from vertex_tests.spec.findings import Finding, Outcome, Timing
 from vertices.errors import UsageError
 from vertices.machine.cycles import cycles_of
 from vertices.machine.devices import Device, device_named
-from vertices.machine.launch import Request, Result
+from vertices.machine.launch import LaunchRequest, Result
 from vertices.machine.placement import Addresses, place
 from vertices.machine.tile import Tile
 from vertices.model.call import Call
@@ -68,7 +68,7 @@ def _other_count(checker: Checker, name: str) -> tuple[int, str]:
 
 def _launched(checker: Checker, call: Call, addresses: Addresses, device: Device) -> Result:
     tile = Tile(checker.launcher.tile.memory, call, addresses, device, checker.settings.over_read)
-    return checker.launcher._replace(tile=tile).launch(Request(checker.trial.order))
+    return checker.launcher._replace(tile=tile).launch(LaunchRequest(checker.trial.order))
 
 
 def _for_each_element(checker: Checker) -> float | None:

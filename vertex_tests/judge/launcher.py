@@ -9,7 +9,7 @@ import vertices
 from vertex_tests.spec.findings import Finding
 from vertices.backends.protocol import Crash, Kernel, Watch
 from vertices.errors import Unrunnable
-from vertices.machine.launch import Endless, Request, Result
+from vertices.machine.launch import Endless, LaunchRequest, Result
 from vertices.machine.log import Log, thread_name
 from vertices.machine.tile import Tile
 
@@ -22,11 +22,11 @@ class Launcher(NamedTuple):
     watch: Watch  # times each launch
     lockstep: bool = False
 
-    def launch(self, request: Request, images: Mapping[str, bytearray] | None = None) -> Result:
+    def launch(self, request: LaunchRequest, images: Mapping[str, bytearray] | None = None) -> Result:
         self.tile.lay(images)
         return self.launch_as_laid(request)
 
-    def launch_as_laid(self, request: Request) -> Result:
+    def launch_as_laid(self, request: LaunchRequest) -> Result:
         kernel, tile, watch, lockstep = self
         try:
             with watch(tile.call.signature.name):

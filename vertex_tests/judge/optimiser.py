@@ -9,7 +9,7 @@ from vertex_tests.judge.reruns import Reruns
 from vertex_tests.spec.findings import Finding
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import IsCompiled
-from vertices.machine.launch import Endless, Request, Result, Stopped
+from vertices.machine.launch import Endless, LaunchRequest, Result, Stopped
 
 Judge = Callable[[Evidence], list[Finding]]  # of the values
 
@@ -17,7 +17,7 @@ _USUAL_CAUSES = "look for undefined behaviour, such as a signed overflow or a po
 
 
 def check_inline_assembly(launcher: Launcher, trial: Trial, evidence: Evidence, reruns: Reruns) -> None:
-    strict = launcher.launch(Request(trial.order, is_strict=True))
+    strict = launcher.launch(LaunchRequest(trial.order, is_strict=True))
     for fault in strict.faults:
         if fault.kind == "undefined" and not (strict.changed_input and strict.error):
             evidence.add_fault(fault)
@@ -33,7 +33,7 @@ def check_inline_assembly(launcher: Launcher, trial: Trial, evidence: Evidence, 
 
 def check_optimised(launcher: Launcher, trial: Trial, evidence: Evidence, reruns: Reruns, judge: Judge | None) -> None:
     """For a case that the traced build has passed. With no judge, whole numbers must come out as they did there."""
-    kernel, request = launcher.kernel, Request(trial.order, False)
+    kernel, request = launcher.kernel, LaunchRequest(trial.order, False)
     assert isinstance(kernel, IsCompiled)
     result = launcher._replace(kernel=kernel.built("optimised")).launch(request)
     if result.error:

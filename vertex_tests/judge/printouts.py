@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vertex_tests.numerics.verdict import number
+from vertex_tests.numerics.comparison import number
 from vertices.families.execute import in_rows
 from vertices.machine.launch import Result
 from vertices.model.call import Call, scope_of

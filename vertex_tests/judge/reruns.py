@@ -11,10 +11,10 @@ from vertex_tests.judge.footprint import workers_in
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.plan import Suspects
 from vertex_tests.judge.sanitizer import SharedStores, store_race
-from vertex_tests.numerics.verdict import differ
+from vertex_tests.numerics.comparison import differ
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding
-from vertices.machine.launch import Fault, Request, Result, Spans
+from vertices.machine.launch import Fault, LaunchRequest, Result, Spans
 from vertices.machine.log import Region
 from vertices.machine.padding import bits_of, poison
 from vertices.model.formats import Array, Format
@@ -48,7 +48,7 @@ class Reruns:
             if (key := tuple(order)) in self._harmless_orders:
                 continue
             self._harmless_orders.add(key)
-            rerun = self._launcher.launch(Request(order, False, one_by_one=True, supervisor_leads=True))
+            rerun = self._launcher.launch(LaunchRequest(order, False, one_by_one=True, supervisor_leads=True))
             changed = np.flatnonzero(rerun.outputs[name].view(np.uint8) != self._first.outputs[name].view(np.uint8))
             if rerun.error or len(changed) or self.changed_output(rerun):
                 places = np.concatenate([np.arange(row.start, row.end) for row in tile.regions[name]])
@@ -59,7 +59,7 @@ class Reruns:
     def check_order(self) -> None:
         """For a mismatch that nothing else explains: state kept outside the tile may be to blame."""
         for round_ in range(plan.REFILLS):
-            request = Request(plan.order(self._order, round_), False, one_by_one=True)
+            request = LaunchRequest(plan.order(self._order, round_), False, one_by_one=True)
             if change := self._changed(self._launcher.launch(request)):
                 self._evidence.add_elements("race", *change, "depends on the order in which the workers run")
                 return
@@ -72,7 +72,7 @@ class Reruns:
 
         def traps_less(names: Sequence[str], harmless: Callable[[Format], int]) -> bool:
             images = {name: tile.image(name, harmless(formats[name])) for name in names}
-            rerun = self._launcher.launch(Request(self._order, False), images)
+            rerun = self._launcher.launch(LaunchRequest(self._order, False), images)
             return not rerun.error and rerun.invalid_operations < first.invalid_operations
 
         for names in [*([name] for name in floats), *[floats] * (len(floats) > 1)]:
@@ -97,7 +97,7 @@ class Reruns:
             images[name] = tile.image(name, pattern if name in step.padded else None, held)
         if is_supervised := bool(hidden) and self._launcher.kernel.traits.supervises:
             order, hidden = plan.order(order, round_), b""  # nothing can be hidden between its workers' turns
-        request = Request(
+        request = LaunchRequest(
             order, False, step.rubbish(round_), bool(step.foreign), hidden, plan.covers(signature, round_)
         )
         return self._launcher.launch(request._replace(supervisor_leads=is_supervised and round_ == 2), images)
@@ -210,7 +210,7 @@ class Reruns:
 
     @cached_property
     def _is_repeatable(self) -> bool:
-        again = self._launcher.launch(Request(self._order, False))
+        again = self._launcher.launch(LaunchRequest(self._order, False))
         if again.error or self.changed_output(again):
             why = "dependence on padding, unstored outputs and other workers: results differ from run to run"
             self.unchecked = (TurnedOff(why),)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from vertex_tests.numerics.comparison import Comparison, number
 from vertex_tests.numerics.expression import enclose
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
-from vertex_tests.numerics.verdict import Verdict, number
 from vertices.model.formats import Array
 
 NAN = 0x80
@@ -37,7 +37,7 @@ def _nearest(values: Array, metadata: int) -> Array:
     return np.where(down % 2, up, down)
 
 
-def within_bound(term: Term, codes: Array, metadata: int, arithmetic: Arithmetic) -> Verdict:
+def within_bound(term: Term, codes: Array, metadata: int, arithmetic: Arithmetic) -> Comparison:
     """What overflows may saturate, or give NaN."""
     bound = enclose(term, arithmetic).map(lambda end: np.broadcast_to(end, term.shape).ravel())
     largest = _magnitudes(metadata)[127]
@@ -52,4 +52,4 @@ def within_bound(term: Term, codes: Array, metadata: int, arithmetic: Arithmetic
         actual = f"{number(values[index])} (code {codes[index]:#04x}, in {form})"
         return f"{actual}; allowed {allowed}\n{term} = {number(term.value.flat[index])}"
 
-    return Verdict(np.flatnonzero(~is_right), explain, int(np.sum(bound.unconstrained)), names_the_value=True)
+    return Comparison(np.flatnonzero(~is_right), explain, int(np.sum(bound.unconstrained)), names_the_value=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertex_tests.numerics.verdict import Verdict, number
+from vertex_tests.numerics.comparison import Comparison, number
 from vertices.model.formats import Array
 
 
@@ -17,7 +17,7 @@ def is_close(actual: Array, expected: Array, relative: float, absolute: float) -
     )
 
 
-def as_poplibs_judges(actual: Array, expected: Array, relative: float, absolute: float) -> Verdict:
+def as_poplibs_judges(actual: Array, expected: Array, relative: float, absolute: float) -> Comparison:
     wanted = expected.ravel()
     wrong = np.flatnonzero(~is_close(actual.ravel(), wanted, relative, absolute))
-    return Verdict(wrong, lambda index: f"PopLibs' test expects {number(wanted[index])}")
+    return Comparison(wrong, lambda index: f"PopLibs' test expects {number(wanted[index])}")

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from vertex_tests.numerics.verdict import Verdict
+from vertex_tests.numerics.comparison import Comparison
 from vertex_tests.poplibs.comparison import as_poplibs_judges
 from vertices.model.formats import HALF, Array, Format
 
 ROWS_AND_LOOKUPS = ((16, 1024), (16, 2), (1024, 1024), (1024, 2))
 
 
-def verdict(actual: Array, expected: Array, format: Format) -> Verdict:
+def verdict(actual: Array, expected: Array, format: Format) -> Comparison:
     return as_poplibs_judges(actual, expected, *((0.1, 1e-5) if format is HALF else (1e-5, 1e-8)))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.numerics.verdict import Verdict
+from vertex_tests.numerics.comparison import Comparison
 from vertex_tests.poplibs.comparison import as_poplibs_judges
 from vertices.model.formats import HALF, Array, Format
 
@@ -27,5 +27,5 @@ def data(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Array, Array
     )
 
 
-def verdict(actual: Array, expected: Array, format: Format) -> Verdict:
+def verdict(actual: Array, expected: Array, format: Format) -> Comparison:
     return as_poplibs_judges(actual, expected, *((0.2, 7e-2) if format is HALF else (0.1, 1e-5)))

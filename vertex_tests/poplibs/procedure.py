@@ -3,18 +3,18 @@
 import numpy as np
 
 from vertex_tests.judge.values import oracle
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.faults import findings_on
-from vertex_tests.spec.faults import Fault
+from vertex_tests.spec.faults import FaultyKernel
 from vertex_tests.spec.findings import Finding, Outcome
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.placement import PADDING_AFTER
 from vertices.model.formats import Array
 
 
-def found_by_the_original(fault: Fault) -> Finding | None:
+def found_by_the_original(fault: FaultyKernel) -> Finding | None:
     cases = fault.original_cases(fault.variant) if fault.original_cases else ()
     return next(findings_on(fault, cases, _OriginalBench, Settings(oracle="poplibs")), None)
 
@@ -24,7 +24,7 @@ class _OriginalBench(Bench):
 
     def check(self, trial: Trial) -> tuple[Outcome, dict[str, Array]]:
         launcher = self.launcher(self.kernel_for(trial.variant), trial)
-        tile, result = launcher.tile, launcher.launch(Request(sorted(trial.order)))
+        tile, result = launcher.tile, launcher.launch(LaunchRequest(sorted(trial.order)))
         log = result.log.columns
         if result.error or result.faults or result.invalid_operations or np.any(log.low % log.width):
             return Outcome([Finding("crash", None, "the simulator traps or hangs")]), {}

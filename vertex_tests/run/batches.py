@@ -8,7 +8,7 @@ from typing import TypeGuard
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.shortcuts import values
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run.bench import SMALL, Bench
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome

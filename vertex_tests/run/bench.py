@@ -11,16 +11,16 @@ from vertex_tests.generate.inputs import call_of, next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.launcher import Launcher
+from vertex_tests.options.groups import Settings
 from vertex_tests.run import codelets
 from vertex_tests.run.workload import Workload
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import inference, twin
-from vertices.backends.protocol import Kernel, Watch, Work, unwatched
+from vertices.backends.protocol import Activity, Kernel, Watch, unwatched
 from vertices.errors import NoCase, UsageError
 from vertices.families.execute import emulating
 from vertices.machine import rounding
@@ -43,7 +43,7 @@ SMALL = 2048  # a case's weight
 def alarm(seconds: float) -> Watch:
     """The timeout for a kernel that runs in this process."""
 
-    def watch(what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[object]:
+    def watch(what: str, work: Activity = Activity.KERNEL, /) -> AbstractContextManager[object]:
         return declared.deadline(seconds, Endless(f"did not finish within {seconds:g} s"))
 
     return watch

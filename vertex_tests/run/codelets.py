@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.request import Inventory
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Kernel, Loaded, Refused, Wanted, Watch, unwatched
 from vertices.backends.python.imports import IMPORTER

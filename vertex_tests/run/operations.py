@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from vertex_tests.numerics.comparison import Comparison, arithmetic_for, number, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
-from vertex_tests.numerics.verdict import Verdict, arithmetic_for, number, within_bound
 from vertex_tests.run.bench import Bench
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.variant import Variant
@@ -49,12 +49,12 @@ class CheckedRun:
             self.outcome.unchecked += (f"your kernels, in an operation that ran only {', '.join(sorted(self._ran))}",)
         return None if settings.ignore_data else result
 
-    def within_bound(self, term: Term, actual: Array, format: Format, declared: Arithmetic | None = None) -> Verdict:
+    def within_bound(self, term: Term, actual: Array, format: Format, declared: Arithmetic | None = None) -> Comparison:
         return within_bound(
             term, actual, format, arithmetic_for(declared, format, self.is_stochastic), self.bench.settings.ulps
         )
 
-    def judge(self, name: str, actual: Array, verdict: Verdict) -> None:
+    def judge(self, name: str, actual: Array, verdict: Comparison) -> None:
         """Enter the verdict on one of the operation's own results."""
         self.outcome.elements += actual.size
         self.outcome.unconstrained += verdict.unconstrained

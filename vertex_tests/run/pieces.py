@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.workload import Workload

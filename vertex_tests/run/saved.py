@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.report import files
-from vertex_tests.report.blocks import Block
+from vertex_tests.options.groups import Settings
+from vertex_tests.results import files
+from vertex_tests.results.blocks import Block
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError

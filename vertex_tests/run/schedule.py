@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import NamedTuple, Protocol
 
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import pieces
 from vertex_tests.run.children.isolation import POLL_SECONDS, Child, Death
 from vertex_tests.run.children.process import spares

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from vertex_tests.generate.flags import matrix_jobs
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.jobs import Job, Operation
 from vertex_tests.spec.request import Choice, Request

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.options.groups import Cases, Settings
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import codelets
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.children.isolation import Child
@@ -18,7 +19,6 @@ from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.request import Inventory, Request
-from vertex_tests.spec.settings import Cases, Settings
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.inference import inferred
 from vertices.backends.protocol import Kernel, unwatched

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.numerics import intervals, quarters
+from vertex_tests.numerics.comparison import Converted
 from vertex_tests.numerics.intervals import Interval
 from vertex_tests.numerics.terms import Enclosed, Leaf, Term, as_term
-from vertex_tests.numerics.verdict import Converted
 from vertex_tests.spec.variant import Tolerance, Variant
 from vertices.errors import UsageError
 from vertices.model import declared, structs

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.numerics.intervals import Arithmetic
-from vertex_tests.spec.faults import Fault
-from vertex_tests.spec.options import Command
+from vertex_tests.options.declaration import Command
+from vertex_tests.spec.faults import FaultyKernel
 from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.variant import Tolerance, Variant
 from vertices import arguments
@@ -31,7 +31,7 @@ class Family(Mapping[str, Variant]):
 
     command: Command  # what follows `vertex-test` to run it, and its options
     operation_names: Sequence[str] = ()  # of the operations over many tiles that it runs
-    faults: Sequence[Fault] = ()
+    faults: Sequence[FaultyKernel] = ()
     _choose: Callable[[Request], Choice] | None = None
 
     def __init__(
@@ -115,7 +115,7 @@ class Family(Mapping[str, Variant]):
         *,
         choose: Callable[[Request], Choice] | None = None,
         operation_names: Sequence[str] = (),
-        faults: Sequence[Fault] = (),
+        faults: Sequence[FaultyKernel] = (),
     ) -> "Family":
         """From variants that are already made, of any number of templates."""
         family = cls.__new__(cls)

@@ -21,7 +21,7 @@ class Built(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fault:
+class FaultyKernel:
     name: str
     kind: str  # under which it must be found
     summary: str
@@ -36,7 +36,7 @@ class Catalogue:
     variants: Iterable[Variant]
     original_cases: Cases | None = None
     our_cases: Cases | None = None
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[FaultyKernel] = field(default_factory=list)
 
     def fault(self, kind: str, variant: str, **cases: Cases) -> Callable[[Function], Function]:
         """Enter a kernel. Its docstring says what is wrong with it."""
@@ -45,7 +45,7 @@ class Catalogue:
             chosen = self._variant(variant)
             ours, original = (cases.get("our_cases", self.our_cases), cases.get("original_cases", self.original_cases))
             name = kernel.__name__.replace("_", "-")
-            self.faults.append(Fault(name, kind, kernel.__doc__ or "", chosen, kernel, ours, original))
+            self.faults.append(FaultyKernel(name, kind, kernel.__doc__ or "", chosen, kernel, ours, original))
             return kernel
 
         return enter
@@ -55,7 +55,7 @@ class Catalogue:
         for macro, (kind, summary) in faults.items():
             name, kernel = macro.lower().replace("_", "-"), Built(path, macro)
             self.faults.append(
-                Fault(name, kind, summary, self._variant(variant), kernel, self.our_cases, self.original_cases)
+                FaultyKernel(name, kind, summary, self._variant(variant), kernel, self.our_cases, self.original_cases)
             )
 
     def _variant(self, name: str) -> Variant:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Cases, Names, Seeding, Settings
 from vertex_tests.spec.jobs import Job, Operation
-from vertex_tests.spec.options import Given
-from vertex_tests.spec.settings import Cases, Names, Seeding, Settings
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Traits
 from vertices.errors import UsageError
@@ -44,7 +44,7 @@ class Inventory:
 
 @dataclass(frozen=True)
 class Request:
-    given: Given
+    given: Options
     settings: Settings
     inventory: Inventory
     every_size: bool = field(default=False, kw_only=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.machine.launch import Result
 from vertices.machine.padding import poison

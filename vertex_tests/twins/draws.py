@@ -20,7 +20,7 @@ _LARGE = (128, 255, 256, 257, 513, 1024, *range(1101, 1109), 2047, 2048, 2049, 4
 _HUGE = (65_535, 32_769, 65_537, 8193, 16_385, 24_577, 49_153, 98_305, 131_073)
 
 
-class Work(NamedTuple):
+class Effort(NamedTuple):
     """What the twin has made of a size."""
 
     accesses: int
@@ -37,7 +37,7 @@ class Draws:
         roles: Roles,
         limits: Mapping[str, int],
         known: Sequence[Point],
-        work: Callable[[Point], Work],
+        work: Callable[[Point], Effort],
         rng: Random,
     ) -> None:
         self._roles, self._limits, self._work, self._rng, self._spent = roles, limits, work, rng, 0
@@ -91,7 +91,7 @@ class Draws:
         numbers = [*(point[name] for name in self._roles.dimensions), *point.get("rows", ())]
         if (key := (*numbers, point.get("n"))) not in self._tried:
             is_within = all(point.get(name, 0) <= most for name, most in self._limits.items() if name != "rows")
-            work, is_small = self._work(point) if is_within else Work(0), max([*numbers, point.get("n", 0)]) <= SMALL
+            work, is_small = self._work(point) if is_within else Effort(0), max([*numbers, point.get("n", 0)]) <= SMALL
             self._tried[key] = work.is_legal
             self._spent += work.accesses * (not is_small) // (1 if work.is_legal else 3)  # a case is run twice more
             if work.is_legal:

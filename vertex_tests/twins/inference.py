@@ -12,13 +12,13 @@ from vertex_tests.generate import scalars
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.values.portable import results_of
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.request import Inventory
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import twin as twins
-from vertex_tests.twins.draws import WANTED, Draws, Work
+from vertex_tests.twins.draws import WANTED, Draws, Effort
 from vertex_tests.twins.roles import Point, Roles
 from vertex_tests.twins.survey import Disowned, Survey, Untestable
 from vertex_tests.twins.twin import Twin
@@ -207,7 +207,7 @@ def _results(trial: Trial) -> object:
     return [each.tobytes() for each in results_of(trial.call, trial.reference).values()]
 
 
-def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Work:
+def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Effort:
     size, before = size_of(variant.signature, point), twin.accesses
     with suppress(NoCase):
         scope = scalars.scope_of_scalars(variant.signature, size, {})
@@ -215,8 +215,8 @@ def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Work:
         is_idle, elements = twin.leaves_empty(lengths, point), sum(map(sum, lengths.values()))
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
             trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
-        return Work(twin.accesses - before, not (bench.settings.no_empty and is_idle), is_idle)
-    return Work(twin.accesses - before)
+        return Effort(twin.accesses - before, not (bench.settings.no_empty and is_idle), is_idle)
+    return Effort(twin.accesses - before)
 
 
 def _as_measured(roles: Roles, signature: Signature, point: Point) -> Point:

@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from vertex_tests.generate import patterns
-from vertices.backends.cpp.tracing import ROW_STEP, Given, repeated
+from vertices.backends.cpp.tracing import ROW_STEP, TraceInputs, repeated
 from vertices.model.call import Scope
 from vertices.model.fields import Operand
 from vertices.model.formats import BOOL, QUARTER, Array, Format
@@ -54,7 +54,7 @@ class Roles:
         )
         return replace(self, numbers=numbers, steering=steering)  # type: ignore[arg-type]
 
-    def given(self, signature: Signature, point: Point, fill: int = 0) -> Given:
+    def given(self, signature: Signature, point: Point, fill: int = 0) -> TraceInputs:
         values: dict[str, Any] = {
             name: _constant(each.format, fill, position)
             for position, (name, each) in enumerate(signature.fields.items())
@@ -65,7 +65,7 @@ class Roles:
         rows = {name: [row * point.get(f"{name}_factor", 1) for row in point["rows"]] for name in self.ragged}
         sizes = [*(point[name] for name in self.dimensions), sum(point.get("rows", ())), point.get("n", 0)]
         *_, second, first = sorted([0, *(each for each in sizes if each < PACKED)])
-        return Given(values, counts, rows, min(300_000 + 400 * first + 40 * min(first * second, 2**17), 2**24))
+        return TraceInputs(values, counts, rows, min(300_000 + 400 * first + 40 * min(first * second, 2**17), 2**24))
 
     def reach(self, point: Point) -> int:
         """Roughly how far an index, or a count times a stride, can jump in one step."""
@@ -73,7 +73,7 @@ class Roles:
         is_plain = not (self.steering or self.numbers)
         return 0 if is_plain else max([first * second, *(point[f"{name}_max"] for name in self.steering)])
 
-    def lengths(self, given: Given, touched: Lengths) -> Lengths:
+    def lengths(self, given: TraceInputs, touched: Lengths) -> Lengths:
         """An operand ends at its last access, unless the twin has read its size."""
         most, found = max((len(touched[name]) for name in self.in_step), default=0), {}
         for name, rows in touched.items():

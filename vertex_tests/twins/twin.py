@@ -14,11 +14,11 @@ from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.trial import Trial
 from vertex_tests.twins.roles import Lengths, Point, Roles
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.backends.cpp.tracing import Given, Reach, Tracer
+from vertices.backends.cpp.tracing import Reach, TraceInputs, Tracer
 from vertices.backends.protocol import Watch
 from vertices.errors import NoCase
 from vertices.machine.devices import Device, device_named
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.padding import poison
 from vertices.machine.tile import Tile
 from vertices.model.call import Scope, Size
@@ -37,7 +37,7 @@ class Twin:
         self.counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
         self.accesses = 0  # of all its traces
 
-    def trace(self, given: Given) -> Reach:
+    def trace(self, given: TraceInputs) -> Reach:
         with self._watch(self.signature.name), np.errstate(all="ignore"):
             reach = self._tracer.trace(given)
         self.accesses += reach.accesses
@@ -62,7 +62,7 @@ class Twin:
             found[name] = rows if member.counted_in == 1 else tuple(each + -each % member.counted_in for each in rows)
         return found
 
-    def _laid_out(self, given: Given, furthest: int) -> tuple[Given, Reach]:
+    def _laid_out(self, given: TraceInputs, furthest: int) -> tuple[TraceInputs, Reach]:
         """A far jump may land in another operand's room, so it counts only if two layouts agree on it."""
         first = self.trace(given)
         if furthest < FAR or first.assertion:
@@ -112,7 +112,7 @@ def longer(one: Lengths, other: Lengths) -> Lengths:
 def vetted(trial: Trial, launcher: Launcher) -> Trial:
     """With the twin's result, and the elements that it stores. A wild index may have hit a neighbour in the trace."""
     name, tile = trial.variant.name, launcher.tile
-    result = launcher.launch(Request(trial.order, most_steps=2**25))
+    result = launcher.launch(LaunchRequest(trial.order, most_steps=2**25))
     log = result.log.columns
     start, end, _ = tile.bounds[:, log.region]
     if result.error or np.any((log.low < start) | (log.high > end)):

@@ -10,7 +10,7 @@ from vertices.assembler.macros import split_at_commas
 from vertices.assembler.places import Place, Refusal
 from vertices.isa.encoding import Decoded, Register
 from vertices.isa.registers import ALIASES, AZERO, CONTROL, FIRST_A, MZERO, OF_ALL_THREADS, OF_THE_SUPERVISOR
-from vertices.isa.table import FLAGS, FORMS, Form, Trait
+from vertices.isa.table import FLAGS, FORMS, InstructionForm, Trait
 
 Operand = Register | Expression
 
@@ -24,13 +24,13 @@ _WORDS |= {"t": "a number whose low 20 bits are 0"}
 
 @dataclass
 class Instruction:
-    forms: list[Form]  # that fit its registers; they differ only in the range of an immediate
+    forms: list[InstructionForm]  # that fit its registers; they differ only in the range of an immediate
     operands: list[Operand]
     text: str
     place: Place
 
     @property
-    def form(self) -> Form:
+    def form(self) -> InstructionForm:
         return self.forms[0]
 
     @property
@@ -70,7 +70,7 @@ def read(mnemonic: str, text: str, place: Place, parse: Callable[[str], Expressi
     ]
 
 
-def _for_its_thread(form: Form, text: str) -> Form:
+def _for_its_thread(form: InstructionForm, text: str) -> InstructionForm:
     """Only a control register's name says whose it is, because the numbers overlap."""
     names = {name.upper() for name in re.findall(r"\$(\w+)", text)} & CONTROL.keys() if "csr" in form.operands else None
     if not names or names <= OF_ALL_THREADS:
@@ -136,7 +136,7 @@ def _real(name: str, operands: list[Operand]) -> list[tuple[str, list[Operand]]]
     return [(name, operands)]
 
 
-def _forms(name: str, operands: Sequence[Operand], spelled: str) -> list[Form]:
+def _forms(name: str, operands: Sequence[Operand], spelled: str) -> list[InstructionForm]:
     if name in _PSEUDO:
         raise Refusal(f"wrong operands in `{spelled}`")
     if name not in FORMS:

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, Protocol
 from vertices.errors import UsageError
 from vertices.machine.coverage import Coverage
 from vertices.machine.devices import Device
-from vertices.machine.launch import Request, Result
+from vertices.machine.launch import LaunchRequest, Result
 from vertices.machine.placement import Demands
 from vertices.machine.tile import Tile
 from vertices.model.signature import Signature
 from vertices.toolchain.reading import Reading
 
 
-class Work(IntEnum):
+class Activity(IntEnum):
     """What a piece of a user's code is."""
 
     KERNEL = 0
@@ -28,11 +28,11 @@ class Work(IntEnum):
 
 
 class Watch(Protocol):
-    def __call__(self, what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[object]:
+    def __call__(self, what: str, work: Activity = Activity.KERNEL, /) -> AbstractContextManager[object]:
         """Entered around each piece of a user's code, to time it."""
 
 
-def unwatched(what: str, work: Work = Work.KERNEL, /) -> AbstractContextManager[object]:
+def unwatched(what: str, work: Activity = Activity.KERNEL, /) -> AbstractContextManager[object]:
     return nullcontext()
 
 
@@ -64,10 +64,10 @@ class Kernel(Protocol):
     @property
     def traits(self) -> Traits: ...
 
-    def launch(self, tile: Tile, request: Request) -> Result:
+    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
         """On a tile that has been laid."""
 
-    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+    def debug(self, tile: Tile, request: LaunchRequest, error: BaseException | None) -> bool:
         """Show a failed launch, up to the request's trap. False if there is nowhere to stop."""
 
 
@@ -76,7 +76,7 @@ class Kernel(Protocol):
 
 class HasHistory(ABC):
     @abstractmethod
-    def history(self, tile: Tile, request: Request) -> str:
+    def history(self, tile: Tile, request: LaunchRequest) -> str:
         """What led up to the request's trap, or to the end of a launch that fails."""
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from vertices.backends.protocol import Traits
-from vertices.backends.python.running import Running
-from vertices.machine.launch import Request, Result
+from vertices.backends.python.running import PythonLaunch
+from vertices.machine.launch import LaunchRequest, Result
 from vertices.machine.log import Region
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array
@@ -37,9 +37,9 @@ class Elementwise(Protocol):
     def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
         """Its output, its inputs, and the single numbers that each worker loads."""
 
-    def split(self, running: Running) -> Split: ...
+    def split(self, running: PythonLaunch) -> Split: ...
 
-    def arithmetic(self, running: Running, scales: Array) -> Compute: ...
+    def arithmetic(self, running: PythonLaunch, scales: Array) -> Compute: ...
 
 
 @lru_cache(maxsize=1024)
@@ -76,14 +76,14 @@ class ElementwiseKernel:
     emulator: Elementwise
     traits = Traits()
 
-    def launch(self, tile: Tile, request: Request) -> Result:
-        running = Running(tile)
+    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
+        running = PythonLaunch(tile)
         return running.result_of(partial(self._work, running), lambda site: "the built-in emulator")
 
-    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+    def debug(self, tile: Tile, request: LaunchRequest, error: BaseException | None) -> bool:
         return False
 
-    def _work(self, running: Running) -> None:
+    def _work(self, running: PythonLaunch) -> None:
         (output, inputs, scalars), signature, regions = (
             self.emulator.operands,
             running.call.signature,
@@ -113,12 +113,14 @@ def _by_all(workers: int) -> list[tuple[int, Step]]:
     return [(0, Step(worker, 0, 1)) for worker in range(workers)]
 
 
-def _loaded(running: Running, name: str, steps: Sequence[tuple[int, Step]]) -> Array:
+def _loaded(running: PythonLaunch, name: str, steps: Sequence[tuple[int, Step]]) -> Array:
     reached = _reached(running, running.tile.regions[name], steps, store=False)
     return np.frombuffer(b"".join([cells.tobytes() for cells in reached]), running.call.values[name].dtype)
 
 
-def _reached(running: Running, rows: Sequence[Region], steps: Sequence[tuple[int, Step]], store: bool) -> list[Array]:
+def _reached(
+    running: PythonLaunch, rows: Sequence[Region], steps: Sequence[tuple[int, Step]], store: bool
+) -> list[Array]:
     """Logs each step's accesses to its row, and returns the very memory that the record describes."""
     records, cells, size, reached = running.records, running.tile.memory.unsigned, rows[0].operand.format.size, []
     for row, (worker, first, accesses, group, stride) in steps:

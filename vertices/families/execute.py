@@ -13,7 +13,7 @@ from vertices.backends.python.kernels import PythonKernel
 from vertices.families.catalogue import built_in
 from vertices.families.elementwise import Elementwise, ElementwiseKernel
 from vertices.machine.devices import Device, device_named
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.memory import Memory
 from vertices.machine.placement import Addresses, Placement, place
 from vertices.machine.tile import Tile
@@ -40,7 +40,7 @@ def emulate(call: Call, device: Device, addresses: Addresses | None = None) -> d
     signature = call.signature
     tile = Tile(Memory(), call, addresses or place(signature, call.lengths, Placement()), device)
     tile.lay()
-    result = emulating(signature).launch(tile, Request(range(signature.workers)))
+    result = emulating(signature).launch(tile, LaunchRequest(range(signature.workers)))
     if result.error:
         raise result.error
     return result.outputs

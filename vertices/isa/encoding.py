@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vertices.isa import native
 from vertices.isa.registers import IMMEDIATE, LOWER_CONTROL, MZERO, READ_ONLY, SINK, UPPER_CONTROL
-from vertices.isa.table import FORMS, Form, Pipe, Trait
+from vertices.isa.table import FORMS, InstructionForm, Pipe, Trait
 
 
 class Op(ctypes.Structure):
@@ -40,7 +40,7 @@ class Register(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    form: Form
+    form: InstructionForm
     operands: Sequence[Register | int]
 
     def registers(self, *, written: bool) -> list[int]:
@@ -61,7 +61,7 @@ class Decoded(NamedTuple):
         )
 
 
-def is_lacking(form: Form, operands: Sequence[object]) -> bool:
+def is_lacking(form: InstructionForm, operands: Sequence[object]) -> bool:
     if "csr" in form.operands:
         known = UPPER_CONTROL if form.pipe is Pipe.AUX else LOWER_CONTROL
         index = operands[form.operands.index("csr")]
@@ -69,7 +69,7 @@ def is_lacking(form: Form, operands: Sequence[object]) -> bool:
     return False
 
 
-def accesses_memory(form: Form) -> bool:
+def accesses_memory(form: InstructionForm) -> bool:
     return form.mnemonic.startswith(("ld", "st"))
 
 

@@ -11,10 +11,10 @@ from vertices.errors import Lacking
 from vertices.isa import faults, native
 from vertices.isa.encoding import LACKING
 from vertices.isa.image import FIRST_SITE, SCRATCH_BYTES, SUPERVISOR, Below, Image, Site
-from vertices.isa.native import UNSET_CAUSES, Cause, Event, Launch, Step
+from vertices.isa.native import UNSET_CAUSES, AssemblyLaunch, Cause, NativeEvent, TracedStep
 from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
 from vertices.machine.arena import NativeLog, address_of, arena
-from vertices.machine.launch import SPAN_BYTES, Endless, Fault, Request, Result, Stopped, UnsetRead
+from vertices.machine.launch import SPAN_BYTES, Endless, Fault, LaunchRequest, Result, Stopped, UnsetRead
 from vertices.machine.log import Log
 from vertices.machine.memory import ALL_BACKGROUND
 from vertices.machine.tile import Tile
@@ -37,12 +37,12 @@ class Execution:
     """The tile must be in the arena."""
 
     def __init__(
-        self, image: Image, tile: Tile, request: Request, below: Below, most_issues: int, log: NativeLog | None
+        self, image: Image, tile: Tile, request: LaunchRequest, below: Below, most_issues: int, log: NativeLog | None
     ) -> None:
         self.image, self._tile, self._request, self._below, self._log = image, tile, request, below, log
         self._kinds, seed = bytearray(len(below.kinds)), tile.device.rounding_seed
         hidden, trap = request.hidden, request.trap
-        self.launch = launch = Launch(
+        self.launch = launch = AssemblyLaunch(
             native.runner(), ctypes.addressof(log) if log else 0, len(below.kinds), *request.rubbish,
             request.one_by_one, hidden, len(hidden) // SPAN_BYTES, request.covers, 0,
             image.issues_address, image.words, image.cursor_count, *map(address_of, (*below, self._kinds)),
@@ -57,7 +57,7 @@ class Execution:
             launch.counts = self._counts.ctypes.data
 
     def keep_steps(self, most: int) -> None:
-        self._steps = (Step * most)()
+        self._steps = (TracedStep * most)()
         self.launch.steps, self.launch.most_steps = ctypes.addressof(self._steps), most
 
     def catch_up(self, start: int) -> None:
@@ -106,18 +106,18 @@ class Execution:
         seen = (launch.last_thread, locate, launch.invalid_operations, launch.path, launch.issued[:])
         return Result(tile.outputs(), log, error, *seen, is_random=bool(launch.is_random), **more)
 
-    def _unset_read(self, event: Event) -> UnsetRead:
+    def _unset_read(self, event: NativeEvent) -> UnsetRead:
         what = faults.unset_thing(event, self.image)
         return UnsetRead(what, event.cause, _site(event), event.thread, UNSET_CAUSES + event.cause)
 
     @property
-    def events(self) -> Sequence[Event]:
+    def events(self) -> Sequence[NativeEvent]:
         return self.launch.faults[: self.launch.fault_count]
 
-    def last_event(self, *apart_from: Cause) -> Event:
+    def last_event(self, *apart_from: Cause) -> NativeEvent:
         """At which a launch that did not finish has stopped. A wild access leaves none."""
         stops = [each for each in self.events if each.cause not in (*_PASSING, *apart_from)]
-        return stops[-1] if stops else Event(Cause.LEFT_THE_TILE)
+        return stops[-1] if stops else NativeEvent(Cause.LEFT_THE_TILE)
 
     def error(self) -> BaseException:
         """Why a launch did not finish. If that was in C++, why the assembly which that had called did not."""
@@ -180,7 +180,7 @@ def locate(image: Image, site: int) -> str:
     return "line unknown" if not found else found.aux_source if is_aux else found.source
 
 
-def _site(event: Event, *, in_aux: bool = False) -> int:
+def _site(event: NativeEvent, *, in_aux: bool = False) -> int:
     return ~event.site if event.site < 0 else FIRST_SITE + 2 * event.site + in_aux
 
 

@@ -1,7 +1,7 @@
 """The words for what the interpreter reports."""
 
 from vertices.isa.image import SCRATCH_BYTES, Byte, Image
-from vertices.isa.native import Cause, Event
+from vertices.isa.native import Cause, NativeEvent
 from vertices.isa.registers import STACK_POINTER, name_of
 from vertices.model.hardware import BASE_ADDRESS
 
@@ -68,7 +68,7 @@ INFERRED = (  # in the order of `launch.hpp`
 )
 
 
-def described(event: Event, image: Image) -> tuple[str, str]:
+def described(event: NativeEvent, image: Image) -> tuple[str, str]:
     """The kind of finding, and what the thread did."""
     if event.cause == Cause.CLOBBERED:
         how = f"moved by {event.detail} bytes" if event.address == STACK_POINTER else "changed"
@@ -92,7 +92,7 @@ def described(event: Event, image: Image) -> tuple[str, str]:
     return kind, words.format(address=event.address, detail=event.detail)
 
 
-def unset_thing(event: Event, image: Image) -> str:
+def unset_thing(event: NativeEvent, image: Image) -> str:
     if event.cause == ACCUMULATORS:
         return f"accumulator {event.address}"
     if event.cause == AXPY_SCALE:

@@ -24,18 +24,18 @@ FIRST_CLASS = 2**20  # as in `services.hpp`
 UNSET_CAUSES = 100  # plus what is unset: the cause at which a launch stops when it reads that
 
 
-class Event(ctypes.Structure):
+class NativeEvent(ctypes.Structure):
     _fields_ = numbers("cause thread site address detail")
 
 
-class Step(ctypes.Structure):
+class TracedStep(ctypes.Structure):
     _fields_ = (
         *(("thread", ctypes.c_uint32), ("site", ctypes.c_uint32), ("is_done", ctypes.c_uint32)),
         *(("before", ctypes.c_uint32 * 32), ("after", ctypes.c_uint32 * 32), ("accumulators", ctypes.c_float * 32)),
     )
 
 
-class Launch(NativeLaunch):
+class AssemblyLaunch(NativeLaunch):
     _fields_ = (
         *numbers("issues words cursor_count content kinds bytes state_address stacks stack_bytes scratch_bytes"),
         *numbers("thread_bytes most_issues seed stop_at_cause ways"),
@@ -45,7 +45,7 @@ class Launch(NativeLaunch):
         *numbers("matrix_work last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),
-        *(("faults", Event * 32), ("unset_reads", Event * 40), ("phases", ctypes.POINTER(ctypes.c_long))),
+        *(("faults", NativeEvent * 32), ("unset_reads", NativeEvent * 40), ("phases", ctypes.POINTER(ctypes.c_long))),
     )
 
 

@@ -27,14 +27,14 @@ class Trait(Flag):
 
 
 @dataclass(frozen=True)
-class Form:
+class InstructionForm:
     mnemonic: str
     operands: tuple[str, ...]
     pipe: Pipe
     traits: Trait
 
 
-FORMS: dict[str, list[Form]] = {}
+FORMS: dict[str, list[InstructionForm]] = {}
 
 
 def _add(pipe: Pipe, mnemonics: str, *forms: str, traits: Trait = Trait.NONE) -> None:
@@ -42,7 +42,7 @@ def _add(pipe: Pipe, mnemonics: str, *forms: str, traits: Trait = Trait.NONE) ->
         for form in forms:
             is_workers = pipe is Pipe.AUX or any(each[0] in "aA" for each in form.split())
             all_traits = traits | (Trait.WORKER if is_workers else Trait.NONE)
-            FORMS.setdefault(mnemonic, []).append(Form(mnemonic, tuple(form.split()), pipe, all_traits))
+            FORMS.setdefault(mnemonic, []).append(InstructionForm(mnemonic, tuple(form.split()), pipe, all_traits))
 
 
 def _main(mnemonics: str, *forms: str, traits: Trait = Trait.NONE) -> None:

@@ -109,7 +109,7 @@ class Result(NamedTuple):
     left: bytes = b""  # for a call that follows: the members of C++, or the code and data of assembly
 
 
-class Request(NamedTuple):
+class LaunchRequest(NamedTuple):
     order: Sequence[int]  # of the workers
     is_logged: bool = True
     rubbish: Rubbish = Rubbish()
@@ -129,7 +129,7 @@ class Request(NamedTuple):
     most_steps: int = 0  # of C++, in accesses and in blocks of code, if it is to give up early
 
 
-def turns(tile: Tile, request: Request) -> Iterator[int]:
+def turns(tile: Tile, request: LaunchRequest) -> Iterator[int]:
     """The workers, for a back end that runs them one by one."""
     if not request.hidden:
         yield from request.order

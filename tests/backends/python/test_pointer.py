@@ -3,8 +3,8 @@ import pytest
 
 import vertices
 from vertices.backends.python.declaration import collecting
-from vertices.backends.python.kernels import Vertex
-from vertices.backends.python.running import Running
+from vertices.backends.python.kernels import VertexFields
+from vertices.backends.python.running import PythonLaunch
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import DEVICES
 from vertices.machine.memory import Memory
@@ -26,12 +26,12 @@ def tile():
 
 @pytest.fixture
 def running(tile):
-    return Running(tile)
+    return PythonLaunch(tile)
 
 
 @pytest.fixture
 def v(running):
-    return Vertex(running)
+    return VertexFields(running)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from vertex_tests import Family, In, Out, check
-from vertex_tests.fronts.registry import built_in_variants
+from vertex_tests.discover.registry import built_in_variants
 from vertex_tests.run.children.pickling import packed
 
 

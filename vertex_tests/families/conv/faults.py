@@ -15,7 +15,7 @@ CATALOGUE = Catalogue(VARIANTS)
 fault = CATALOGUE.fault
 
 
-class Job(NamedTuple):
+class Share(NamedTuple):
     """A worker's share of one output row."""
 
     out: Any
@@ -29,7 +29,7 @@ class Job(NamedTuple):
 
 def jobs(
     v: Any, worker: int, *, least: int = 0, strides: bool = True, flips: bool = True, last_first: bool = True
-) -> Iterator[Job]:
+) -> Iterator[Share]:
     first_out, count, first_in = (int(each) for each in v.worklists[3 * worker : 3 * worker + 3])
     steps, channels, outs = (
         np.arange(max((count + 3) % 2**16, least))[:, None],
@@ -42,7 +42,7 @@ def jobs(
         rows = range(row // outs * v.numInGroups, (row // outs + 1) * v.numInGroups)
         column = outs - 1 - row % outs if last_first else row % outs
         weights = [v.weights[each * outs + column][:].reshape(channels, 16) for each in rows]
-        yield Job(out, results, [v["in"][each][inputs] for each in rows], weights)
+        yield Share(out, results, [v["in"][each][inputs] for each in rows], weights)
 
 
 @fault("mismatch", ONE_BY_ONE)

@@ -1,7 +1,7 @@
 """The command of the convolution vertices."""
 
-from vertex_tests.spec.options import Command
-from vertex_tests.spec.settings import Cases
+from vertex_tests.options.declaration import Command
+from vertex_tests.options.groups import Cases
 
 COMMAND = Command(
     "conv",

@@ -7,7 +7,7 @@ from vertex_tests.families.multi_slice.data import INDEX_PATTERNS
 from vertex_tests.families.multi_slice.faults import CATALOGUE
 from vertex_tests.families.multi_slice.options import COMMAND, Actions, Planned
 from vertex_tests.families.multi_slice.planned import PlannedCase
-from vertex_tests.report import files
+from vertex_tests.results import files
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.request import Choice, Request

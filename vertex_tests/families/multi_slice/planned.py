@@ -14,10 +14,10 @@ from vertex_tests.families.multi_slice.variants import VARIANTS
 from vertex_tests.families.scaled_add.variants import VARIANTS as SCALED_ADD
 from vertex_tests.generate import patterns
 from vertex_tests.generate.inputs import as_stored
+from vertex_tests.numerics.comparison import Comparison, exactly
 from vertex_tests.numerics.terms import Leaf, Term
-from vertex_tests.numerics.verdict import Verdict, exactly
 from vertex_tests.poplibs import multi_slice as poplibs
-from vertex_tests.report import files
+from vertex_tests.results import files
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.operations import CheckedRun
 from vertex_tests.spec.cases import spelled
@@ -198,7 +198,7 @@ def _expected(case: PlannedCase, base: Array, slices: Array, rows: Array, scale:
     )
 
 
-def _verdict(case: PlannedCase, expected: Term | Array, actual: Array, run: CheckedRun, original: bool) -> Verdict:
+def _verdict(case: PlannedCase, expected: Term | Array, actual: Array, run: CheckedRun, original: bool) -> Comparison:
     format = case.problem.format
     if not isinstance(expected, Term):
         return exactly(expected.ravel(), actual, format)

@@ -6,8 +6,8 @@ from typing import Any
 
 from vertex_tests.families.multi_slice.options import Actions, Planned
 from vertex_tests.families.multi_slice.planned import PlannedCase
-from vertex_tests.report import files
-from vertex_tests.spec.options import Given
+from vertex_tests.options.declaration import Options
+from vertex_tests.results import files
 from vertices.errors import UsageError, unknown
 from vertices.model.formats import FLOAT, HALF, format_of
 from vertices.ops.constraints import json_object, parse_constraints, switch
@@ -24,7 +24,7 @@ _CHOICES = {"operationForUpdate": ("none", "add", "max", "mul"), "indicesDistrib
 _KEYS = (*_SWITCHES, *_CHOICES, "planConstraints", "partialType", "availableMemoryProportion")
 
 
-def applied(options: Given, case: PlannedCase, notes: list[str]) -> PlannedCase:
+def applied(options: Options, case: PlannedCase, notes: list[str]) -> PlannedCase:
     """As in the original, --slice-options wins over a flag."""
     flags, problem = options.of(Planned), case.problem
     given = _parsed(flags.slice_options or "{}")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from vertex_tests.spec.options import Command, option, switch
-from vertex_tests.spec.settings import Cases, DataType, Texts
+from vertex_tests.options.declaration import Command, option, switch
+from vertex_tests.options.groups import Cases, DataType, Texts
 
 
 @dataclass(frozen=True)

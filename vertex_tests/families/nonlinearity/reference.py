@@ -72,7 +72,7 @@ _POWERS = {"SIGMOID": 1, "TANH": 1, "GELU": 3, "GELU_ERF": 1, "SWISH": 1}
 
 
 @dataclass(frozen=True)
-class Formula:
+class NonLinearityFormula:
     kind: str
     format: Format
     output: str

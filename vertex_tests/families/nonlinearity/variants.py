@@ -1,6 +1,6 @@
 """The table's variants, each with its formula."""
 
-from vertex_tests.families.nonlinearity.reference import DERIVATIVES, FUNCTIONS, IN_FLOAT, Formula
+from vertex_tests.families.nonlinearity.reference import DERIVATIVES, FUNCTIONS, IN_FLOAT, NonLinearityFormula
 from vertex_tests.poplibs.nonlinearity import original
 from vertex_tests.spec.variant import Variant
 from vertices.families.nonlinearity.table import SIGNATURES
@@ -9,7 +9,7 @@ from vertices.model.signature import Signature
 
 def _variant(signature: Signature) -> Variant:
     (output,) = signature.outputs
-    formula = Formula(signature.arguments["kind"], signature.arguments["T"], output)
+    formula = NonLinearityFormula(signature.arguments["kind"], signature.arguments["T"], output)
     return Variant(
         signature,
         "nonlinearity",

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from vertex_tests.spec import values
-from vertex_tests.spec.options import Command, option, switch
-from vertex_tests.spec.settings import Cases, DataType, ManyTiles, Texts
-from vertex_tests.spec.values import integer, number, one_of, path
+from vertex_tests.options import values
+from vertex_tests.options.declaration import Command, option, switch
+from vertex_tests.options.groups import Cases, DataType, ManyTiles, Texts
+from vertex_tests.options.values import integer, number, one_of, path
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 from vertex_tests.families.scaled_add.faults import CATALOGUE
 from vertex_tests.families.scaled_add.options import COMMAND, Scales, Types, WithoutEffect
 from vertex_tests.families.scaled_add.variants import FLAGS, VARIANTS
+from vertex_tests.options.declaration import flag_of
+from vertex_tests.options.groups import Cases
 from vertex_tests.spec.family import Family
-from vertex_tests.spec.options import flag_of
 from vertex_tests.spec.request import Choice, Request
-from vertex_tests.spec.settings import Cases
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.model.formats import format_of

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from vertex_tests.spec.options import Command, option
-from vertex_tests.spec.settings import Cases, Texts
-from vertex_tests.spec.values import boolean, integer, number, number_from, one_of
+from vertex_tests.options.declaration import Command, option
+from vertex_tests.options.groups import Cases, Texts
+from vertex_tests.options.values import boolean, integer, number, number_from, one_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from vertices.model.formats import FLOAT, HALF
 
 
 @dataclass(frozen=True)
-class Formula:
+class ScaledAddFormula:
     form: Form
     may_narrow_b: bool
 

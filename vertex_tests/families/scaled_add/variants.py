@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from vertex_tests.families.scaled_add.reference import Formula, as_half
+from vertex_tests.families.scaled_add.reference import ScaledAddFormula, as_half
 from vertex_tests.poplibs.scaled_add import original
 from vertex_tests.spec.variant import Scalars, Variant
 from vertices.families.scaled_add.estimate import estimated_cycles
@@ -38,7 +38,9 @@ _BADLY_HELD = (
 def _variant(signature: Signature) -> Variant:
     form = ROW_OF[signature.vertex].form
     types = tuple(signature.operands[name].format for name in ("A", "B"))
-    formula = Formula(form, may_narrow_b=signature.vertex == "ScaledSubtractSupervisor" and types == (HALF, FLOAT))
+    formula = ScaledAddFormula(
+        form, may_narrow_b=signature.vertex == "ScaledSubtractSupervisor" and types == (HALF, FLOAT)
+    )
     switches, two = "tolerance" in signature.fields, len(form.scales) == 2
     plain = formula.with_two_scales if two else formula.with_one_scale
     switched = formula.with_two_switched if two else formula.with_one_switched

@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 
 from vertex_tests.families import FAMILIES
 from vertex_tests.fronts.commands import TOOLS, options_for
-from vertex_tests.report.files import read_text
-from vertex_tests.spec import values
-from vertex_tests.spec.options import Given, Option
+from vertex_tests.options import values
+from vertex_tests.options.declaration import Option, Options
+from vertex_tests.results.files import read_text
 from vertices.errors import UsageError, unknown
 
 DEEPEST_OPTIONS_FILE = 8
@@ -33,7 +33,7 @@ class _Parser(argparse.ArgumentParser):
         return [match for match in matches if match[0].dest not in self.yielding] or matches
 
 
-def parse(words: Sequence[str]) -> Given:
+def parse(words: Sequence[str]) -> Options:
     words, commands = list(words), FAMILIES | TOOLS
     command = words.pop(0) if words and words[0] in commands else None
     only = command if command in FAMILIES else None
@@ -52,7 +52,7 @@ def parse(words: Sequence[str]) -> Given:
             raise unknown("command", words[0], FAMILIES if command else commands)
         files = list(takewhile(lambda word: word.lower().endswith(".py") and word[0] not in "-@", words))
         words[: len(files)] = [word for file in files for word in ("--family", file)]
-    return Given(_parse_with_files(_parser(command, options_for(command)), words, depth=0), command, only)
+    return Options(_parse_with_files(_parser(command, options_for(command)), words, depth=0), command, only)
 
 
 def _parser(command: str | None, known: Sequence[Option]) -> _Parser:

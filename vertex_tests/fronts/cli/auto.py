@@ -5,21 +5,21 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 
-from vertex_tests.fronts import outputs, registry
+from vertex_tests.discover import registry
+from vertex_tests.discover.library import Library, Verdict
+from vertex_tests.discover.roster import Vertex
+from vertex_tests.discover.settings_file import Config
+from vertex_tests.fronts import outputs
 from vertex_tests.fronts.cli import watch
 from vertex_tests.fronts.commands import Running, Watching, options_for
-from vertex_tests.library import baseline, ledger
-from vertex_tests.library.config import Config
-from vertex_tests.library.ledger import Row
-from vertex_tests.library.library import Library, Verdict
-from vertex_tests.library.roster import Vertex
-from vertex_tests.report import files
-from vertex_tests.report.report import Report
-from vertex_tests.report.ticker import Ticker
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Auto, Reporting, Settings
+from vertex_tests.results import baseline, files, ledger
+from vertex_tests.results.ledger import Row
+from vertex_tests.results.report import Report
+from vertex_tests.results.ticker import Ticker
 from vertex_tests.run.selection import Selection
-from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Inventory, Request
-from vertex_tests.spec.settings import Auto, Reporting, Settings
 from vertices.errors import UsageError
 from vertices.text import printable, some_of
 from vertices.toolchain.reading import Reading
@@ -27,7 +27,7 @@ from vertices.toolchain.reading import Reading
 MOST_LINES = 25  # of what was not checked
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     if not Config.of(given, options_for("auto")).given.of(Watching).watch:
         return _run(given, lambda paths: None)
     while True:
@@ -39,7 +39,7 @@ def main(given: Given) -> int:
         watch.announce_and_wait(reading)
 
 
-def _run(given: Given, note: Callable[[Iterable[str]], object]) -> int:
+def _run(given: Options, note: Callable[[Iterable[str]], object]) -> int:
     """`note` is told of the files and folders that the run depends on, as soon as they are known."""
     started = time.monotonic()
     note(given.values.get("codelets") or [str(Config.nearest())])
@@ -111,7 +111,7 @@ def _conclude(
         if options.save_baseline:
             baseline.save(options.save_baseline, [each.row for each in verdicts], everything)
         if options.html:
-            from vertex_tests.library import page  # only this needs the template engine
+            from vertex_tests.results import page  # only this needs the template engine
 
             page.write(options.html, rows, [line.removeprefix("not checked: ") for line in report.closing_lines()])
         if any(row.fails for row in rows) or report.unmet_rules:

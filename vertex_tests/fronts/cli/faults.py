@@ -2,21 +2,22 @@
 
 import json
 
-from vertex_tests.fronts import outputs, registry
+from vertex_tests.discover import registry
+from vertex_tests.fronts import outputs
 from vertex_tests.fronts.commands import Tabling
+from vertex_tests.options.declaration import Options
 from vertex_tests.poplibs.procedure import found_by_the_original
-from vertex_tests.report import files
-from vertex_tests.report.report import SCHEMA
+from vertex_tests.results import files
+from vertex_tests.results.report import SCHEMA
 from vertex_tests.run.faults import found_here
-from vertex_tests.spec.faults import Fault
-from vertex_tests.spec.options import Given
+from vertex_tests.spec.faults import FaultyKernel
 
 
-def catalogue(only: str | None = None) -> list[Fault]:
+def catalogue(only: str | None = None) -> list[FaultyKernel]:
     return list({fault.name: fault for family in registry.built_in(only) for fault in family.faults}.values())
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     outputs.check(given)
     faults, rows = catalogue(given.only), []
     width = max(len(fault.name) for fault in faults)

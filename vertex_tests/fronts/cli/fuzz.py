@@ -4,21 +4,21 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.fronts.cli.run import conclude, opened, this_shard
 from vertex_tests.fronts.commands import Fuzzing, Running
 from vertex_tests.fronts.fuzzing import fuzz
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Seeding
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import selection
 from vertex_tests.run.schedule import Event
-from vertex_tests.spec.options import Given
-from vertex_tests.spec.settings import Seeding
 
 EXAMPLES_IN_ALL = 2000  # by default, shared among the variants
 FEWEST_EXAMPLES, MOST_EXAMPLES = 15, 500
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     with opened(given) as (request, session):
         subjects = this_shard(request, selection.subjects(request, registry.willing(request, given.only)))
         share = EXAMPLES_IN_ALL // max(len(subjects.items), 1)

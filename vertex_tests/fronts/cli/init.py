@@ -4,15 +4,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from vertex_tests.fronts.cli.run import loading
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Files, Settings
 from vertex_tests.run.session import Session
-from vertex_tests.spec.options import Given
-from vertex_tests.spec.settings import Files, Settings
 from vertex_tests.twins.writing.printing import family_file
 from vertices.backends import cpp
 from vertices.errors import UsageError
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     files = given.of(Files)
     paths = [Path(name) for name in files.codelets]
     if not (any(path.suffix.lower() in cpp.BACKEND.suffixes for path in paths) and all(map(Path.is_file, paths))):

@@ -1,14 +1,14 @@
 """`vertex-test list`: the variants, with their workers and fields."""
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.fronts.cli.run import opened
-from vertex_tests.report.report import counted
+from vertex_tests.options.declaration import Options
+from vertex_tests.results.report import counted
 from vertex_tests.run import selection
-from vertex_tests.spec.options import Given
 from vertices.model.fields import Field, Operand
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     with opened(given) as (request, _):
         families, has_kernels = registry.families(request, given.only), bool(request.settings.codelets)
     variants = [variant for family in families for variant in family.values() if request.is_named(variant.name)]

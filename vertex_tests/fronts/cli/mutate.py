@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.fronts.cli.run import conclude, opened, this_shard
 from vertex_tests.fronts.commands import Running
-from vertex_tests.report.ticker import Ticker
+from vertex_tests.options.declaration import Options
+from vertex_tests.results.ticker import Ticker
 from vertex_tests.run import selection
 from vertex_tests.run.mutants import Mutants, variants_with_mutants
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.session import Session
 from vertex_tests.spec.jobs import Case, Job
-from vertex_tests.spec.options import Given
 from vertices.backends.protocol import Mutant
 from vertices.errors import UsageError
 from vertices.text import printable
@@ -22,7 +22,7 @@ from vertices.text import printable
 SAMPLED = 17  # in the first round, one case in this many
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
         mutable = session.ask(variants_with_mutants)

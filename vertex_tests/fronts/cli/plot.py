@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.generate import matrix, sizes
 from vertex_tests.generate.flags import fixed_values
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.generate.partial_cases import PartialCase
+from vertex_tests.numerics.comparison import arithmetic_for, stored_bound
 from vertex_tests.numerics.intervals import ulp
 from vertex_tests.numerics.terms import as_term
-from vertex_tests.numerics.verdict import arithmetic_for, stored_bound
-from vertex_tests.report import files
-from vertex_tests.report.plots import error_figure
+from vertex_tests.results import files
+from vertex_tests.results.plots import error_figure
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
 from vertex_tests.spec import expectation

@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.fronts.cli.run import conclude, opened, this_shard
 from vertex_tests.fronts.commands import Replaying, Running
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.saved import SUFFIX
 from vertex_tests.run.selection import Selection
 from vertex_tests.spec.jobs import Job
-from vertex_tests.spec.options import Given
-from vertex_tests.spec.settings import Settings
 from vertices.errors import UsageError
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     if not (saved := given.of(Replaying).saved):
         raise UsageError("name the saved cases, or their directory, with --saved")
     places = map(Path, saved)

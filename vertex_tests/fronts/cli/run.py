@@ -6,24 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vertex_tests.discover import registry
 from vertex_tests.explain.explanation import explain
-from vertex_tests.fronts import outputs, registry
+from vertex_tests.fronts import outputs
 from vertex_tests.fronts.cli import plot
 from vertex_tests.fronts.commands import Plotting, Running
-from vertex_tests.report import files
-from vertex_tests.report.expected_failures import Rules
-from vertex_tests.report.report import Digest, Report
-from vertex_tests.report.tally import Tally
-from vertex_tests.report.terminal import Terminal
-from vertex_tests.report.ticker import Ticker
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Names, Reporting, Settings
+from vertex_tests.results import files
+from vertex_tests.results.expected_failures import Rules
+from vertex_tests.results.report import Digest, Report
+from vertex_tests.results.tally import Tally
+from vertex_tests.results.terminal import Terminal
+from vertex_tests.results.ticker import Ticker
 from vertex_tests.run import saved, selection
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.spec.jobs import Job
-from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Names, Reporting, Settings
 from vertices.errors import NoFamily
 from vertices.text import some_of
 from vertices.toolchain.reading import Reading
@@ -32,7 +33,7 @@ _INFERRING = ("mutate", "fuzz", "replay")
 _STOPPED = "all that would have followed the first failure (--fail-fast)"
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     with opened(given) as (request, session):
         jobs = this_shard(request, selection.jobs(request, registry.willing(request, given.only)))
         return conclude(request, session, jobs, events_of(request, session, jobs.items))
@@ -45,7 +46,7 @@ def events_of(request: Request, session: Session, jobs: Sequence[Job]) -> Iterat
 
 
 @contextmanager
-def opened(given: Given, reading: Reading | None = None) -> Iterator[tuple[Request, Session]]:
+def opened(given: Options, reading: Reading | None = None) -> Iterator[tuple[Request, Session]]:
     """Loads the user's files, once all that the run will write is known to be writable."""
     settings = given.of(Settings)
     outputs.check(given)
@@ -68,7 +69,7 @@ def opened(given: Given, reading: Reading | None = None) -> Iterator[tuple[Reque
         yield request, session
 
 
-def _session(given: Given, reading: Reading | None) -> Session:
+def _session(given: Options, reading: Reading | None) -> Session:
     """The tools that take up where a run has left off infer what that run may have."""
     try:
         return Session(given.of(Settings), reading=reading)

@@ -6,23 +6,23 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
 from vertex_tests.fronts.commands import Running, Sweeping
 from vertex_tests.generate.flags import matrix_jobs
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.options.declaration import Options
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.run.sweeps.parts import Part, sweep_parts
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Job
-from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
 from vertices.errors import UsageError
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     with opened(given) as (request, session):
         flags = given.of(Sweeping)
         if flags.sizes:

@@ -7,17 +7,17 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
 from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
 from vertex_tests.fronts.commands import children_needed
-from vertex_tests.report.report import counted
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Reporting, Settings
+from vertex_tests.results.report import counted
 from vertex_tests.run import selection
 from vertex_tests.run.children import process
 from vertex_tests.run.schedule import Event
 from vertex_tests.spec.jobs import Case, Deferred, Job
-from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Reporting, Settings
 from vertices.backends.digests import digest_of
 from vertices.errors import UsageError
 from vertices.text import printable
@@ -31,7 +31,7 @@ class _Saved(Exception):
     """The run that is under way has become stale."""
 
 
-def main(given: Given) -> int:
+def main(given: Options) -> int:
     settings = given.of(Settings)
     if not (files := [*settings.codelets, *settings.family]):
         raise UsageError("--watch needs files to watch; give --codelets or a family's file")
@@ -56,7 +56,7 @@ def announce_and_wait(reading: Reading) -> None:
 
 @dataclass
 class _Watcher:
-    given: Given
+    given: Options
     files: list[str]
     reading: Reading = field(default_factory=Reading)
     _passed: dict[str, str] = field(default_factory=dict)  # by variant, the digest with which it did

@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 
 from vertex_tests.fronts.commands import IN_PYTEST
-from vertex_tests.spec.options import Option
+from vertex_tests.options.declaration import Option
 
 
 def flag_of(option: Option) -> str:

@@ -9,21 +9,21 @@ import pytest
 
 from vertex_tests.fronts.commands import IN_PYTEST
 from vertex_tests.fronts.pytest.flags import flag_of, given_words
-from vertex_tests.spec.values import NEGATIVE_NUMBER
+from vertex_tests.options.values import NEGATIVE_NUMBER
 
 if TYPE_CHECKING:
-    from vertex_tests.fronts.pytest.run import Run
+    from vertex_tests.fronts.pytest.run import PytestRun
 
-_RUN = pytest.StashKey["Run"]()
+_RUN = pytest.StashKey["PytestRun"]()
 _MAKING = threading.RLock()  # pytest-xdist has a thread for each worker's reports
 
 
-def run_of(config: pytest.Config) -> "Run":
+def run_of(config: pytest.Config) -> "PytestRun":
     with _MAKING:
         if _RUN not in config.stash:
-            from vertex_tests.fronts.pytest.run import Run
+            from vertex_tests.fronts.pytest.run import PytestRun
 
-            config.stash[_RUN] = Run(config)
+            config.stash[_RUN] = PytestRun(config)
             config.pluginmanager.register(config.stash[_RUN])
     return config.stash[_RUN]
 

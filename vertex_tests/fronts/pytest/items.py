@@ -9,8 +9,8 @@ from typing import Any, NoReturn, Protocol
 import pytest
 
 from vertex_tests.explain.explanation import explain
-from vertex_tests.report.report import Digest
-from vertex_tests.report.tally import Tally
+from vertex_tests.results.report import Digest
+from vertex_tests.results.tally import Tally
 from vertex_tests.run import saved
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session

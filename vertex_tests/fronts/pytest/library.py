@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from vertex_tests.fronts import registry
+from vertex_tests.discover import registry
+from vertex_tests.discover.library import Library
+from vertex_tests.discover.roster import Vertex
+from vertex_tests.discover.settings_file import Config
 from vertex_tests.fronts.commands import options_for
 from vertex_tests.fronts.pytest.items import RESULT, fail
-from vertex_tests.library.config import Config
-from vertex_tests.library.library import Library
-from vertex_tests.library.roster import Vertex
-from vertex_tests.spec.options import Given
+from vertex_tests.options.declaration import Options
 from vertex_tests.spec.request import Inventory, Request
 from vertices.errors import UsageError
 
 
-def library_at(path: Path, given: Given) -> Library:
+def library_at(path: Path, given: Options) -> Library:
     values = {**given.values, "codelets": [str(path)]}
     config = Config.of(replace(given, values=values, command="auto"), options_for("auto"))
     return Library(config, registry.built_in_variants(), 1)

@@ -11,8 +11,10 @@ from typing import Any
 
 import pytest
 
+from vertex_tests.discover import registry
+from vertex_tests.discover.library import Library
 from vertex_tests.families import FAMILIES
-from vertex_tests.fronts import outputs, registry
+from vertex_tests.fronts import outputs
 from vertex_tests.fronts.api import session_for
 from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest
 from vertex_tests.fronts.fuzzing import fuzz
@@ -20,9 +22,10 @@ from vertex_tests.fronts.pytest.flags import flag_of, given_words
 from vertex_tests.fronts.pytest.items import RESULT, Runnable, Unrunnable, Work, WorkFile, WorkItem, fail
 from vertex_tests.fronts.pytest.library import library_at, work_in
 from vertex_tests.fronts.suites import Suite
-from vertex_tests.library.library import Library
-from vertex_tests.report.expected_failures import Rules
-from vertex_tests.report.report import Digest, Report
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Reporting, Settings
+from vertex_tests.results.expected_failures import Rules
+from vertex_tests.results.report import Digest, Report
 from vertex_tests.run import selection
 from vertex_tests.run.saved import is_inferred
 from vertex_tests.run.selection import Selection
@@ -31,9 +34,7 @@ from vertex_tests.run.sweeps.parts import sweep_parts
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
-from vertex_tests.spec.options import Given
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Reporting, Settings
 from vertices.errors import UsageError, of_the_machine, unknown
 from vertices.machine.devices import device_named
 from vertices.text import printable
@@ -41,7 +42,7 @@ from vertices.text import printable
 EXAMPLES = 20  # for each variant, unless --vertex-max-examples says otherwise
 
 
-class Run:
+class PytestRun:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.sessions: dict[Any, Session] = {}
@@ -177,7 +178,7 @@ class Run:
             except ArgumentTypeError as error:
                 raise UsageError(f"{flag_of(option)}: {error}") from None
             values[option.name] = value
-        self.given = Given(values)
+        self.given = Options(values)
         self.settings, self.reporting = self.given.of(Settings), self.given.of(Reporting)
         self.rules = Rules.of(self.given)
         device_named(self.settings.device_type)

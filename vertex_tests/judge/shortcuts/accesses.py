@@ -22,11 +22,11 @@ from vertices.toolchain.loops import compiled_loop
 MOST_SPANS = 24
 
 
-class Operand(ctypes.Structure):
+class OperandRules(ctypes.Structure):
     _fields_ = (*numbers("reads writes must_be_stored"), ("guard", ctypes.c_uint8 * padding.GUARD_BYTES))
 
 
-class Launch(ctypes.Structure):
+class LoggedLaunch(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_char_p) for name in ("records", "cells", "phases", "regions", "operands")),
         *numbers(
@@ -47,7 +47,7 @@ def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Acc
     log, names = result.log, tile.regions
     regions = [each for at, rows in enumerate(names.values()) for row in rows for each in (row.start, row.end, at)]
     bytes_past = array("q", [-1]) * len(names)  # from 0 up: its padding was loaded
-    launch = Launch(
+    launch = LoggedLaunch(
         log.packed, np.concatenate(log.listed, None).tobytes() if log.listed else b"",
         array("q", [*log.phases, len(log)]).tobytes(), array("q", regions).tobytes(), _operands(tile.call.signature),
         tile.memory.address, len(log.phases) + 1, len(tile.numbered), tile.device.simulator, tile.over_read,
@@ -95,7 +95,7 @@ def _plan(signature: Signature, *causes: bool) -> "ctypes.Array[Rerun]":
 @lru_cache(maxsize=64)
 def _operands(signature: Signature) -> bytes:
     return b"".join(
-        bytes(Operand(each.reads, each.writes, isinstance(each, Out), (*padding.guard(each.format, position),)))
+        bytes(OperandRules(each.reads, each.writes, isinstance(each, Out), (*padding.guard(each.format, position),)))
         for position, each in enumerate(signature.operands.values())
     )
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vertex_tests.numerics import latitude
+from vertex_tests.numerics.comparison import arithmetic_for, within_bound
 from vertex_tests.numerics.expression import Node
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Leaf, Term
-from vertex_tests.numerics.verdict import arithmetic_for, within_bound
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError

@@ -10,13 +10,13 @@ from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.values import oracle, portable
 from vertex_tests.numerics import quarters
-from vertex_tests.numerics.verdict import Verdict, element, number
+from vertex_tests.numerics.comparison import Comparison, element, number
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.trial import Trial
 from vertices.errors import UsageError
-from vertices.machine.launch import Request, Stopped
+from vertices.machine.launch import LaunchRequest, Stopped
 from vertices.model.call import scope_of
 from vertices.model.formats import Array
 from vertices.text import TurnedOff
@@ -60,7 +60,7 @@ class Values:
                 TurnedOff(f"the values of {variant.signature.vertex}: its family does not say what to expect"),
             )
         for name, actual in results.items():
-            verdict = verdicts.get(name, Verdict(np.empty(0, np.intp), str))
+            verdict = verdicts.get(name, Comparison(np.empty(0, np.intp), str))
             wrong = verdict.wrong
             outcome.elements += len(actual) * (name in verdicts)
             outcome.unconstrained += verdict.unconstrained
@@ -91,21 +91,21 @@ class Values:
                 if verdict.bias.complaint:
                     outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
 
-    def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Verdict]:
+    def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Comparison]:
         trial, variant, call, tile = self.trial, self.trial.variant, self.trial.call, self.evidence.tile
         why = variant.uncompared if self.portable else "what ran is its portable C++, and so its own reference"
         if why or not self.portable or self.evidence.result.is_random:
             why = why or "it draws random numbers"
             outcome.unchecked += (NotCompared(f"the values of {variant.signature.vertex}: {why}"),)
             return {}
-        result = trial.reference or self.portable.launch(Request(trial.order))
+        result = trial.reference or self.portable.launch(LaunchRequest(trial.order))
         if error := result.error:
             cause = "left the tile" if isinstance(error, Stopped) else error
             raise UsageError(
                 f"{variant.name}: its reference, the portable C++, fails ({cause}); test that with -U__IPU__"
             )
         if not (tolerance := variant.tolerance):
-            twin = portable.Twin(self.portable, trial, result, self.settings.ulps)
+            twin = portable.TwinBound(self.portable, trial, result, self.settings.ulps)
             return {
                 name: oracle.by_member(
                     call, name, actual, lambda path, *rest, name=name: twin.verdict((name, *path), *rest)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.numerics import bias, intervals, quarters
+from vertex_tests.numerics.comparison import Comparison, arithmetic_for, exactly, number, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
-from vertex_tests.numerics.verdict import Verdict, arithmetic_for, exactly, number, within_bound
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
 from vertex_tests.spec.expectation import Expected
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.families.execute import emulate
@@ -30,7 +30,7 @@ def judge(
     device: Device,
     settings: Settings,
     addresses: Addresses | None = None,
-) -> dict[str, Verdict]:
+) -> dict[str, Comparison]:
     operands = call.signature.outputs
     if settings.oracle == "exact":
         if not call.signature.emulator:
@@ -51,10 +51,10 @@ def judge(
 
 def held_against(
     variant: Variant, call: Call, name: str, expected: Expected, actual: Array, device: Device, settings: Settings
-) -> Verdict:
+) -> Comparison:
     stated = variant.tolerance.ulps if variant.formula and variant.tolerance else 0
 
-    def verdict_on(expected: Term | Array, actual: Array, format: Format) -> Verdict:
+    def verdict_on(expected: Term | Array, actual: Array, format: Format) -> Comparison:
         if not isinstance(expected, Term):
             return exactly(expected, actual, format)
         if format is QUARTER:
@@ -79,12 +79,12 @@ def held_against(
 
 
 def by_member(
-    call: Call, name: str, actual: Array, judge: Callable[[tuple[str, ...], Array, Format], Verdict]
-) -> Verdict:
+    call: Call, name: str, actual: Array, judge: Callable[[tuple[str, ...], Array, Format], Comparison]
+) -> Comparison:
     """One verdict on the bytes of structs, from one on each of their members."""
     if getattr(call.signature.fields[name], "struct", None) is None:
         return judge((), actual, call.signature.fields[name].format)
-    found, unconstrained = dict[int, tuple[str, Array, Verdict, int]](), 0
+    found, unconstrained = dict[int, tuple[str, Array, Comparison, int]](), 0
     for path, member, format in structs.members(actual.view(call.signature.outputs[name].struct)):
         verdict = judge(path, member.ravel(), format)
         unconstrained += verdict.unconstrained
@@ -98,13 +98,13 @@ def by_member(
         label, member, verdict, index = found[offset]
         return f"wrong in {label}, which is {number(member.flat[index])}; {verdict.explain(index)}"
 
-    return Verdict(np.array(sorted(found), np.intp), explain, unconstrained, names_the_value=True)
+    return Comparison(np.array(sorted(found), np.intp), explain, unconstrained, names_the_value=True)
 
 
-def _as_the_original(variant: Variant, call: Call, name: str, actual: Array, device: Device) -> Verdict:
+def _as_the_original(variant: Variant, call: Call, name: str, actual: Array, device: Device) -> Comparison:
     assert variant.original
     expected, close = variant.original.compare(call, name, actual, device)
-    return Verdict(np.flatnonzero(~close), lambda index: f"PopLibs' test expects {number(expected[index])}")
+    return Comparison(np.flatnonzero(~close), lambda index: f"PopLibs' test expects {number(expected[index])}")
 
 
 def _cross_check(variant: Variant, call: Call, name: str, term: Term, arithmetic: Arithmetic) -> None:

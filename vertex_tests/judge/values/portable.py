@@ -15,10 +15,10 @@ import numpy as np
 from vertex_tests.generate import patterns
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.numerics import intervals
-from vertex_tests.numerics.verdict import Verdict, differ, exactly, number
+from vertex_tests.numerics.comparison import Comparison, differ, exactly, number
 from vertex_tests.spec import expectation
 from vertex_tests.spec.trial import Trial
-from vertices.machine.launch import Request, Result
+from vertices.machine.launch import LaunchRequest, Result
 from vertices.machine.tile import Tile
 from vertices.model import structs
 from vertices.model.call import Call
@@ -46,14 +46,14 @@ def members_of(call: Call, name: str, elements: Array) -> list[tuple[Path, Array
     return list(structs.members(elements.view(struct), (name,)))
 
 
-class Twin:
+class TwinBound:
     """In one trial. It runs again only if some result differs."""
 
     def __init__(self, launcher: Launcher, trial: Trial, first: Result, ulps: float) -> None:
         self._launcher, self._trial, self._call, self._first, self._ulps = launcher, trial, trial.call, first, ulps
         self._theirs = self._numbers(first)
 
-    def verdict(self, path: Path, ours: Array, format: Format) -> Verdict:
+    def verdict(self, path: Path, ours: Array, format: Format) -> Comparison:
         theirs = self._theirs[path]
         exact = exactly(theirs, ours, format, f"{SOURCE} gives")
         if not len(exact.wrong):
@@ -65,7 +65,7 @@ class Twin:
         is_open = self._swayed(path, self._is_nan, format) | (self._first.is_out_of_range and not format.is_float)
         return replace(exact, wrong=exact.wrong[~is_open[exact.wrong]], unconstrained=int(is_open.sum()))
 
-    def _within_the_bound(self, path: Path, ours: Array, format: Format) -> Verdict:
+    def _within_the_bound(self, path: Path, ours: Array, format: Format) -> Comparison:
         theirs = self._theirs[path].astype(np.float64)
         off, is_swayed = abs(ours.astype(np.float64) - theirs), self._swayed(path, self._is_extreme, format)
         for is_thorough in (False, True):
@@ -79,7 +79,7 @@ class Twin:
             return f"{SOURCE} gives {number(theirs[index])}, and rounding explains ±{room[index]:.3g} of a difference"
 
         excess = np.max(((off - room) / intervals.ulp(theirs, format))[wrong], initial=0)
-        return Verdict(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
+        return Comparison(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
 
     def _shift(self, path: Path, format: Format, is_thorough: bool) -> Array:
         """How far rounding can move each result. It is infinite where the twin cannot tell."""
@@ -233,7 +233,7 @@ class Twin:
     def _run(self, call: Call, rounding: int = 0) -> Numbers | None:
         tile = self._launcher.tile
         launcher = self._launcher._replace(tile=Tile(tile.memory, call, tile.addresses, tile.device))
-        result = launcher.launch(Request(self._trial.order, rounding=rounding))
+        result = launcher.launch(LaunchRequest(self._trial.order, rounding=rounding))
         return None if result.error else self._numbers(result)
 
     def _numbers(self, result: Result) -> Numbers:

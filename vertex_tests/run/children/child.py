@@ -26,7 +26,7 @@ from vertex_tests.run.children.process import OBJECTS_BETWEEN_COLLECTIONS
 from vertex_tests.spec import expectation
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
-from vertices.backends.protocol import Work
+from vertices.backends.protocol import Activity
 from vertices.backends.python import reads
 from vertices.errors import NoFamily, Unrunnable, UsageError, of_the_machine
 from vertices.model import declared
@@ -82,7 +82,7 @@ class _Server:
         reads.record_in(reading := Reading(request.settings.include_dir, self._send))
         codelets.begin_imports(request.settings)
         settings, signatures = request.settings, unpacked(request.signatures, {})
-        declared.WATCH.set(partial(self._heartbeat.start, work=Work.DECLARATION))
+        declared.WATCH.set(partial(self._heartbeat.start, work=Activity.DECLARATION))
         self._bench = Bench(
             settings, signatures, watch=self._heartbeat.start, publish=self._heartbeat.publish, reading=reading
         )

@@ -15,7 +15,7 @@ from vertex_tests.run.children.process import taken
 from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
-from vertices.backends.protocol import Work
+from vertices.backends.protocol import Activity
 from vertices.errors import Unrunnable, UsageError
 from vertices.toolchain.reading import Entry, Reading
 
@@ -109,9 +109,9 @@ class Child:
 
     def _timed_out(self) -> Answer | Death | None:
         beat, limit = self._process.heartbeat.read(), self.settings.timeout
-        limit = max(limit, LEAST_SECONDS_TO_IMPORT) if beat.work == Work.IMPORT else limit
+        limit = max(limit, LEAST_SECONDS_TO_IMPORT) if beat.work == Activity.IMPORT else limit
         # A child interrupts a declared function itself if it can, and then knows the line.
-        if not beat.since or time.monotonic() - beat.since < limit + 0.5 * (beat.work == Work.DECLARATION):
+        if not beat.since or time.monotonic() - beat.since < limit + 0.5 * (beat.work == Activity.DECLARATION):
             return None
         # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
         self._process.popen.send_signal(signal.SIGABRT)
@@ -145,8 +145,8 @@ class Child:
         beat, snapshot = self._process.heartbeat.read(), self._process.heartbeat.last_snapshot()
         printed, stack = self._process.output.of_the_last_case()
         self.close()
-        if beat.since and beat.work != Work.KERNEL:
-            verb = "" if beat.work != Work.IMPORT else "does not load: it "
+        if beat.since and beat.work != Activity.KERNEL:
+            verb = "" if beat.work != Activity.IMPORT else "does not load: it "
             raise UsageError(f"{beat.what} {verb}{what_happened}{_headed(printed)}")
         if self.inventory is None:
             raise UsageError(

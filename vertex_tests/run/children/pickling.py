@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.machine.coverage import Spot

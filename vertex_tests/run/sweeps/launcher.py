@@ -12,7 +12,7 @@ from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertices.backends.protocol import HasFastForm
-from vertices.machine.launch import Request, Stopped
+from vertices.machine.launch import LaunchRequest, Stopped
 from vertices.machine.placement import Placement
 from vertices.model.call import Size
 from vertices.model.formats import Array
@@ -43,7 +43,7 @@ def launcher(score: Score) -> Launch:
     def launch_once(operands: dict[str, Array]) -> dict[str, Array]:
         for name, elements in {**unwritten, **operands}.items():
             fast.tile.write(name, elements)
-        result = fast.launch_as_laid(Request(trial.order, False, one_by_one=True))
+        result = fast.launch_as_laid(LaunchRequest(trial.order, False, one_by_one=True))
         if isinstance(result.error, Stopped):  # the sanitizer can say where
             call = replace(trial.call, values={**trial.call.values, **operands})
             raise KernelFailed(bench.check(replace(trial, call=call))[0])

@@ -16,7 +16,7 @@ from vertex_tests.run.sweeps.launcher import launcher
 from vertex_tests.run.sweeps.scores import Score
 from vertex_tests.run.sweeps.sums import ALL_HALVES
 from vertex_tests.spec.cases import VertexCase
-from vertices.backends.python.running import Running
+from vertices.backends.python.running import PythonLaunch
 from vertices.families.elementwise import Elementwise
 from vertices.model.formats import HALF, Array
 
@@ -107,5 +107,5 @@ def _kernel(score: Score) -> Callable[[Array], Array]:
     case = VertexCase(variant, (1,), score.scalars)
     trial = bench.stage(variant, call_of(case), case.placement, case.order)
     scales = np.array([trial.call.values[name][0] for name in emulator.operands[2]])
-    compute = emulator.arithmetic(Running(bench.launcher(bench.kernel_for(variant), trial).tile), scales)
+    compute = emulator.arithmetic(PythonLaunch(bench.launcher(bench.kernel_for(variant), trial).tile), scales)
     return partial(compute, ALL_HALVES.astype(np.float32))

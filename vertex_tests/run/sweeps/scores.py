@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from vertex_tests.numerics.comparison import arithmetic_for, exactly, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Term
-from vertex_tests.numerics.verdict import arithmetic_for, exactly, within_bound
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.sweeps.space import Space
 from vertex_tests.spec import expectation

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vertex_tests.spec import conditions
+from vertex_tests.options import conditions
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import inference
-from vertex_tests.twins.draws import Draws, Work
+from vertex_tests.twins.draws import Draws, Effort
 from vertex_tests.twins.inference import Workshop
 from vertex_tests.twins.roles import Point, Roles
 from vertex_tests.twins.twin import Twin, vetted
@@ -118,7 +118,7 @@ class _Fit:
         self._dims = [each for each in roles.dimensions if each not in lows]
         self._made = Declaration()
 
-    def _work(self, point: Point) -> Work:
+    def _work(self, point: Point) -> Effort:
         roles, signature, before = self._roles, self._signature, self._twin.accesses
         point = point | {f"{name}_min": point[f"{name}_max"] for name in roles.steering if self._is_even}
         names = {spelled(key): each for key, each in point.items()} | {
@@ -129,7 +129,7 @@ class _Fit:
             is_cramped = "fit the tile" in reach.objection() if reach.objection else False
             self._illegal += [names] * ((is_small and not is_cramped) or bool(reach.assertion))
             self._assertions += [reach.assertion] * bool(reach.assertion)
-            return Work(self._twin.accesses - before)
+            return Effort(self._twin.accesses - before)
         work = self._twin.accesses - before
         with suppress(NoCase):
             call = _sampled(self._variant, inference.size_of(signature, point), self._twin, self._bench)
@@ -139,8 +139,8 @@ class _Fit:
                 rows = tuple(each // factor for each in call.lengths[roles.ragged[0]])
                 names |= {"rows": rows, "n": len(rows)}
             self._legal += [_Sample(names, call)] * bool(names.get("rows", True))
-            return Work(work, True, self._twin.leaves_empty(call.lengths, point))
-        return Work(work)
+            return Effort(work, True, self._twin.leaves_empty(call.lengths, point))
+        return Effort(work)
 
     def declaration(self) -> Declaration:
         made, roles = self._made, self._roles

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from vertex_tests.spec.settings import Settings
+from vertex_tests.options.groups import Settings
 from vertex_tests.twins.inference import Workshop
 from vertex_tests.twins.writing.fitting import Declaration, Formula, declaration_of, spelled
 from vertices.errors import UsageError

@@ -14,7 +14,7 @@ from vertices.isa.mutations import mutations
 from vertices.isa.native import Cause
 from vertices.machine.arena import arena
 from vertices.machine.coverage import Coverage
-from vertices.machine.launch import Request, Result
+from vertices.machine.launch import LaunchRequest, Result
 from vertices.machine.tile import Tile
 from vertices.model.hardware import WORKERS
 from vertices.text import printable
@@ -35,15 +35,15 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
     runtime: Runtime | None  # of the C++ that it may call
     called: CalledAssembly | None  # if that C++ uses builtins or assembly
 
-    def launch(self, tile: Tile, request: Request) -> Result:
+    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
         return self._launch(tile, request, 0)[0]
 
-    def history(self, tile: Tile, request: Request) -> str:
+    def history(self, tile: Tile, request: LaunchRequest) -> str:
         result, done = self._traced(tile, request, 8 * BUNDLES_SHOWN * (WORKERS + 1))
         last, lines = done.last_site(result.worker), done.trace(result.worker, BUNDLES_SHOWN)
         return (last.chain if last else "") + "".join(["\nits last bundles:", *(f"\n  {line}" for line in lines)])
 
-    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+    def debug(self, tile: Tile, request: LaunchRequest, error: BaseException | None) -> bool:
         end = "the first offending one" if request.trap else "the end"
         print(f"Every bundle up to {end}, with the registers that it read → wrote:")
         print(*map(printable, self._traced(tile, request, MOST_TRACED)[1].trace()), sep="\n", flush=True)
@@ -72,10 +72,10 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
             return self.runtime.source_line(site)
         return execution.locate(self.image, site)
 
-    def _traced(self, tile: Tile, request: Request, steps: int) -> tuple[Result, Execution]:
+    def _traced(self, tile: Tile, request: LaunchRequest, steps: int) -> tuple[Result, Execution]:
         return (self if request.trap else replace(self, most_bundles=MOST_TRACED))._launch(tile, request, steps)
 
-    def _launch(self, tile: Tile, request: Request, steps: int) -> tuple[Result, Execution]:
+    def _launch(self, tile: Tile, request: LaunchRequest, steps: int) -> tuple[Result, Execution]:
         log = arena().open_log(tile, request.trap) if request.is_logged or self.runtime else None
         below = self.state.below_the_operands(tile, request.follows)
         run, supervises = Execution(self.image, tile, request, below, self.most_bundles, log), self.traits.supervises

@@ -15,7 +15,7 @@ from vertices.backends import cpp
 from vertices.backends.asm.kernels import AsmKernel
 from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.backends.cpp.loading import Library, binding, load_library, macros_for
+from vertices.backends.cpp.loading import SharedObject, binding, load_library, macros_for
 from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import FAMILY_HINT, NoFamily, UsageError
@@ -34,7 +34,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     if sources:
         library = load_library(sources, replace(wanted, bind=of_classes), units)
     else:
-        library = Library(program=Program([*units, assemble(LIBRARY)]))
+        library = SharedObject(program=Program([*units, assemble(LIBRARY)]))
     program, known = library.program, {**wanted.known, **library.unknown}
     for error in () if wanted.infers else program.defined_twice.values():
         raise error
@@ -109,7 +109,7 @@ def _entries(units: Sequence[Unit], wanted: Wanted, has_classes: bool) -> tuple[
     return {name: matching[0] for name, matching in found_by_name.items()} | bound, of_classes
 
 
-def _kernel(program: Program, symbol: str, signature: Signature, library: Library, wanted: Wanted) -> Kernel:
+def _kernel(program: Program, symbol: str, signature: Signature, library: SharedObject, wanted: Wanted) -> Kernel:
     declared = library.kernels.get(signature.name)
     bundles = program.reachable([symbol])
     instructions = [each for bundle in bundles for each in bundle.instructions]

@@ -16,8 +16,8 @@ from vertices.backends.cpp.functions import Function
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import Runtime
-from vertices.backends.cpp.source import HEADERS, Source, class_lines, constraints_in, digests
-from vertices.backends.protocol import Watch, Work
+from vertices.backends.cpp.source import HEADERS, Preprocessed, class_lines, constraints_in, digests
+from vertices.backends.protocol import Activity, Watch
 from vertices.errors import UsageError
 from vertices.isa import native
 from vertices.toolchain import cache
@@ -49,7 +49,7 @@ _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12
 
 
 class _Surveyed(NamedTuple):
-    source: Source  # as amended
+    source: Preprocessed  # as amended
     refusals: Sequence[str]  # the compiler's, which led to the amendments
     descriptions: str  # the code that tells the runtime of its classes
     functions: Sequence[Function]  # that assembly may call
@@ -58,7 +58,7 @@ class _Surveyed(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
-    sources: Sequence[Source]
+    sources: Sequence[Preprocessed]
     vertices: Collection[str]  # the names of the classes to describe
     bindings: Sequence[tuple[str, str]]  # a C++ class, and the variant that it is judged as
     is_called: bool = False  # by assembly
@@ -69,12 +69,12 @@ class Recipe:
     surveyed: Sequence[Any] = ()  # by the traced build: each source's refusals, descriptions and functions
 
 
-def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Source]:
+def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Preprocessed]:
     compiler = Compiler.find()
     flags = [*compiler.language, *(f"-I{folder}" for folder in include_dirs), *_OUR_HEADERS]
     flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
     flags += ["-include", f"{HEADERS}/vertex_tests/reflection.hpp", "-E", "-x", "c++"]
-    return [Source.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
+    return [Preprocessed.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
 def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
@@ -89,7 +89,9 @@ def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
             return _Build(recipe, own, marks_branches=False).make(product)
 
     def load(product: Path, facts: cache.Facts) -> tuple[Runtime, cache.Facts]:
-        with watch(f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}", Work.INITIALISER):
+        with watch(
+            f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}", Activity.INITIALISER
+        ):
             return Runtime(product, [header for each in recipe.sources for header in each.system_headers]), facts
 
     return cache.built((recipe, compiler.identity, compiler.macros, half_conversion_flags()), build, load)
@@ -117,7 +119,10 @@ class _Build:
             sources = self.recipe.sources
             surveyed = [
                 _Surveyed(
-                    reduce(Source.amended, refusals, source), refusals, descriptions, [Function(*each) for each in own]
+                    reduce(Preprocessed.amended, refusals, source),
+                    refusals,
+                    descriptions,
+                    [Function(*each) for each in own],
                 )
                 for source, (refusals, descriptions, own) in zip(sources, self.recipe.surveyed, strict=False)
             ] or list(pool.map(self._survey, stems, sources, self._bound_in_each(product.parent)))
@@ -181,7 +186,7 @@ class _Build:
             "is_interpreted": any(symbol.startswith(_INTERPRETED) for symbol in undefined),
         }
 
-    def _compile(self, stem: Path, source: Source, more: str, flags: Sequence[str]) -> Path:
+    def _compile(self, stem: Path, source: Preprocessed, more: str, flags: Sequence[str]) -> Path:
         text, output = stem.with_suffix(".ii"), stem.with_suffix(".o")
         compiler, failure, is_traced = self.compiler, f"{source.path} does not compile", _TRACED[1] in flags
         rewritten, self.statements[source.path] = source.rewritten(
@@ -219,14 +224,14 @@ class _Build:
             bound[home].append((spelling, variant))
         return bound
 
-    def _defines(self, scratch: Path, source: Source, spelling: str) -> bool:
+    def _defines(self, scratch: Path, source: Preprocessed, spelling: str) -> bool:
         try:
             self._compile(scratch / "probe", source, f"\nstatic_assert(sizeof({spelling}));\n", ["-fsyntax-only"])
         except CompileError:
             return False
         return True
 
-    def _survey(self, stem: Path, source: Source, bound: list[tuple[str, str]]) -> _Surveyed:
+    def _survey(self, stem: Path, source: Preprocessed, bound: list[tuple[str, str]]) -> _Surveyed:
         """Compiles a file once just to ask what it holds. A bound class is the member of a probe."""
         probes = "".join(
             f"\n# 1 {json.dumps(f'--bind {spelling}')}\nstruct {PROBE}{index} {{ {spelling} bound; }};\n"

@@ -16,14 +16,14 @@ from vertices.assembler.places import Line, Place
 from vertices.assembler.preprocessor import without_comments
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp.rewriting.inline import Statement
-from vertices.backends.cpp.runtime import Launch, Status
+from vertices.backends.cpp.runtime import CppLaunch, Status
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.isa import native
 from vertices.isa.execution import Execution
 from vertices.isa.registers import ALIASES, FIRST_A, name_of
 from vertices.machine.arena import NativeLog
 from vertices.machine.devices import Device
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.log import thread_name
 from vertices.machine.tile import Tile
 from vertices.model.hardware import BASE_ADDRESS, WORKERS
@@ -91,12 +91,12 @@ class CalledAssembly:
         self._callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.POINTER(_Request))(self._answer)
         self._refusal: UsageError | None = None
 
-    def serve(self, launch: Launch, run: Execution) -> None:
+    def serve(self, launch: CppLaunch, run: Execution) -> None:
         self._run, self._refusal = run, None
         launch.isa, launch.image = self._services, self._number
         launch.assemble = ctypes.cast(self._callback, ctypes.c_void_p).value
 
-    def execution(self, tile: Tile, request: Request, log: NativeLog) -> Execution:
+    def execution(self, tile: Tile, request: LaunchRequest, log: NativeLog) -> Execution:
         """For a vertex that starts in C++."""
         run = Execution(self.linked.image, tile, request, self.linked.image.below(), self._most_bundles, log)
         order = bytes([*request.order, *range(len(request.order), WORKERS)])

@@ -11,14 +11,14 @@ import numpy as np
 
 from vertices.backends.cpp.called_assembly import CalledAssembly
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
-from vertices.backends.cpp.runtime import Launch, Runtime, Status
+from vertices.backends.cpp.runtime import CppLaunch, Runtime, Status
 from vertices.backends.protocol import HasCoverage, HasFastForm, IsCompiled, Traits
 from vertices.errors import Lacking
 from vertices.isa import execution, native
 from vertices.isa.image import FIRST_SITE, SUPERVISOR
 from vertices.machine.arena import NativeLog, arena
 from vertices.machine.coverage import Coverage
-from vertices.machine.launch import Endless, Request, Result, turns
+from vertices.machine.launch import Endless, LaunchRequest, Result, turns
 from vertices.machine.log import Log
 from vertices.machine.tile import Tile
 from vertices.model.fields import metadata_of
@@ -30,7 +30,7 @@ DEFAULT_METADATA = 0x80  # of a quarter whose family gives it none: F143, with a
 
 class Ended(NamedTuple):
     status: Status
-    launch: Launch
+    launch: CppLaunch
     log: NativeLog
     of_assembly: execution.Execution | None
 
@@ -50,7 +50,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
     def class_name(self) -> str:
         return type_name(self.info.name)
 
-    def launch(self, tile: Tile, request: Request) -> Result:
+    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
         """A case that reaches an instruction which we lack is run on the portable side."""
         memory = tile.memory.bytes
         before = [(low, high, bytes(memory[low:high])) for low, high in tile.extents.values()] if self.called else ()
@@ -63,7 +63,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
         result = portable.launch(tile, request)
         return result._replace(unchecked=(why, *result.unchecked))
 
-    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+    def debug(self, tile: Tile, request: LaunchRequest, error: BaseException | None) -> bool:
         if request.trap:
             print("Trapping at that access; to stop there, run: gdb --args python -m vertex_tests ...", flush=True)
             self.launch(tile, request)
@@ -87,7 +87,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
             return execution.locate(self.called.linked.image, site)
         return self.runtime.source_line(site)
 
-    def run(self, tile: Tile, request: Request, state: int, state_bytes: int) -> Ended:
+    def run(self, tile: Tile, request: LaunchRequest, state: int, state_bytes: int) -> Ended:
         """With the vertex at this address. Loads from so many bytes there are not logged."""
         log, status = arena().open_log(tile, request.trap), Status.FINISHED
         run = self.called.execution(tile, request, log) if self.called else None
@@ -102,10 +102,10 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
                     break
         return Ended(status, launch, log, run)
 
-    def error(self, status: Status, launch: Launch) -> BaseException | None:
+    def error(self, status: Status, launch: CppLaunch) -> BaseException | None:
         return (self.called and self.called.error(status)) or self.runtime.error(status, launch)
 
-    def _launch(self, tile: Tile, request: Request) -> Result:
+    def _launch(self, tile: Tile, request: LaunchRequest) -> Result:
         state, _row_tables = self._state(tile, request)
         before = state.raw
         status, launch, log, run = self.run(tile, request, ctypes.addressof(state), len(state))
@@ -125,7 +125,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
             result = Result(tile.outputs(), records, error, worker, self._locate, **kept)  # type: ignore[arg-type]
         return self.runtime.added_to(result, launch, status)
 
-    def _state(self, tile: Tile, request: Request) -> tuple["ctypes.Array[ctypes.c_char]", "list[array[int]]"]:
+    def _state(self, tile: Tile, request: LaunchRequest) -> tuple["ctypes.Array[ctypes.c_char]", "list[array[int]]"]:
         """The vertex object, and the tables of row pointers that must live as long."""
         state = ctypes.create_string_buffer(self.info.size)
         self.info.construct(state)

@@ -19,7 +19,7 @@ from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
 from vertices.backends.cpp.runtime import Runtime
-from vertices.backends.cpp.source import Source
+from vertices.backends.cpp.source import Preprocessed
 from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import FAMILY_HINT, NoFamily, UsageError
@@ -37,7 +37,7 @@ MOST_WARNINGS = 10
 
 
 @dataclass
-class Library:
+class SharedObject:
     runtime: Runtime | None = None
     kernels: dict[str, CppKernel] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -118,11 +118,11 @@ def macros_for(wanted: Wanted) -> list[str]:
     return [macro for macro in (*ours, *wanted.defines) if macro.partition("=")[0] not in wanted.undefines]
 
 
-def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = ()) -> Library:
+def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = ()) -> SharedObject:
     """The side that the device would run; or the portable side, if the other needs something that we lack."""
 
     @cache
-    def portable() -> Library | None:
+    def portable() -> SharedObject | None:
         with suppress(UsageError):
             return _load(
                 _recipe(paths, replace(wanted, undefines=(*wanted.undefines, "__IPU__")), units), wanted, units, None
@@ -163,7 +163,7 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
     )
 
 
-def _started(sources: Sequence[Source], units: Sequence[Unit]) -> set[str]:
+def _started(sources: Sequence[Preprocessed], units: Sequence[Unit]) -> set[str]:
     """The symbols of classes on which some code may start workers."""
     named = {symbol for each in sources for symbol in re.findall(rf"{PREFIX}\w+", re.sub(r'"[ \t]*"', "", each.text))}
     named |= {symbol for unit in units for symbol in undefined_in(unit) if symbol.startswith(PREFIX)}
@@ -203,9 +203,9 @@ def _load(
     recipe: Recipe,
     wanted: Wanted,
     units: Sequence[Unit],
-    portable: Callable[[], Library | None] | None,
+    portable: Callable[[], SharedObject | None] | None,
     traced: Facts | None = None,
-) -> Library:
+) -> SharedObject:
     """`traced` is what the first build of these files has found out."""
     runtime, facts = library_for(recipe, wanted.watch)
     facts = (traced or {}) | facts
@@ -293,7 +293,7 @@ def _load(
 
 def _with_assembly(
     runtime: Runtime, facts: Facts, units: Sequence[Unit], wanted: Wanted, workers: dict[str, int]
-) -> Library:
+) -> SharedObject:
     outside = assemble_lines(line for each in facts["statements"] if "operands" not in each for line in lines_of(each))
     functions = {symbol: number for number, symbol in enumerate(facts["functions"])}
     program = Program([*units, outside, assemble(LIBRARY)], functions | workers)
@@ -307,7 +307,7 @@ def _with_assembly(
             runtime.external,
         )
 
-    return Library(runtime, program=program, assembly_for=assembly_for if facts["is_interpreted"] else None)
+    return SharedObject(runtime, program=program, assembly_for=assembly_for if facts["is_interpreted"] else None)
 
 
 def _traits(

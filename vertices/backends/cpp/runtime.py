@@ -15,7 +15,7 @@ from vertices.backends.protocol import Crash
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
 from vertices.machine.coverage import Coverage
-from vertices.machine.launch import Endless, Fault, Request, Result, Stopped
+from vertices.machine.launch import Endless, Fault, LaunchRequest, Result, Stopped
 from vertices.machine.tile import Tile
 
 MOST_ACCESSES = 2**24
@@ -27,7 +27,7 @@ class Status(IntEnum):
     OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER, EXITED = range(8, 15)
 
 
-class Launch(ctypes.Structure):
+class CppLaunch(ctypes.Structure):
     _fields_ = numbers(
         "floor reach heap_start state state_bytes saturate rounding_seed most_accesses log isa assemble image "
         "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
@@ -54,10 +54,10 @@ class Runtime:
         return (pointer.contents for pointer in itertools.takewhile(bool, pointers))
 
     @contextmanager
-    def launched(self, tile: Tile, request: Request, log: NativeLog | None, floor: int) -> Iterator[Launch]:
+    def launched(self, tile: Tile, request: LaunchRequest, log: NativeLog | None, floor: int) -> Iterator[CppLaunch]:
         """Within this the library's code may run on the tile, which must be in the arena."""
         seed = -1 if tile.device.rounding_seed is None else tile.device.rounding_seed % 2**59
-        launch = Launch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
+        launch = CppLaunch(floor, REACH, _heap_start(), 0, 0, tile.device.simulator, seed, MOST_ACCESSES)
         launch.log, launch.shared_state_site = ctypes.addressof(log) if log else 0, -1
         launch.division_site, launch.undefined_site, launch.keeps_statics = -1, -1, request.follows is not None
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
@@ -71,7 +71,7 @@ class Runtime:
         finally:
             self._library.vertex_end()
 
-    def added_to(self, result: Result, launch: Launch, status: Status) -> Result:
+    def added_to(self, result: Result, launch: CppLaunch, status: Status) -> Result:
         """With what the library has seen of the launch."""
         faults, unchecked = list(result.faults), result.unchecked
         if launch.division_site >= 0:
@@ -103,7 +103,7 @@ class Runtime:
             leaves_traces=result.leaves_traces or bool(launch.changed_statics),
         )
 
-    def error(self, status: Status, launch: Launch) -> BaseException | None:
+    def error(self, status: Status, launch: CppLaunch) -> BaseException | None:
         """Why the library's code did not finish."""
         if status == Status.FINISHED:
             return None
@@ -147,7 +147,7 @@ class Runtime:
         return Blocks(self._library, self._locator)
 
 
-def _undefined(launch: Launch, status: Status) -> Iterator[tuple[int, str]]:
+def _undefined(launch: CppLaunch, status: Status) -> Iterator[tuple[int, str]]:
     """Each kind of undefined behaviour with its site, which is below zero if there was none."""
     number = launch.undefined_number
     if launch.is_a_shift:
@@ -163,7 +163,7 @@ def _undefined(launch: Launch, status: Status) -> Iterator[tuple[int, str]]:
     )
 
 
-def assertion_of(launch: Launch) -> str:
+def assertion_of(launch: CppLaunch) -> str:
     return ctypes.string_at(launch.assertion).decode(errors="replace")
 
 

@@ -24,7 +24,7 @@ _DEFINED_TWICE = re.compile(r"redefinition|cannot be (?:overloaded|redeclared)|d
 
 
 @dataclass(frozen=True)
-class Source:
+class Preprocessed:
     path: Path
     text: str
     files: list[str]  # the user's own, headers included
@@ -34,12 +34,12 @@ class Source:
     braces: tuple[tuple[str, int, str], ...] = ()  # where a bare list stands for a vector: file, line and type
 
     @staticmethod
-    def of(path: Path, preprocessed: str) -> "Source":
+    def of(path: Path, preprocessed: str) -> "Preprocessed":
         read = {os.fspath(path): False, **files_read(preprocessed)}
         own = [file for file, is_system in read.items() if not (is_system or file.startswith(str(OUR_SOURCES)))]
         system = [file for file, is_system in read.items() if is_system]
         ours = [file for file in read if file.startswith(str(OUR_SOURCES))]
-        return Source(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system, ours)
+        return Preprocessed(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system, ours)
 
     @cached_property
     def branches(self) -> list[tuple[str, int]]:
@@ -74,7 +74,7 @@ class Source:
             branches.mark(tokens)
         return joined(tokens), statements
 
-    def amended(self, diagnostics: str) -> "Source":
+    def amended(self, diagnostics: str) -> "Preprocessed":
         """For a file that the device's compiler may take, and that ours has refused in these words."""
         text = self.text
         for name in _our_types_in(diagnostics):  # the file declares vector types of its own
@@ -91,7 +91,7 @@ class Source:
         return replace(self, text=text, keeps_long_apart=self.keeps_long_apart or bool(is_twice))
 
 
-def digests(sources: Sequence[Source], vertices: Collection[str]) -> dict[str, str]:
+def digests(sources: Sequence[Preprocessed], vertices: Collection[str]) -> dict[str, str]:
     """For each vertex, of all the user's code but the classes of other vertices. For "", of all of it."""
     shared, own = list[str](), {name: list[str]() for name in vertices}
     for source in sources:
@@ -107,7 +107,7 @@ def digests(sources: Sequence[Source], vertices: Collection[str]) -> dict[str, s
     return by_kernel(shared, own) | {"": digest_of(shared, own)}
 
 
-def _outside_the_toolchain(source: Source) -> list[str]:
+def _outside_the_toolchain(source: Preprocessed) -> list[str]:
     return [file for file in source.system_headers if not file.startswith(("/usr/", str(OUR_SOURCES)))]
 
 
@@ -132,7 +132,7 @@ def _our_types_in(diagnostics: str) -> set[str]:
     return {match[1] for match in declared if match}
 
 
-def class_lines(source: Source, vertices: Collection[str]) -> Iterator[tuple[str, str, int, int]]:
+def class_lines(source: Preprocessed, vertices: Collection[str]) -> Iterator[tuple[str, str, int, int]]:
     """Each definition of one of these classes: its name, its file, and its first and last lines."""
     tokens, position = tokens_of(source.text, source.files, by_clang=False), 0
     while position < len(tokens):

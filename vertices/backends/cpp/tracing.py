@@ -14,7 +14,7 @@ from vertices.backends.cpp.runtime import Status, assertion_of
 from vertices.errors import Unrunnable
 from vertices.machine.arena import arena
 from vertices.machine.devices import Device
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.log import Columns
 from vertices.machine.tile import Tile
 from vertices.model.fields import metadata_of
@@ -27,7 +27,7 @@ _POINTER = struct.Struct("QQQ")  # an address, a count and metadata, as in `Vect
 _GAP, _FAVOUR = 32, 16
 
 
-class Given(NamedTuple):
+class TraceInputs(NamedTuple):
     values: Mapping[str, Any]  # each member's number; each operand's too, or a function from a length to contents
     counts: Mapping[str, int]  # what `size()` gives, for the vectors and the tables of rows that have one
     rows: Mapping[str, Sequence[int]]  # and for rows, repeated as far as needed
@@ -93,7 +93,7 @@ class Tracer:
             lambda rows, *layout: _Room(kernel, device, dict(zip(self._tables, rows, strict=True)), *layout)
         )
 
-    def trace(self, given: Given) -> Reach:
+    def trace(self, given: TraceInputs) -> Reach:
         """A table whose size is open gets more rows, or longer ones, until that will do."""
         tiers, tried = dict.fromkeys(self._tables, 2), set()
         while True:
@@ -107,14 +107,14 @@ class Tracer:
             if tuple(given.counts.get(name, _ROWS[tier]) for name, tier in tiers.items()) in tried:
                 return reach
 
-    def _traced(self, room: _Room, given: Given) -> tuple[Reach, dict[str, int]]:
+    def _traced(self, room: _Room, given: TraceInputs) -> tuple[Reach, dict[str, int]]:
         """And for each table that was too small, whether it needs more rows (1) or longer ones (−1)."""
         kernel, areas = self.kernel, room.areas
         for name, area in areas.items():
             if max(given.rows.get(name) or [0] if area.table else [given.counts.get(name, 0)]) > area.room:
                 return Reach(partial("{} does not fit the tile".format, name)), {name: -1} if area.table else {}
         self._lay(room, given)
-        request = Request(range(kernel.info.workers), most_steps=given.most_steps)
+        request = LaunchRequest(range(kernel.info.workers), most_steps=given.most_steps)
         unwatched = 0 if given.is_watched else kernel.info.size
         status, launch, native_log, _ = kernel.run(room, request, BASE_ADDRESS + room.state, unwatched)
         log = arena().close_log(room, native_log, kernel.runtime.finish).columns
@@ -154,7 +154,7 @@ class Tracer:
         undefined = "divides by zero, shifts too far, or indexes outside an array"
         return " ".join(f"it {(str(error) or 'leaves the tile') if status else undefined}".split())
 
-    def _lay(self, room: _Room, given: Given) -> None:
+    def _lay(self, room: _Room, given: TraceInputs) -> None:
         memory, kernel = room.memory, self.kernel
         memory.used = None
         memory.array[room.state : room.state + kernel.info.size] = 0
@@ -210,7 +210,7 @@ class Tracer:
                 found.add((name, True))
         return frozenset(found)
 
-    def _changed(self, room: _Room, log: Columns, given: Given) -> frozenset[str]:
+    def _changed(self, room: _Room, log: Columns, given: TraceInputs) -> frozenset[str]:
         if not given.is_watched:
             return frozenset()
         stored = log.low[log.store == 1]

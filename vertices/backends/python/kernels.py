@@ -15,17 +15,17 @@ from vertices.backends.python.globals import Globals
 from vertices.backends.python.lines import Lines
 from vertices.backends.python.lockstep import Rotation
 from vertices.backends.python.pointer import Pointer, StructPointer
-from vertices.backends.python.running import RUNNING, Running
+from vertices.backends.python.running import RUNNING, PythonLaunch
 from vertices.machine.coverage import Coverage
-from vertices.machine.launch import Request, Result, turns
+from vertices.machine.launch import LaunchRequest, Result, turns
 from vertices.machine.tile import Tile
 from vertices.model.narrowing import narrow
 
 
-class Vertex:
+class VertexFields:
     """The `v` of a kernel: its fields, by attribute or by name."""
 
-    def __init__(self, running: Running) -> None:
+    def __init__(self, running: PythonLaunch) -> None:
         fields, tile, signature = self.__dict__, running.tile, running.call.signature
         fields.update(signature.named(tile.call.size) if signature.dims else (), **tile.call.values)
         for name, operand in tile.call.signature.operands.items():
@@ -70,11 +70,11 @@ class PythonKernel(HasCoverage, HasFastForm, HasGlobals):
     def of_a_user(function: Callable[[Any, int], object]) -> "PythonKernel":
         return PythonKernel(function, Lines(function))
 
-    def launch(self, tile: Tile, request: Request) -> Result:
-        running = Running(tile, request.trap)
+    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
+        running = PythonLaunch(tile, request.trap)
 
         def work() -> None:
-            vertex = Vertex(running)
+            vertex = VertexFields(running)
 
             def in_turn(workers: Iterable[int]) -> None:
                 tracing = self.lines.traced() if self.lines and not request.trap else nullcontext()
@@ -89,7 +89,7 @@ class PythonKernel(HasCoverage, HasFastForm, HasGlobals):
 
         return running.result_of(work, partial(_locate, running.sites))
 
-    def debug(self, tile: Tile, request: Request, error: BaseException | None) -> bool:
+    def debug(self, tile: Tile, request: LaunchRequest, error: BaseException | None) -> bool:
         if request.trap:
             with debugger.tracing():
                 self.launch(tile, request)

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from vertices.backends.digests import by_kernel, digest_of
-from vertices.backends.protocol import Loaded, Traits, Wanted, Work
+from vertices.backends.protocol import Activity, Loaded, Traits, Wanted
 from vertices.backends.python.declaration import Definition, collecting
 from vertices.backends.python.globals import Globals
 from vertices.backends.python.imports import IMPORTER
@@ -22,7 +22,7 @@ from vertices.model import declared
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     loaded = Loaded()
     for path in paths:
-        with wanted.watch(str(path), Work.IMPORT), declared.collecting(str(path)) as made:
+        with wanted.watch(str(path), Activity.IMPORT), declared.collecting(str(path)) as made:
             module, definitions = _execute(path)
         loaded.declarations += [*vars(module).values(), *made]
         digest_at = _digests(path)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextvars import copy_context
 
-from vertices.backends.python.running import Running
+from vertices.backends.python.running import PythonLaunch
 
 
 class _Abandoned(BaseException):
@@ -13,7 +13,7 @@ class _Abandoned(BaseException):
 
 
 class Rotation:
-    def __init__(self, running: Running, workers: Iterable[int]) -> None:
+    def __init__(self, running: PythonLaunch, workers: Iterable[int]) -> None:
         self._running, self._waiting = running, deque(workers)  # the first has the turn
         self._turns = {worker: threading.Semaphore(0) for worker in self._waiting}
         self._ended, self._errors = threading.Event(), list[BaseException]()

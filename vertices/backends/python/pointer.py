@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from vertices.backends.python import debugger
-from vertices.backends.python.running import Running
+from vertices.backends.python.running import PythonLaunch
 from vertices.machine.launch import Endless, Stopped
 from vertices.machine.log import MOST_RECORDS, SCATTERED, Region
 from vertices.model.formats import SPELLINGS, Array, Format
@@ -21,7 +21,7 @@ class Pointer:
 
     __slots__ = ("_address", "_casts", "_cells", "_region", "_running", "_width", "dtype")
 
-    def __init__(self, running: Running, region: Region, address: int, dtype: np.dtype[Any]) -> None:
+    def __init__(self, running: PythonLaunch, region: Region, address: int, dtype: np.dtype[Any]) -> None:
         self._running = running
         self._region = region
         self._address = address

@@ -14,10 +14,10 @@ from vertices.machine.rounding import narrow_quickly, narrow_stochastically
 from vertices.machine.tile import Tile
 from vertices.model.formats import Array, Format
 
-RUNNING: ContextVar["Running"] = ContextVar("the launch that is under way")
+RUNNING: ContextVar["PythonLaunch"] = ContextVar("the launch that is under way")
 
 
-class Running:
+class PythonLaunch:
     def __init__(self, tile: Tile, trap: Trap | None = None) -> None:
         self.tile, self.call, self.device, self.trap = tile, tile.call, tile.device, trap
         self.worker = self.invalid_operations = 0

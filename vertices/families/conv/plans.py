@@ -15,7 +15,7 @@ _STRIDE_BITS = 10
 Rows = list[list[int]]
 
 
-class Run(NamedTuple):
+class Stretch(NamedTuple):
     """Neighbouring results in one line."""
 
     line: int
@@ -71,7 +71,7 @@ class Shape:
         return self.lines * self.out_width * self.lanes * self.out_channels
 
     @cached_property
-    def work(self) -> list[list[Run]]:
+    def work(self) -> list[list[Stretch]]:
         """Of each worker."""
         total, rng = self.lines * self.n, Random(self.split * 7919 + self.n)
         if self.split:  # some cuts coincide, which leaves workers idle
@@ -81,14 +81,14 @@ class Shape:
             cuts = [min(-(-total // WORKERS) * worker, total) for worker in range(1, WORKERS)]
         return [self._runs(start, end) for start, end in pairwise([0, *sorted(cuts), total])]
 
-    def _runs(self, start: int, end: int) -> list[Run]:
+    def _runs(self, start: int, end: int) -> list[Stretch]:
         spans = ((line, max(start - line * self.n, 0), min(end - line * self.n, self.n)) for line in range(self.lines))
-        return [Run(line, first, last - first) for line, first, last in spans if first < last]
+        return [Stretch(line, first, last - first) for line, first, last in spans if first < last]
 
-    def in_position(self, run: Run, tap_line: int = 0, tap: int = 0) -> int:
+    def in_position(self, run: Stretch, tap_line: int = 0, tap: int = 0) -> int:
         return (run.line + tap_line) * self.in_width + run.first * self.stride + tap * self.dilation
 
-    def out_position(self, run: Run) -> int:
+    def out_position(self, run: Stretch) -> int:
         return run.line * self.out_width + (self.n - 1 - run.first if self.flip else run.first) * self.spread
 
     @property
@@ -109,7 +109,7 @@ class Amp:
         """Of 64 bits, for one input position."""
         return self.shape.in_channels * self.shape.data.size // 8
 
-    def _item(self, run: Run, tap_line: int = 0, tap: int = 0) -> list[int]:
+    def _item(self, run: Stretch, tap_line: int = 0, tap: int = 0) -> list[int]:
         shape = self.shape
         out_offset = shape.out_position(run) * shape.out_channels * shape.partials.size // 8
         return [out_offset, (run.length - 3) % 2**16, shape.in_position(run, tap_line, tap) * self._loads]
@@ -191,7 +191,7 @@ def vertical_work_lists(shape: Shape, is_backwards: bool) -> Rows:
     items: list[list[tuple[int, int, int, int]]] = [[] for _ in range(WORKERS)]
     own = shape.taps - (shape.split % 2 == 1 and shape.taps > 1)
     for worker, runs in enumerate(shape.work):
-        for result in (Run(run.line, run.first + step, 1) for run in runs for step in range(run.length)):
+        for result in (Stretch(run.line, run.first + step, 1) for run in runs for step in range(run.length)):
             for whose, taps in ((worker, range(own)), ((worker + 1) % WORKERS, range(own, shape.taps))):
                 for tap in taps[-1:] if is_backwards else taps[:1]:
                     items[whose].append(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vertices.backends.python.running import RUNNING, Running
+from vertices.backends.python.running import RUNNING, PythonLaunch
 from vertices.model.formats import HALF, Array, Format
 
 _AT_ONCE = {"ADD": np.add, "MUL": np.multiply, "MAX": np.maximum}
@@ -68,7 +68,7 @@ def _cells(v: Any, rows: Array, columns: range) -> Array:
     return rows[:, None] * v.regionSize + np.arange(columns.start, columns.stop)
 
 
-def _accumulated(base: Array, targets: Array, slices: Array, op: str, format: Format, running: Running) -> Array:
+def _accumulated(base: Array, targets: Array, slices: Array, op: str, format: Format, running: PythonLaunch) -> Array:
     """Apply each slice to its target row in turn, rounding after each."""
     result, width = base.copy(), base.shape[1]
     _AT_ONCE[op].at(result.reshape(-1), (targets[:, None] * width + np.arange(width)).reshape(-1), slices.reshape(-1))

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from vertices.backends.python.running import Running
+from vertices.backends.python.running import PythonLaunch
 from vertices.families.elementwise import Compute, Split, in_chunks
 from vertices.machine.rounding import widen
 from vertices.model.formats import Array, Format
@@ -54,7 +54,7 @@ DERIVATIVES: dict[str, Callable[[Array], Array]] = {
 
 
 @dataclass(frozen=True)
-class Emulator:
+class NonLinearityEmulator:
     kind: str
     format: Format
     output: str
@@ -64,15 +64,15 @@ class Emulator:
     def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
         return self.output, self.inputs, ()
 
-    def split(self, running: Running) -> Split:
+    def split(self, running: PythonLaunch) -> Split:
         return in_chunks
 
-    def arithmetic(self, running: Running, scales: Array) -> Compute:
+    def arithmetic(self, running: PythonLaunch, scales: Array) -> Compute:
         return partial(self._gradient if self.output == "inGrad" else self._forward, running)
 
-    def _forward(self, running: Running, x: Array) -> Array:
+    def _forward(self, running: PythonLaunch, x: Array) -> Array:
         return running.round(FUNCTIONS[self.kind](widen(x)), self.format)
 
-    def _gradient(self, running: Running, out: Array, out_grad: Array) -> Array:
+    def _gradient(self, running: PythonLaunch, out: Array, out_grad: Array) -> Array:
         derivative = running.round(DERIVATIVES[self.kind](widen(out)), self.format)
         return running.round(widen(out_grad) * widen(derivative), self.format)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vertices.families.nonlinearity.emulator import Emulator
+from vertices.families.nonlinearity.emulator import NonLinearityEmulator
 from vertices.model.fields import Count, Field, In, InOut, Out
 from vertices.model.formats import FLOAT, HALF, Format
 from vertices.model.hardware import WORKERS
@@ -13,7 +13,7 @@ KINDS = ("SIGMOID", "RELU", "TANH", "GELU", "GELU_ERF", "SWISH")
 
 
 @dataclass(frozen=True)
-class Row:
+class NonLinearityRow:
     vertex: str  # with 1D or 2D for the braces
     inputs: tuple[str, ...]
     output: str
@@ -23,13 +23,13 @@ class Row:
 
 
 TABLE = (
-    Row("NonLinearity{}InPlace", ("data",), "data", ("GELU", "SWISH"), align=4, counted="data"),
-    Row("NonLinearity{}", ("data",), "out", ("SWISH",), align=8, counted="data"),
-    Row("NonLinearityGrad{}", ("out", "outGrad"), "inGrad", KINDS, align=8, counted="inGrad"),
+    NonLinearityRow("NonLinearity{}InPlace", ("data",), "data", ("GELU", "SWISH"), align=4, counted="data"),
+    NonLinearityRow("NonLinearity{}", ("data",), "out", ("SWISH",), align=8, counted="data"),
+    NonLinearityRow("NonLinearityGrad{}", ("out", "outGrad"), "inGrad", KINDS, align=8, counted="inGrad"),
 )
 
 
-def _signature(row: Row, rows: bool, format: Format, kind: str) -> Signature:
+def _signature(row: NonLinearityRow, rows: bool, format: Format, kind: str) -> Signature:
     def operand(name: str) -> Field:
         kind = In if name != row.output else InOut if name in row.inputs else Out
         return kind(format, align=row.align, rows=rows, layout=LIST if rows and name == row.counted else "ONE_PTR")
@@ -42,7 +42,7 @@ def _signature(row: Row, rows: bool, format: Format, kind: str) -> Signature:
         state_order=("outGrad", "out", "inGrad", *["n"] * (not rows)) if "outGrad" in fields else (),
         list_unit=format.size if row.output in row.inputs else 0,
         workers=1 if rows else WORKERS,
-        emulator=Emulator(kind, format, row.output, row.inputs),
+        emulator=NonLinearityEmulator(kind, format, row.output, row.inputs),
     )
 
 

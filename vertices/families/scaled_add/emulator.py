@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertices.backends.python.running import Running
+from vertices.backends.python.running import PythonLaunch
 from vertices.families.elementwise import Split, by_element, in_chunks
 from vertices.families.scaled_add.forms import Form
 from vertices.machine.rounding import widen
@@ -15,7 +15,7 @@ Arithmetic = Callable[[Array, Array], Array]  # elements of A and B to new eleme
 
 
 @dataclass(frozen=True)
-class Emulator:
+class ScaledAddEmulator:
     form: Form
     a_type: Format
     b_type: Format
@@ -26,10 +26,10 @@ class Emulator:
     def operands(self) -> tuple[str, Sequence[str], Sequence[str]]:
         return "A", ("A", "B"), self.form.scales
 
-    def split(self, running: Running) -> Split:
+    def split(self, running: PythonLaunch) -> Split:
         return in_chunks if running.device.simulator and self.a_type.is_float else by_element
 
-    def arithmetic(self, running: Running, scales: Array) -> Arithmetic:
+    def arithmetic(self, running: PythonLaunch, scales: Array) -> Arithmetic:
         assembly = running.device.simulator
         if not self.a_type.is_float:
             return self._formula(scales, _unrounded)

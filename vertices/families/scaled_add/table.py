@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vertices.families.scaled_add.emulator import Emulator
+from vertices.families.scaled_add.emulator import ScaledAddEmulator
 from vertices.families.scaled_add.forms import Form
 from vertices.model.fields import Count, Field, In, InOut, Value
 from vertices.model.formats import FLOAT, HALF, INT, UNSIGNED, Format
@@ -78,7 +78,7 @@ def _signature(row: Row, types: Types, constrained: bool) -> Signature:
         workers=1 if row.rows else WORKERS,
         state_order=tuple(sorted(fields, key=_state_order(row).index)),
         apart=(("A", "B"),) if constrained else (),
-        emulator=Emulator(row.form, a, b, scale, row.rows),
+        emulator=ScaledAddEmulator(row.form, a, b, scale, row.rows),
     )
 
 

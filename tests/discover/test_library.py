@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from vertex_tests.library.baseline import Baseline
+from vertex_tests.results.baseline import Baseline
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def edit(path, old, new):
 
 
 def test_only_what_has_changed_is_run_again(library, monkeypatch, tmp_path):
-    monkeypatch.setattr("vertex_tests.library.memory.cache.directory", lambda: tmp_path / "memory")
+    monkeypatch.setattr("vertex_tests.run.store.cache.directory", lambda: tmp_path / "memory")
     first = library()
     assert first.status == 0 and len(first.afresh) == 4 and first.rows["Scale"]["status"] == "xfailed"
     assert (again := library()).status == 0 and not again.afresh and not again.report["cases"]

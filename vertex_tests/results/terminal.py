@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vertex_tests.report.report import Report, counted
-from vertex_tests.report.tally import Tally
-from vertex_tests.report.ticker import Ticker
-from vertex_tests.spec.settings import Settings
+from vertex_tests.options.groups import Settings
+from vertex_tests.results.report import Report, counted
+from vertex_tests.results.tally import Tally
+from vertex_tests.results.ticker import Ticker
 from vertices.text import printable
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from vertex_tests.report import files
-from vertex_tests.report.coverage import as_lcov, never_run
-from vertex_tests.report.tally import Tally
+from vertex_tests.results import files
+from vertex_tests.results.coverage import as_lcov, never_run
+from vertex_tests.results.tally import Tally
 from vertices.machine.coverage import Coverage, Spot, merge
 
 SCHEMA = 1

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from vertex_tests.report.blocks import Block
-from vertex_tests.report.cycle_table import CycleTables
-from vertex_tests.report.expected_failures import Rules
+from vertex_tests.options.groups import Reporting
+from vertex_tests.results.blocks import Block
+from vertex_tests.results.cycle_table import CycleTables
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Reporting
 from vertices.machine.coverage import Coverage
 from vertices.text import command_line, printable
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from vertex_tests.report.report import Digest, counted
+from vertex_tests.results.report import Digest, counted
 from vertices.text import some_of
 
 STATUSES = ("passed", "failed", "xfailed", "untested")

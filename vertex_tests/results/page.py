@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from vertex_tests.library.ledger import Row, totals
-from vertex_tests.report import files
+from vertex_tests.results import files
+from vertex_tests.results.ledger import Row, totals
 from vertices.text import printable
 
 WIDTH, HEIGHT = 320, 130  # of a plot
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     number: int
     text: str
     state: str  # run, partly or never; empty if it has no code
@@ -44,7 +44,7 @@ def write(path: str, rows: Sequence[Row], unchecked: Sequence[str]) -> None:
         file.writelines(environment.get_template("page.html").generate(content, width=WIDTH, height=HEIGHT))
 
 
-def _sources(rows: Sequence[Row]) -> Iterator[tuple[str, list[Line]]]:
+def _sources(rows: Sequence[Row]) -> Iterator[tuple[str, list[SourceLine]]]:
     spots, vertices, issued = defaultdict[str, dict[tuple[int, str], bool]](dict), Counter[Any](), Counter[Any]()
     for row in rows:
         for file, line, way, has_run in row.digest.coverage:
@@ -58,7 +58,7 @@ def _sources(rows: Sequence[Row]) -> Iterator[tuple[str, list[Line]]]:
             yield (
                 file,
                 [
-                    Line(at, text, _state(spots[file], at), vertices[file, at], issued[file, at])
+                    SourceLine(at, text, _state(spots[file], at), vertices[file, at], issued[file, at])
                     for at, text in enumerate(texts, 1)
                 ],
             )

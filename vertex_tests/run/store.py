@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.report import files
+from vertex_tests.results import files
 from vertices.backends.digests import digest_of
 from vertices.errors import UsageError
 from vertices.toolchain import cache
@@ -24,7 +24,7 @@ DAYS = 30  # after which a record that nobody has used is deleted
 _VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "VERTEX_TESTS_NATIVE_FLAGS")
 
 
-class Memory:
+class Store:
     """It looks at each file once, and so belongs to one run."""
 
     def __init__(self, *, is_fresh: bool) -> None:

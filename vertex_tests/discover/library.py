@@ -8,25 +8,24 @@ from functools import partial
 from os.path import isdir, join
 from typing import NamedTuple
 
+from vertex_tests.discover.roster import Roster, Vertex
+from vertex_tests.discover.settings_file import Config
+from vertex_tests.discover.sources import Sources
 from vertex_tests.explain.explanation import explain
 from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.judge.values.judging import NotCompared
-from vertex_tests.library import timing
-from vertex_tests.library.baseline import Baseline
-from vertex_tests.library.config import Config
-from vertex_tests.library.ledger import Row
-from vertex_tests.library.memory import Memory
-from vertex_tests.library.roster import Roster, Vertex
-from vertex_tests.library.sources import Sources
-from vertex_tests.library.workers import Sessions, shared_out
-from vertex_tests.report.expected_failures import Rules
-from vertex_tests.report.report import Digest, counted
-from vertex_tests.report.tally import Tally
-from vertex_tests.run import saved
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Auto, Cases, Names, Reporting, Settings
+from vertex_tests.results.baseline import Baseline
+from vertex_tests.results.expected_failures import Rules
+from vertex_tests.results.ledger import Row
+from vertex_tests.results.report import Digest, counted
+from vertex_tests.results.tally import Tally
+from vertex_tests.run import saved, timing
+from vertex_tests.run.pool import Sessions, shared_out
 from vertex_tests.run.session import Session
-from vertex_tests.spec.options import Given
+from vertex_tests.run.store import Store
 from vertex_tests.spec.request import Choice, Inventory, Request
-from vertex_tests.spec.settings import Auto, Cases, Names, Reporting, Settings
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.inference import unreached
 from vertices.errors import Unrunnable, UsageError, unknown
@@ -83,7 +82,7 @@ class Library:
         if (options.baseline or options.save_baseline) and (fixing := given.among(Cases)):
             raise UsageError(f"a baseline has sizes of its own, so it leaves no use for {next(iter(fixing))}")
         self.baseline = Baseline.load(options.baseline) if options.baseline else None
-        self._threads, self.memory = 1 if self.settings.debug else processes, Memory(is_fresh=options.fresh)
+        self._threads, self.memory = 1 if self.settings.debug else processes, Store(is_fresh=options.fresh)
         self._families = self._load_families()
         self._sessions = Sessions(self._threads, self._families.variants)
         self.sources = Sources(paths, self.settings, self.memory)
@@ -104,7 +103,7 @@ class Library:
         if chosen.vertex and chosen.vertexRE:
             raise UsageError("give either --vertex or --vertexRE, not both")
         for wanted in chosen.vertex:
-            request = Request(Given({"vertex": [wanted]}), self.settings, Inventory())
+            request = Request(Options({"vertex": [wanted]}), self.settings, Inventory())
             if not any(request.is_named(each.name) or each.variant == wanted for each in found):
                 raise unknown("vertex", wanted, names)
         return found
@@ -137,7 +136,7 @@ class Library:
             paths = sorted(session.reading.paths)
             return _Families(session.inventory.variants, self.memory.stamp(paths), paths, session.reading.is_complete)
 
-    def _given(self, vertex: Vertex) -> Given:
+    def _given(self, vertex: Vertex) -> Options:
         given = self.config.given_for(vertex.name)
         return replace(given, values={**given.values, "codelets": list(vertex.files), "vertex": [], "vertexRE": None})
 
@@ -194,7 +193,7 @@ class Library:
             self.memory.forget(key)
         return verdict._replace(row=self._with_reasons(verdict.row))
 
-    def _run(self, vertex: Vertex, given: Given, session: Session) -> Verdict:
+    def _run(self, vertex: Vertex, given: Options, session: Session) -> Verdict:
         inventory, name = session.inventory, vertex.variant
         request, traits = Request(given, session.settings, inventory), (inventory.defined or {}).get(name)
         if not traits or traits.refusal:

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vertex_tests.numerics.comparison import stored_bound, within_bound
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.numerics.terms import Leaf
-from vertex_tests.numerics.verdict import stored_bound, within_bound
 from vertices.model.formats import FLOAT, HALF
 
 DOUBLE = (53, -1022)

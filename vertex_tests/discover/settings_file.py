@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vertex_tests.report.files import read_text
-from vertex_tests.spec import values
+from vertex_tests.options import values
+from vertex_tests.options.declaration import Option, Options, options_of
+from vertex_tests.options.groups import Files, Settings
+from vertex_tests.results.files import read_text
 from vertex_tests.spec.findings import KINDS
-from vertex_tests.spec.options import Given, Option, options_of
-from vertex_tests.spec.settings import Files, Settings
 from vertices.errors import UsageError, unknown
 from vertices.machine.devices import device_named
 from vertices.model import names
@@ -35,12 +35,12 @@ class Table:
 
 @dataclass(frozen=True)
 class Config:
-    given: Given
+    given: Options
     tables: Sequence[Table] = ()
     path: Path | None = None
 
     @staticmethod
-    def of(given: Given, options: Sequence[Option]) -> "Config":
+    def of(given: Options, options: Sequence[Option]) -> "Config":
         """What the command line says wins over the top of the file."""
         paths = given.values.get("codelets", [])
         files = [Path(each) for each in paths if each.lower().endswith(".toml")]
@@ -80,7 +80,7 @@ class Config:
     def tables_for(self, vertex: str) -> list[Table]:
         return [table for table in self.tables if names.selects(table.match, vertex)]
 
-    def given_for(self, vertex: str) -> Given:
+    def given_for(self, vertex: str) -> Options:
         """Every table that matches applies, and the last one wins."""
         found = dict(self.given.values)
         for table in self.tables_for(vertex):

@@ -20,7 +20,7 @@ _FREED_BY_NAN = (MAX, MIN, SORT, MAXIMUM, MINIMUM)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Comparison:
     wrong: Array  # flat indices
     explain: Callable[[int], str]  # what the element at one of them should have been
     unconstrained: int = 0
@@ -61,7 +61,7 @@ def differ(a: Array, b: Array, format: Format) -> Array:
     return different
 
 
-def exactly(expected: Array, actual: Array, format: Format, source: str = "expected") -> Verdict:
+def exactly(expected: Array, actual: Array, format: Format, source: str = "expected") -> Comparison:
     wrong = np.flatnonzero(differ(expected, actual, format))
     if isinstance(expected, Converted):  # such a cast may saturate, and NaN may give anything
         floats, ends = expected.source, np.array([format.lowest, format.largest], format.dtype)
@@ -71,13 +71,15 @@ def exactly(expected: Array, actual: Array, format: Format, source: str = "expec
             wrong[abs(actual[wrong] - floats[wrong]) > expected.atol],
             f" ± {expected.atol:g}" * bool(expected.atol),
         )
-        return Verdict(wrong, lambda index: f"{source} {number(saturated[index])}{room}", int(np.isnan(floats).sum()))
-    return Verdict(wrong, lambda index: f"{source} {element(expected, index)}")
+        return Comparison(
+            wrong, lambda index: f"{source} {number(saturated[index])}{room}", int(np.isnan(floats).sum())
+        )
+    return Comparison(wrong, lambda index: f"{source} {element(expected, index)}")
 
 
 def within_bound(
     term: Term, actual: Array, format: Format, arithmetic: Arithmetic, ulps: float = 0, among: Array | None = None
-) -> Verdict:
+) -> Comparison:
     """`among` marks the elements to judge, if not all. None of them may waver."""
     values = actual.astype(np.float64).reshape(-1)
     reference = np.ravel(term.value)
@@ -90,7 +92,7 @@ def within_bound(
     doubtful |= _may_be_unconstrained(term, arithmetic)
     doubtful = np.flatnonzero(doubtful if among is None else doubtful & among)
     if not len(doubtful):
-        return Verdict(_NONE, str)
+        return Comparison(_NONE, str)
     bound = stored_bound(term, format, arithmetic, doubtful, ulps)
     if not ulps and (exact := exactness.where_exact(term, arithmetic)) is not None:
         point = arithmetic.stored(Interval.point(reference[doubtful]), format)
@@ -115,7 +117,7 @@ def within_bound(
     wrong = np.array(sorted(wavering), np.intp) if wavering else wrong
     is_open = bound.unconstrained | latitude.says_nothing(term, bound, doubtful)
     open_at = doubtful[np.broadcast_to(is_open, doubtful.shape)] if np.count_nonzero(is_open) else _NONE
-    return Verdict(wrong, explain, len(open_at), open_at=open_at, excess=excess)
+    return Comparison(wrong, explain, len(open_at), open_at=open_at, excess=excess)
 
 
 def stored_bound(

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vertex_tests.library.ledger import STATUSES, Row
-from vertex_tests.report import files
+from vertex_tests.results import files
+from vertex_tests.results.ledger import STATUSES, Row
 from vertices.errors import UsageError
 
 FORMAT, VERSION = "vertex-tests baseline", 1

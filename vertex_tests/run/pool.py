@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.session import Session
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.toolchain.reading import Reading
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from vertex_tests.library.memory import Memory
-from vertex_tests.spec.settings import Settings
+from vertex_tests.options.groups import Settings
+from vertex_tests.run.store import Store
 from vertices.assembler.linker import undefined_in
 from vertices.assembler.symbols import PREFIX, vertex_in
 from vertices.backends import cpp
@@ -40,7 +40,7 @@ class Source:
 
 
 class Sources:
-    def __init__(self, paths: Sequence[str], settings: Settings, memory: Memory) -> None:
+    def __init__(self, paths: Sequence[str], settings: Settings, memory: Store) -> None:
         self._settings, self._memory, self.folders = settings, memory, list[str]()
         self._named_in, self._text_of = cache(lambda file: named_in(file, settings.include_dir)), cache(_code_in)
         self.words_in, self.has_assembled = cache(self._words_in), False

@@ -4,13 +4,12 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
-from vertex_tests.families import FAMILIES
-from vertex_tests.fronts.commands import SCALARS, SELECTING
+from vertex_tests.families import FAMILIES, SCALARS, SELECTING
+from vertex_tests.options.declaration import Command
+from vertex_tests.options.groups import Settings
 from vertex_tests.run.saved import SavedCase, is_inferred
 from vertex_tests.spec.family import Family
-from vertex_tests.spec.options import Command
 from vertex_tests.spec.request import Request
-from vertex_tests.spec.settings import Settings
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.model.signature import look_up

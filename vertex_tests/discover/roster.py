@@ -10,10 +10,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from vertex_tests.library.memory import Memory
-from vertex_tests.library.sources import Source, Sources
-from vertex_tests.library.workers import Sessions, shared_out
-from vertex_tests.spec.settings import Settings
+from vertex_tests.discover.sources import Source, Sources
+from vertex_tests.options.groups import Settings
+from vertex_tests.run.pool import Sessions, shared_out
+from vertex_tests.run.store import Store
 from vertices.assembler.symbols import PREFIX, nearest_hint, vertex_in
 from vertices.errors import UsageError
 from vertices.toolchain.compiler import CompileError
@@ -45,7 +45,7 @@ class _Group:
 
 
 class Roster:
-    def __init__(self, sources: Sources, settings: Settings, families: str, memory: Memory, sessions: Sessions) -> None:
+    def __init__(self, sources: Sources, settings: Settings, families: str, memory: Store, sessions: Sessions) -> None:
         """`families` is the stamp of the user's."""
         self._sources, self._settings, self._families, self._memory, self._sessions = (
             sources,

@@ -14,7 +14,7 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.errors import NoCase
 from vertices.machine.cycles import cycles_of
-from vertices.machine.launch import Request
+from vertices.machine.launch import LaunchRequest
 from vertices.machine.placement import Placement
 from vertices.model.call import Size
 
@@ -33,7 +33,7 @@ def timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, int
         )
         with suppress(NoCase):
             trial = bench.stage(variant, bench.call_of(case), case.placement, range(signature.workers))
-            request = Request(trial.order, counts_lines=case.placement == _TIGHT)
+            request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT)
             if (
                 label not in cycles
                 and not (result := bench.launcher(bench.kernel_for(variant), trial).launch(request)).error

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from vertex_tests.spec.values import boolean
+from vertex_tests.options.values import boolean
 
 Group = TypeVar("Group")
 
@@ -74,7 +74,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Given:
+class Options:
     """The options that the user gave, parsed. They are read only through a group."""
 
     values: Mapping[str, Any] = field(default_factory=dict)

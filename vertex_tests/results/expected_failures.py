@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Reporting
 from vertex_tests.spec.findings import KINDS, Finding, Outcome
-from vertex_tests.spec.options import Given
-from vertex_tests.spec.settings import Reporting
 from vertices.errors import UsageError
 from vertices.model import names
 
@@ -43,7 +43,7 @@ class Rules:
     fails_fast: bool = False
 
     @staticmethod
-    def of(given: Given) -> "Rules":
+    def of(given: Options) -> "Rules":
         return Rules([Rule.parse(text) for text in given.of(Reporting).xfail])
 
     def expecting(self, variant: str, finding: Finding) -> list[str]:

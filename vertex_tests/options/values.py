@@ -7,7 +7,7 @@ from collections.abc import Callable
 from os.path import abspath, expanduser
 from typing import Any
 
-from vertex_tests.spec import conditions
+from vertex_tests.options import conditions
 from vertices.errors import UsageError
 
 LONGEST_REGEX = 2**17  # as for any word of a command

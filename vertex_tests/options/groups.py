@@ -5,9 +5,9 @@ from argparse import ArgumentTypeError
 from dataclasses import dataclass, fields
 from typing import Any
 
-from vertex_tests.spec import values
-from vertex_tests.spec.options import option, options_of, switch
-from vertex_tests.spec.values import integer, number_from, one_of, path
+from vertex_tests.options import values
+from vertex_tests.options.declaration import option, options_of, switch
+from vertex_tests.options.values import integer, number_from, one_of, path
 from vertices.errors import UsageError
 from vertices.model.hardware import MOST_OVER_READ, OVER_READ
 

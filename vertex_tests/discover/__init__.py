@@ -1,0 +1,1 @@
+"""From files and families to the variants that a run tests."""

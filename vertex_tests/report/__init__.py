@@ -1,1 +1,0 @@
-"""From outcomes to what the user sees."""
