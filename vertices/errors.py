@@ -21,17 +21,20 @@ class UsageError(ValueError):
         return "\n".join(line if len(line) <= 1000 else f"{line[:700]} … {line[-250:]}" for line in lines)
 
 
-def of_the_machine(error: OSError | MemoryError) -> UsageError:
-    """A full disk or a limit is no fault of a kernel's."""
+class MachineError(UsageError):
+    """A full disk, a limit or a broken tool. It is no fault of a kernel's, and may be gone in the next run."""
+
+
+def of_the_machine(error: OSError | MemoryError) -> MachineError:
     number = errno.ENOMEM if isinstance(error, MemoryError) else error.errno
     cause = os.strerror(number) if number else str(error)
     where = f" ({error.filename})" if isinstance(error, OSError) and error.filename else ""
-    return UsageError(
+    return MachineError(
         f"this machine stopped the run: {cause}{where}" + (f"; see `{_LIMITS[number]}`" if number in _LIMITS else "")
     )
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
+def unknown(what: str, name: str, known: Iterable[str], shown_by: str = "vertex-test list") -> UsageError:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = get_close_matches(name[:200].lower(), by_lower_case, n=3, cutoff=0.5)
     if nearest and len(by_lower_case) > 8:
@@ -39,12 +42,16 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     elif len(by_lower_case) <= 20:
         hint = "choose from " + ", ".join(by_lower_case.values())
     else:
-        hint = "`vertex-test list` shows what exists"
+        hint = f"`{shown_by}` shows what exists"
     return UsageError(f"unknown {what} {name!r}; {hint}")
 
 
 class Unrunnable(UsageError):
     """Found only during a launch: the kernel needs something that cannot be emulated. It is no fault of the kernel."""
+
+
+class TimedOut(Unrunnable):
+    """Code that is not under test, such as a twin, has not finished in time."""
 
 
 class Lacking(Unrunnable):

@@ -13,7 +13,6 @@ from vertex_tests.discover.settings_file import Config
 from vertex_tests.discover.sources import Sources
 from vertex_tests.explain.explanation import explain
 from vertex_tests.generate.flags import matrix_jobs
-from vertex_tests.judge.values.judging import NotCompared
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Auto, Cases, Names, Reporting, Settings
 from vertex_tests.results.baseline import Baseline
@@ -25,6 +24,7 @@ from vertex_tests.run import saved, timing
 from vertex_tests.run.pool import Sessions, shared_out
 from vertex_tests.run.session import Session
 from vertex_tests.run.store import Store
+from vertex_tests.spec.reasons import NotCompared, Untestable
 from vertex_tests.spec.request import Choice, Inventory, Request
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.inference import unreached
@@ -182,7 +182,7 @@ class Library:
                 self._current[session] = self.memory.is_current(session.reading.paths)
             try:
                 verdict = self._run(vertex, given, session)
-            except Unrunnable as error:
+            except (Unrunnable, Untestable) as error:
                 verdict = Verdict(Row(vertex.name, "untested", why=" ".join(str(error).split())))
             data = session.reading.data if vertex.by == "family" else []
             is_known = (session.reading.is_complete and self._families.are_known) or vertex.by == "twin"
@@ -203,8 +203,6 @@ class Library:
             if name in inventory.without_family
             else inventory.variants.get(name) or self._built_in[name]
         )
-        if isinstance(variant, str):
-            raise Unrunnable(variant)
         (job,), notes = matrix_jobs(request, Choice([variant]))
         session.rules, tally = replace(Rules.of(given), fails_fast=self._fails_fast), Tally(vertex.name, request)
         for _, case, outcome in session.run([job], lists_passes=bool(given.of(Reporting).json)):

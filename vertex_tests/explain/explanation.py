@@ -53,7 +53,7 @@ def _explanation(block: Block, lab: Lab, request: Request, session: Session, is_
                 shown = shown if flags.size else least
             if len(failed) == block.count and len(least.values) == len(least.variant.signature.scalars):
                 condition = Search(lab, least, failed).condition()
-            rows[:0] = _rows_of(condition, bool(least.variant.signature.measure))
+            rows[:0] = _rows_of(condition, bool(least.variant.listing))
             for position, need in enumerate(needs(lab, least, failed), bool(condition)):
                 rows.insert(position, ("needs", need))
     if shown.description != block.least.description:

@@ -46,9 +46,10 @@ def variants(regex: str = "", among: Iterable[Variant] | None = None) -> st.Sear
 
 def sizes(variant: Variant | str) -> st.SearchStrategy[Size]:
     """A value of each dimension, or the lengths of the rows. Mostly short, but up to the field's limit."""
-    signature = registry.resolved(variant).signature
-    if signature.measure:
-        return st.sampled_from(sorted({size for size, _ in registry.resolved(variant).extra_cases}, key=sum))
+    variant = registry.resolved(variant)
+    signature = variant.signature
+    if variant.listing:
+        return st.sampled_from(sorted(set(variant.listing.sizes), key=sum))
     if crossing.applies(signature):
         return st.tuples(*map(_among, signature.dimensions.values()))
     limit = signature.size_limit
@@ -128,7 +129,7 @@ def cases(
         reject()
     size, values = case.size, dict(case.values)
     pattern = draw(st.sampled_from([pattern for pattern in patterns.PATTERNS if pattern not in ("every", "ramp")]))
-    if not signature.measure and sum(size) <= _MOST_SPELLED_OUT and draw(st.booleans()):
+    if signature.declares_lengths and sum(size) <= _MOST_SPELLED_OUT and draw(st.booleans()):
         scope = scope_of_scalars(signature, size, values)
         for name, operand in signature.operands.items():
             length = sum(scope.lengths(name))

@@ -41,7 +41,7 @@ def matrix_jobs(request: Request, choice: Choice) -> tuple[list[Job], list[str]]
         variant, fixed = plan
         why = f"{variant.name}: `requires` at {declared.place_of(variant.signature.requires)} leaves no case"
         if len(excluded) == len(plans) or not fixed.fixes_cases:
-            raise UsageError(why + " of those that the options ask for" * fixed.fixes_cases)
+            raise UsageError(f"{why} of those that the options ask for" if fixed.fixes_cases else why)
         plans.remove(plan)
         notes.append(why)
     return [job_of(variant, fixed, bool(request.settings.coverage)) for variant, fixed in plans], notes
@@ -76,8 +76,8 @@ def check_settable(request: Request, variants: Sequence[Variant]) -> None:
         for name, field in signature.fields.items()
         if not field.derive and _is_settable(signature, name)
     }
-    for name, _ in request.given.of(Cases).set if variants else ():
-        if name not in settable:
+    for name, _ in request.given.of(Cases).set:
+        if variants and name not in settable:
             raise unknown("field for --set:", name, sorted(settable))
 
 
@@ -92,7 +92,7 @@ def _fixed(request: Request, variant: Variant, values: Mapping[str, Sequence[Any
     flags = request.given.of(Cases)
     return Fixed.under(
         request.settings,
-        sizes=[_as_the_twin_takes(variant, _size_for(variant, size)) for size in flags.size],
+        sizes=[_as_listed(variant, _size_for(variant, size)) for size in flags.size],
         values=values,
         patterns=[_pattern(variant, text) for text in flags.pattern],
         placements=[_placement(text) for text in flags.placement],
@@ -116,11 +116,7 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
         yield ("PopLibs tests only whole operations here; calls of a single vertex are judged by the bound")
     if fixed.orders and variant.lockstep:
         yield f"--worker-order has no effect on {signature.vertex}, whose workers run in lock step"
-    if (
-        fixed.sizes
-        and signature.requires
-        and (left_out := fixed.count() - sum(1 for _ in matrix.vertex_cases(variant, fixed)))
-    ):
+    if fixed.sizes and signature.requires and (left_out := fixed.count() - _count_cases(variant, fixed)):
         yield f"`requires` excludes {left_out} of the {fixed.count()} cases of {variant.name} that the options ask for"
     alignments = {slot.name: slot.alignment for slot in fixed.demands.slots_of(signature)}
     for start in fixed.align_starts:
@@ -145,7 +141,17 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
             raise UsageError(f"{variant.name}: {name} cannot be {spelled(illegal[0])}")
     for size in dict.fromkeys(fixed.sizes):
         check_size(signature, crossing.completed(signature, size, {}, min))
-    for size in {max(fixed.sizes, key=measure) for measure in (sum, len) if fixed.sizes and not signature.measure}:
+    if fixed.sizes and signature.declares_lengths:
+        _check_the_largest_fit(variant, fixed)
+
+
+def _count_cases(variant: Variant, fixed: Fixed) -> int:
+    return sum(1 for _ in matrix.vertex_cases(variant, fixed))
+
+
+def _check_the_largest_fit(variant: Variant, fixed: Fixed) -> None:
+    signature = variant.signature
+    for size in {max(fixed.sizes, key=sum), max(fixed.sizes, key=len)}:
         if not (case := next(matrix.vertex_cases(variant, replace(fixed, sizes=[size])), None)):
             continue
         scope = scope_of_scalars(signature, case.size, case.values)
@@ -179,9 +185,9 @@ def _size_for(variant: Variant, size: Any) -> Size:
     return (size[0] * size[1] if isinstance(size, tuple) else [*size, 0][0],)
 
 
-def _as_the_twin_takes(variant: Variant, size: Size) -> Size:
+def _as_listed(variant: Variant, size: Size) -> Size:
     """In an inferred variant, the dimensions that are left open get the values of a legal size."""
-    legal = variant.surveyed[0] if variant.surveyed else ()
+    legal = variant.listing.surveyed[0] if variant.listing else ()
     return tuple(legal[axis] if value == OPEN and legal else value for axis, value in enumerate(size))
 
 

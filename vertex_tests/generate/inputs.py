@@ -17,7 +17,7 @@ from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Variant
 from vertices.model import structs
-from vertices.model.call import Call, Scope
+from vertices.model.call import Call, Scope, Size
 from vertices.model.fields import Field, Operand, metadata_of
 from vertices.model.formats import FLOAT, HALF, Array, Format
 from vertices.model.narrowing import narrow
@@ -25,7 +25,7 @@ from vertices.model.narrowing import narrow
 _LINE = re.compile(r"@([rc])(-?[0-9]+)")
 
 
-def call_of(case: VertexCase) -> Call:
+def call_of(case: VertexCase, lengths: Mapping[str, Size] = {}) -> Call:
     """`pattern:FIELD` applies the pattern to that field alone; `@3` to an element, `@r3` a row, `@c3` a column."""
     variant, given = case.variant, case.values
 
@@ -39,7 +39,7 @@ def call_of(case: VertexCase) -> Call:
         is_simple = _is_simple(variant) and not (
             case.pattern.startswith(patterns.ORIGINAL) or _LINE.search(case.pattern)
         )
-        call = (is_simple and _simple_call(case)) or Scope(variant.signature, case.size, supply).call()
+        call = (is_simple and _simple_call(case)) or Scope(variant.signature, case.size, supply, lengths).call()
         cancels = variant.formula and case.pattern.partition(":")[0] == "cancel"
         return _cancelled(variant, call, given) if cancels else call
 

@@ -68,6 +68,7 @@ def cases(variant: Variant, fixed: Fixed) -> Iterator[Case]:
 
 
 def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
+    signature = variant.signature
     if fixed.sizes:
         for size, choice in itertools.product(fixed.sizes, itertools.product(*fixed.axes())):
             # Seeded by the case alone, so that it is the same whatever else is selected.
@@ -80,18 +81,12 @@ def vertex_cases(variant: Variant, fixed: Fixed) -> Iterator[VertexCase]:
         if fixed.every_size:
             yield from _at_every_size(variant, fixed, choice, rng)
             continue
-        if variant.signature.measure:
-            inferred = sorted(
-                partial_cases.of_a_twin(variant, rng), key=lambda each: weight_of(variant.signature, each.size)
-            )
-            yield from filter(None, (_filled_in(variant, each, fixed, choice, rng) for each in inferred))
+        if variant.listing:
+            listed = sorted(partial_cases.listed(variant, rng), key=lambda each: weight_of(signature, each.size))
+            yield from filter(None, (_filled_in(variant, each, fixed, choice, rng) for each in listed))
             continue
-        rows = sorted(
-            _rows(variant, fixed, rng),
-            key=lambda partial: weight_of(
-                variant.signature, (*[0] * len(variant.signature.beside_rows), *partial.size)
-            ),
-        )
+        beside = (0,) * len(signature.beside_rows)
+        rows = sorted(_rows(variant, fixed, rng), key=lambda partial: weight_of(signature, (*beside, *partial.size)))
         seen = set()
         for partial in rows[:: BRIEF if fixed.brief else 1]:
             case = fitted(variant, partial, fixed, choice, rng)
@@ -108,8 +103,10 @@ def _rows(variant: Variant, fixed: Fixed, rng: Random) -> Iterator[PartialCase]:
         yield from itertools.starmap(PartialCase, variant.draw(rng, is_thorough))
         return
     yield from partial_cases.usual(variant, rng)
-    yield from partial_cases.for_bias(variant) if fixed.stochastic else ()
-    yield from partial_cases.guaranteed(variant, rng) if is_thorough else ()
+    if fixed.stochastic:
+        yield from partial_cases.for_bias(variant)
+    if is_thorough:
+        yield from partial_cases.guaranteed(variant, rng)
 
 
 def _at_every_size(variant: Variant, fixed: Fixed, choice: tuple[Any, ...], rng: Random) -> Iterator[VertexCase]:
@@ -130,7 +127,7 @@ def fitted(
     variant: Variant, partial: PartialCase, fixed: Fixed, choice: tuple[Any, ...], rng: Random
 ) -> VertexCase | None:
     signature = variant.signature
-    if signature.beside_rows and not signature.measure:
+    if signature.beside_rows and not variant.listing:
         partial = replace(partial, size=(*[crossing.OPEN] * len(signature.beside_rows), *partial.size))
     if not (case := _filled_in(variant, partial, fixed, choice, rng)):
         return None
@@ -147,7 +144,7 @@ def sample(variant: Variant, partial: PartialCase, fixed: Fixed) -> VertexCase |
 def cut_to_fit(case: VertexCase, fixed: Fixed) -> VertexCase | None:
     """At the largest size up to its own that fits the tile, and that its family allows."""
     signature = case.variant.signature
-    if signature.measure:  # its twin will say
+    if not signature.declares_lengths:  # the bench will say
         return case
 
     def fitting(each: VertexCase) -> Size | None:
@@ -233,7 +230,7 @@ def _size_and_scalars(
 
     def drawn_size() -> Size:
         size = crossing.completed(signature, partial.size, dict(given), rng.choice)
-        if fixed.sizes or signature.measure or not signature.is_restricted:
+        if fixed.sizes or not signature.declares_lengths or not signature.is_restricted:
             return size
         return (
             sizes.legal_rows(signature, size)
@@ -249,7 +246,8 @@ def _size_and_scalars(
         return size, complete(size)
     near: Iterator[Size]
     if fixed.sizes or fixed.every_size:
-        near = itertools.chain([size], (drawn_size() for _ in range(preconditions.DRAWS * (size != partial.size))))
+        redraws = 0 if size == partial.size else preconditions.DRAWS
+        near = itertools.chain([size], (drawn_size() for _ in range(redraws)))
     else:
         held = {signature.counts[name] for name in given.keys() - values.keys()}
         near = preconditions.sizes_near(signature, size, rng)

@@ -111,13 +111,13 @@ def guaranteed(variant: Variant, rng: Random) -> Iterator[PartialCase]:
         yield PartialCase(sizes.holding(signature, 24), "wide", corner)
 
 
-def of_a_twin(variant: Variant, rng: Random) -> Iterator[PartialCase]:
-    """Each legal size that was found, with data that the twin takes. A long sum shows most if nothing cancels."""
-    for size, _ in variant.extra_cases:
-        usual = [
-            each for each in dict.fromkeys(variant.patterns) if each in ("plain", "integers", "positive", "constant")
-        ]
-        pattern, values = rng.choice(usual if usual and max(size, default=0) > 200 else variant.patterns), {}
+def listed(variant: Variant, rng: Random) -> Iterator[PartialCase]:
+    """Each size of its listing, with data of its listing. A long sum shows most if nothing cancels."""
+    assert variant.listing
+    patterns = variant.listing.patterns
+    usual = [each for each in dict.fromkeys(patterns) if each in ("plain", "integers", "positive", "constant")]
+    for size in variant.listing.sizes:
+        pattern, values = rng.choice(usual if usual and max(size, default=0) > 200 else patterns), {}
         for name, scalar in variant.signature.scalars.items():
             notable = [
                 each

@@ -38,7 +38,7 @@ _OPERATORS: dict[str, Callable[[float, int], float]] = {
 
 
 def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int) -> Iterator[VertexCase]:
-    if round_ == (1 if variant.signature.measure or variant.draw else ROUNDS):
+    if round_ == (1 if variant.listing or variant.draw else ROUNDS):
         return
     gaps = sorted({(spot.file, spot.line) for spot, has_run in coverage.items() if not has_run})
     texts = {file: _lines_of(file) for file in {spot.file for spot in coverage}}
@@ -55,7 +55,8 @@ def cases(variant: Variant, fixed: matrix.Fixed, coverage: Coverage, round_: int
     hints = [_numbers_before(texts[file], line, 3 * 4**round_) or (0,) for file, line in chosen]
     for numbers in itertools.islice(itertools.cycle(hints), min(CASES_IN_A_ROUND, 48 * len(hints))):
         partial = PartialCase(_size(variant, numbers, rng), rng.choice(("plain", "plain", rng.choice(DATA_PATTERNS))))
-        partial = replace(partial, pattern=variant.patterns[0]) if variant.patterns else partial
+        if variant.listing:
+            partial = replace(partial, pattern=variant.listing.patterns[0])
         if case := matrix.fitted(variant, partial, fixed, rng.choice(choices), rng):
             case = _seeded(case, numbers, fixed, rng)
             if case.description not in seen and preconditions.allows(variant.signature, case.size, case.values):
@@ -107,8 +108,10 @@ def _odds(numbers: Numbers) -> list[int]:
 
 def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
     signature = variant.signature
-    listed = list(variant.draw(rng, False)) if variant.draw else variant.extra_cases[: 40 * bool(signature.measure)]
-    size = list(rng.choice(listed)[0] if listed else sizes.short(signature, rng))
+    listed = variant.listing.sizes[:40] if variant.listing else []
+    if variant.draw:
+        listed = [size for size, _ in variant.draw(rng, False)]
+    size = list(rng.choice(listed) if listed else sizes.short(signature, rng))
     limits = (
         [signature.size_limit] * len(size)
         if signature.has_rows
@@ -128,7 +131,7 @@ def _size(variant: Variant, numbers: Numbers, rng: Random) -> tuple[int, ...]:
             size[axis] = int(wanted)
     if (
         signature.has_rows
-        and not signature.measure
+        and not variant.listing
         and rng.random() < 0.2
         and 0 < (rows := int(_pick(numbers, rng))) <= 2000
     ):
@@ -144,11 +147,13 @@ def _seeded(case: VertexCase, numbers: Numbers, fixed: matrix.Fixed, rng: Random
             value = _as_a_value(_pick(numbers, rng), field, rng)
             tried = {**values, name: value}
             if scalars.is_legal(name, value, scalars.scope_of_scalars(signature, case.size, values)) and (
-                signature.is_plain or signature.measure or _keeps_the_lengths(case, tried)
+                signature.is_plain or not signature.declares_lengths or _keeps_the_lengths(case, tried)
             ):
                 values = dict(scalars.in_domain(signature, case.size, tried))
     scope = scalars.scope_of_scalars(signature, case.size, values)
-    for name, operand in signature.free_vectors.items() if not (fixed.patterns or signature.measure) else ():
+    if fixed.patterns or not signature.declares_lengths:
+        return replace(case, values=values)
+    for name, operand in signature.free_vectors.items():
         length = sum(scope.lengths(name))
         is_free = name not in fixed.values and name not in case.variant.tailor and operand.struct is None
         if is_free and 0 < length <= LONGEST_SPELLED and rng.random() < 0.7:

@@ -14,6 +14,7 @@ from vertex_tests.judge.shortcuts import accesses
 from vertex_tests.judge.values.judging import Values
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.reasons import Uncompared
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import Crash, HasGlobals, HasHistory, IsCompiled
 from vertices.machine.launch import Endless, LaunchRequest, Result, Stopped
@@ -146,12 +147,8 @@ class Checker:
 
     def _check_leftovers(self, leaves_traces: bool) -> None:
         """The usual rubbish spoils most results by itself, so a sound case of some size skips the other kinds."""
-        kernel, tile, findings, size = (
-            self.launcher.kernel,
-            self.launcher.tile,
-            self.evidence.findings,
-            sum(self.trial.call.size),
-        )
+        kernel, tile = self.launcher.kernel, self.launcher.tile
+        findings, size = self.evidence.findings, sum(self.trial.call.size)
 
         def launch(trial: Trial, **asked: Any) -> Result:
             if self.globals and "follows" not in asked:
@@ -171,11 +168,8 @@ class Checker:
             findings[:] = [*(each for each in findings if each.kind == "race"), finding]
 
     def _check_as_optimised(self) -> None:
-        result, variant, known = (
-            self.result,
-            self.trial.variant,
-            (self.launcher, self.trial, self.evidence, self._reruns),
-        )
+        result, variant = self.result, self.trial.variant
+        known = (self.launcher, self.trial, self.evidence, self._reruns)
 
         def judge(evidence: Evidence) -> list[Finding]:
             outcome = Outcome(evidence.findings)
@@ -189,7 +183,7 @@ class Checker:
         is_due = self.trial.is_optimised_too and isinstance(self.launcher.kernel, IsCompiled)
         if is_due and is_comparable and not (self.evidence.findings or result.error):
             is_its_own_reference = variant.is_held_to_portable and (variant.uncompared or not self.portable)
-            if "random" not in variant.uncompared:
+            if variant.uncompared != Uncompared.RANDOM:
                 optimiser.check_optimised(
                     *known, judge if variant.expects_values and not is_its_own_reference else None
                 )

@@ -7,7 +7,7 @@ from functools import singledispatch
 from typing import Any
 
 from vertex_tests.generate import preconditions
-from vertex_tests.generate.inputs import call_of, next_call
+from vertex_tests.generate.inputs import next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.launcher import Launcher
@@ -19,7 +19,8 @@ from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
-from vertex_tests.twins import inference, twin
+from vertex_tests.twins.inference import referee_for
+from vertex_tests.twins.referee import Referee
 from vertices.backends.protocol import Activity, Kernel, Watch, unwatched
 from vertices.errors import NoCase, UsageError
 from vertices.families.execute import emulating
@@ -28,7 +29,7 @@ from vertices.machine.arena import arena
 from vertices.machine.devices import Device, device_named
 from vertices.machine.launch import Endless
 from vertices.machine.memory import Memory
-from vertices.machine.placement import Placement, place
+from vertices.machine.placement import Placement
 from vertices.machine.tile import Tile
 from vertices.model import declared
 from vertices.model.call import Call
@@ -68,10 +69,10 @@ class Bench:
         rounding.compiled_conversions()  # built now, because a launch is timed
         if not reading and (settings.codelets or settings.family):  # a child has begun already
             codelets.begin_imports(settings)
-        self.kernels, self._portable, self.classes, self.inventory = codelets.load(
+        self.kernels, self.plain_sides, self.classes, self.inventory = codelets.load(
             settings, signatures, watch, reading or Reading()
         )
-        twin.at_work.clear()
+        self.referees: dict[str, Referee] = {}
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
@@ -85,13 +86,12 @@ class Bench:
             return no_case(error, case)
 
     def call_of(self, case: VertexCase) -> Call:
-        self._find_the_twin(case.variant)
-        return call_of(case)
+        return self._referee(case.variant).call_of(case)
 
-    def _find_the_twin(self, variant: Variant) -> None:
-        """Another process may have inferred the variant."""
-        if variant.signature.measure and variant.name not in twin.at_work:
-            inference.surveyed(variant.name, self)
+    def _referee(self, variant: Variant) -> Referee:
+        if variant.name not in self.referees:
+            self.referees[variant.name] = referee_for(variant, self)
+        return self.referees[variant.name]
 
     def _trial_of(self, case: VertexCase) -> Trial | Outcome:
         call = self.call_of(case)
@@ -135,22 +135,11 @@ class Bench:
         return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial:
-        settings, is_inferred = self.settings, call.signature.measure
-        lacks_assembly = is_inferred and self.kernels[variant.name].traits.refusal  # which `init` can do without
-        demands = self.classes[variant.name][1].traits.demands if lacks_assembly else self.inventory.demands_of(variant)
+        settings = self.settings
         for text in settings.requires:
             if not preconditions.is_met(text, call):
                 raise NoCase(f"{variant.name}: this case does not meet `{text}`")
-        if (
-            is_inferred
-            and settings.no_empty
-            and twin.at_work[variant.name].leaves_empty(call.lengths, call.signature.named(call.size))
-        ):
-            raise NoCase(f"{variant.name}: this case has an empty operand or row, and --no-empty is given")
-        try:
-            addresses = place(call.signature, call.lengths, placement, demands, settings.over_read)
-        except UsageError as error:
-            raise NoCase(str(error)) if is_inferred else error from None
+        addresses = self._referee(variant).addresses_for(variant, call, placement)
         order = sorted(order) if variant.lockstep or settings.lockstep else order
         return Trial(variant, poisoned(call), addresses, order, placement)
 
@@ -186,24 +175,12 @@ class Bench:
         kernel, variant = self.kernel_for(trial.variant), trial.variant
         if self.settings.save_failures:
             self._publish(Snapshot.of(trial, self.settings))
-        portable = self._reference_for(trial)
-        if portable and variant.signature.measure:
-            trial = twin.vetted(trial, portable)
+        trial, portable = self._referee(variant).prepared(trial)
         launcher = self.launcher(kernel, trial)
         self.last_checker = checker = Checker(trial, launcher, self.settings, portable)
         if not checker.result.error:
             self.workload = self.workload.after(launcher.tile, checker.result, not kernel.traits.is_native)
         return checker
-
-    def _reference_for(self, trial: Trial) -> Launcher | None:
-        variant = trial.variant
-        if variant.signature.measure:
-            self._find_the_twin(variant)
-            return self.twin_launcher(twin.at_work[variant.name].kernel, trial)
-        if variant.is_held_to_portable and variant.name not in self._portable:
-            raise UsageError(f'{variant.name} has reference="portable": give its C++ class too')
-        reference = variant.is_held_to_portable and self._portable[variant.name]()
-        return self.twin_launcher(reference, trial) if reference else None
 
     def finish(self, checker: Checker, unconstrained: int | None = None) -> Outcome:
         settings, trial = self.settings, checker.trial
@@ -212,8 +189,8 @@ class Bench:
         outcome = checker.outcome(unconstrained, self.tells_history)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
-        if outcome.findings and trial.variant.signature.measure:
-            twin.rule_out_a_collision(outcome, checker)
+        if outcome.findings:
+            self._referee(trial.variant).review(outcome, checker)
         if self.tells_history and trial.variant.name in self.kernels:
             _try_lock_step(outcome, checker)
         if outcome.findings:
@@ -250,17 +227,13 @@ def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
     has_values = checker.trial.variant.expects_values and not checker.settings.ignore_data
     if not (races and has_values) or checker.trial.call.elements > SMALL:
         return
-    trial, launcher = (
-        replace(checker.trial, order=sorted(checker.trial.order)),
-        checker.launcher._replace(lockstep=True),
-    )
+    trial = replace(checker.trial, order=sorted(checker.trial.order))
+    launcher = checker.launcher._replace(lockstep=True)
     portable = checker.portable and checker.portable._replace(lockstep=True)
     if not Checker(trial, launcher, checker.settings, portable).outcome(tells_history=False).findings:
-        race, cure = (
-            outcome.findings[races[0]],
-            "; if the workers rely on that, give the family lockstep=True, or use --lockstep",
-        )
-        hint = "in lock step this case comes out right" + cure * (not trial.call.signature.is_built_in)
+        race, hint = outcome.findings[races[0]], "in lock step this case comes out right"
+        if not trial.call.signature.is_built_in:
+            hint += "; if the workers rely on that, give the family lockstep=True, or use --lockstep"
         outcome.findings[races[0]] = replace(race, message=f"{race.message}\n{hint}")
 
 

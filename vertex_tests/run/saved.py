@@ -149,7 +149,9 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
             *(told[name] for name in list(signature.dims)[len(document["size"]) :] if not signature.has_rows),
         )
         check_size(signature, size)
-        lengths = {name: tuple(rows) for name, rows in document.get("lengths", {}).items() if signature.measure}
+        lengths = {}
+        if not signature.declares_lengths:
+            lengths = {name: tuple(rows) for name, rows in document.get("lengths", {}).items()}
         call = poisoned(Scope(signature, size, lambda name, _: stored(name), lengths).call())
     except UsageError as error:
         raise UsageError(f"{path} does not fit the declaration of {variant.name}: {error}") from None

@@ -18,12 +18,13 @@ from vertex_tests.run.pieces import Answerer
 from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.reasons import Reason, Untestable
 from vertex_tests.spec.request import Inventory, Request
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.inference import inferred
 from vertices.backends.protocol import Kernel, unwatched
 from vertices.backends.registry import backend_for
-from vertices.errors import Unrunnable
+from vertices.errors import TimedOut, Unrunnable
 from vertices.machine.devices import device_named
 from vertices.model import declared
 from vertices.toolchain.reading import Reading
@@ -100,20 +101,24 @@ class Session:
         self.inventory.variants = dict(variants)
         self._named |= variants
 
-    def infer(self, name: str, request: Request) -> Variant | str:
-        """The variant of a class that has no family, or why it can have none."""
-        seed = None if request.given.of(Cases).size or request.given.command in ("list", "replay") else request.seed
+    def infer(self, name: str, request: Request) -> Variant:
+        """The variant of a class that has no family. Raises `Untestable` if it can have none."""
+        needs_no_sizes = request.given.of(Cases).size or request.given.command in ("list", "replay")
         try:
-            return self.ask(partial(inferred, name, seed))
+            found = self.ask(partial(inferred, name, None if needs_no_sizes else request.seed))
         except Unrunnable as error:
-            return f"its twin cannot run: {error}"
+            reason = Reason.TIMED_OUT if isinstance(error, TimedOut) else Reason.CANNOT_RUN
+            raise Untestable(f"its twin cannot run: {error}", reason) from None
+        if isinstance(found, Untestable):
+            raise found
+        return found
 
     def infer_families(self, request: Request) -> None:
         for name in filter(request.is_named, self.inventory.without_family):
-            if isinstance(variant := self.infer(name, request), str):
-                self.inventory.unchecked.append(f"{name}: {variant}")
-            else:
-                self.inventory.variants[name] = variant
+            try:
+                self.inventory.variants[name] = self.infer(name, request)
+            except Untestable as error:
+                self.inventory.untestable[name] = error
 
     def _load_request(self) -> Load:
         if not self._request:

@@ -11,7 +11,7 @@ from vertex_tests.generate.crossing import with_value
 from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.run.bench import Bench
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.variant import Variant
+from vertex_tests.spec.variant import Listing, Variant
 from vertices.errors import NoCase
 from vertices.machine.cycles import cycles_of
 from vertices.machine.launch import LaunchRequest
@@ -28,9 +28,9 @@ def timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, int
     """The cycles by size; and by line, the bundles that were issued."""
     cycles, issued, signature = dict[str, int](), Counter[str](), variant.signature
     for case in _cases(variant, bench):
-        label = ",".join(f"{name}={value}" for name, value in _named(case).items()) + " near" * (
-            case.placement == _TIGHT
-        )
+        label = ",".join(f"{name}={value}" for name, value in _named(case).items())
+        if case.placement == _TIGHT:
+            label += " near"
         with suppress(NoCase):
             trial = bench.stage(variant, bench.call_of(case), case.placement, range(signature.workers))
             request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT)
@@ -51,15 +51,13 @@ def _named(case: VertexCase) -> dict[str, object]:
 
 
 def _cases(variant: Variant, bench: Bench) -> Iterator[VertexCase]:
-    signature, fixed = (
-        variant.signature,
-        matrix.Fixed.under(bench.settings, demands=bench.inventory.demands_of(variant)),
-    )
+    signature = variant.signature
+    fixed = matrix.Fixed.under(bench.settings, demands=bench.inventory.demands_of(variant))
     for placement, lengths in ((_AMPLE, LENGTHS), (_TIGHT, (*FEW, 97))):
-        if signature.measure:
-            for size in _of_a_twin(variant, lengths, bench):
+        if variant.listing:
+            for size in _listed(variant, variant.listing, lengths, bench):
                 values = scalars.completed(signature, size, {}, Random(0))
-                yield VertexCase(variant, size, values, variant.patterns[0], placement)
+                yield VertexCase(variant, size, values, variant.listing.patterns[0], placement)
             continue
         for n in lengths:
             if case := matrix.sample(
@@ -68,7 +66,7 @@ def _cases(variant: Variant, bench: Bench) -> Iterator[VertexCase]:
                 yield replace(case, placement=placement)
 
 
-def _of_a_twin(variant: Variant, lengths: tuple[int, ...], bench: Bench) -> Iterator[Size]:
+def _listed(variant: Variant, listing: Listing, lengths: tuple[int, ...], bench: Bench) -> Iterator[Size]:
     """Along each dimension, from a size that is small and legal."""
     signature = variant.signature
     names = signature.beside_rows if signature.has_rows else list(signature.dimensions)
@@ -77,8 +75,9 @@ def _of_a_twin(variant: Variant, lengths: tuple[int, ...], bench: Bench) -> Iter
         for at, name in enumerate(names)
         if not name.endswith(("_min", "_max", "_factor"))
     ]
-    axes += [(len(names), signature.row_lengths)] * signature.has_rows
-    bases = sorted(variant.surveyed, key=lambda size: (0 in size, sum(size), size))
+    if signature.has_rows:
+        axes.append((len(names), signature.row_lengths))
+    bases = sorted(listing.surveyed, key=lambda size: (0 in size, sum(size), size))
     # A precondition may rule the least sizes out, but seldom multiples of eight.
     eights = tuple(8 if at in dict(axes) else value for at, value in enumerate(bases[0]))
     base = next((each for each in (*bases, eights) if _is_legal(variant, each, bench)), bases[0])

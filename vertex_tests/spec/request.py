@@ -8,6 +8,7 @@ from typing import Any
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Cases, Names, Seeding, Settings
 from vertex_tests.spec.jobs import Job, Operation
+from vertex_tests.spec.reasons import Untestable
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Traits
 from vertices.errors import UsageError
@@ -27,6 +28,7 @@ class Inventory:
     family_digests: dict[str, str] = field(default_factory=dict)  # for each of those, of its declaration
     with_class: list[str] = field(default_factory=list)  # the variants whose kernels have one in C++
     without_family: list[str] = field(default_factory=list)  # with --infer: the classes that need one
+    untestable: dict[str, Untestable] = field(default_factory=dict)  # those of them that can have none
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     declaring_files: dict[str, None] = field(default_factory=dict)

@@ -59,6 +59,8 @@ class Snapshot:
             name: np.asarray(call.values[name], each.format.dtype).tobytes()
             for name, each in call.signature.fields.items()
         }
-        lengths = {name: list(rows) for name, rows in call.lengths.items()} if call.signature.measure else None
+        lengths = None
+        if not call.signature.declares_lengths:
+            lengths = {name: list(rows) for name, rows in call.lengths.items()}
         name, size = trial.variant.name, list(call.size)
         return Snapshot(name, settings.saved(), size, list(trial.order), addresses, fields, lengths)

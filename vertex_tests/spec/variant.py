@@ -7,6 +7,7 @@ from typing import Any
 
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.spec.jobs import Operation
+from vertex_tests.spec.reasons import Uncompared
 from vertices.machine.devices import Device
 from vertices.model.call import Call, Size
 from vertices.model.formats import Array
@@ -34,6 +35,15 @@ class Tolerance:
         return " ".join(f"{name}={value:g}" for name, value in vars(self).items() if value) or "ulps=0"
 
 
+@dataclass(frozen=True)
+class Listing:
+    """The calls that are known to be legal, where no declaration says which are."""
+
+    surveyed: Sequence[Size]  # a few sizes that no seed decides
+    sizes: Sequence[Size] = ()  # one for each case
+    patterns: Sequence[str] = ()  # of data
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Variant:
     signature: Signature
@@ -42,7 +52,7 @@ class Variant:
     reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within the tolerance
     accept: Callable[..., Any] | None = None  # where many answers are right
     is_held_to_portable: bool = False  # its class's plain C++ is the reference
-    uncompared: str = ""  # why that reference says nothing of its values
+    uncompared: Uncompared | None = None  # why that reference says nothing of its values
     tolerance: "Tolerance | None" = None  # as stated
     arithmetic: Arithmetic | None = None  # if intermediates may not be as narrow as the result
     paths: Sequence[Scalars] = ({},)  # scalars that pick a code path; each meets every tail
@@ -54,11 +64,9 @@ class Variant:
     estimate: Callable[[Call, Device], int] | None = None  # of the cycles
     tailor: Mapping[str, Callable[..., Array]] = field(default_factory=dict)  # reworks an operand's `elements`
     extra_cases: Sequence[tuple[Size, Scalars]] = ()  # for the matrix, where its own sizes would miss a path
-    patterns: Sequence[str] = ()  # of an inferred one: the data that its twin takes. Its `extra_cases` are all.
-    draw: Callable[[Random, bool], Iterable[tuple[Size, str]]] | None = (
-        None  # sizes and patterns in place of the matrix's
-    )
-    surveyed: Sequence[Size] = ()  # and some legal sizes that no seed decides
+    listing: Listing | None = None  # which takes the place of the matrix
+    # Sizes and patterns, in place of the matrix's.
+    draw: Callable[[Random, bool], Iterable[tuple[Size, str]]] | None = None
     operation: Operation | None = None  # in which this variant does the work
     lockstep: bool = False  # its workers rely on taking turns
     is_thorough: bool = False  # its emulator gets all the cases that a user's kernel does
@@ -68,12 +76,11 @@ class Variant:
     @property
     def notes(self) -> list[str]:
         """On what its declaration says to no effect."""
-        is_whole = not any(
-            each.format.is_float or getattr(each, "struct", None) for each in self.signature.results.values()
-        )
-        is_idle = is_whole and self.tolerance and (self.tolerance.rtol or self.tolerance.ulps)
-        idle = f"{self.name}: `rtol` and `ulps` have no effect on integers; use `atol`"
-        return [*self.signature.notes, *[idle] * bool(is_idle)]
+        results, notes = self.signature.results.values(), list(self.signature.notes)
+        has_floats = any(each.format.is_float or getattr(each, "struct", None) for each in results)
+        if not has_floats and self.tolerance and (self.tolerance.rtol or self.tolerance.ulps):
+            notes.append(f"{self.name}: `rtol` and `ulps` have no effect on integers; use `atol`")
+        return notes
 
     @property
     def expects_values(self) -> bool:

@@ -48,7 +48,8 @@ class Draws:
         self._axes = [
             name for name in roles.dimensions if not name.endswith(("_min", "_factor")) or name in roles.numbers
         ]
-        self._axes += ["rows"] * bool(roles.ragged) + ["n"] * (bool(roles.ragged) and ("n",) in roles.counts.values())
+        if roles.ragged:
+            self._axes += ["rows", "n"] if ("n",) in roles.counts.values() else ["rows"]
         self._moves = {axis: self._moves_along(axis) for axis in self._axes}
         self._misses = dict.fromkeys(self._axes, 0)
         for point in itertools.chain(known, itertools.islice(small_points(roles, self._bases, rng), 600)):
@@ -64,8 +65,9 @@ class Draws:
         for axis in self._axes:
             later = self._rng.sample(range(26, LONGEST_TAIL + 1), min(tails - 26, LONGEST_TAIL - 25))
             self._along(axis, [*range(26), *sorted(later)])
-        for rows in _ragged(self._rng) if self._roles.ragged and not self._roles.has_even_rows else ():
-            self._take(self._rng.choice(self._bases) | {"rows": rows, "n": len(rows)})
+        if self._roles.ragged and not self._roles.has_even_rows:
+            for rows in _ragged(self._rng):
+                self._take(self._rng.choice(self._bases) | {"rows": rows, "n": len(rows)})
         for value, axis in itertools.product((*_LARGE, *_HUGE), self._axes):
             if self._spent < WORK or value <= 257 or axis.endswith("_max"):
                 self._along(axis, [min(value, self._limits[axis])])
@@ -93,10 +95,12 @@ class Draws:
             is_within = all(point.get(name, 0) <= most for name, most in self._limits.items() if name != "rows")
             work, is_small = self._work(point) if is_within else Effort(0), max([*numbers, point.get("n", 0)]) <= SMALL
             self._tried[key] = work.is_legal
-            self._spent += work.accesses * (not is_small) // (1 if work.is_legal else 3)  # a case is run twice more
+            if not is_small:
+                self._spent += work.accesses // (1 if work.is_legal else 3)  # a case is run twice more
             if work.is_legal:
                 self.found.append(point)
-                self._bases += [point] * (not work.is_idle and (is_small or len(self._bases) < 8))
+                if not work.is_idle and (is_small or len(self._bases) < 8):
+                    self._bases.append(point)
             else:
                 self._wasted[axis] += work.accesses
         return self._tried[key]
@@ -147,7 +151,9 @@ class Draws:
 
         others = [each for each in self._axes if each not in (axis, "rows")]
         sizes = [each for each in others if (each,) in self._roles.counts.values()]
-        groups = [*([each] for each in others), *[others] * (len(others) > 1)]
+        groups = [[each] for each in others]
+        if len(others) > 1:
+            groups.append(others)
         moves = [put, rounded, *(beside(group, *how) for group in groups for how in ((0, 1), (1, 1), (0, 2)))]
         return [beside(sizes, 0, 1), *moves] if sizes and (axis,) in self._roles.counts.values() else moves
 

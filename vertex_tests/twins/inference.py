@@ -1,33 +1,31 @@
 """From a class to a variant like any other, whose lengths its twin measures and whose cases its twin has taken."""
 
 import itertools
-from collections.abc import Callable, Sequence
+import statistics
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from random import Random
-from typing import Protocol
 
 from vertex_tests.generate import scalars
-from vertex_tests.generate.inputs import call_of
-from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.values.portable import results_of
-from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.request import Inventory
+from vertex_tests.spec.reasons import Reason, Uncompared, Untestable
 from vertex_tests.spec.trial import Trial
-from vertex_tests.spec.variant import Variant
-from vertex_tests.twins import twin as twins
+from vertex_tests.spec.variant import Listing, Variant
 from vertex_tests.twins.draws import WANTED, Draws, Effort
+from vertex_tests.twins.referee import PlainSideReferee, Referee, Workshop
 from vertex_tests.twins.roles import Point, Roles
-from vertex_tests.twins.survey import Disowned, Survey, Untestable
-from vertex_tests.twins.twin import Twin
+from vertex_tests.twins.survey import Disowned, Survey
+from vertex_tests.twins.twin import RuledOut, Twin
+from vertex_tests.twins.twin_referee import TwinReferee
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.backends.protocol import Kernel, Watch
+from vertices.backends.protocol import Kernel
 from vertices.errors import NoCase, Unrunnable
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Placement
-from vertices.model.call import Call, Size, spelled_dims
+from vertices.model.call import Size, spelled_dims
 from vertices.model.fields import Count, Field, Operand, State
 from vertices.model.formats import BOOL
 from vertices.model.signature import MOST_ROWS, Signature
@@ -51,79 +49,81 @@ _RARE = (
 )
 
 
-class Workshop(Protocol):
-    """What inference needs of a bench."""
-
-    settings: Settings
-    watch: Watch
-    inventory: Inventory
-    kernels: dict[str, Kernel]
-    classes: dict[str, tuple[Signature, CppKernel]]
-
-    def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial: ...
-    def twin_launcher(self, twin: Kernel, trial: Trial) -> Launcher: ...
+def referee_for(variant: Variant, bench: Workshop) -> Referee:
+    if variant.listing:  # another process may have inferred it
+        return surveyed(variant.name, bench)[0]
+    return PlainSideReferee(bench) if variant.is_held_to_portable else Referee(bench)
 
 
-def surveyed(name: str, bench: Workshop) -> tuple[Twin, Survey]:
+def surveyed(name: str, bench: Workshop) -> tuple[TwinReferee, Survey]:
     """The twin is the portable side, unless that has other fields or is of no use."""
     (signature, own), device = bench.classes[name], device_named(bench.settings.device_type)
-    portable, objections = own.portable(), []
+    portable, objections = own.portable(), list[Untestable]()
     sides = [portable, own] if portable and _operands_of(portable) == _operands_of(own) else [own]
     for side in sides:
         try:
             survey = Survey(twin := Twin(signature, side, device, bench.watch))
-        except (Untestable, Unrunnable) as error:
+        except Unrunnable as error:
+            objections.append(Untestable(str(error)))
+        except Untestable as error:
             objections.append(error)
             if isinstance(error, Disowned):
                 break
         else:
-            twins.at_work[name], twin.idle, twin.counting = twin, survey.idle, survey.counting()
-            return twin, survey
-    raise Untestable(str(objections[0]))
+            twin.idle, twin.counting = survey.idle, survey.counting()
+            bench.referees[name] = referee = TwinReferee(bench, twin, survey.roles)
+            return referee, survey
+    raise objections[0]
 
 
-def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | str:
-    """Or why the class cannot be tested. With no seed it gets only a few sizes."""
+def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestable:
+    """With no seed it gets only a few sizes. An error is returned, because raising it would end the child."""
     if name not in bench.classes or (seed is not None and bench.kernels[name].traits.refusal):
-        return str(bench.kernels[name].traits.refusal)
+        return Untestable(str(bench.kernels[name].traits.refusal))
     try:
-        twin, survey = surveyed(name, bench)
+        return _inferred(name, seed, bench)
     except Untestable as error:
-        return str(error)
-    variant = variant_of(twin, survey, bench.kernels[name])
+        return error
+
+
+def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
+    referee, survey = surveyed(name, bench)
+    variant = variant_of(referee.twin, survey, bench.kernels[name])
     signature, roles, rng = variant.signature, survey.roles, Random(f"{name} {seed}")
     sizes = [size_of(signature, point) for point in survey.points]
-    variant = replace(variant, surveyed=tuple(sizes))
-    variant, share = _with_patterns(variant, sizes, twin, bench)
-    if not share:
-        return f"its twin takes none of the data that was tried: {variant.uncompared}"
-    if seed is not None:
-        limits = {key: legal[-1] for key, legal in signature.dimensions.items()} | {"rows": signature.size_limit}
-        work = partial(_work, variant, twin, bench)
-        points = Draws(roles, limits, survey.points, work, rng).complete()
-        is_fixed = not (roles.dimensions or roles.ragged) or all(each.scalar for each in signature.operands.values())
-        if len(points) < (1 if is_fixed else FEWEST_SIZES):
-            found = "; ".join(spelled_dims(signature.named(size_of(signature, each))) for each in points)
-            return f"too few cases are legal: {f'only those with {found}' if points else 'none meets the options'}"
-        sizes = [size_of(signature, _as_measured(roles, signature, point)) for point in points]
-        light = sorted(sizes, key=sum)[: max(len(sizes) * 3 // 4, 1)]
-        sizes += rng.choices(light, k=max(int(WANTED / max(share, 0.3)) - len(sizes), 0))
-    return replace(variant, extra_cases=[(size, {}) for size in sizes])
+    variant = replace(variant, listing=Listing(sizes))
+    patterns, share, is_random = _patterns_taken(variant, sizes, referee, bench)
+    listing = Listing(sizes, sizes, patterns)
+    if is_random and not variant.uncompared:
+        variant = replace(variant, uncompared=Uncompared.RANDOM)
+    if seed is None:
+        return replace(variant, listing=listing)
+    points = Draws(
+        roles, limits_of(signature), survey.points, partial(_effort, variant, referee, bench), rng
+    ).complete()
+    is_fixed = not (roles.dimensions or roles.ragged) or all(each.scalar for each in signature.operands.values())
+    if len(points) < (1 if is_fixed else FEWEST_SIZES):
+        found = "; ".join(spelled_dims(signature.named(size_of(signature, each))) for each in points)
+        which = f"only those with {found}" if points else "none meets the options"
+        raise Untestable(f"too few cases are legal: {which}", Reason.NO_LEGAL_CALL)
+    sizes = [size_of(signature, _as_measured(referee, signature, point)) for point in points]
+    light = sorted(sizes, key=sum)[: max(len(sizes) * 3 // 4, 1)]
+    sizes += rng.choices(light, k=max(int(WANTED / max(share, 0.3)) - len(sizes), 0))
+    return replace(variant, listing=replace(listing, sizes=sizes))
+
+
+def limits_of(signature: Signature) -> dict[str, int]:
+    return {name: legal[-1] for name, legal in signature.dimensions.items()} | {"rows": signature.size_limit}
 
 
 def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
     roles, declared = survey.roles, twin.signature
     limits = dict.fromkeys(roles.dimensions, LARGEST)
     for name, each in declared.fields.items():
-        for dimension in (
-            roles.numbers.get(name),
-            *(f"{name}_{end}" for end in ("min", "max") if name in roles.steering),
-        ):
-            limits |= (
-                {dimension: min(int(each.format.largest), LARGEST if name in roles.steering else 2**32)}
-                if dimension
-                else {}
-            )
+        if name in roles.numbers:
+            limits[roles.numbers[name]] = min(int(each.format.largest), 2**32)
+        elif name in roles.steering:
+            limits[f"{name}_min"] = limits[f"{name}_max"] = min(int(each.format.largest), LARGEST)
     dims: dict[str, Sequence[int]] = {"n": range(MOST_ROWS + 1)} if roles.ragged else {}
     dims |= {name: range(name.removesuffix("_factor") in roles.factors, most + 1) for name, most in limits.items()}
     signature = replace(
@@ -132,19 +132,19 @@ def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
             name: _in_its_role(name, each, roles, name in survey.changed) for name, each in declared.fields.items()
         },
         dims=dims or {"n": [1]},
-        measure=partial(twins.measured, roles),
+        declares_lengths=False,
         is_ragged=bool(roles.ragged),
     )
     is_alone = isinstance(kernel, CppKernel) and kernel.code == twin.kernel.code
-    uncompared = "its class has only one side" * (twin.kernel is kernel or is_alone)
+    uncompared = Uncompared.ONE_SIDE if twin.kernel is kernel or is_alone else None
     return Variant(signature, "auto", is_held_to_portable=True, uncompared=uncompared)
 
 
 def unreached(variant: Variant) -> list[str]:
     """What no case of an inferred variant has."""
-    fields = variant.signature.fields.items() if variant.signature.measure else ()
+    fields = variant.signature.fields.items() if variant.listing else ()
     signed = [name for name, each in fields if (each.derive or isinstance(each, Count)) and each.format.lowest]
-    return [f"negative values of {', '.join(signed)} in {variant.signature.vertex}"] * bool(signed)
+    return [f"negative values of {', '.join(signed)} in {variant.signature.vertex}"] if signed else []
 
 
 def size_of(signature: Signature, point: Point) -> Size:
@@ -169,37 +169,33 @@ def _operands_of(kernel: CppKernel) -> list[tuple[str, str, object]]:
 
 def trial_of(variant: Variant, size: Size, pattern: str, seed: int, bench: Workshop) -> Trial:
     values = scalars.completed(variant.signature, size, {}, Random(seed), whole=pattern == "integers")
-    call = call_of(VertexCase(variant, size, values, pattern, seed=seed))
+    call = bench.referees[variant.name].call_of(VertexCase(variant, size, values, pattern, seed=seed))
     return bench.stage(variant, call, Placement(), range(variant.signature.workers))
 
 
-def _with_patterns(variant: Variant, sizes: Sequence[Size], twin: Twin, bench: Workshop) -> tuple[Variant, float]:
-    """Those that the twin takes, and how often it does. If there are none, `uncompared` says why."""
+def _patterns_taken(
+    variant: Variant, sizes: Sequence[Size], referee: TwinReferee, bench: Workshop
+) -> tuple[list[str], float, bool]:
+    """The patterns of data that the twin takes, how often it takes them, and whether its results are random."""
     settings, bench.settings = bench.settings, replace(bench.settings, requires=(), no_empty=False)
-    taken, objection, turns, is_random = dict[str, float](), None, itertools.cycle(sizes), False
+    taken, objection, turns, is_random = dict[str, float](), "", itertools.cycle(sizes), False
     try:
         for pattern in dict.fromkeys([*_USUAL, *_RARE]):
             tries = 3 if pattern in _USUAL else 1
             for seed in range(tries):
                 try:
                     trial = trial_of(variant, next(turns), pattern, seed, bench)
-                    vet: Callable[[], Trial] = partial(twins.vetted, trial, bench.twin_launcher(twin.kernel, trial))
-                    first = vet()
-                    is_random |= pattern in _USUAL[:2] and _results(first) != _results(vet())
+                    first = _results(referee.prepared(trial)[0])
+                    is_random |= pattern in _USUAL[:2] and first != _results(referee.prepared(trial)[0])
                     taken[pattern] = taken.get(pattern, 0) + 1 / tries
                 except NoCase as error:
-                    objection = error
+                    objection = "" if taken else error.why() if isinstance(error, RuledOut) else str(error)
     finally:
         bench.settings = settings
-    patterns = [
-        each for each in (*_USUAL, *_USUAL, *_USUAL, *_RARE) if taken.get(each, 0) > max(taken.values(), default=0) / 2
-    ]
-    if not patterns:
-        return replace(variant, uncompared=str(objection).rpartition("out: ")[2]), 0
-    uncompared = variant.uncompared or "its twin draws random numbers" * is_random
-    return replace(variant, patterns=patterns, uncompared=uncompared), sum(map(taken.__getitem__, patterns)) / len(
-        patterns
-    )
+    if not taken:
+        raise Untestable(f"its twin takes none of the data that was tried: {objection}", Reason.NO_LEGAL_CALL)
+    patterns = [each for each in (*_USUAL * 3, *_RARE) if taken.get(each, 0) > max(taken.values()) / 2]
+    return patterns, statistics.mean(taken[each] for each in patterns), is_random
 
 
 def _results(trial: Trial) -> object:
@@ -207,11 +203,11 @@ def _results(trial: Trial) -> object:
     return [each.tobytes() for each in results_of(trial.call, trial.reference).values()]
 
 
-def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Effort:
-    size, before = size_of(variant.signature, point), twin.accesses
+def _effort(variant: Variant, referee: TwinReferee, bench: Workshop, point: Point) -> Effort:
+    twin, size = referee.twin, size_of(variant.signature, point)
+    before = twin.accesses
     with suppress(NoCase):
-        scope = scalars.scope_of_scalars(variant.signature, size, {})
-        lengths = {name: scope.lengths(name) for name in variant.signature.operands}
+        lengths = referee.lengths_at(variant.signature, size)
         is_idle, elements = twin.leaves_empty(lengths, point), sum(map(sum, lengths.values()))
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
             trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
@@ -219,10 +215,11 @@ def _work(variant: Variant, twin: Twin, bench: Workshop, point: Point) -> Effort
     return Effort(twin.accesses - before)
 
 
-def _as_measured(roles: Roles, signature: Signature, point: Point) -> Point:
+def _as_measured(referee: TwinReferee, signature: Signature, point: Point) -> Point:
     """Where something else decides the number of rows, the size should list just those that there are."""
+    roles = referee.roles
     if not roles.ragged or ("n",) in roles.counts.values():
         return point
     first = roles.ragged[0]
-    rows = scalars.scope_of_scalars(signature, size_of(signature, point), {}).lengths(first)
+    rows = referee.lengths_at(signature, size_of(signature, point))[first]
     return point | {"rows": tuple(each // point.get(f"{first}_factor", 1) for each in rows) or point["rows"]}

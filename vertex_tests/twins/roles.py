@@ -28,9 +28,8 @@ _PERIOD = 4099
 class Roles:
     """A field that is named nowhere here holds plain data."""
 
-    numbers: Mapping[str, str] = field(
-        default_factory=dict
-    )  # single numbers that decide accesses, and their dimensions
+    # The single numbers that decide accesses, and their dimensions.
+    numbers: Mapping[str, str] = field(default_factory=dict)
     counts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each size() that is read: a product of these
     ragged: tuple[str, ...] = ()  # the tables of whose rows it is read
     factors: tuple[str, ...] = ()  # of those, the ones whose rows may be several times as long
@@ -47,6 +46,11 @@ class Roles:
         return list(
             dict.fromkeys([*self.numbers.values(), *counted, *(f"{name}_factor" for name in self.factors), *ranges])
         )
+
+    @property
+    def row_count(self) -> list[str]:
+        """The dimension that counts the ragged rows, if there are any."""
+        return ["n"] if self.ragged else []
 
     def as_data(self, name: str) -> "Roles":
         numbers, steering = (
@@ -105,9 +109,9 @@ class Roles:
             period = high - np.arange(min(span, _PERIOD)) * step % span
         else:
             period = low + (fractions * span).astype(np.int64)
-            period[key // 3 % 2 * (span < 64)] = high
+            period[key // 3 % 2 if span < 64 else 0] = high
         if self.steering[name]:
-            sums = np.cumsum(np.resize(period, length)) - period[0] * (key % 4 > 0)
+            sums = np.cumsum(np.resize(period, length)) - (period[0] if key % 4 else 0)
             return np.minimum(sums, min(format.largest, 2**62)).astype(format.dtype)
         period = np.resize(period, _PERIOD) if len(period) < 64 else period
         return np.tile(period.astype(format.dtype), -(-length // len(period)))[:length]

@@ -8,18 +8,14 @@ from dataclasses import replace
 from functools import reduce
 from random import Random
 
+from vertex_tests.spec.reasons import Reason, Untestable
 from vertex_tests.twins.roles import FILLS, Lengths, Point, Roles, is_whole
 from vertex_tests.twins.twin import Twin, longer
 from vertices.backends.cpp.runtime import Status
 from vertices.backends.cpp.tracing import Reach
-from vertices.errors import UsageError
 from vertices.model.fields import Operand
 
 ATTEMPTS, ENOUGH, PROBED = 900, 14, 5  # sizes: tried at most; legal; and on which each field is varied
-
-
-class Untestable(UsageError):
-    """Says why a twin is of no use."""
 
 
 class Disowned(Untestable):
@@ -35,7 +31,7 @@ def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[
     def multiples(unit: int) -> Callable[[], int]:
         return lambda: rng.choice((unit, unit, unit, 2 * unit, 3 * unit, 1, 1, 0 if rng.random() < 0.3 else 2))
 
-    names = [*roles.dimensions, *["n"] * bool(roles.ragged)]
+    names = [*roles.dimensions, *roles.row_count]
     for turn in itertools.count():
         same = rng.choice((1, 2, 3, 4, 6, 8, 8, 12, 16, 24, 32, 48, 64) if turn < 200 else range(1, 257))
         styles = (ranged(1, 4), ranged(same, same), multiples(rng.choice((2, 4, 8, 16))), ranged(0, 2), ranged(1, 12))
@@ -121,19 +117,20 @@ class Survey:
                 objections.append(reach)
             elif reach.changed:
                 self.changed |= reach.changed
-                self.points += [point] * (point not in self.points)
+                if point not in self.points:
+                    self.points.append(point)
             else:
                 is_idle = True
         if self.points:
             return
         if is_idle and len(objections) < ATTEMPTS // 4:
-            raise Untestable("its twin is empty: it stores nothing")
+            raise Untestable("its twin is empty: it stores nothing", Reason.NO_LEGAL_CALL)
         recent = Counter((each.objection(), each.status) for each in objections[-40:] if each.objection)
         why, status = max(recent, key=recent.__getitem__)
         if status == Status.NO_BODY:
             raise Untestable(f"it has no twin: {why}")
         kind = Disowned if status == Status.EXITED else Untestable
-        raise kind(f"its twin takes no case that was tried; most often {why}")
+        raise kind(f"its twin takes no case that was tried; most often {why}", Reason.NO_LEGAL_CALL)
 
     def _with_counts(self, reach: Reach) -> Roles:
         roles, asked = self.roles, sorted(reach.asked)
@@ -144,9 +141,10 @@ class Survey:
         return replace(roles, counts=counts, ragged=tuple(ragged), factors=tuple(factors))
 
     def _probed(self) -> list[Point]:
-        return sorted(self.points, key=lambda point: -sum(each for each in point.values() if isinstance(each, int)))[
-            ::2
-        ][:PROBED]
+        def total(point: Point) -> int:
+            return sum(each for each in point.values() if isinstance(each, int))
+
+        return sorted(self.points, key=total, reverse=True)[::2][:PROBED]
 
     def _try_as_offsets(self, name: str) -> None:
         """Offsets that are all alike leave no work, and rising ones do."""
@@ -199,15 +197,18 @@ class Survey:
             reaches = {fill: self._trace(point, fill=fill) for fill in FILLS}
             self.changed.update(*(each.changed for each in reaches.values()))
             touched = {fill: each.lengths for fill, each in reaches.items() if not each.objection}
-            for fill in touched if fills[0] in touched else ():
+            if fills[0] not in touched:
+                continue
+            for fill in touched:
                 so_far: Lengths = reduce(longer, (touched[each] for each in fills if each in touched))
-                fills += [fill] * (longer(so_far, touched[fill]) != so_far)
+                if longer(so_far, touched[fill]) != so_far:
+                    fills.append(fill)
         self.roles = replace(self.roles, fills=tuple(fills))
 
     def _tie_counts(self) -> None:
         """A size that the twin takes only as a product of other dimensions is none of its own."""
         for name, (own,) in reversed(list(self.roles.counts.items())):
-            others = [each for each in (*self.roles.dimensions, *["n"] * bool(self.roles.ragged)) if each != own]
+            others = [each for each in (*self.roles.dimensions, *self.roles.row_count) if each != own]
             groups = (each for size in (1, 2, 3) for each in itertools.combinations(others, size))
             fitting = (each for each in groups if all(math.prod(p[one] for one in each) == p[own] for p in self.points))
             moved = (point | {own: point[own] * 2 + step} for point in self._probed() for step in (0, 1))
@@ -229,9 +230,9 @@ class Survey:
         is_even = len(self.roles.ragged) > 1 and any(
             rows[name] != rows[self.roles.ragged[0]] for name in self.roles.ragged
         )
-        self.roles = replace(
-            self.roles, in_step=tuple(in_step) * (len(in_step) > 1), factors=tuple(factors), has_even_rows=is_even
-        )
+        if len(in_step) == 1:
+            in_step = []
+        self.roles = replace(self.roles, in_step=tuple(in_step), factors=tuple(factors), has_even_rows=is_even)
 
     def _name_dimensions(self) -> None:
         """A lone size is `n`, as in any family."""

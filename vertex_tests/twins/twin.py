@@ -1,32 +1,21 @@
-"""A twin at work. It measures a size, and vets a trial: a draw that it cannot run soundly is no case."""
+"""A twin at work: it tells how long each operand is at a size."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import reduce
 from itertools import zip_longest
 
 import numpy as np
 
-from vertex_tests.judge.checker import Checker
-from vertex_tests.judge.footprint import Footprint
-from vertex_tests.judge.launcher import Launcher
-from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.trial import Trial
 from vertex_tests.twins.roles import Lengths, Point, Roles
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.tracing import Reach, TraceInputs, Tracer
 from vertices.backends.protocol import Watch
 from vertices.errors import NoCase
-from vertices.machine.devices import Device, device_named
-from vertices.machine.launch import LaunchRequest
-from vertices.machine.padding import poison
-from vertices.machine.tile import Tile
-from vertices.model.call import Scope, Size
+from vertices.machine.devices import Device
+from vertices.model.call import Size
 from vertices.model.signature import Signature
 
 FAR = 4096  # elements
-
-at_work: dict[str, "Twin"] = {}  # in this process, by variant. A signature cannot hold one, because it is pickled.
 
 
 class Twin:
@@ -80,65 +69,28 @@ class Twin:
             return True
         return any(0 in rows or not rows for name, rows in lengths.items() if name not in self.idle)
 
-    def measure(self, roles: Roles, scope: Scope) -> Lengths:
-        if scope.size not in self._measured:
-            found = self.lengths(roles, {**scope.dims, "rows": scope.signature.rows_of(scope.size)})
+    def measure(self, roles: Roles, signature: Signature, size: Size) -> Lengths:
+        if size not in self._measured:
+            found = self.lengths(roles, {**signature.named(size), "rows": signature.rows_of(size)})
             if isinstance(found, Reach):
                 assert found.objection
-                raise _RuledOut(self.signature.name, found.objection)
-            self._measured[scope.size] = found
-        return self._measured[scope.size]
+                raise RuledOut(self.signature.name, found.objection)
+            self._measured[size] = found
+        return self._measured[size]
 
 
-class _RuledOut(NoCase):
+class RuledOut(NoCase):
+    """Finding the line takes a while, so `why` is asked only if somebody reads it."""
+
     def __init__(self, name: str, why: Callable[[], str]) -> None:
-        self._name, self._why = name, why
+        self._name, self.why = name, why
 
     def __str__(self) -> str:
-        return f"{self._name}: its twin rules this case out: {self._why()}"
+        return f"{self._name}: its twin rules this case out: {self.why()}"
 
-
-def measured(roles: Roles, scope: Scope) -> Lengths:
-    """A signature's `measure`."""
-    if scope.signature.name not in at_work:
-        raise NoCase(f"{scope.signature.name}: only the process that has its twin can tell its lengths")
-    return at_work[scope.signature.name].measure(roles, scope)
+    def __reduce__(self) -> tuple[type[NoCase], tuple[str]]:
+        return NoCase, (str(self),)
 
 
 def longer(one: Lengths, other: Lengths) -> Lengths:
     return {name: tuple(map(max, zip_longest(one[name], other[name], fillvalue=0))) for name in one}
-
-
-def vetted(trial: Trial, launcher: Launcher) -> Trial:
-    """With the twin's result, and the elements that it stores. A wild index may have hit a neighbour in the trace."""
-    name, tile = trial.variant.name, launcher.tile
-    result = launcher.launch(LaunchRequest(trial.order, most_steps=2**25))
-    log = result.log.columns
-    start, end, _ = tile.bounds[:, log.region]
-    if result.error or np.any((log.low < start) | (log.high > end)):
-        raise _RuledOut(name, lambda: f"it {str(result.error or '') or 'reaches outside an operand'}")
-    if result.is_out_of_range and not trial.variant.uncompared:
-        raise _RuledOut(name, lambda: "it overflows, divides by zero, or casts or shifts further than it may")
-    masks, footprint = {}, Footprint(tile, result.log, ())
-    for output, operand in trial.call.signature.pure_outputs.items():
-        is_poison = result.outputs[output].view(operand.format.bits) == poison(operand.format)
-        if is_poison.any() and not (stored := footprint.stored_elements(output)).all():
-            masks[output] = stored
-    return replace(trial, call=replace(trial.call, masks=masks), reference=result)
-
-
-def rule_out_a_collision(outcome: Outcome, checker: Checker) -> None:
-    """Indices that repeat, or a stride of 0, may make the twin's own workers collide."""
-    trial, launcher = checker.trial, checker.portable
-    signature = trial.call.signature
-    may_collide = 0 in trial.call.size or any(each.derive and not each.scalar for each in signature.operands.values())
-    if (
-        launcher
-        and may_collide
-        and not trial.variant.uncompared
-        and any(each.kind == "race" for each in outcome.findings)
-    ):
-        tile = Tile(launcher.tile.memory, trial.call, trial.addresses, device_named("IpuModel2"))
-        own = Checker(trial, launcher._replace(tile=tile), replace(checker.settings, ignore_data=True))
-        if own.evidence.has("race"):
-            raise _RuledOut(signature.name, lambda: "two of its workers store to one element")

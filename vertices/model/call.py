@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vertices.errors import UsageError, unknown
+from vertices.errors import NoCase, UsageError, unknown
 from vertices.model import declared, dimensions
 from vertices.model.fields import Count, Field, Operand, Value
 from vertices.model.formats import Array
@@ -100,9 +100,8 @@ class Scope:
         operand = self.signature.operands[name]
         if operand.scalar:
             return (1,)
-        if self.signature.measure:
-            self._lengths |= self.signature.measure(self)
-            return self._lengths[name]
+        if not self.signature.declares_lengths:
+            raise NoCase(f"{self.signature.name}: only the process that has its code can tell its lengths")
         if operand.shape is ...:
             return self._as_derived(name)[0]
         if operand.extents:
@@ -170,7 +169,7 @@ class Scope:
         if isinstance(field, Count):
             return self.dims[field.of or self.signature.main_dimension]
         value = self._supply(name, self)
-        if value is None and field.derive and self.signature.measure:  # ours, and any error of it is no user's mistake
+        if value is None and field.derive and not self.signature.declares_lengths:  # it is ours, and takes the scope
             value = field.derive(self)
         elif value is None and getattr(field, "shape", None) is ...:
             self._lengths[name], value = self._as_derived(name)
@@ -184,7 +183,7 @@ class Scope:
         expected = sum(self.lengths(name)) if isinstance(field, Operand) else 1
         if len(elements) != expected:
             unit = getattr(field, "unit", 1)
-            where = f"   ({field.origin})" * bool(field.origin)
+            where = f"   ({field.origin})" if field.origin else ""
             raise UsageError(
                 f"{self.signature.name}: {name} has {len(elements) // unit} elements, not {expected // unit}{where}"
             )

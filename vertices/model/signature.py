@@ -36,7 +36,7 @@ class Signature:
     row_lengths: Sequence[int] = range(LONGEST_ROW + 1)  # that ragged rows may have
     keeps_chars_apart: bool = False  # its family has a variant with `char` in the place of `signed char`
     notes: tuple[str, ...] = ()  # on what its declaration says to no effect
-    measure: Callable[[Any], Mapping[str, tuple[int, ...]]] | None = None  # from a scope to all lengths, by a twin
+    declares_lengths: bool = True  # or else each call brings its own, because only running code can tell them
     is_ragged: bool | None = None  # whether the lengths of rows are part of the size, if its fields do not say
     emulator: Any = field(default=None, repr=False)  # a Python kernel, or an `Elementwise`
 
@@ -128,7 +128,7 @@ class Signature:
     def is_plain(self) -> bool:
         """Whether each operand is a scalar, or has just the size for its lengths."""
         shaped = (each.length is not None or each.extents or each.unit > 1 for each in self.operands.values())
-        return not (self.measure or any(shaped))
+        return self.declares_lengths and not any(shaped)
 
     @cached_property
     def is_restricted(self) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from vertices.errors import UsageError
+from vertices.errors import MachineError, UsageError
 
 ERRORS_SHOWN = 8
 OUR_SOURCES = Path(__file__).parent.parent
@@ -21,6 +21,7 @@ _OF_THE_DEVICE = re.compile(
     r"|undeclared identifier '(?:__builtin_(?:ipu|colossus)|CSR_|TAMP_|TSLIC_|TEXCH_)|(?:member of|namespace) 'ipu'"
     r"|[ '](?:ipu_?\w*|ap_int|poplar/\w+|arch/\w+)(?:\.\w+)?(?:: No such file|' file not found)|register name"
 )
+_UNDEFINED = re.compile(r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", re.MULTILINE)
 _INTRINSIC = re.compile(
     r"__builtin_(?:ipu|colossus)|Assembler messages|register name|invalid instruction|in .asm.|inline asm"
 )
@@ -42,6 +43,11 @@ class CompileError(UsageError):
     diagnostics = ""
 
     @property
+    def undefined(self) -> list[str]:
+        """The symbols that the linker did not find."""
+        return list(dict.fromkeys(_UNDEFINED.findall(self.diagnostics)))
+
+    @property
     def lacking(self) -> str | None:
         """The first error that names something which the device's tools may have, and we do not."""
         errors = (line for line in self.diagnostics.splitlines() if "error" in line)
@@ -60,7 +66,7 @@ class Compiler:
             if program := shutil.which(command[0]):
                 return Compiler((program, *command[1:]))
         missing = f"$CXX is {chosen[0]}, which was not found" if chosen else "no C++ compiler was found"
-        raise UsageError(f"{missing}; install g++ 12 or clang++ 14, or later, or set CXX to the compiler's path")
+        raise MachineError(f"{missing}; install g++ 12 or clang++ 14, or later, or set CXX to the compiler's path")
 
     @property
     def identity(self) -> str:
@@ -85,10 +91,14 @@ class Compiler:
     def for_codelets(self) -> list[str]:
         """A half rounds at each step, a vector needs at most 8 bytes of alignment, and a pointer casts to 32 bits."""
         version = re.search(rf"{'__clang_major__' if self.is_clang else '__GNUC__'} (\d+)", self.macros)
-        flags = ["-fexcess-precision=16"] * bool(version and int(version[1]) >= (16 if self.is_clang else 13))
+        flags = []
+        if version and int(version[1]) >= (16 if self.is_clang else 13):
+            flags.append("-fexcess-precision=16")
         if self.is_clang:
-            return [*flags, "-fmax-type-align=8", "-fms-extensions"]
-        return flags + ["-Wa,-muse-unaligned-vector-move"] * ("__x86_64__" in self.macros)
+            flags += ["-fmax-type-align=8", "-fms-extensions"]
+        elif "__x86_64__" in self.macros:
+            flags.append("-Wa,-muse-unaligned-vector-move")
+        return flags
 
     def run(self, *arguments: str | Path, failure: str, warnings: list[str] | None = None) -> str:
         """Returns its output, and adds to `warnings` what else it says."""
@@ -100,11 +110,11 @@ class Compiler:
                 env={**os.environ, "LC_ALL": "C", **({"TMPDIR": str(self.scratch)} if self.scratch else {})},
             )
         except OSError as error:
-            raise UsageError(f"cannot run the C++ compiler {self.command[0]}: {error.strerror}") from None
+            raise MachineError(f"cannot run the C++ compiler {self.command[0]}: {error.strerror}") from None
         trouble = _OF_THE_MACHINE.search(result.stderr) if result.returncode else None
         if trouble or result.returncode < 0:
             cause = os.fsdecode(trouble[1]) if trouble else signal.strsignal(-result.returncode)
-            raise UsageError(f"the C++ compiler could not finish on this machine: {cause}; see `ulimit -a` and `df`")
+            raise MachineError(f"the C++ compiler could not finish on this machine: {cause}; see `ulimit -a` and `df`")
         if result.returncode:
             refusal = CompileError(_explained(failure, result.stderr.decode(errors="replace")))
             refusal.diagnostics = os.fsdecode(result.stderr)
@@ -143,9 +153,7 @@ def unescaped(text: str) -> str:
 
 
 def _explained(failure: str, diagnostics: str) -> str:
-    if undefined := re.findall(
-        r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", diagnostics, re.MULTILINE
-    ):
+    if undefined := _UNDEFINED.findall(diagnostics):
         names = ", ".join(list(dict.fromkeys(undefined))[:ERRORS_SHOWN])
         return f"{failure}: undefined symbol {names}; add the file that defines it to --codelets"
     errors = [line for line in diagnostics.splitlines() if re.search(r"\b[Ee]rror\b|multiple definition", line)]

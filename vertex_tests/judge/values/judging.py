@@ -14,18 +14,14 @@ from vertex_tests.numerics.comparison import Comparison, element, number
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
+from vertex_tests.spec.reasons import NotCompared, Uncompared
 from vertex_tests.spec.trial import Trial
 from vertices.errors import UsageError
 from vertices.machine.launch import LaunchRequest, Stopped
 from vertices.model.call import scope_of
 from vertices.model.formats import Array
-from vertices.text import TurnedOff
 
 NEAR = 2  # ULPs outside the bound, which a kernel that is meant to be approximate may be
-
-
-class NotCompared(TurnedOff):
-    """Says why a twin gives no verdict on values."""
 
 
 @dataclass
@@ -37,36 +33,34 @@ class Values:
 
     def judge(self, unwritten: dict[str, Array], outcome: Outcome) -> None:
         masks = expectation.masks(self.trial.call)
-        variant, call, results = (
-            self.trial.variant,
-            self.trial.call,
-            portable.results_of(self.trial.call, self.evidence.result),
-        )
+        variant, call = self.trial.variant, self.trial.call
+        results = portable.results_of(call, self.evidence.result)
         if variant.is_held_to_portable:
-            verdicts = self._against_the_portable(results, outcome)
+            comparisons = self._against_the_portable(results, outcome)
         else:
-            verdicts = oracle.judge(
+            comparisons = oracle.judge(
                 variant, call, results, self.evidence.tile.device, self.settings, self.trial.addresses
             )
         if variant.accept and not any(map(np.any, unwritten.values())):
-            outcome.elements += sum(len(each) for name, each in results.items() if name not in verdicts)
+            outcome.elements += sum(len(each) for name, each in results.items() if name not in comparisons)
             if objection := expectation.objection(variant, call, results):
                 name = next(iter(results)) if len(results) == 1 else None
                 outcome.findings.append(
                     Finding("mismatch", name, f"{objection}\n{printouts.beginnings(call, results)}")
                 )
-        elif not (verdicts or variant.accept or variant.is_held_to_portable):
-            outcome.unchecked += (
-                TurnedOff(f"the values of {variant.signature.vertex}: its family does not say what to expect"),
-            )
+        elif not (comparisons or variant.accept or variant.is_held_to_portable):
+            outcome.unchecked += (NotCompared.of(variant.signature.vertex, Uncompared.NOTHING_EXPECTED),)
         for name, actual in results.items():
-            verdict = verdicts.get(name, Comparison(np.empty(0, np.intp), str))
-            wrong = verdict.wrong
-            outcome.elements += len(actual) * (name in verdicts)
-            outcome.unconstrained += verdict.unconstrained
+            comparison = comparisons.get(name, Comparison(np.empty(0, np.intp), str))
+            wrong = comparison.wrong
+            if name in comparisons:
+                outcome.elements += len(actual)
+            outcome.unconstrained += comparison.unconstrained
             if name in call.signature.states:
                 if len(wrong):
-                    text = f"{name} went from {number(call.values[name])} to {number(actual[0])}; {verdict.explain(0)}"
+                    text = (
+                        f"{name} went from {number(call.values[name])} to {number(actual[0])}; {comparison.explain(0)}"
+                    )
                     outcome.findings.append(Finding("mismatch", name, text))
                 continue
             if name in unwritten:
@@ -79,24 +73,22 @@ class Values:
                     values = number(actual[changed[0]]), number(before[changed[0]])
                     self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
             if len(wrong):
-                text = (
-                    "is "
-                    + f"{element(actual, wrong[0])}; " * (not verdict.names_the_value)
-                    + verdict.explain(int(wrong[0]))
+                value = "" if comparison.names_the_value else f"{element(actual, wrong[0])}; "
+                text = f"is {value}{comparison.explain(int(wrong[0]))}"
+                cure = (
+                    ("ulps", math.ceil(self.settings.ulps + comparison.excess)) if comparison.excess <= NEAR else None
                 )
-                cure = ("ulps", math.ceil(self.settings.ulps + verdict.excess)) if verdict.excess <= NEAR else None
                 self.evidence.add_elements("mismatch", name, wrong, text, cure=cure)
-            elif verdict.bias and name not in masks and not self.evidence.findings:
-                outcome.measures["tested_for_bias"] = verdict.bias.elements
-                if verdict.bias.complaint:
-                    outcome.findings.append(Finding("mismatch", name, f"{name}: {verdict.bias.complaint}"))
+            elif comparison.bias and name not in masks and not self.evidence.findings:
+                outcome.measures["tested_for_bias"] = comparison.bias.elements
+                if comparison.bias.complaint:
+                    outcome.findings.append(Finding("mismatch", name, f"{name}: {comparison.bias.complaint}"))
 
     def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Comparison]:
         trial, variant, call, tile = self.trial, self.trial.variant, self.trial.call, self.evidence.tile
-        why = variant.uncompared if self.portable else "what ran is its portable C++, and so its own reference"
+        why = variant.uncompared if self.portable else Uncompared.OWN_REFERENCE
         if why or not self.portable or self.evidence.result.is_random:
-            why = why or "it draws random numbers"
-            outcome.unchecked += (NotCompared(f"the values of {variant.signature.vertex}: {why}"),)
+            outcome.unchecked += (NotCompared.of(variant.signature.vertex, why or Uncompared.RANDOM),)
             return {}
         result = trial.reference or self.portable.launch(LaunchRequest(trial.order))
         if error := result.error:
@@ -112,10 +104,12 @@ class Values:
                 )
                 for name, actual in results.items()
             }
-        verdicts = {}
+        comparisons = {}
         for name, theirs in portable.results_of(call, result).items():
             if getattr(call.signature.fields[name], "metadata", False):
                 theirs = quarters.decoded(theirs, expectation.metadata_in(call, name))
             near = expectation.near(call, name, tolerance, portable.SOURCE, scope_of(call).shaped(name, theirs))
-            verdicts[name] = oracle.held_against(variant, call, name, near, results[name], tile.device, self.settings)
-        return verdicts
+            comparisons[name] = oracle.held_against(
+                variant, call, name, near, results[name], tile.device, self.settings
+            )
+        return comparisons

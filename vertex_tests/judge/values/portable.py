@@ -70,7 +70,8 @@ class TwinBound:
         off, is_swayed = abs(ours.astype(np.float64) - theirs), self._swayed(path, self._is_extreme, format)
         for is_thorough in (False, True):
             room = FACTOR * self._shift(path, format, is_thorough) + self._ulps * intervals.ulp(theirs, format)
-            room += FLOAT.smallest_normal * (format is FLOAT)  # the device may flush
+            if format is FLOAT:  # the device may flush
+                room += FLOAT.smallest_normal
             is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._first.is_out_of_range | is_swayed
             if not len(wrong := np.flatnonzero(~(off <= room) & ~is_open)):
                 break
@@ -189,7 +190,8 @@ class TwinBound:
     def _on_other_signs(self) -> list[list[Numbers]]:
         """For an input that is subtracted: each in turn is negative, and then every other element."""
         names = [name for name, _ in self._float_fields]
-        return [runs for name in [*names * (len(names) > 1), _ALTERNATE] for runs in self._with_signs(name)]
+        negatives = [*names, _ALTERNATE] if len(names) > 1 else [_ALTERNATE]
+        return [runs for name in negatives for runs in self._with_signs(name)]
 
     def _with_signs(self, negative: str) -> list[list[Numbers]]:
         """With that input all negative and the rest positive: to nearest, upwards and downwards. Or else nothing."""

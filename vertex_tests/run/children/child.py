@@ -28,9 +28,8 @@ from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Activity
 from vertices.backends.python import reads
-from vertices.errors import NoFamily, Unrunnable, UsageError, of_the_machine
+from vertices.errors import UsageError, of_the_machine
 from vertices.model import declared
-from vertices.toolchain.compiler import CompileError
 from vertices.toolchain.reading import Reading
 
 MEMORY_LIMIT = 4 * 2**30  # a kernel that eats memory gets a MemoryError, not the whole machine
@@ -50,8 +49,7 @@ def main(requests: int, page: int) -> None:
         while True:
             server.serve()
     except UsageError as error:
-        kind = next(each for each in (NoFamily, Unrunnable, CompileError, UsageError) if isinstance(error, each))
-        connection.send(kind(str(error)))
+        connection.send(error)
     except (OSError, MemoryError) as error:
         connection.send(of_the_machine(error))
 

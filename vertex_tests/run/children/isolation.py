@@ -16,11 +16,12 @@ from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
 from vertices.backends.protocol import Activity
-from vertices.errors import Unrunnable, UsageError
+from vertices.errors import MachineError, TimedOut, Unrunnable, UsageError
 from vertices.toolchain.reading import Entry, Reading
 
 POLL_SECONDS = 0.05
 LEAST_SECONDS_TO_IMPORT = 20.0  # a file may import a large library, whatever --timeout says
+SECONDS_TO_INTERRUPT_ITSELF = 0.5
 _FAULT_FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d+) in')
 
 
@@ -68,7 +69,8 @@ class Child:
         while not (reply := self.poll()):
             self._connection.poll(POLL_SECONDS)
         if isinstance(reply, Death):
-            raise Unrunnable(reply.outcome.findings[0].message)
+            finding = reply.outcome.findings[0]
+            raise TimedOut(finding.message) if finding.kind == "timeout" else Unrunnable(finding.message)
         return reply[0]
 
     def poll(self) -> Answer | Death | Errand | None:
@@ -111,7 +113,8 @@ class Child:
         beat, limit = self._process.heartbeat.read(), self.settings.timeout
         limit = max(limit, LEAST_SECONDS_TO_IMPORT) if beat.work == Activity.IMPORT else limit
         # A child interrupts a declared function itself if it can, and then knows the line.
-        if not beat.since or time.monotonic() - beat.since < limit + 0.5 * (beat.work == Activity.DECLARATION):
+        grace = SECONDS_TO_INTERRUPT_ITSELF if beat.work == Activity.DECLARATION else 0
+        if not beat.since or time.monotonic() - beat.since < limit + grace:
             return None
         # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
         self._process.popen.send_signal(signal.SIGABRT)
@@ -135,7 +138,7 @@ class Child:
             self._process.popen.wait(1)
         status = self._process.popen.returncode or 0
         if status == -signal.SIGXCPU:
-            raise UsageError("this machine stopped the run: CPU time limit exceeded; see `ulimit -t`")
+            raise MachineError("this machine stopped the run: CPU time limit exceeded; see `ulimit -t`")
         how = f"exit status {status}"
         if status < 0:
             how = f"signal {signal.Signals(-status).name} ({signal.strsignal(-status)})"
@@ -149,13 +152,14 @@ class Child:
             verb = "" if beat.work != Activity.IMPORT else "does not load: it "
             raise UsageError(f"{beat.what} {verb}{what_happened}{_headed(printed)}")
         if self.inventory is None:
-            raise UsageError(
+            raise MachineError(
                 f"cannot start on this machine: a child {what_happened}; see `ulimit -a`\n{printed[-300:]}"
             )
         own = (*self.settings.codelets, *self.settings.family)
         frame = next((each for each in _FAULT_FRAME.finditer(stack) if each["file"] in own), None)
         source = f"{Path(frame['file']).name}:{frame['line']}" if frame else None
-        message = f"the kernel {what_happened}" + f"   ({source})" * bool(source) + _headed(printed)
+        where = f"   ({source})" if source else ""
+        message = f"the kernel {what_happened}{where}{_headed(printed)}"
         return Death(beat.position, Outcome([Finding(kind, None, message, source=source)], snapshot=snapshot))
 
 

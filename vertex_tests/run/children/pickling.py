@@ -52,8 +52,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if (named := self._named.get(value.name)) and value in (named, named.signature):
                 return (_by_name, (value.name,)) if kind is Variant else (getattr, (named, "signature"))
             # One of ours never changes, whereas a user's functions may read variables that do.
-            signature = getattr(value, "signature", value)
-            if value is not self._top and (signature.is_built_in or (signature.measure and kind is Variant)):
+            is_ours = (value.signature.is_built_in or value.listing) if kind is Variant else value.is_built_in
+            if value is not self._top and is_ours:
                 return _unpacked_once, (_packed_once(value),)
         if isinstance(value, FunctionType | type | _Cached) and value.__module__ not in self._seen:
             self._seen.add(value.__module__)

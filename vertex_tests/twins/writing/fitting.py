@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vertex_tests.options import conditions
+from vertex_tests.spec.reasons import Untestable
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import inference
 from vertex_tests.twins.draws import Draws, Effort
-from vertex_tests.twins.inference import Workshop
+from vertex_tests.twins.referee import Workshop
 from vertex_tests.twins.roles import Point, Roles
-from vertex_tests.twins.twin import Twin, vetted
+from vertex_tests.twins.twin import Twin
 from vertex_tests.twins.writing import formulas
 from vertices.backends.cpp.tracing import Reach
 from vertices.errors import NoCase, UsageError
@@ -50,7 +51,7 @@ class _NoFit(Exception):
 
 
 def spelled(name: str) -> str:
-    return name + "_" * keyword.iskeyword(name)
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def without_a_twin(signature: Signature, why: str) -> Declaration:
@@ -65,30 +66,30 @@ def without_a_twin(signature: Signature, why: str) -> Declaration:
 def declaration_of(name: str, bench: Workshop) -> Declaration:
     signature = bench.classes[name][0]
     variant = inference.inferred(name, None, bench)
-    if isinstance(variant, str):
-        return without_a_twin(signature, variant)
-    twin, survey = inference.surveyed(name, bench)
+    if isinstance(variant, Untestable):
+        return without_a_twin(signature, str(variant))
+    assert variant.listing
+    referee, survey = inference.surveyed(name, bench)
+    twin, patterns = referee.twin, variant.listing.patterns
     marks: list[str] = []
     for is_even in (False, True) if survey.roles.steering else (False,):
         try:
             made = _Fit(variant, twin, survey.roles, survey.points, bench, is_even).declaration()
-            made.marks += (
-                [f"{', '.join(survey.roles.steering)}: all elements are alike, for want of {marks[0]}"] if marks else []
-            )
+            if marks:
+                made.marks.append(f"{', '.join(survey.roles.steering)}: all elements are alike, for want of {marks[0]}")
             break
         except _NoFit as error:
             marks.append(str(error))
     else:
         made = _single_case(variant, twin, bench, marks[0])
-    if "plain" not in variant.patterns or "special" not in variant.patterns:
-        limit = {"finite": True} if "plain" in variant.patterns else {"domain": (0.5, 4)}
+    if "plain" not in patterns or "special" not in patterns:
+        limit = {"finite": True} if "plain" in patterns else {"domain": (0.5, 4)}
         floats = [
             key for key, each in signature.fields.items() if each.format.is_float and getattr(each, "reads", True)
         ]
         made.keywords |= {key: made.keywords[key] | limit for key in floats}
-        made.marks += [f"the domain of {', '.join(floats)}: the C++ does not take all data"] * bool(
-            floats and "domain" in limit
-        )
+        if floats and "domain" in limit:
+            made.marks.append(f"the domain of {', '.join(floats)}: the C++ does not take all data")
     return made
 
 
@@ -96,11 +97,11 @@ def _shape_of(field: Field) -> dict[str, Any]:
     return {key: True for key in ("scalar", "rows", "metadata") if getattr(field, key, False)}
 
 
-def _sampled(variant: Variant, size: tuple[int, ...], twin: Twin, bench: Workshop) -> Call:
-    trial = inference.trial_of(
-        variant, size, "positive" if "positive" in variant.patterns else variant.patterns[0], 1, bench
-    )
-    return vetted(trial, bench.twin_launcher(twin.kernel, trial)).call
+def _sampled(variant: Variant, size: tuple[int, ...], bench: Workshop) -> Call:
+    assert variant.listing
+    patterns = variant.listing.patterns
+    trial = inference.trial_of(variant, size, "positive" if "positive" in patterns else patterns[0], 1, bench)
+    return bench.referees[variant.name].prepared(trial)[0].call
 
 
 class _Fit:
@@ -110,10 +111,7 @@ class _Fit:
         self._variant, self._signature, self._twin, self._roles = variant, variant.signature, twin, roles
         self._bench, self._is_even = bench, is_even
         self._legal, self._illegal, self._assertions = list[_Sample](), list[dict[str, Any]](), list[str]()
-        limits = {key: legal[-1] for key, legal in self._signature.dimensions.items()} | {
-            "rows": self._signature.size_limit
-        }
-        Draws(roles, limits, known, self._work, Random(0)).complete()
+        Draws(roles, inference.limits_of(self._signature), known, self._work, Random(0)).complete()
         lows = {f"{name}_min" for name in roles.steering}
         self._dims = [each for each in roles.dimensions if each not in lows]
         self._made = Declaration()
@@ -126,19 +124,21 @@ class _Fit:
         }
         if isinstance(reach := self._twin.lengths(roles, point), Reach):
             is_small = max([*(point[each] for each in roles.dimensions), *point.get("rows", ()), 0]) <= SMALL
-            is_cramped = "fit the tile" in reach.objection() if reach.objection else False
-            self._illegal += [names] * ((is_small and not is_cramped) or bool(reach.assertion))
-            self._assertions += [reach.assertion] * bool(reach.assertion)
+            if (is_small and not reach.is_cramped) or reach.assertion:
+                self._illegal.append(names)
+            if reach.assertion:
+                self._assertions.append(reach.assertion)
             return Effort(self._twin.accesses - before)
         work = self._twin.accesses - before
         with suppress(NoCase):
-            call = _sampled(self._variant, inference.size_of(signature, point), self._twin, self._bench)
+            call = _sampled(self._variant, inference.size_of(signature, point), self._bench)
             names |= {spelled(name): call.values[name].astype(np.int64) for name in roles.steering}
             if roles.ragged:
                 factor = point.get(f"{roles.ragged[0]}_factor", 1)
                 rows = tuple(each // factor for each in call.lengths[roles.ragged[0]])
                 names |= {"rows": rows, "n": len(rows)}
-            self._legal += [_Sample(names, call)] * bool(names.get("rows", True))
+            if names.get("rows", True):
+                self._legal.append(_Sample(names, call))
             return Effort(work, True, self._twin.leaves_empty(call.lengths, point))
         return Effort(work)
 
@@ -166,7 +166,7 @@ class _Fit:
                 made.keywords[name] |= self._of_an_operand(name, each)
             elif each.values is not None:
                 made.keywords[name]["values"] = list(each.values)  # type: ignore[arg-type]
-        made.requires = self._requires([*map(spelled, dims), *["n"] * bool(roles.ragged)])
+        made.requires = self._requires([*map(spelled, dims), *roles.row_count])
         return made
 
     def _count_of_rows(self) -> dict[str, str]:
@@ -222,8 +222,8 @@ class _Fit:
         plain = [
             spelled(each) for each in self._dims if self._is_even or each.removesuffix("_max") not in roles.steering
         ]
-        plain += ["n"] * bool(roles.ragged)
-        more = ["sum(rows)", "max(rows)"] * (bool(roles.ragged) and not is_of_a_row)
+        plain += roles.row_count
+        more = ["sum(rows)", "max(rows)"] if roles.ragged and not is_of_a_row else []
         others = [
             spelled(each) for each in roles.steering if each != name and not (self._is_even or name in roles.steering)
         ]
@@ -294,9 +294,10 @@ def _vetted(texts: Any) -> Iterator[str]:
 
 def _single_case(variant: Variant, twin: Twin, bench: Workshop, lack: str) -> Declaration:
     signature = variant.signature
-    for size in sorted(variant.surveyed, key=lambda size: (0 in size, -min(sum(size), 40))):
+    assert variant.listing
+    for size in sorted(variant.listing.surveyed, key=lambda size: (0 in size, -min(sum(size), 40))):
         with suppress(NoCase):
-            call = _sampled(variant, size, twin, bench)
+            call = _sampled(variant, size, bench)
             if all(len(set(rows)) == 1 for rows in call.lengths.values()):
                 break
     else:

@@ -131,10 +131,10 @@ def _solved(terms: Sequence[tuple[str, ...]], samples: Sequence[tuple[Names, int
         return None
     parts = [(int(weight), term) for weight, term in zip(weights[::-1], kept[::-1], strict=True) if weight]
     parts.sort(key=lambda part: part[0] < 0)
-    words = [
-        f"{'-' if k < 0 else '+'} {' * '.join([str(abs(k))] * (abs(k) != 1 or not term) + [*term])}"
-        for k, term in parts
-    ]
+    words = []
+    for weight, term in parts:
+        product = term if term and abs(weight) == 1 else (str(abs(weight)), *term)
+        words += ["-" if weight < 0 else "+", " * ".join(product)]
     return " ".join(words).removeprefix("+ ")
 
 

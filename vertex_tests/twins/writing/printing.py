@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vertex_tests.options.groups import Settings
-from vertex_tests.twins.inference import Workshop
+from vertex_tests.twins.referee import Workshop
 from vertex_tests.twins.writing.fitting import Declaration, Formula, declaration_of, spelled
 from vertices.errors import UsageError
 from vertices.model import names
@@ -46,7 +46,8 @@ def family_file(bench: Workshop) -> str:
     siblings = [each for each, _ in bench.classes.values()]
     families = "".join(_family(index, members, siblings) for index, members in enumerate(groups.values()))
     used = sorted({"Family", *re.findall(r'": (Count|In|InOut|Out|State|Value)\(', families)})
-    lines += ["import numpy as np\n"] * ("np." in families)
+    if "np." in families:
+        lines.append("import numpy as np\n")
     return "\n".join([*lines, f"from vertex_tests import {', '.join(used)}", families])
 
 
@@ -60,10 +61,13 @@ def _form(keywords: Mapping[str, Any]) -> object:
 
 def _parameters(signature: Signature) -> list[str]:
     arguments = names.split(signature.name)[1]
-    plain = [
-        ("T" if each in SPELLINGS else "P") + str(at) * (len(arguments) > 1) for at, each in enumerate(arguments, 1)
-    ]
-    return [each + "P" * (each in signature.fields) for each in plain]
+    parameters = []
+    for position, argument in enumerate(arguments, 1):
+        name = "T" if argument in SPELLINGS else "P"
+        if len(arguments) > 1:
+            name += str(position)
+        parameters.append(f"{name}P" if name in signature.fields else name)
+    return parameters
 
 
 def _type(name: str, signature: Signature, siblings: Sequence[Signature]) -> str:
@@ -102,12 +106,14 @@ def _family(index: int, members: Sequence[Member], siblings: Sequence[Signature]
     if parameters:
         choices = [each[0] for each in combinations] if len(parameters) == 1 else combinations
         lines.append(f"{parameters[0] if len(parameters) == 1 else 'combinations'}={json.dumps(choices)},")
-    lines += [f"workers={signature.workers},"] * (signature.workers > 1)
+    if signature.workers > 1:
+        lines.append(f"workers={signature.workers},")
     ranges = {name: [each.dims[name] for _, each in members] for name in made.dims}
     limits = (
         f'"{name}": range({max(r.start for r in each)}, {min(r.stop for r in each)})' for name, each in ranges.items()
     )
-    lines += [f"dims={{{', '.join(limits)}}},"] * bool(ranges)
+    if ranges:
+        lines.append(f"dims={{{', '.join(limits)}}},")
     lines.append("fields={")
     for name, kind in made.kinds.items():
         given = [json.dumps(_type(name, signature, siblings)), *(argument(name, key) for key in made.keywords[name])]
@@ -117,7 +123,8 @@ def _family(index: int, members: Sequence[Member], siblings: Sequence[Signature]
         " and ".join(f"({text})" if " or " in text and text[0] != "(" else text for text in each.requires) or "True"
         for _, each in members
     ]
-    lines += [f"requires={function(required)},"] * (set(required) != {"True"})
+    if set(required) != {"True"}:
+        lines.append(f"requires={function(required)},")
     lines.append(
         'reference="portable",' if made.has_a_reference else "formula=...,  # values are not checked until you give one"
     )

@@ -45,6 +45,7 @@ class Reach(NamedTuple):
     accesses: int = 0
     assertion: str = ""
     status: Status = Status.FINISHED  # of the launch, if that is the objection
+    is_cramped: bool = False  # the objection is just that it does not fit the tile
 
 
 class _Area(NamedTuple):
@@ -99,7 +100,7 @@ class Tracer:
         while True:
             rows = tuple(given.counts.get(name, _ROWS[tier]) for name, tier in tiers.items())
             if max(rows, default=0) > _ROWS[-1] * 4 or sum(rows) > 8 * _ROWS[-1]:
-                return Reach(lambda: "its rows do not fit the tile")
+                return Reach(lambda: "its rows do not fit the tile", is_cramped=True)
             tried.add(rows)
             reach, cramped = self._traced(self._room(rows, given.favoured, given.is_reversed), given)
             for name, step in cramped.items():
@@ -112,7 +113,8 @@ class Tracer:
         kernel, areas = self.kernel, room.areas
         for name, area in areas.items():
             if max(given.rows.get(name) or [0] if area.table else [given.counts.get(name, 0)]) > area.room:
-                return Reach(partial("{} does not fit the tile".format, name)), {name: -1} if area.table else {}
+                reach = Reach(partial("{} does not fit the tile".format, name), is_cramped=True)
+                return reach, {name: -1} if area.table else {}
         self._lay(room, given)
         request = LaunchRequest(range(kernel.info.workers), most_steps=given.most_steps)
         unwatched = 0 if given.is_watched else kernel.info.size

@@ -1,0 +1,53 @@
+"""What a variant is held against, why it may be untested, and why its values may not be compared."""
+
+from enum import StrEnum
+
+from vertices.errors import UsageError
+from vertices.text import TurnedOff
+
+
+class HeldAgainst(StrEnum):
+    FAMILY = "family"
+    TWIN = "twin"
+
+
+class Reason(StrEnum):
+    """Why a variant is untested."""
+
+    DOES_NOT_BUILD = "does not build"
+    NO_CLASS = "no class"
+    NO_ASSEMBLY = "no assembly"
+    CANNOT_RUN = "cannot run"
+    NO_LEGAL_CALL = "no legal call"
+    ANY_RESULT_PASSES = "any result passes"
+    TIMED_OUT = "timed out"
+    STOPPED = "stopped"
+    GONE = "gone"
+
+
+class Untestable(UsageError):
+    def __init__(self, text: str, reason: Reason = Reason.CANNOT_RUN) -> None:
+        super().__init__(text)
+        self.reason = reason
+
+
+class Uncompared(StrEnum):
+    """Why a variant's values are not compared."""
+
+    ONE_SIDE = "its class has only one side"
+    OWN_REFERENCE = "what ran is its portable C++, and so its own reference"
+    RANDOM = "it draws random numbers"
+    NOTHING_EXPECTED = "its family does not say what to expect"
+    IGNORED = "--ignore-data is given"
+
+
+class NotCompared(TurnedOff):
+    """A line of `not checked`, with its reason."""
+
+    why: Uncompared
+
+    @staticmethod
+    def of(vertex: str, why: Uncompared) -> "NotCompared":
+        line = NotCompared(f"the values of {vertex}: {why}")
+        line.why = why
+        return line

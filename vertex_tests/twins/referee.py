@@ -1,0 +1,68 @@
+"""What a variant is held against, as a bench sees it. The bench knows nothing else of twins."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from vertex_tests.generate.inputs import call_of
+from vertex_tests.judge.checker import Checker
+from vertex_tests.judge.launcher import Launcher
+from vertex_tests.options.groups import Settings
+from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.request import Inventory
+from vertex_tests.spec.trial import Trial
+from vertex_tests.spec.variant import Variant
+from vertices.backends.cpp.kernels import CppKernel
+from vertices.backends.protocol import Kernel, Watch
+from vertices.errors import UsageError
+from vertices.machine.placement import Addresses, Placement, place
+from vertices.model.call import Call
+from vertices.model.signature import Signature
+
+
+class Workshop(Protocol):
+    """What a referee needs of a bench."""
+
+    settings: Settings
+    watch: Watch
+    inventory: Inventory
+    kernels: dict[str, Kernel]
+    classes: dict[str, tuple[Signature, CppKernel]]
+    plain_sides: dict[str, Callable[[], Kernel | None]]
+    referees: dict[str, "Referee"]
+
+    def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial: ...
+    def twin_launcher(self, twin: Kernel, trial: Trial) -> Launcher: ...
+
+
+class Referee:
+    """This one is for a family with a formula, a function or nothing: its declaration says all."""
+
+    def __init__(self, bench: Workshop) -> None:
+        self._bench = bench
+
+    def call_of(self, case: VertexCase) -> Call:
+        """Like the other methods, it raises `NoCase` for a call that is not legal."""
+        return call_of(case)
+
+    def addresses_for(self, variant: Variant, call: Call, placement: Placement) -> Addresses:
+        demands = self._bench.inventory.demands_of(variant)
+        return place(call.signature, call.lengths, placement, demands, self._bench.settings.over_read)
+
+    def prepared(self, trial: Trial) -> tuple[Trial, Launcher | None]:
+        """The trial as the kernel gets it, and the other code that gives the right results, if there is any."""
+        return trial, None
+
+    def review(self, outcome: Outcome, checker: Checker) -> None:
+        """A failure may yet show that its call was not legal."""
+
+
+class PlainSideReferee(Referee):
+    """For a family with `reference="portable"`."""
+
+    def prepared(self, trial: Trial) -> tuple[Trial, Launcher | None]:
+        bench, name = self._bench, trial.variant.name
+        if name not in bench.plain_sides:
+            raise UsageError(f'{name} has reference="portable": give its C++ class too')
+        plain = bench.plain_sides[name]()
+        return trial, bench.twin_launcher(plain, trial) if plain else None
