@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from vertex_tests.fronts.cli import arguments
-from vertex_tests.fronts.commands import TOOLS, Watching, children_needed
+from vertex_tests.fronts.commands import TOOLS, children_needed
 from vertices.errors import UsageError, of_the_machine
 from vertices.text import printable
 
@@ -18,12 +18,12 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # formulas and paths are not all ASCII
     try:
         given = arguments.parse(sys.argv[1:] if words is None else words)
-        tool, module = TOOLS.get(given.command or ""), "watch" if given.of(Watching).watch else "run"
+        tool = TOOLS.get(given.command or "")
         from vertex_tests.run.children import process  # --help has no need of it
 
         process.adopt_environment()
         with process.started_early(children_needed(given)):
-            status: int = resolve_name(tool.home if tool else f"vertex_tests.fronts.cli.{module}:main")(given)
+            status: int = resolve_name(tool.home if tool else "vertex_tests.fronts.cli.run:main")(given)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as in `vertex-test list | head`

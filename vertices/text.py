@@ -17,7 +17,13 @@ def printable(text: str) -> str:
 
 
 def some_of(names: Sequence[str], most: int = 20, between: str = ", ") -> str:
-    return between.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    if len(names) <= most:
+        return between.join(names)
+    return f"{between.join(names[:most])} and {len(names) - most} more"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {plural or noun + 's'}"
 
 
 def command_line(words: Iterable[str]) -> str:

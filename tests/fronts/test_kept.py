@@ -8,7 +8,7 @@ import pytest
 
 from vertex_tests import check
 from vertex_tests.discover.registry import resolved
-from vertex_tests.fronts import kept
+from vertex_tests.fronts.api import kept_session
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.jobs import Job
@@ -53,7 +53,7 @@ def test_a_kept_child_runs_python_afresh_and_is_replaced_after_a_crash(write, ke
 def test_a_kept_child_gives_each_call_its_own_coverage(examples):
     kernel = examples / "scaled_add.S"
     case = VertexCase(resolved(HALVES), (3,), {"scaleB": 2})
-    with kept.session_for(Settings(codelets=(str(kernel),)), case.variant) as session:
+    with kept_session(Settings(codelets=(str(kernel),)), []) as session:
         *_, before = session.run([Job(HALVES, lambda: [case], is_surveyed=True)])
         list(session.run([Job.of(replace(case, size=(100,)))]))
         *_, after = session.run([Job(HALVES, lambda: [case], is_surveyed=True)])

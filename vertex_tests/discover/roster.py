@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from heapq import nsmallest
@@ -12,10 +13,12 @@ from typing import Any
 
 from vertex_tests.discover.sources import Source, Sources
 from vertex_tests.options.groups import Settings
-from vertex_tests.run.pool import Sessions, shared_out
+from vertex_tests.run.pool import shared_out
+from vertex_tests.run.session import Session
 from vertex_tests.run.store import Store
+from vertex_tests.spec.reasons import Reason, Untestable
 from vertices.assembler.symbols import PREFIX, nearest_hint, vertex_in
-from vertices.errors import UsageError
+from vertices.errors import MachineError, UsageError
 from vertices.toolchain.compiler import CompileError
 from vertices.toolchain.reading import Reading
 
@@ -32,6 +35,10 @@ class Vertex:
     stamps: tuple[str, ...] = ()  # of what its verdict depends on
     is_remembered: bool = False  # no file had to be loaded to list it
 
+    @property
+    def obstacle(self) -> Untestable | None:
+        return None if self.variant else Untestable(self.why_not, Reason.DOES_NOT_BUILD)
+
 
 @dataclass
 class _Group:
@@ -45,7 +52,14 @@ class _Group:
 
 
 class Roster:
-    def __init__(self, sources: Sources, settings: Settings, families: str, memory: Store, sessions: Sessions) -> None:
+    def __init__(
+        self,
+        sources: Sources,
+        settings: Settings,
+        families: str,
+        memory: Store,
+        sessions: Callable[[Settings, Reading], AbstractContextManager[Session]],
+    ) -> None:
         """`families` is the stamp of the user's."""
         self._sources, self._settings, self._families, self._memory, self._sessions = (
             sources,
@@ -122,7 +136,7 @@ class Roster:
             reading, kernels, error, lasts = Reading(), [], "", True
             self.loading.add(name := Path(group.main.path).name)
             try:
-                with self._sessions.lent(settings, reading) as session:
+                with self._sessions(settings, reading) as session:
                     inventory, reading = session.inventory, session.reading
                 for variant, traits in (inventory.defined or {}).items():
                     by = "twin" if variant in inventory.without_family else "family"
@@ -132,7 +146,7 @@ class Roster:
                     )
             except UsageError as refusal:
                 error, lasts = " ".join(str(refusal).split()), isinstance(refusal, CompileError)
-                if "this machine" in error:
+                if isinstance(refusal, MachineError):
                     raise
             self.loading.discard(name)
             self._loaded_files.add(group.main.path)

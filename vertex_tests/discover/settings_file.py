@@ -13,11 +13,13 @@ from typing import Any
 from vertex_tests.options import values
 from vertex_tests.options.declaration import Option, Options, options_of
 from vertex_tests.options.groups import Files, Settings
+from vertex_tests.results.expected_failures import Rule
 from vertex_tests.results.files import read_text
 from vertex_tests.spec.findings import KINDS
 from vertices.errors import UsageError, unknown
 from vertices.machine.devices import device_named
 from vertices.model import names
+from vertices.toolchain.reading import Reading
 
 NAME = "vertex-tests.toml"
 
@@ -29,7 +31,7 @@ _JUDGING = [each for each in options_of(Settings) if each.replayed and each.name
 class Table:
     match: re.Pattern[str]
     settings: Mapping[str, Any]
-    xfail: Sequence[str]  # rules, as the flag takes them
+    xfail: Sequence[str]  # kinds
     reason: str
 
 
@@ -40,7 +42,7 @@ class Config:
     path: Path | None = None
 
     @staticmethod
-    def of(given: Options, options: Sequence[Option]) -> "Config":
+    def of(given: Options, options: Sequence[Option], reading: Reading | None = None) -> "Config":
         """What the command line says wins over the top of the file."""
         paths = given.values.get("codelets", [])
         files = [Path(each) for each in paths if each.lower().endswith(".toml")]
@@ -49,6 +51,8 @@ class Config:
         if paths and not files:
             return Config(given)
         path = files[0] if files else Config.nearest()
+        if reading:
+            reading.add_data(str(path))
         text = read_text(path)
         try:
             top, tables = _parsed(tomllib.loads(text), path.parent, options)
@@ -69,24 +73,33 @@ class Config:
                 return folder / NAME
         raise UsageError(f"name some files or a folder, or write a {NAME}; there is none here or above")
 
-    def in_its_words(self, unmet: str) -> str:
-        """Of a rule that has matched no finding, if that is a waiver."""
-        for table, rule in ((each, rule) for each in self.tables for rule in each.xfail):
-            if unmet.startswith(f"--xfail {rule!r} "):
-                waiver = f"xfail {rule.rpartition(':')[2]} for {table.match.pattern!r} in {self.path}"
-                return f"{waiver} matched no finding; if the fault is fixed, remove the waiver"
-        return unmet
+    def waivers(self, tables: Iterable[Table] | None = None) -> list[Rule]:
+        return [
+            Rule(
+                f"{table.match.pattern}:{kind}",
+                table.match,
+                kind,
+                table.reason,
+                f"{table.match.pattern!r} in {self.path}",
+            )
+            for table in (self.tables if tables is None else tables)
+            for kind in table.xfail
+        ]
+
+    def waivers_for(self, vertex: str) -> list[Rule]:
+        """They hold for all its cases, which know it by a name without its file's."""
+        return [replace(rule, pattern=re.compile("")) for rule in self.waivers(self.tables_for(vertex))]
 
     def tables_for(self, vertex: str) -> list[Table]:
         return [table for table in self.tables if names.selects(table.match, vertex)]
 
     def given_for(self, vertex: str) -> Options:
         """Every table that matches applies, and the last one wins."""
-        found = dict(self.given.values)
+        given = self.given
         for table in self.tables_for(vertex):
-            both = {"requires": table.settings.get("requires", ()), "xfail": table.xfail}
-            found |= {**table.settings, **{name: [*found.get(name, ()), *more] for name, more in both.items() if more}}
-        return replace(self.given, values=found)
+            requires = [*given.values.get("requires", ()), *table.settings.get("requires", ())]
+            given = given.with_values(**{**table.settings, "requires": requires})
+        return given
 
     def check_matches(self, vertices: Iterable[str]) -> None:
         vertices = list(vertices)
@@ -117,18 +130,19 @@ def _table(number: int, table: dict[str, Any], folder: Path) -> Table:
             table.pop("reason", ""),
             _texts("xfail", table.pop("xfail", [])),
         )
-        table |= {"requires": [table["requires"]]} if isinstance(table.get("requires"), str) else {}
+        if isinstance(table.get("requires"), str):
+            table["requires"] = [table["requires"]]
         settings = _options(table, _JUDGING, folder, ["match", "xfail", "reason"])
         if match is None:
             raise UsageError("it needs `match`")
         for key, text in (("match", match), ("reason", reason)):
             if not isinstance(text, str):
                 raise UsageError(f"{key} must be a string, not {text!r}")
-        for kind in (each for each in kinds if each.lower() not in KINDS):
-            raise unknown("kind in xfail:", kind, KINDS)
+        if strange := [each for each in kinds if each.lower() not in KINDS]:
+            raise unknown("kind in xfail:", strange[0], KINDS)
         if kinds and not reason.strip():
             raise UsageError("xfail needs a `reason`")
-        return Table(values.regex(match), settings, [f"{match}:{kind.lower()}" for kind in kinds], reason)
+        return Table(values.regex(match), settings, [kind.lower() for kind in kinds], reason)
     except (UsageError, ArgumentTypeError) as error:
         raise UsageError(f"[[vertex]] number {number}: {error}") from None
 
@@ -139,9 +153,7 @@ def _options(
     known, found = {each.flag[2:]: each for each in options}, dict[str, Any]()
     for key, value in table.items():
         if key not in known:
-            raise UsageError(
-                str(unknown("key", key, [*known, *others])).replace("`vertex-test list`", "`vertex-test auto --help`")
-            )
+            raise unknown("key", key, [*known, *others], shown_by="vertex-test auto --help-all")
         option, takes_many = known[key], known[key].metavar.endswith(("…", "+"))
         if takes_many != isinstance(value, list):
             raise UsageError(f"{key} must be {'a list' if takes_many else 'one value'}, not {value!r}")

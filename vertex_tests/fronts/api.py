@@ -1,8 +1,8 @@
-"""`check`: the function under the command line, pytest and the fuzzer, for use in anyone's own test."""
+"""`check`: the runner as a function, for use in anyone's own test."""
 
+import atexit
 import os
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -11,17 +11,23 @@ from pathlib import Path
 from typing import Any
 
 from vertex_tests.discover import registry
-from vertex_tests.fronts import kept
+from vertex_tests.discover.families import plan_of
 from vertex_tests.generate import matrix
 from vertex_tests.generate.flags import job_of, leaves_no_case
 from vertex_tests.options import values
+from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Settings
-from vertex_tests.results.coverage import never_run
+from vertex_tests.results.tally import Tally
+from vertex_tests.results.verdict import Verdict
 from vertex_tests.run.children.pickling import must_be_loaded
+from vertex_tests.run.pool import Pool
+from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
+from vertex_tests.runner.runner import Listener, Runner
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.request import Request
 from vertex_tests.spec.variant import Variant
 from vertices import arguments
 from vertices.backends.python.kernels import PythonKernel
@@ -35,6 +41,10 @@ File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
 
 _LAYOUTS = ((Placement("near"), 1), (Placement("far", reverse=True, shuffle=1), -1), (Placement("high", shuffle=2), 1))
+
+_KEPT = Pool(4)  # the children of the last few calls, so that a call with a file costs little more than its cases
+atexit.register(_KEPT.close)
+os.register_at_fork(after_in_child=_KEPT.forget)
 
 
 class Findings(list[Finding]):
@@ -78,33 +88,43 @@ def check(
         timeout=timeout,
     )
     chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
-    found: dict[tuple[str, str | None], Finding] = {}
-    unchecked, counts = dict[str, None](), Counter[str]()
     with _session_for_one_call(kernel, chosen, settings) as session:
-        unchecked |= dict.fromkeys([*session.inventory.unchecked, *chosen.notes])
         defined = session.inventory.defined
         if defined is not None and chosen.name not in defined:
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {chosen.name}")
-        unchecked |= dict.fromkeys(defined[chosen.name].unchecked if defined else ())
         fixed = matrix.Fixed.under(
             settings, demands=session.inventory.demands_of(chosen), is_a_users_kernel=defined is not None
         )
         job = _job(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
-        for event in session.run([job], lists_passes=False):
-            outcome = event.outcome or Outcome(is_skipped=event.case is not None)
-            if outcome.is_fatal:  # whatever the kernel has done to its process must not reach the next call
-                session.close()
-            for finding in outcome.findings:
-                found.setdefault((finding.kind, finding.field), finding)
-            unchecked |= dict.fromkeys([*outcome.unchecked, *never_run(outcome.coverage)])
-            counts.update(
-                {"cases were skipped": outcome.is_skipped, "elements are unconstrained": outcome.unconstrained}
-            )
-    for line in unchecked:
+        unchecked = [*session.inventory.unchecked, *chosen.notes, *(defined[chosen.name].unchecked if defined else ())]
+        findings = findings_of(job, session, unchecked)
+    for line in findings.not_checked:
         if isinstance(line, TurnedOff):
             warnings.warn(f"{chosen.name}: not checked: {line}", stacklevel=2)
-    findings = Findings(found.values())
-    findings.not_checked = [*unchecked, *(f"{count} {what}" for what, count in counts.items() if count)]
+    return findings
+
+
+class _Collector(Listener):
+    def __init__(self) -> None:
+        self.findings = Findings()
+
+    def cases_done(self, verdict: Verdict, tally: Tally | None) -> None:
+        if tally:
+            self.findings += tally.findings.values()
+
+
+def findings_of(job: Job, session: Session, unchecked: Sequence[str]) -> Findings:
+    request, collector = Request(Options(), session.settings, session.inventory), _Collector()
+    plan = plan_of(request, session, Selection([job], unchecked=unchecked))
+    with Runner(plan, processes=1, explains=False).run([collector]) as report:
+        findings, (verdict,) = collector.findings, report.verdicts
+        findings.not_checked = report.unchecked()
+    if skipped := verdict.cases.get("skipped"):
+        findings.not_checked.append(f"{skipped} cases were skipped")
+    if verdict.unconstrained:
+        findings.not_checked.append(f"{verdict.unconstrained} elements are unconstrained")
+    if Outcome(findings).is_fatal:  # whatever the kernel has done to its process must not reach the next call
+        session.close()
     return findings
 
 
@@ -121,7 +141,12 @@ def _session_for_one_call(
 ) -> AbstractContextManager[Session]:
     if kernel is None or callable(kernel):
         return session_for(kernel, [variant], settings)
-    return kept.session_for(_with_families(replace(settings, codelets=files_of(kernel)), [variant]), variant)
+    return kept_session(_with_families(replace(settings, codelets=files_of(kernel)), [variant]), [variant])
+
+
+def kept_session(settings: Settings, variants: Sequence[Variant]) -> AbstractContextManager[Session]:
+    own = [each for each in variants if not each.signature.is_built_in]
+    return _KEPT.lent(settings, lambda: Session(settings, own), lambda session: session.load_too(own))
 
 
 def _with_families(settings: Settings, variants: Sequence[Variant]) -> Settings:

@@ -1,43 +1,36 @@
 """Which options each command takes, and the pytest plugin."""
 
-import os
 from dataclasses import dataclass
 
 from vertex_tests.families import FAMILIES, SCALARS, SELECTING
 from vertex_tests.options import values
 from vertex_tests.options.declaration import Command, Option, Options, option, options_of, switch
-from vertex_tests.options.groups import Auto, Cases, Files, Names, Reporting, Seeding, Settings, Texts
+from vertex_tests.options.groups import (
+    MOST_PROCESSES_BY_DEFAULT,
+    Cases,
+    Files,
+    History,
+    Names,
+    Reporting,
+    Running,
+    Seeding,
+    Settings,
+    Texts,
+    Watching,
+)
 from vertex_tests.options.values import integer, path
-
-MOST_PROCESSES_BY_DEFAULT = 8
-
-
-@dataclass(frozen=True)
-class Running:
-    jobs: int | None = option("N", integer(1, 256), "processes (one for each core, up to 8)", aliases=("-j",))
-    options_file: Texts = option("FILE+", str, "more options, as on the command line; also @FILE")
-    fail_fast: bool = switch("stop at the first failure", aliases=("-x",), yields=True)
-
-    @property
-    def processes(self) -> int:
-        return self.jobs or min(len(os.sched_getaffinity(0)), MOST_PROCESSES_BY_DEFAULT)
-
-
-@dataclass(frozen=True)
-class Watching:
-    watch: bool = switch("run again whenever one of your files is saved", yields=True)
 
 
 @dataclass(frozen=True)
 class Plotting:
-    plot: str | None = option("FILE", path, "draw a variant's errors and bound, as .png, .svg or .pdf", yields=True)
+    plot: str | None = option("FILE", path, "draw a variant's errors and bound, as .png, .svg or .pdf")
 
 
 @dataclass(frozen=True)
 class Sweeping:
     fraction: float = option("SHARE", values.fraction, "sweep only this share of the inputs, such as 0.001", 1.0)
     part: tuple[int, ...] = option("N…", integer(0), "run only these parts of each sweep")
-    sizes: bool = switch("in place of every value, try every legal size", yields=True)
+    sizes: bool = switch("in place of every value, try every legal size")
 
 
 @dataclass(frozen=True)
@@ -71,11 +64,11 @@ TOOLS = dict(
     [
         _tool(
             "auto",
-            "auto",
+            "run",
             "test every vertex of some files or folders, with no family",
             Cases,
             *_COMMON,
-            Auto,
+            History,
             Watching,
         ),
         _tool("init", "init", "print the families that are inferred from C++ classes", Files),
@@ -106,11 +99,11 @@ _NOT_IN_A_SWEEP = ("oracle", "ignore_data", "random_seed", "print_buffers", "rep
 def options_for(command: str | None) -> tuple[Option, ...]:
     if command == "sweep":
         taken = [each for each in options_of(*TOOLS[command].own) if each.name not in _NOT_IN_A_SWEEP]
-        (assignment,) = (each._replace(yields=True) for each in options_of(Cases) if each.name == "set")
+        (assignment,) = (each for each in options_of(Cases) if each.name == "set")
         return (*taken, assignment)
     if command in TOOLS:
         return options_of(*TOOLS[command].own)
-    return options_of(*(FAMILIES[command].own if command else [Cases]), *_COMMON, Plotting, Watching)
+    return options_of(*(FAMILIES[command].own if command else [Cases]), *_COMMON, History, Plotting, Watching)
 
 
 def children_needed(given: Options) -> int:
@@ -119,10 +112,12 @@ def children_needed(given: Options) -> int:
     is_long = given.command in (None, *FAMILIES, "sweep", "mutate") and not given.among(Cases) and processes > 1
     if settings.debug or given.command == "auto":  # which may remember all its verdicts
         return 0
-    return min(processes, MOST_PROCESSES_BY_DEFAULT) if is_long else bool(settings.codelets or settings.family)
+    if is_long:
+        return min(processes, MOST_PROCESSES_BY_DEFAULT)
+    return 1 if settings.codelets or settings.family else 0
 
 
 IN_PYTEST = options_of(
-    *(Names, Settings, Seeding, Reporting, Cases, Fuzzing, SweepingInPytest),
+    *(Names, Settings, Seeding, Reporting, History, Cases, Fuzzing, SweepingInPytest),
     *(group for family in FAMILIES.values() if family.in_pytest for group in (*family.selecting, *family.scalars)),
 )

@@ -1,7 +1,7 @@
 """Hypothesis draws the cases in this process; a session runs them, wherever it runs kernels."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
@@ -10,14 +10,18 @@ from typing import Any
 import hypothesis
 from hypothesis.errors import Flaky, Unsatisfiable
 
+from vertex_tests.discover.families import plan_of
+from vertex_tests.discover.plan import Plan
 from vertex_tests.fronts import strategies
 from vertex_tests.generate.matrix import Fixed, refitted
 from vertex_tests.generate.patterns import ORIGINAL
-from vertex_tests.results.expected_failures import Rules
+from vertex_tests.run.schedule import Event
+from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.jobs import Case, Operation
+from vertex_tests.spec.jobs import Case, Job, Operation
+from vertex_tests.spec.request import Request
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 
@@ -53,7 +57,22 @@ def _with_the_originals_data(case: VertexCase) -> VertexCase:
     return replace(case, pattern=ORIGINAL, values={**values, **original.scalars(signature, Random(case.seed))})
 
 
-def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples: int, seed: int) -> Iterator[Result]:
+def plan(request: Request, session: Session, targets: Selection[Variant | Operation], examples: int, seed: int) -> Plan:
+    by_name = {each.name: each for each in targets.items}
+
+    def drive(session: Session, jobs: Sequence[Job]) -> Iterator[Event]:
+        for index, job in enumerate(jobs):
+            for case, outcome in _fuzz(by_name[job.name], session, examples, seed):
+                yield Event(index, case, outcome)
+            yield Event(index, None, None)
+            if session.has_stopped:
+                return
+
+    jobs = [Job(name, tuple) for name in by_name]  # whose cases are drawn as they run
+    return plan_of(request, session, targets.with_items(jobs), drive=drive)
+
+
+def _fuzz(subject: Variant | Operation, session: Session, examples: int, seed: int) -> Iterator[Result]:
     """The cases tried up to the first failure, and then that failure at its smallest."""
     passes: dict[str, Result] = {}
     failures: list[Result] = []
@@ -73,7 +92,7 @@ def fuzz(subject: Variant | Operation, session: Session, rules: Rules, examples:
         nonlocal deadline
         outcome = session.outcome_of(case)
         hangs = any(finding.kind == "timeout" for finding in outcome.findings)
-        fails = rules.status(case.vertex, outcome) == "failed"
+        fails = session.rules.status(case.vertex, outcome) == "failed"
         if fails and not (hangs and failures):
             failures.append((case, outcome))
             deadline = min(deadline, time.monotonic() + SECONDS_TO_SHRINK)

@@ -14,6 +14,7 @@ from vertices.machine.placement import Addresses, place
 from vertices.machine.tile import Tile
 from vertices.model.call import Call
 
+ESTIMATE_THRESHOLD = 10.0  # percent, unless --cycle-threshold is given. PopLibs' harnesses allow as much.
 LEFT_OUT = (
     "cycles beyond one turn for each bundle: stalls of slow instructions and of the supervisor, calls to C++, "
     "and the start of the vertex"
@@ -49,10 +50,9 @@ def count_and_compare(checker: Checker, outcome: Outcome) -> None:
         difference = 100 * (other - cycles) / cycles
         outcome.details["compared_cycles"] = other
         line += f", {other} {label}: {difference:+.1f}%"
-        if abs(difference) >= settings.cycle_threshold and difference:
-            outcome.findings.append(
-                Finding("mismatch", "cycles", f"{line}; --cycle-threshold is {settings.cycle_threshold:g}%")
-            )
+        threshold = ESTIMATE_THRESHOLD if settings.cycle_threshold is None else settings.cycle_threshold
+        if abs(difference) >= threshold and difference:
+            outcome.findings.append(Finding("mismatch", "cycles", f"{line}; --cycle-threshold is {threshold:g}%"))
         outcome.printed += f"  {line}\n"
 
 

@@ -1,7 +1,7 @@
 """Options are the typed fields of a group. The command line and the pytest plugin are generated from the groups."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,7 +19,6 @@ class Option(NamedTuple):
     aliases: tuple[str, ...] = ()
     replayed: bool = True  # can change a verdict, so a replay repeats it
     saved: bool = False  # a saved case keeps it
-    yields: bool = False  # leaves an abbreviation to the flags that had it first
 
     @property
     def flag(self) -> str:
@@ -84,6 +83,9 @@ class Options:
     def of(self, group: type[Group]) -> Group:
         chosen = {name: self.values[name] for name in self.among(group)}
         return group(**{name: tuple(value) if isinstance(value, list) else value for name, value in chosen.items()})
+
+    def with_values(self, **values: Any) -> "Options":
+        return replace(self, values={**self.values, **values})
 
     def among(self, *groups: Any) -> Sequence[str]:
         """The names of those of the groups' options that were given."""

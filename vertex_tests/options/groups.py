@@ -1,5 +1,6 @@
 """The options that all families share. Like every module that declares options, this imports nothing heavy."""
 
+import os
 import re
 from argparse import ArgumentTypeError
 from dataclasses import dataclass, fields
@@ -10,6 +11,8 @@ from vertex_tests.options.declaration import option, options_of, switch
 from vertex_tests.options.values import integer, number_from, one_of, path
 from vertices.errors import UsageError
 from vertices.model.hardware import MOST_OVER_READ, OVER_READ
+
+MOST_PROCESSES_BY_DEFAULT = 8
 
 Texts = tuple[str, ...]
 
@@ -29,7 +32,7 @@ class Files:
     bind: Texts = option("CLASS=VARIANT…", str, "judge a C++ class, or an assembly symbol, as that variant")
     include_dir: Texts = option("DIR+", path, "passed to the preprocessor", aliases=("-I",))
     define: Texts = option("NAME[=VALUE]+", str, "passed to the preprocessor", aliases=("-D",))
-    undefine: Texts = option("NAME+", str, "passed to the preprocessor", aliases=("-U",), yields=True)
+    undefine: Texts = option("NAME+", str, "passed to the preprocessor", aliases=("-U",))
 
 
 @dataclass(frozen=True)
@@ -43,26 +46,26 @@ class Settings(Files):
         "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel", 0.0, saved=True)
     over_read: int = option(
         "BYTES", integer(0, MOST_OVER_READ), "how far past an operand a kernel may load (24)", OVER_READ, saved=True)
-    infer: bool = switch("give each C++ class that has no family one, inferred from its code", yields=True)
-    no_empty: bool = switch("give an inferred family no empty operand or row", yields=True)
+    infer: bool = switch("give each C++ class that has no family one, inferred from its code")
+    no_empty: bool = switch("give an inferred family no empty operand or row")
     requires: Texts = option(
-        "CONDITION+", values.condition, "run only cases that meet it, such as 'n % 2 == 0'", yields=True)
-    lockstep: bool = switch("the workers rely on taking turns", saved=True, yields=True)
+        "CONDITION+", values.condition, "run only cases that meet it, such as 'n % 2 == 0'")
+    lockstep: bool = switch("the workers rely on taking turns", saved=True)
     timeout: float = option("SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)", 10.0)
     disable_fp_exceptions: bool = switch("allow arithmetic on padding", saved=True)
     stochastic_rounding: int | None = option(
         "SEED", integer(0), "round stochastically, and test for bias", implicit=1, saved=True)
     compare_cycles: str | None = option(
-        "DEVICE", str, "with the estimate, or with another device", implicit="estimated", saved=True, yields=True)
-    cycle_threshold: float = option(
-        "PERCENT", number_from(0), "the difference at which a comparison fails (10)", 10.0, saved=True, yields=True)
-    cycles: bool = switch("print a table of each variant's cycles, by size", replayed=False, yields=True)
-    no_shortcuts: bool = switch("give every case the full checks, which is slower", replayed=False, yields=True)
+        "DEVICE", str, "with the estimate, or with another device", implicit="estimated", saved=True)
+    cycle_threshold: float | None = option(
+        "PERCENT", number_from(0), "the difference in cycles at which a comparison fails", saved=True)
+    cycles: bool = switch("print a table of each variant's cycles, by size", replayed=False)
+    no_shortcuts: bool = switch("give every case the full checks, which is slower", replayed=False)
     ignore_data: bool = switch("do not judge the results' values")
     print_buffers: bool = switch("print every case's inputs and outputs", replayed=False)
     report: bool = switch("print each variant's loads and stores", replayed=False)
     coverage: str | None = option(
-"FILE", path, "write the lines and branches that ran, as LCOV", replayed=False, yields=True)
+        "FILE", path, "write the lines and branches that ran, as LCOV", replayed=False)
     debug: bool = switch("one process, no timeout, and a stop at the first offending access", replayed=False)
     save_failures: str | None = option(
         "DIR", path, "keep the smallest case of each failure, to run again with pytest", replayed=False)
@@ -108,16 +111,34 @@ class Seeding:
 @dataclass(frozen=True)
 class Reporting:
     json: str | None = option("FILE", path, "write the report")
+    html: str | None = option("FILE", path, "write the ledger, the failures and the coverage as one page")
     xfail: Texts = option("REGEX:KIND…", str, "expect findings of that kind in those variants, strictly")
     shard: tuple[int, int] | None = option("I/N", values.shard, "run the I-th of N equal shares of the variants")
 
 
 @dataclass(frozen=True)
-class Auto:
+class History:
+    """What a run takes from earlier ones, and leaves for later ones."""
+
     fresh: bool = switch("remember nothing from earlier runs")
-    baseline: str | None = option("FILE", path, "fail a vertex that has become slower, or has lost its test")
-    save_baseline: str | None = option("FILE", path, "write each vertex's status and cycles")
-    html: str | None = option("FILE", path, "write the ledger, the failures and the coverage as one page")
+    baseline: str | None = option("FILE", path, "fail only on what is new since this baseline was saved")
+    save_baseline: str | None = option("FILE", path, "write each vertex's status, findings and cycles")
+
+
+@dataclass(frozen=True)
+class Running:
+    jobs: int | None = option("N", integer(1, 256), "processes (one for each core, up to 8)", aliases=("-j",))
+    options_file: Texts = option("FILE+", str, "more options, as on the command line; also @FILE")
+    fail_fast: bool = switch("stop at the first failure", aliases=("-x",))
+
+    @property
+    def processes(self) -> int:
+        return self.jobs or min(len(os.sched_getaffinity(0)), MOST_PROCESSES_BY_DEFAULT)
+
+
+@dataclass(frozen=True)
+class Watching:
+    watch: bool = switch("run again whenever one of your files is saved")
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """A baseline: each vertex's status and cycles, in a file that is kept under version control."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from vertex_tests.results import files
-from vertex_tests.results.ledger import STATUSES, Row
+from vertex_tests.results.verdict import Status, Verdict
+from vertex_tests.spec.reasons import Reason
 from vertices.errors import UsageError
 
 FORMAT, VERSION = "vertex-tests baseline", 1
@@ -29,7 +30,7 @@ class Baseline:
                     f"{path} has format version {version}, and this release reads up to {VERSION}; upgrade vertex-tests"
                 )
             for name, entry in document["vertices"].items():
-                if entry["status"] not in STATUSES or not all(
+                if entry["status"] not in list(Status) or not all(
                     type(each) is int and each >= 0 for each in entry["cycles"].values()
                 ):
                     raise ValueError(f"the entry of {name} is wrong")
@@ -41,23 +42,24 @@ class Baseline:
             ) from None
         return Baseline(document["vertices"])
 
-    def compared(self, row: Row, threshold: float) -> Row:
+    def compared(self, verdict: Verdict, threshold: float) -> Verdict:
         """It fails if it has lost its test, or has become slower at some size by more than this many percent."""
-        if not (before := self.vertices.get(row.vertex)):
-            return replace(row, notes=[*row.notes, f"{row.vertex} is not in the baseline"])
-        if row.status == "untested" and before["status"] != "untested":
-            return replace(row, why=f"it was tested in the baseline; now {row.why}", has_regressed=True)
-        if row.lacks_values and before["status"] == "passed" and before.get("values", True):
-            return replace(row, why=f"its values were compared in the baseline; now {row.why}", has_regressed=True)
+        name = verdict.vertex
+        if not (before := self.vertices.get(name)):
+            return _noted(verdict, f"{name} is not in the baseline")
+        if verdict.status is Status.UNTESTED:
+            if before["status"] == Status.UNTESTED:
+                return replace(verdict, is_known=True)
+            return _regressed(verdict, f"it was tested in the baseline; now {verdict.why}")
+        if verdict.lacks_values and before["status"] == Status.PASSED and before.get("values", True):
+            return _regressed(verdict, f"its values were compared in the baseline; now {verdict.why}")
         changes = sorted(
             (100 * (now - was) / max(was, 1), size, was, now)
-            for size, now in row.cycles.items()
+            for size, now in verdict.cycles.items()
             if (was := before["cycles"].get(size)) is not None
         )
-        if row.cycles and before["cycles"] and not changes:
-            return replace(
-                row, notes=[*row.notes, f"{row.vertex} has other sizes than in the baseline, and is not compared"]
-            )
+        if verdict.cycles and before["cycles"] and not changes:
+            return _noted(verdict, f"{name} has other sizes than in the baseline, and is not compared")
 
         def words(way: str, chosen: Sequence[tuple[float, str, int, int]]) -> str:
             percent, size, was, now = chosen[0]
@@ -66,16 +68,22 @@ class Baseline:
 
         slower, faster = [each for each in changes[::-1] if each[0] > 0], [each for each in changes if each[0] < 0]
         if slower and slower[0][0] > threshold:
-            return replace(row, status="failed", why=words("slower", slower), has_regressed=True)
+            return _regressed(replace(verdict, status=Status.FAILED), words("slower", slower))
         ways = [words(way, chosen) for way, chosen in (("slower", slower), ("faster", faster)) if chosen]
-        return replace(row, notes=[*row.notes, *(f"{row.vertex} is {each}" for each in ways)])
+        return _noted(verdict, *(f"{name} is {each}" for each in ways))
 
-    def gone(self, present: Sequence[str], is_selected: Callable[[str], bool]) -> Iterator[Row]:
-        for name in sorted(self.vertices.keys() - {*present}):
-            if self.vertices[name]["status"] != "untested" and is_selected(name):
-                yield Row(
-                    name, "untested", why="it was tested in the baseline; now the sources lack it", has_regressed=True
-                )
+
+def _noted(verdict: Verdict, *notes: str) -> Verdict:
+    return replace(verdict, notes=[*verdict.notes, *notes])
+
+
+def _regressed(verdict: Verdict, how: str) -> Verdict:
+    return replace(verdict, why=how, regression=how)
+
+
+def record_of(verdict: Verdict) -> dict[str, Any]:
+    lacking = {"values": False} if verdict.lacks_values else {}
+    return {"status": verdict.status, **lacking, "cycles": verdict.cycles}
 
 
 def check_can_save(path: str) -> None:
@@ -83,14 +91,14 @@ def check_can_save(path: str) -> None:
         Baseline.load(path)
 
 
-def save(path: str, rows: Sequence[Row], present: Sequence[str]) -> None:
+def save(path: str, verdicts: Sequence[Verdict]) -> None:
     """A vertex that the run has left out keeps its entry. Each size has a line, so that a review shows what changed."""
-    earlier = Baseline.load(path).vertices if Path(path).is_file() and Path(path).stat().st_size else {}
-    vertices = {name: earlier[name] for name in present if name in earlier}
-    vertices |= {
-        row.vertex: {"status": row.status, **({"values": False} if row.lacks_values else {}), "cycles": row.cycles}
-        for row in rows
-    }
+    vertices = Baseline.load(path).vertices if Path(path).is_file() and Path(path).stat().st_size else {}
+    for verdict in verdicts:
+        if verdict.reason is Reason.GONE:
+            vertices.pop(verdict.vertex, None)
+        elif verdict.record:
+            vertices[verdict.vertex] = verdict.record
     with files.replacing(path) as file:
         json.dump({"format": FORMAT, "version": VERSION, "vertices": dict(sorted(vertices.items()))}, file, indent=1)
         file.write("\n")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from vertex_tests.options.declaration import Options
-from vertex_tests.options.groups import Reporting
+from vertex_tests.options.groups import Reporting, Running
 from vertex_tests.spec.findings import KINDS, Finding, Outcome
 from vertices.errors import UsageError
 from vertices.model import names
@@ -16,6 +16,8 @@ class Rule:
     text: str
     pattern: re.Pattern[str]
     kind: str
+    reason: str = "expected by --xfail"
+    origin: str = ""  # of a waiver: where the settings state it
 
     @staticmethod
     def parse(text: str) -> "Rule":
@@ -31,6 +33,8 @@ class Rule:
 
     @property
     def when_unmet(self) -> str:
+        if self.origin:
+            return f"xfail {self.kind} for {self.origin} matched no finding; if the fault is fixed, remove the waiver"
         return f"--xfail {self.text!r} matched no finding; if the fault is fixed, remove the rule"
 
     def names(self, variant: str) -> bool:
@@ -43,8 +47,8 @@ class Rules:
     fails_fast: bool = False
 
     @staticmethod
-    def of(given: Options) -> "Rules":
-        return Rules([Rule.parse(text) for text in given.of(Reporting).xfail])
+    def of(given: Options, waivers: Iterable[Rule] = ()) -> "Rules":
+        return Rules([*map(Rule.parse, given.of(Reporting).xfail), *waivers], given.of(Running).fail_fast)
 
     def expecting(self, variant: str, finding: Finding) -> list[str]:
         """The rules that expect a finding, of the case's variant or of a vertex that the case ran."""
@@ -69,11 +73,15 @@ class Rules:
         kinds = (each.kind for each in outcome.findings if each.kind == "timeout" or not self.expecting(variant, each))
         return any(kind in ("crash", "timeout") for kind in kinds)
 
-    def unmet(self, ran: Iterable[str], met: Collection[str], elsewhere: Iterable[str] = ()) -> list[str]:
-        """Why rules fail the run. One that also names a variant run `elsewhere`, in another shard, cannot."""
-        ran, elsewhere = list(ran), list(elsewhere)
-        return [
-            rule.when_unmet
+    def why_expected(self, met: Collection[str]) -> str:
+        rules = [rule for rule in self.rules if rule.text in met]
+        kinds, reasons = dict.fromkeys(each.kind for each in rules), dict.fromkeys(each.reason for each in rules)
+        return f"{', '.join(kinds)}: {'; '.join(reasons)}"
+
+    def to_be_met(self, due: Collection[str], elsewhere: Collection[str]) -> dict[str, tuple[str, list[str]]]:
+        """For each rule that this run can judge, what to say if it is not met, and the variants that it names."""
+        return {
+            rule.text: (rule.when_unmet, list(filter(rule.names, due)))
             for rule in self.rules
-            if rule.text not in met and any(map(rule.names, ran)) and not any(map(rule.names, elsewhere))
-        ]
+            if not any(map(rule.names, elsewhere))
+        }

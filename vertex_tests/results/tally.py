@@ -20,7 +20,7 @@ SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory 
 
 
 class Tally:
-    def __init__(self, name: str, request: Request) -> None:
+    def __init__(self, name: str, request: Request, rules: Rules) -> None:
         self.name = name
         self.statuses: Counter[str] = Counter()
         self.measures: Counter[str] = Counter()
@@ -30,11 +30,12 @@ class Tally:
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
         self._blocks: dict[str, Block] = {}
+        self.findings: dict[tuple[str, str | None], Finding] = {}  # the first of each kind and field
         self.met_rules: dict[str, None] = {}
         self.coverage: Coverage = {}
         self._settings = request.settings
         self._flags = request.settings.flags()
-        self._rules = Rules.of(request.given)
+        self._rules = rules
         self._keep_entries = bool(request.given.of(Reporting).json)
         self._entries = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
         self._printed = tempfile.SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8")  # noqa: SIM115
@@ -73,8 +74,11 @@ class Tally:
             for (_, source, text), count in self._line_counts.items():
                 yield printable(f"{count:>12}  {source:<{width}}  {text}\n")
 
-    def how_far_it_reads(self) -> list[str]:
-        return [f"reads {count} bytes past {name}" for name, count in sorted(self.reads_past.items())]
+    def remarks(self) -> list[str]:
+        remarks = [f"reads {count} bytes past {name}" for name, count in sorted(self.reads_past.items())]
+        if self._settings.report:
+            remarks += [f"{count} {measure.replace('_', ' ')}" for measure, count in self.measures.items()]
+        return remarks
 
     @property
     def blocks(self) -> list[Block]:
@@ -105,6 +109,7 @@ class Tally:
         if outcome.printed:
             self._printed.write(printable(f"{case.vertex} {case.description}\n{outcome.printed}"))
         for finding in outcome.findings:
+            self.findings.setdefault((finding.kind, finding.field), finding)
             self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
         if (status := self._rules.status(case.vertex, outcome)) != "failed":
             return status

@@ -1,52 +1,74 @@
-"""Threads that each drive one child, and the sessions that they leave for one another."""
+"""The one pool of sessions, and the threads that each drive one of them."""
 
+import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from vertex_tests.options.groups import Settings
 from vertex_tests.run.session import Session
-from vertex_tests.spec.variant import Variant
-from vertices.toolchain.reading import Reading
 
 Item = TypeVar("Item")
 T = TypeVar("T")
 
 
-class Sessions:
-    def __init__(self, most_idle: int, variants: Mapping[str, Variant]) -> None:
-        self._most_idle, self._variants, self._lock = most_idle, variants, threading.Lock()
-        self._idle, self._busy = list[Session](), set[Session]()
+class Pool:
+    """A session that has been given back serves whoever next asks for the same settings, in the same surroundings."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._lock = most, threading.Lock()
+        self._idle: list[tuple[Hashable, Session]] = []  # the one that was used last comes last
+        self._busy: set[Session] = set()
 
     @contextmanager
-    def lent(self, settings: Settings, reading: Reading | None = None) -> Iterator[Session]:
-        with self._lock:
-            if session := next((each for each in self._idle if each.settings == settings), None):
-                self._idle.remove(session)
-            unused = [
-                self._idle.pop(0) for _ in range(len(self._idle) + len(self._busy) + 1 - self._most_idle) if self._idle
-            ]
-        for each in unused:
-            each.close()
-        if not session:
-            session = Session(settings, reading=reading)
-            session.adopt({} if session.bench else self._variants)
+    def lent(
+        self,
+        settings: Settings,
+        start: Callable[[], Session],
+        refresh: Callable[[Session], object] = lambda session: None,
+    ) -> Iterator[Session]:
+        """`start` makes a session if none is idle, and `refresh` brings one that was up to date."""
+        environment = frozenset(each for each in os.environb.items() if each[0] != b"PYTEST_CURRENT_TEST")
+        key = (settings, os.getcwd(), environment)
+        kept = self._taken(key)
+        session = kept or start()
         self._busy.add(session)
         try:
+            if kept:
+                refresh(session)
             yield session
         except BaseException:
             session.close()
             raise
         finally:
             self._busy.discard(session)
-        self._idle.append(session)
+        self._idle.append((key, session))
 
     def close(self) -> None:
-        for session in (*self._idle, *self._busy):
+        for session in [*self._busy]:
+            session.abandon()
+        while self._idle:
+            self._idle.pop()[1].close()
+
+    def forget(self) -> None:
+        """In a forked process, whose parent owns the children."""
+        self._idle.clear()
+
+    def _taken(self, key: Hashable) -> Session | None:
+        """It also makes room."""
+        with self._lock:
+            found = next((each for each in self._idle if each[0] == key), None)
+            if found:
+                self._idle.remove(found)
+            unused = []
+            while self._idle and len(self._idle) + len(self._busy) >= self._most:
+                unused.append(self._idle.pop(0)[1])
+        for session in unused:
             session.close()
+        return found[1] if found else None
 
 
 def shared_out(lots: Sequence[Sequence[Item]], work: Callable[[Item], T], threads: int) -> Iterator[T]:

@@ -1,7 +1,7 @@
 """From a request and some families to what will be run. Selecting changes nothing: all that it finds is returned."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from vertex_tests.generate.flags import matrix_jobs
@@ -14,6 +14,7 @@ from vertices.errors import UsageError
 from vertices.families.catalogue import built_in
 from vertices.model.names import canonical
 from vertices.model.signature import look_up
+from vertices.text import some_of
 
 Item = TypeVar("Item", bound=Any)
 
@@ -25,6 +26,10 @@ class Selection(Generic[Item]):
     unchecked: Sequence[str] = ()
     undefined: Sequence[str] = ()  # variants of the table for which the user's files have no kernel
     elsewhere: Sequence[str] = ()  # the names of other shards' items
+    variants: Mapping[str, Variant] = field(default_factory=dict)  # of those items that have one
+
+    def with_items(self, items: Sequence[Job]) -> "Selection[Job]":
+        return Selection(items, self.notes, self.unchecked, self.undefined, self.elsewhere, self.variants)
 
     def share(self, shard: tuple[int, int] | None) -> "Selection[Item]":
         index, shards = shard or (1, 1)
@@ -37,13 +42,14 @@ def select(
 ) -> Selection[Item]:
     """`take` gives the items that it wants of a family's choice, and notes."""
     items: list[Item] = []
-    notes, undefined = request.notes(), []
+    notes, undefined, variants = request.notes(), [], dict[str, Variant]()
     for choice in (family.choose(request) for family in families):
         taken, remarks = take(choice)
         items += taken
         notes += [*choice.notes, *remarks, *(note for each in request.select(choice.variants) for note in each.notes)]
+        variants |= {each.name: each for each in request.select(choice.variants)}
         undefined += request.undefined(choice.variants)
-    return Selection(items, list(dict.fromkeys(notes)), request.unchecked(), undefined)
+    return Selection(items, list(dict.fromkeys(notes)), request.unchecked(), undefined, variants=variants)
 
 
 def jobs(request: Request, families: Iterable[Family]) -> Selection[Job]:
@@ -64,6 +70,7 @@ def check_names(request: Request, families: Iterable[Family]) -> None:
     if request.names.vertex and request.names.vertexRE:
         raise UsageError("give either --vertex or --vertexRE, not both")
     known = dict.fromkeys(name for family in families for name in (*family, *family.operation_names))
+    known |= dict.fromkeys(request.inventory.untestable)
     for rule in Rules.of(request.given).rules:
         if not any(map(rule.names, [*known, *built_in()])):
             raise UsageError(f"--xfail {rule.text!r} names no variant")
@@ -82,5 +89,5 @@ def nothing_selected(request: Request) -> UsageError:
             "nothing is selected: the files define no kernel. In Python, decorate one with "
             "@vertices.kernel(VARIANT); give a C++ or Python file of kernels with --codelets"
         )
-    some = ", ".join(list(defined)[:4]) + ", …" * (len(defined) > 4)
+    some = some_of(list(defined), 4)
     return UsageError(f"nothing is selected: the command and its options leave out all that the files define: {some}")

@@ -51,6 +51,7 @@ class Session:
         self._named: dict[str, Variant] = {}  # that the children load too
         self._request: Load | None = None
         self._schedule: Schedule | None = None
+        self._is_abandoned = False
         device_named(settings.device_type)
         declared.SECONDS.set(0 if settings.debug else settings.timeout)
         if settings.compare_cycles and settings.compare_cycles.lower() != "estimated":
@@ -90,6 +91,10 @@ class Session:
         except BaseException:
             self.close()
             raise
+
+    def load_too(self, variants: Sequence[Variant]) -> None:
+        """With those that it has been asked for before."""
+        self.load(list({each.name: each for each in (*self._variants, *variants)}.values()))
 
     def load_families_here(self) -> None:
         """For a front that selects among the variants which the files declare."""
@@ -164,12 +169,19 @@ class Session:
         return self._children
 
     def start_child(self) -> None:
+        if self._is_abandoned:
+            raise Unrunnable("the run has ended")
         self._children.append(child := Child(self._named))
         child.load(self._load_request(), self.reading)
 
     def close(self) -> None:
         for child in self._children:
             child.close()
+
+    def abandon(self) -> None:
+        """From another thread than the one that is using it, which must then start no new child."""
+        self._is_abandoned = True
+        self.close()
 
     def __enter__(self) -> "Session":
         return self

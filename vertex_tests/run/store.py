@@ -27,18 +27,25 @@ _VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "VERTEX_TESTS_NATIVE_FLAGS")
 class Store:
     """It looks at each file once, and so belongs to one run."""
 
-    def __init__(self, *, is_fresh: bool) -> None:
-        self._is_fresh, self._folder, self.seen = is_fresh, cache.directory() / "verdicts", dict[str, str | None]()
-        packages = (OUR_SOURCES, Path(__file__).parent.parent)
+    def __init__(self, folder: Path, ours: str = "", *, is_fresh: bool = False) -> None:
+        """`ours` stands for what every record depends on."""
+        self._folder, self._ours, self._is_fresh = folder, ours, is_fresh
+        self.seen: dict[str, str | None] = {}
+
+    @staticmethod
+    def in_the_cache(*, is_fresh: bool) -> "Store":
+        folder, packages = cache.directory() / "verdicts", (OUR_SOURCES, Path(__file__).parent.parent)
         ours = sorted(
             each for package in packages for each in package.rglob("*") if each.is_file() and each.suffix != ".pyc"
         )
         environment = [sys.version, np.__version__, *map(os.environ.get, _VARIABLES)]
-        self._ours = digest_of(list(map(_fingerprint, ours)), Compiler.find().identity, environment)
         with suppress(OSError):
-            for entry in os.scandir(self._folder):
+            for entry in os.scandir(folder):
                 if entry.stat().st_mtime < time.time() - DAYS * 24 * 3600:
                     os.unlink(entry)
+        return Store(
+            folder, digest_of(list(map(_fingerprint, ours)), Compiler.find().identity, environment), is_fresh=is_fresh
+        )
 
     def stamp(self, paths: Iterable[str]) -> str:
         """Changes when one of the files does, or comes, or goes."""

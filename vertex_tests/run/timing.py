@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 from vertex_tests.generate import matrix, scalars, sizes
 from vertex_tests.generate.crossing import with_value
 from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.run.bench import Bench
+from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Listing, Variant
-from vertices.errors import NoCase
+from vertices.errors import NoCase, Unrunnable
 from vertices.machine.cycles import cycles_of
 from vertices.machine.launch import LaunchRequest
 from vertices.machine.placement import Placement
@@ -24,8 +26,15 @@ FEW = (2, 8, 48)  # for the other dimensions, and the other placement
 _AMPLE, _TIGHT = Placement("far", shuffle=2), Placement()  # a kernel's fast path, and its slow one
 
 
-def timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, int]]:
-    """The cycles by size; and by line, the bundles that were issued."""
+def of(variant: Variant, session: Session) -> tuple[dict[str, int], dict[str, int]]:
+    """The cycles by size; and by line, the bundles that were issued. A kernel that ends its process has none."""
+    try:
+        return session.ask(partial(_timed, variant))
+    except Unrunnable:
+        return {}, {}
+
+
+def _timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, int]]:
     cycles, issued, signature = dict[str, int](), Counter[str](), variant.signature
     for case in _cases(variant, bench):
         label = ",".join(f"{name}={value}" for name, value in _named(case).items())

@@ -58,10 +58,9 @@ class Family(Mapping[str, Variant]):
         **choices: Iterable[Any],
     ) -> None:
         parameters = names.split(arguments.text("a family's name", pattern))[1]
-        later = {"requires": requires, "over_read": over_read, "apart": apart, "lockstep": lockstep, "shared": shared}
-        # A template parameter may have one of these names.
-        choices |= {name: later.pop(name) for name in parameters if name in later and combinations is None}  # type: ignore[misc]
-        traits = _traits(pattern, later)
+        traits = _traits(pattern, requires, over_read, apart, shared or {})
+        if lockstep not in (True, False):
+            raise arguments.refusal(f"{pattern}: lockstep", "True or False", lockstep)
         if combinations is None:
             if set(choices) != set(parameters):
                 raise UsageError(
@@ -89,7 +88,7 @@ class Family(Mapping[str, Variant]):
                 signature,
                 command=file,
                 can_be_loaded=is_top_level,
-                lockstep=bool(later.get("lockstep")),
+                lockstep=bool(lockstep),
                 formula=formula if callable(formula) else None,
                 reference=reference if callable(reference) else None,
                 accept=accept,
@@ -148,19 +147,15 @@ def _listed(pattern: str, name: str, given: Any) -> list[Any]:
     return list(given)
 
 
-def _traits(pattern: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    requires, over_read = given.get("requires"), given.get("over_read", 0)
+def _traits(pattern: str, requires: Any, over_read: Any, apart: Any, shared: Any) -> dict[str, Any]:
     if not (requires is None or callable(requires)):
         raise arguments.refusal(f"{pattern}: requires", "a function", requires)
     if not (isinstance(over_read, int | np.integer) and 0 <= over_read <= MOST_OVER_READ):
         raise arguments.refusal(f"{pattern}: over_read", f"a number of bytes from 0 to {MOST_OVER_READ}", over_read)
-    if given.get("lockstep", False) not in (True, False):
-        raise arguments.refusal(f"{pattern}: lockstep", "True or False", given["lockstep"])
-    pairs = _listed(pattern, "apart", given.get("apart", ()))
+    pairs = _listed(pattern, "apart", apart)
     for pair in pairs:
         if not (isinstance(pair, tuple | list) and [*map(type, pair)] == [str, str] and pair[0] != pair[1]):
             raise arguments.refusal(f"{pattern}: apart", 'a list of pairs of operands, such as [("a", "b")]', pairs)
-    shared = given.get("shared") or {}
     if not (isinstance(shared, Mapping) and all(map(callable, shared.values()))):
         raise arguments.refusal(f"{pattern}: shared", "a dict of functions, by name", shared)
     return {"shared": shared, "requires": requires, "over_read": int(over_read), "apart": tuple(map(tuple, pairs))}
@@ -169,14 +164,13 @@ def _traits(pattern: str, given: Mapping[str, Any]) -> dict[str, Any]:
 def _check_expectation(pattern: str, formula: Any, reference: Any, accept: Any) -> None:
     if formula is None and reference is None and accept is None:
         raise UsageError(f"{pattern} needs a `formula`, a `reference` or `accept`; or formula=... to check no values")
-    for name, given, word in (
-        ("formula", formula, ...),
-        ("reference", reference, "portable"),
-        ("accept", accept, None),
+    for name, given, others, expected in (
+        ("formula", formula, (None, ...), "a function"),
+        ("reference", reference, (None, "portable"), 'a function or "portable"'),
+        ("accept", accept, (None,), "a function"),
     ):
-        if not (callable(given) or given is None or given == word):
-            other = ' or "portable"' * (name == "reference")
-            raise UsageError(f"{pattern}: `{name}` must be a function{other}, not {given!r}")
+        if not (callable(given) or given in others):
+            raise UsageError(f"{pattern}: `{name}` must be {expected}, not {given!r}")
     if callable(formula) and reference == "portable":
         raise UsageError(f'{pattern}: a formula leaves no use for reference="portable"')
 

@@ -72,7 +72,7 @@ class Request:
             f"--over-read allows nothing on {settings.device_type}, only on a simulator": (
                 "over_read" in values and not device_named(settings.device_type).simulator
             ),
-            "--cycle-threshold has no effect without --compare-cycles": (
+            "--cycle-threshold has no effect without --compare-cycles or --baseline": (
                 "cycle_threshold" in values and not (settings.compare_cycles or "baseline" in values)
             ),
         }

@@ -7,7 +7,7 @@ from typing import Any
 
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.spec.jobs import Operation
-from vertex_tests.spec.reasons import Uncompared
+from vertex_tests.spec.reasons import HeldAgainst, Uncompared
 from vertices.machine.devices import Device
 from vertices.model.call import Call, Size
 from vertices.model.formats import Array
@@ -51,6 +51,7 @@ class Variant:
     formula: Callable[..., Mapping[str, Any]] | None = None  # from which the bound is derived
     reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within the tolerance
     accept: Callable[..., Any] | None = None  # where many answers are right
+    held_against: HeldAgainst = HeldAgainst.FAMILY
     is_held_to_portable: bool = False  # its class's plain C++ is the reference
     uncompared: Uncompared | None = None  # why that reference says nothing of its values
     tolerance: "Tolerance | None" = None  # as stated

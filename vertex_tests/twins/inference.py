@@ -11,7 +11,7 @@ from random import Random
 from vertex_tests.generate import scalars
 from vertex_tests.judge.values.portable import results_of
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.reasons import Reason, Uncompared, Untestable
+from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Listing, Variant
 from vertex_tests.twins.draws import WANTED, Draws, Effort
@@ -137,7 +137,7 @@ def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
     )
     is_alone = isinstance(kernel, CppKernel) and kernel.code == twin.kernel.code
     uncompared = Uncompared.ONE_SIDE if twin.kernel is kernel or is_alone else None
-    return Variant(signature, "auto", is_held_to_portable=True, uncompared=uncompared)
+    return Variant(signature, "auto", held_against=HeldAgainst.TWIN, is_held_to_portable=True, uncompared=uncompared)
 
 
 def unreached(variant: Variant) -> list[str]:

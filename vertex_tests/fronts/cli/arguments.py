@@ -7,6 +7,7 @@ from itertools import takewhile, zip_longest
 from typing import Any, NoReturn
 
 from vertex_tests.families import FAMILIES
+from vertex_tests.fronts.cli.help import help_for
 from vertex_tests.fronts.commands import TOOLS, options_for
 from vertex_tests.options import values
 from vertex_tests.options.declaration import Option, Options
@@ -21,16 +22,20 @@ _TOOLS_THAT_INFER = ("fuzz", "mutate")
 
 
 class _Parser(argparse.ArgumentParser):
-    yielding: Sequence[str] = ()
-    takes_paths = False
+    command: str | None = None
+
+    @property
+    def takes_paths(self) -> bool:
+        return self.command == "auto"
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
 
-    def _get_option_tuples(self, text: str) -> list[Any]:
-        """A new flag must not make an abbreviation ambiguous that used to work."""
-        matches = super()._get_option_tuples(text)
-        return [match for match in matches if match[0].dest not in self.yielding] or matches
+
+class _Help(argparse.Action):
+    def __call__(self, parser: Any, *others: Any, **keywords: Any) -> NoReturn:
+        print(help_for(parser.command, shows_all=self.dest == "help_all"))
+        raise SystemExit(0)
 
 
 def parse(words: Sequence[str]) -> Options:
@@ -56,26 +61,14 @@ def parse(words: Sequence[str]) -> Options:
 
 
 def _parser(command: str | None, known: Sequence[Option]) -> _Parser:
-    commands = FAMILIES | TOOLS
-    overview = "\n".join(f"  {name:<14}{entry.help}" for name, entry in commands.items())
-    parser = _Parser(
-        prog="vertex-test" + f" {command}" * bool(command),
-        usage="%(prog)s [options]" if command else "%(prog)s [COMMAND | FILE.py] [options]",
-        description=commands[command].help
-        if command
-        else f"Test IPU vertices on an emulated tile.\n\ncommands:\n{overview}\n"
-        f"  {'FILE.py':<14}the families that your file declares\n\nWith no command, checks every family in brief.",
-        epilog="Exit status: 0 all passed, 1 a case failed, 2 bad usage.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
-    )
-    parser._negative_number_matcher = values.NEGATIVE_NUMBER
-    parser.yielding = [option.name for option in known if option.yields]
+    parser = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    parser.command, parser._negative_number_matcher = command, values.NEGATIVE_NUMBER
+    parser.add_argument("-h", "--help", action=_Help, nargs=0)
+    parser.add_argument("--help-all", action=_Help, nargs=0)
     for option in known:
         parser.add_argument(*option.aliases, option.flag, dest=option.name, **option.keywords())
-    if command == "auto":  # its paths may also follow a flag
-        parser.usage, parser.takes_paths = "%(prog)s [PATH…] [options]", True
-        parser.add_argument("paths", nargs="*", type=values.path, metavar="PATH", help="files and folders")
+    if parser.takes_paths:  # which may also follow a flag
+        parser.add_argument("paths", nargs="*", type=values.path, metavar="PATH")
     return parser
 
 

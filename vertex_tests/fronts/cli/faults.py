@@ -3,12 +3,10 @@
 import json
 
 from vertex_tests.discover import registry
-from vertex_tests.fronts import outputs
 from vertex_tests.fronts.commands import Tabling
 from vertex_tests.options.declaration import Options
 from vertex_tests.poplibs.procedure import found_by_the_original
-from vertex_tests.results import files
-from vertex_tests.results.report import SCHEMA
+from vertex_tests.results import files, outputs
 from vertex_tests.run.faults import found_here
 from vertex_tests.spec.faults import FaultyKernel
 
@@ -34,5 +32,5 @@ def main(given: Options) -> int:
     print(f"\nOf {len(rows)} faults, vertex-tests catches {caught} and PopLibs' procedure catches {by_poplibs}.")
     if path := given.of(Tabling).json:
         with files.replacing(path) as file:
-            json.dump({"schema": SCHEMA, "faults": rows}, file, indent=1)
+            json.dump({"schema": outputs.SCHEMA, "faults": rows}, file, indent=1)
     return int(caught < len(rows))

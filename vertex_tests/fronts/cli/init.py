@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from vertex_tests.fronts.cli.run import loading
+from vertex_tests.discover.families import loading
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Files, Settings
 from vertex_tests.run.session import Session

@@ -1,11 +1,11 @@
 """`vertex-test list`: the variants, with their workers and fields."""
 
 from vertex_tests.discover import registry
-from vertex_tests.fronts.cli.run import opened
+from vertex_tests.discover.families import opened
 from vertex_tests.options.declaration import Options
-from vertex_tests.results.report import counted
 from vertex_tests.run import selection
 from vertices.model.fields import Field, Operand
+from vertices.text import counted
 
 
 def main(given: Options) -> int:

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from vertex_tests.discover import registry
-from vertex_tests.fronts.cli.run import conclude, opened, this_shard
-from vertex_tests.fronts.commands import Running
+from vertex_tests.discover.families import opened, plan_of, this_shard
+from vertex_tests.fronts.cli.run import conclude
 from vertex_tests.options.declaration import Options
-from vertex_tests.results.ticker import Ticker
+from vertex_tests.options.groups import Running
+from vertex_tests.results.views.ticker import Ticker
 from vertex_tests.run import selection
 from vertex_tests.run.mutants import Mutants, variants_with_mutants
 from vertex_tests.run.schedule import Event
@@ -33,9 +34,9 @@ def main(given: Options) -> int:
 
         passed: dict[str, list[Case]] = {job.name: [] for job in assembled}
 
-        def events() -> Iterator[Event]:
+        def drive(session: Session, due: Sequence[Job]) -> Iterator[Event]:
             has_failed = False
-            for event in session.run(jobs.items, given.of(Running).processes):
+            for event in session.run(due, given.of(Running).processes):
                 has_failed |= bool(event.outcome and event.outcome.findings)
                 if event.case and event.outcome and not event.outcome.is_skipped and event.case.vertex in passed:
                     passed[event.case.vertex].append(event.case)
@@ -45,7 +46,7 @@ def main(given: Options) -> int:
             else:
                 extras["mutants"] = _shown(_fates(passed, session, given.of(Running).processes))
 
-        return conclude(request, session, jobs, events(), extras=extras)
+        return conclude(plan_of(request, session, jobs, drive=drive, extras=extras))
 
 
 def _fates(cases: Mapping[str, Sequence[Case]], session: Session, shares: int) -> dict[Mutant, bool]:
@@ -68,7 +69,8 @@ def _fates(cases: Mapping[str, Sequence[Case]], session: Session, shares: int) -
 
 def _shown(fates: Mapping[Mutant, bool]) -> dict[str, Any]:
     survivors = sorted((each for each in fates if not fates[each]), key=_in_order)
-    print(f"\n{sum(fates.values())} of {len(fates)} mutants were killed." + " These survived:" * bool(survivors))
+    score = f"\n{sum(fates.values())} of {len(fates)} mutants were killed."
+    print(f"{score} These survived:" if survivors else score)
     for source, text, change, macros in survivors:
         print(printable(f"  {source}  {text}   {change}   {macros}".rstrip()))
     return {"total": len(fates), "killed": sum(fates.values()), "survived": [each._asdict() for each in survivors]}

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.discover import registry
+from vertex_tests.discover.plan import Plan
+from vertex_tests.fronts.commands import Plotting
 from vertex_tests.generate import matrix, sizes
 from vertex_tests.generate.flags import fixed_values
 from vertex_tests.generate.inputs import call_of
@@ -15,12 +17,15 @@ from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.numerics.comparison import arithmetic_for, stored_bound
 from vertex_tests.numerics.intervals import ulp
 from vertex_tests.numerics.terms import as_term
+from vertex_tests.options.declaration import Options
 from vertex_tests.results import files
-from vertex_tests.results.plots import error_figure
+from vertex_tests.results.report import Report
+from vertex_tests.results.views.plots import error_figure
 from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
 from vertex_tests.spec import expectation
 from vertex_tests.spec.cases import VertexCase, spelled
+from vertex_tests.spec.reasons import Untestable
 from vertex_tests.spec.request import Choice, Request
 from vertices.errors import UsageError
 from vertices.model.fields import Operand
@@ -28,14 +33,26 @@ from vertices.model.fields import Operand
 SAMPLES = 4000
 
 
-def check_can_draw(path: str) -> None:
+def check_can_draw(given: Options) -> None:
+    if not (path := given.of(Plotting).plot):
+        return
     if not find_spec("matplotlib"):
         raise UsageError("--plot needs matplotlib, which the `plot` extra installs: pip install '.[plot]'")
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError(f"--plot writes .png, .svg or .pdf, not {Path(path).name}")
 
 
-def draw(request: Request, session: Session, name: str, path: str) -> str:
+def draw_first(plan: Plan, report: Report, path: str) -> None:
+    """The first variant that failed, or else the first."""
+    failed = {each.vertex for each in report.verdicts if each.failures}
+    for subject in sorted(plan.subjects, key=lambda each: each.name not in failed):
+        if not isinstance(subject.prepare, Untestable):
+            with plan.session_for(subject) as session:
+                print(_draw(subject.prepare(session).request, session, subject.name, path))
+            return
+
+
+def _draw(request: Request, session: Session, name: str, path: str) -> str:
     """Returns a line that says what was drawn."""
     variant = (registry.built_in_variants() | request.inventory.variants).get(name)
     first = variant and next(iter(variant.signature.results.values()))

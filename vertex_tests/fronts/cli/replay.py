@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from vertex_tests.discover import registry
-from vertex_tests.fronts.cli.run import conclude, opened, this_shard
-from vertex_tests.fronts.commands import Replaying, Running
+from vertex_tests.discover.families import opened, plan_of, this_shard
+from vertex_tests.fronts.cli.run import conclude
+from vertex_tests.fronts.commands import Replaying
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Settings
 from vertex_tests.run.saved import SUFFIX
@@ -24,5 +25,7 @@ def main(given: Options) -> int:
         registry.check_family_is_given(given.of(Settings), path)
     with opened(given) as (request, session):
         cases = [case for path in paths if (case := registry.saved_case(request, path))]
-        jobs = this_shard(request, Selection(list(map(Job.of, cases)), request.notes(), request.unchecked()))
-        return conclude(request, session, jobs, session.run(jobs.items, given.of(Running).processes))
+        variants = {case.vertex: case.trial.variant for case in cases}
+        whole = Selection(list(map(Job.of, cases)), request.notes(), request.unchecked(), variants=variants)
+        jobs = this_shard(request, whole)
+        return conclude(plan_of(request, session, jobs))

@@ -7,10 +7,13 @@ from itertools import groupby
 from typing import Any
 
 from vertex_tests.discover import registry
-from vertex_tests.fronts.cli.run import conclude, events_of, opened, this_shard
-from vertex_tests.fronts.commands import Running, Sweeping
+from vertex_tests.discover.families import opened, plan_of, this_shard
+from vertex_tests.fronts.cli import plot
+from vertex_tests.fronts.cli.run import conclude
+from vertex_tests.fronts.commands import Sweeping
 from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.options.declaration import Options
+from vertex_tests.options.groups import Running
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
@@ -23,6 +26,7 @@ from vertices.errors import UsageError
 
 
 def main(given: Options) -> int:
+    plot.check_can_draw(given)
     with opened(given) as (request, session):
         flags = given.of(Sweeping)
         if flags.sizes:
@@ -39,22 +43,24 @@ def main(given: Options) -> int:
         def unless_crashed(part: Part) -> list[Part]:
             return [] if part.vertex in crashed else [part]
 
-        events = session.run(
-            [Job(part.vertex, partial(unless_crashed, part)) for part in parts.items], given.of(Running).processes
-        )
+        def drive(session: Session, jobs: Sequence[Job]) -> Iterator[Event]:
+            """Each part is run as a job of its own, and counts as a case of its sweep."""
+            by_part = [Job(part.vertex, partial(unless_crashed, part)) for part in parts.items]
+            events = session.run(by_part, given.of(Running).processes)
+            return _by_sweep(sweeps, _in_order(events, session.rules, crashed), extras)
+
         sweeps = [list(same) for _, same in groupby(parts.items, key=lambda part: (part.vertex, part.sweep))]
-        left_out = [f"all but {flags.fraction:g} of the pairs of halves and of the floats (--fraction)"]
-        shown = replace(
-            parts, items=[sweep[0] for sweep in sweeps], unchecked=[*left_out * (flags.fraction < 1), *parts.unchecked]
-        )
-        merged = _by_sweep(sweeps, _in_order(events, session.rules, crashed), extras)
-        return conclude(request, session, shown, merged, len(parts.items), extras)
+        unchecked = list(parts.unchecked)
+        if flags.fraction < 1:
+            unchecked.insert(0, f"all but {flags.fraction:g} of the pairs of halves and of the floats (--fraction)")
+        shown = replace(parts, unchecked=unchecked).with_items([Job.of(*sweep) for sweep in sweeps])
+        return conclude(plan_of(request, session, shown, drive=drive, cases=len(parts.items), extras=extras))
 
 
 def _sweep_sizes(request: Request, session: Session) -> int:
     choices = (family.choose(request) for family in registry.willing(request, request.given.only))
     jobs = this_shard(request, Selection([job for choice in choices for job in matrix_jobs(request, choice)[0]]))
-    return conclude(request, session, jobs, events_of(request, session, jobs.items))
+    return conclude(plan_of(request, session, jobs))
 
 
 def _in_order(events: Iterable[Event], rules: Rules, crashed: set[str]) -> Iterator[Outcome | None]:
@@ -77,7 +83,8 @@ def _by_sweep(
     for index, parts in enumerate(sweeps):
         swept = []
         for part, outcome in zip(parts, outcomes, strict=False):
-            swept += [outcome] if outcome and outcome.elements and outcome.measures else []
+            if outcome and outcome.elements and outcome.measures:
+                swept.append(outcome)
             if part is parts[-1] and outcome and swept:
                 summary = _summary(part, swept)
                 extras.setdefault("sweeps", []).append(summary)

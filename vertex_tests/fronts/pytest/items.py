@@ -1,76 +1,91 @@
-"""A pytest item's work: run one job, and turn its tally into a pass, a failure or an expected failure."""
+"""A pytest item's work: judge one subject, and turn its verdict into pytest's words."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol
 
 import pytest
 
-from vertex_tests.explain.explanation import explain
-from vertex_tests.results.report import Digest
+from vertex_tests.discover.plan import Plan, Subject
+from vertex_tests.options.groups import Running, Settings
+from vertex_tests.results.outputs import OUTPUTS
+from vertex_tests.results.report import Report
 from vertex_tests.results.tally import Tally
-from vertex_tests.run import saved
-from vertex_tests.run.selection import Selection
-from vertex_tests.run.session import Session
-from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.jobs import Case
-from vertex_tests.spec.request import Request
+from vertex_tests.results.verdict import Status, Verdict
+from vertex_tests.runner.runner import Listener, Runner
 from vertices.errors import UsageError, of_the_machine
 from vertices.text import printable
 
-RESULT = pytest.StashKey[str]()
+RESULT, UNTESTED = pytest.StashKey[str](), pytest.StashKey[bool]()
+
+
+def work_in(plan: Plan) -> list["VertexWork"]:
+    """pytest-xdist has its own way to use more cores."""
+    runner = Runner(plan, plan.given.of(Running).jobs or 1)
+    return [VertexWork(subject.name, plan, runner, subject) for subject in runner.subjects]
+
+
+class _Printer(Listener):
+    def cases_done(self, verdict: Verdict, tally: Tally | None) -> None:
+        print(*tally.printed() if tally else (), sep="", end="")
+        if verdict.remarks:
+            print(", ".join(verdict.remarks))
 
 
 @dataclass(frozen=True, repr=False)
-class Work:
+class VertexWork:
     name: str
-    request: Request
-    session: Session
-    selection: Selection[Any]  # that it is part of
-    results: Callable[[], Iterable[tuple[Case | None, Outcome | None]]]
+    plan: Plan
+    runner: Runner
+    subject: Subject
 
     def run(self, item: pytest.Item) -> None:
-        request = self.request
-        tally = Tally(self.name, request)
         try:
-            with _terminal_lent(item.config, request.settings.debug):
-                for case, outcome in self.results():
-                    tally.add(case, outcome)
-            explain(tally.blocks, request, self.session)
-            directory = request.settings.save_failures
-            paths = saved.save(tally.blocks, directory) if directory else []
+            with _terminal_lent(item.config, self.plan.given.of(Settings).debug):
+                report = self.runner.run([_Printer()], [self.subject])
         except UsageError as error:
             fail(error)
         except (OSError, MemoryError) as error:
             pytest.exit(printable(str(of_the_machine(error))), returncode=2)
-        result = {
-            "digest": asdict(Digest.of(tally)),
-            "entries": list(tally.entries()),
-            "failures": tally.failure_entries(),
-            "notes": self.selection.notes,
-            "unchecked": self.selection.unchecked,
-            "undefined": self.selection.undefined,
-        }
-        item.stash[RESULT] = json.dumps(result)  # pytest-xdist's channel takes no lone surrogate
-        print(*tally.printed(), sep="", end="")
-        if request.settings.report:
-            print(
-                *(f"{count} {measure}" for measure, count in tally.measures.items()),
-                *tally.how_far_it_reads(),
-                sep=", ",
-            )
-        if tally.statuses["failed"]:
-            fail("\n\n".join([*tally.failure_reports(), *(f"saved {path}" for path in paths)]))
-        if tally.statuses["xfailed"]:
-            pytest.xfail(f"{tally.statuses['xfailed']} cases fail as --vertex-xfail expects")
-        if not tally.statuses["passed"]:
-            pytest.skip("the debugger has stopped the run")
+        with report:
+            item.stash[RESULT] = self._result(report)
+        for verdict in report.verdicts:
+            _end(item, verdict)
+
+    def _result(self, report: Report) -> str:
+        """As text, because pytest-xdist's channel takes no lone surrogate."""
+        waivers = {rule: each for rule, each in report.preface.waivers.items() if self.name in each[1]}
+        values = self.plan.given.values
+        return json.dumps(
+            {
+                "verdicts": [each.plain() for each in report.verdicts],
+                "cases": list(report.cases()),
+                "preface": vars(replace(report.preface, waivers=waivers)),
+                "outputs": {name: values[name] for name in OUTPUTS if name in values},
+                "stops": self.plan.given.of(Running).fail_fast and report.exit_status == 1,
+            }
+        )
+
+
+def _end(item: pytest.Item, verdict: Verdict) -> None:
+    """As pytest's word for the verdict."""
+    item.user_properties += [("values", verdict.values), *(("assumes", each) for each in verdict.assumes)]
+    if verdict.fails:
+        blocks = [*verdict.described, *(f"saved {path}" for path in verdict.saved)]
+        fail("\n\n".join(blocks) or f"{verdict.vertex}: {verdict.why}")
+    if verdict.status is Status.XFAILED:
+        pytest.xfail(printable(verdict.why))
+    if verdict.is_left_open:
+        item.stash[UNTESTED] = True
+        fail(f"{verdict.vertex} is untested: {verdict.why}")
+    if verdict.status is Status.UNTESTED:
+        pytest.skip(printable(f"untested, as in the baseline: {verdict.why}"))
 
 
 @dataclass(frozen=True, repr=False)
-class Unrunnable:
+class RefusedWork:
     """One failing item in place of those that a bad file would have given, so that it stops no other test."""
 
     error: UsageError

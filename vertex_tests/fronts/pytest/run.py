@@ -1,8 +1,8 @@
 """The plugin's hooks, for a pytest run that has vertex tests or `--vertex-*` options."""
 
-import json
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -11,31 +11,40 @@ from typing import Any
 
 import pytest
 
-from vertex_tests.discover import registry
-from vertex_tests.discover.library import Library
+from vertex_tests.discover import library, registry
+from vertex_tests.discover.families import matrix_plan, plan_of
+from vertex_tests.discover.settings_file import Config
 from vertex_tests.families import FAMILIES
-from vertex_tests.fronts import outputs
+from vertex_tests.fronts import fuzzing
 from vertex_tests.fronts.api import session_for
-from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest
-from vertex_tests.fronts.fuzzing import fuzz
+from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest, options_for
 from vertex_tests.fronts.pytest.flags import flag_of, given_words
-from vertex_tests.fronts.pytest.items import RESULT, Runnable, Unrunnable, Work, WorkFile, WorkItem, fail
-from vertex_tests.fronts.pytest.library import library_at, work_in
+from vertex_tests.fronts.pytest.items import (
+    RESULT,
+    UNTESTED,
+    RefusedWork,
+    Runnable,
+    VertexWork,
+    WorkFile,
+    WorkItem,
+    fail,
+    work_in,
+)
+from vertex_tests.fronts.pytest.summary import Summary
 from vertex_tests.fronts.suites import Suite
 from vertex_tests.options.declaration import Options
-from vertex_tests.options.groups import Reporting, Settings
+from vertex_tests.options.groups import Reporting, Settings, Watching
+from vertex_tests.results import outputs
 from vertex_tests.results.expected_failures import Rules
-from vertex_tests.results.report import Digest, Report
 from vertex_tests.run import selection
 from vertex_tests.run.saved import is_inferred
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.run.sweeps.parts import sweep_parts
 from vertex_tests.spec.family import Family
-from vertex_tests.spec.findings import Outcome
-from vertex_tests.spec.jobs import Case, Job
+from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.request import Request
-from vertices.errors import UsageError, of_the_machine, unknown
+from vertices.errors import UsageError, unknown
 from vertices.machine.devices import device_named
 from vertices.text import printable
 
@@ -46,39 +55,48 @@ class PytestRun:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.sessions: dict[Any, Session] = {}
-        self.libraries: list[Library] = []
+        self.resources, self.has_a_library = ExitStack(), False
         self.own_families: list[Family] = []
         self.positions: dict[str, int] = {}
-        self.results: dict[int, str] = {}
-        self.verdict: list[str] = []
         self.refusal: UsageError | None = None
         try:
             self._parse_options()
         except UsageError as error:
             raise pytest.UsageError(printable(str(error))) from None
+        if not hasattr(config, "workerinput"):
+            config.pluginmanager.register(Summary(config))
 
     def parametrize(self, metafunc: pytest.Metafunc, suite: Suite) -> None:
-        work = self._or_unrunnable(partial(self._work_of, suite), blames_options=not suite.kernel)
+        work = self._or_refused(partial(self._work_of, suite), blames_options=not suite.kernel)
         metafunc.parametrize("vertex", work or [None], ids=_ids(work) or ["nothing selected"])
 
     def saved_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
-        def saved_work() -> Iterator[Work]:
+        def saved_work() -> Sequence[Runnable]:
             registry.check_family_is_given(self.settings, path)
             request, session = self._open(None, None, infers=is_inferred(path))
-            if case := registry.saved_case(request, path):
-                yield from _work(request, session, Selection([Job.of(case)], request.notes(), request.unchecked()))
+            if not (case := registry.saved_case(request, path)):
+                return []
+            variants = {case.vertex: case.trial.variant}
+            jobs = Selection([Job.of(case)], request.notes(), request.unchecked(), variants=variants)
+            return work_in(plan_of(replace(request, given=replace(self.given, command="replay")), session, jobs))
 
         file = WorkFile.from_parent(parent, path=path)
-        file.work = partial(self._or_unrunnable, saved_work, blames_options=False)
+        file.work = partial(self._or_refused, saved_work, blames_options=False)
         return file
 
     def library_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector:
-        def library_work() -> Iterator[Runnable]:
-            self.libraries.append(library := library_at(path, self.given))
-            return work_in(library)
+        def library_work() -> Sequence[Runnable]:
+            self.has_a_library, known = True, options_for("auto")
+            taken = {each.name for each in known}
+            if strange := [each for each in given_words(self.config) if each.name not in taken]:
+                raise UsageError(f"{flag_of(strange[0])} does not apply to {path.name}")
+            config = Config.of(replace(self.given.with_values(codelets=[str(path)]), command="auto"), known)
+            if config.given.of(Watching).watch:
+                raise UsageError(f"{path}: pytest cannot watch; remove `watch`, and use `vertex-test auto --watch`")
+            return work_in(self.resources.enter_context(library.planned(config)))
 
         file = WorkFile.from_parent(parent, path=path)
-        file.work = partial(self._or_unrunnable, library_work, blames_options=True)
+        file.work = partial(self._or_refused, library_work, blames_options=True)
         return file
 
     def pytest_report_header(self) -> str:
@@ -91,8 +109,9 @@ class PytestRun:
         work = {item: _work_in(item) for item in items}
         ours = [item for item in items if work[item]]
         dropped = {item for item in items if work[item] is None}
-        dropped |= set(ours) - set(Selection(ours).share(self.reporting.shard).items)
-        if self.sessions and not self.libraries:
+        unshared = [item for item in ours if not _is_of_a_library(work[item])]  # a library's plan is shared already
+        dropped |= set(unshared) - set(Selection(unshared).share(self.given.of(Reporting).shard).items)
+        if self.sessions and not self.has_a_library:
             request = Request(self.given, self.settings, next(iter(self.sessions.values())).inventory)
             try:
                 selection.check_names(request, [*registry.built_in(), *self.own_families])
@@ -115,60 +134,12 @@ class PytestRun:
         report = yield
         if report.when == "call" and RESULT in item.stash:
             report.vertex_result = [self.positions[item.nodeid], item.stash[RESULT]]
+            report.vertex_is_untested = UNTESTED in item.stash
             del item.stash[RESULT]
         return report
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not hasattr(self.config, "workerinput") and (result := vars(report).pop("vertex_result", None)):
-            self.results[result[0]] = result[1]
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        try:
-            if self.results:
-                self._conclude(session)
-        except (UsageError, OSError) as error:
-            self.verdict = [f"error: {of_the_machine(error) if isinstance(error, OSError) else error}"]
-            session.exitstatus = pytest.ExitCode.INTERRUPTED
-
-    def _conclude(self, session: pytest.Session) -> None:
-        results = [json.loads(self.results[position]) for position in sorted(self.results)]
-
-        def gathered(key: str) -> list[str]:
-            return list(dict.fromkeys(line for result in results for line in result[key]))
-
-        with Report(gathered("unchecked"), gathered("undefined")) as report:
-            for result in results:
-                report.add(Digest(**result["digest"]), result["entries"])
-                report.failures += result["failures"]
-            ledger = [row for result in results for row in result.get("ledger", ())]
-            if ledger:  # a waiver is judged only if all its vertices have run
-                waivers = {rule: each for result in results for rule, each in result.get("waivers", {}).items()}
-                unmet = (each for rule, each in waivers.items() if rule not in report.met_rules)
-                report.unmet_rules = [words for words, vertices in unmet if report.variants.keys() >= {*vertices}]
-            elif not self.reporting.shard:
-                report.unmet_rules = self.rules.unmet(report.variants, report.met_rules)
-            if report.unmet_rules and session.exitstatus == pytest.ExitCode.OK:
-                session.exitstatus = pytest.ExitCode.TESTS_FAILED
-            for each in self.sessions.values():
-                outputs.check(self.given, each.reading)
-            if self.reporting.json and session.exitstatus != pytest.ExitCode.INTERRUPTED:
-                report.write_json(self.reporting.json, {"ledger": ledger} if ledger else {})
-            if self.settings.coverage and session.exitstatus != pytest.ExitCode.INTERRUPTED:
-                report.write_lcov(self.settings.coverage)
-            self.verdict = [*(f"note: {note}" for note in gathered("notes")), *report.closing_lines(), report.summary()]
-            if ledger and not self.reporting.shard and all(row["status"] == "untested" for row in ledger):
-                raise UsageError(f"no vertex could be tested; {ledger[0]['vertex']}: {ledger[0]['why']}")
-
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self.verdict:
-            terminalreporter.section("vertex-tests")
-            terminalreporter.write_line(printable("\n".join(self.verdict)))
-
     def pytest_unconfigure(self) -> None:
-        for session in self.sessions.values():
-            session.close()
-        for library in self.libraries:
-            library.close()
+        self.resources.close()
 
     def _parse_options(self) -> None:
         values = {}
@@ -179,18 +150,18 @@ class PytestRun:
                 raise UsageError(f"{flag_of(option)}: {error}") from None
             values[option.name] = value
         self.given = Options(values)
-        self.settings, self.reporting = self.given.of(Settings), self.given.of(Reporting)
-        self.rules = Rules.of(self.given)
+        self.settings = self.given.of(Settings)
+        Rules.of(self.given)
         device_named(self.settings.device_type)
-        outputs.check(self.given)
+        outputs.prepare(self.given)
 
-    def _or_unrunnable(self, work: Callable[[], Iterator[Runnable]], blames_options: bool) -> Sequence[Runnable]:
+    def _or_refused(self, work: Callable[[], Sequence[Runnable]], blames_options: bool) -> Sequence[Runnable]:
         try:
-            return list(work())
+            return work()
         except UsageError as error:
             if blames_options:
                 self.refusal = self.refusal or error
-            return [Unrunnable(error)]
+            return [RefusedWork(error)]
 
     def _open(self, family: Family | None, kernel: Any, *, infers: bool = False) -> tuple[Request, Session]:
         """Suites with the same kernels share a session, and so a child process."""
@@ -200,18 +171,18 @@ class PytestRun:
             settings = replace(self.settings, family=()) if family else self.settings
             settings = replace(settings, infer=True) if infers else settings
             self.sessions[key] = session_for(kernel, list(family.values()) if family else [], settings)
-            self.sessions[key].rules = self.rules
+            self.resources.enter_context(self.sessions[key])
             if not family:
                 self.sessions[key].load_families_here()
         session = self.sessions[key]
-        outputs.check(self.given, session.reading)
+        outputs.check(self.given, session.reading.own_files)
         request = Request(self.given, session.settings, session.inventory)
         if is_new and session.settings.infer:
             session.infer_families(request)
         self.own_families += [registry.own(request), *([family] if family else [])]
         return request, session
 
-    def _work_of(self, suite: Suite) -> Iterator[Work]:
+    def _work_of(self, suite: Suite) -> Sequence[Runnable]:
         family = suite.family
         if isinstance(family, str) and family not in FAMILIES:
             raise unknown("family", family, FAMILIES)
@@ -226,33 +197,29 @@ class PytestRun:
         ):
             raise UsageError(f"{', '.join(session.settings.codelets)}: there is no kernel for {family.pattern}")
         if suite.kind == "sweep":
-            if share := self.given.of(SweepingInPytest).sweep:
-                parts = sweep_parts(request, registry.willing(request, None), share)
-                yield from _work(request, session, replace(parts, items=list(map(Job.of, parts.items))))  # type: ignore[arg-type]
-            return
+            if not (share := self.given.of(SweepingInPytest).sweep):
+                return []
+            parts = sweep_parts(request, registry.willing(request, None), share)
+            return work_in(plan_of(request, session, parts.with_items(list(map(Job.of, parts.items)))))
         families = registry.willing(request, family) if isinstance(family, str) else [family or registry.own(request)]
         if suite.kind == "matrix":
-            yield from _work(request, session, selection.jobs(request, families))
-        elif not request.fixes_cases:
-            examples, subjects = self.given.of(Fuzzing).max_examples or EXAMPLES, selection.subjects(request, families)
-            for subject in subjects.items:
-                results = partial(fuzz, subject, session, self.rules, examples, request.seed or 1)
-                yield Work(subject.name, request, session, subjects, results)
-
-
-def _work(request: Request, session: Session, jobs: Selection[Job]) -> Iterator[Work]:
-    return (Work(job.name, request, session, jobs, partial(_results, request, session, job)) for job in jobs.items)
+            return work_in(matrix_plan(request, session, families, selection.jobs(request, families)))
+        if request.fixes_cases:
+            return []
+        examples = self.given.of(Fuzzing).max_examples or EXAMPLES
+        return work_in(
+            fuzzing.plan(request, session, selection.subjects(request, families), examples, request.seed or 1)
+        )
 
 
 def _ids(work: Sequence[Runnable]) -> list[str]:
     """A sweep's parts share a name."""
     runs = [list(same) for _, same in groupby(each.name for each in work)]
-    return [name + f"-{index}" * (len(run) > 1) for run in runs for index, name in enumerate(run)]
+    return [f"{name}-{index}" if len(run) > 1 else name for run in runs for index, name in enumerate(run)]
 
 
-def _results(request: Request, session: Session, job: Job) -> Iterator[tuple[Case | None, Outcome | None]]:
-    events = session.run([job], lists_passes=bool(request.given.of(Reporting).json))
-    return ((case, outcome) for _, case, outcome in events)
+def _is_of_a_library(work: object) -> bool:
+    return isinstance(work, VertexWork) and work.plan.is_a_library
 
 
 def _work_in(item: pytest.Item) -> Any:

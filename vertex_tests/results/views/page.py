@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import jinja2
 
 from vertex_tests.results import files
-from vertex_tests.results.ledger import Row, totals
+from vertex_tests.results.report import Report
+from vertex_tests.results.verdict import Verdict
+from vertex_tests.results.views.ledger import totals
 from vertices.text import printable
 
 WIDTH, HEIGHT = 320, 130  # of a plot
@@ -25,7 +27,8 @@ class SourceLine(NamedTuple):
     issued: int
 
 
-def write(path: str, rows: Sequence[Row], unchecked: Sequence[str]) -> None:
+def write(path: str, report: Report) -> None:
+    rows, unchecked = report.verdicts, [*report.left_out(), *report.unmet_rules()]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -44,10 +47,10 @@ def write(path: str, rows: Sequence[Row], unchecked: Sequence[str]) -> None:
         file.writelines(environment.get_template("page.html").generate(content, width=WIDTH, height=HEIGHT))
 
 
-def _sources(rows: Sequence[Row]) -> Iterator[tuple[str, list[SourceLine]]]:
+def _sources(rows: Sequence[Verdict]) -> Iterator[tuple[str, list[SourceLine]]]:
     spots, vertices, issued = defaultdict[str, dict[tuple[int, str], bool]](dict), Counter[Any](), Counter[Any]()
     for row in rows:
-        for file, line, way, has_run in row.digest.coverage:
+        for file, line, way, has_run in row.coverage:
             spots[file][line, way] = has_run or spots[file].get((line, way), False)
             if has_run and not way:
                 vertices[file, line] += 1

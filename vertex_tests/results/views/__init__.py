@@ -1,0 +1,1 @@
+"""What people see of a report: the terminal, the page and plots."""

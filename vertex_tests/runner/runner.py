@@ -1,0 +1,206 @@
+"""Judges the subjects of a plan. Every front calls this, and shows what it gives."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from vertex_tests.discover.plan import Plan, Prepared, Subject
+from vertex_tests.explain.explanation import explain
+from vertex_tests.options.groups import Cases, History, Reporting, Running, Settings
+from vertex_tests.results import baseline, outputs
+from vertex_tests.results.baseline import Baseline
+from vertex_tests.results.expected_failures import Rules
+from vertex_tests.results.report import Report
+from vertex_tests.results.tally import Tally
+from vertex_tests.results.verdict import Status, Verdict
+from vertex_tests.run import saved, timing
+from vertex_tests.run.pool import shared_out
+from vertex_tests.run.schedule import Event
+from vertex_tests.run.session import Session
+from vertex_tests.runner import memory
+from vertex_tests.runner.verdicts import verdict_of
+from vertex_tests.spec.reasons import Reason, Untestable
+from vertices.errors import TimedOut, Unrunnable, UsageError
+
+STOPPED = "all that would have followed the first failure (--fail-fast)"
+
+
+class Listener:
+    """Hears of a run as it goes, one call at a time. This one does nothing."""
+
+    def case_done(self, name: str, event: Event) -> None:
+        pass
+
+    def cases_done(self, verdict: Verdict, tally: Tally | None) -> None:
+        """Its failures are not explained yet. There is no tally if nothing was run."""
+
+    def verdict_done(self, verdict: Verdict) -> None:
+        pass
+
+
+class _Ran(NamedTuple):
+    subject: Subject
+    prepared: Prepared
+    tally: Tally
+
+
+class Runner:
+    def __init__(self, plan: Plan, processes: int | None = None, *, explains: bool = True) -> None:
+        given, history = plan.given, plan.given.of(History)
+        self._plan, self._explains, self._fails_fast = plan, explains, given.of(Running).fail_fast
+        self._processes = 1 if given.of(Settings).debug else processes or given.of(Running).processes
+        if (history.baseline or history.save_baseline) and (fixing := given.among(Cases)):
+            raise UsageError(f"a baseline has sizes of its own, so it leaves no use for {fixing[0]}")
+        self._baseline = Baseline.load(history.baseline) if history.baseline else None
+        self._counts_cycles = plan.is_a_library or bool(
+            given.values.keys() & {"json", "html", "baseline", "save_baseline"}
+        )
+        self._lock = threading.Lock()
+        self.subjects = [*plan.subjects, *self._gone()]
+        self._positions = {subject: position for position, subject in enumerate(self.subjects)}
+
+    def run(self, listeners: Sequence[Listener] = (), subjects: Sequence[Subject] | None = None) -> Report:
+        """All the subjects, or these."""
+        self._listeners, self._report = listeners, Report(self._plan.preface)
+        due = [each for each in (self.subjects if subjects is None else subjects) if not self._is_settled(each)]
+        if self._plan.is_a_library:
+            self._judge_each_alone(due)
+        elif due:
+            self._judge(due, self._processes)
+        self._report.extras = self._plan.extras
+        outputs.check(self._plan.given, self._plan.files_read())
+        return self._report
+
+    def _gone(self) -> Iterator[Subject]:
+        plan = self._plan
+        if not self._baseline or (plan.given.of(Reporting).shard or (1, 1))[0] != 1:
+            return
+        for name, entry in sorted(self._baseline.vertices.items()):
+            if entry["status"] != Status.UNTESTED and plan.is_gone(name):
+                yield Subject(name, plan.given, Rules(), Untestable("the sources lack it", Reason.GONE))
+
+    def _is_settled(self, subject: Subject) -> bool:
+        """Without a run: it cannot be tested, or its verdict is remembered. A new failure is always run again."""
+        if isinstance(subject.prepare, Untestable):
+            verdict = replace(Verdict.untested(subject.name, subject.prepare), remembered=subject.is_remembered)
+        else:
+            recalled = memory.recall(self._plan.store, subject)
+            if not recalled or self._compared(subject, recalled).fails:
+                return False
+            verdict = recalled
+        self._settle(subject, verdict)
+        return True
+
+    def _judge_each_alone(self, subjects: Sequence[Subject]) -> None:
+        lots = defaultdict[Settings, list[Subject]](list)
+        for subject in subjects:
+            lots[subject.given.of(Settings)].append(subject)
+        for has_stopped in shared_out(list(lots.values()), lambda each: self._judge([each], 1), self._processes):
+            if has_stopped:
+                break
+
+    def _judge(self, subjects: Sequence[Subject], processes: int) -> bool:
+        """They share a session. Returns whether the run has stopped at a failure."""
+        with self._plan.session_for(subjects[0]) as session:
+            session.rules = subjects[0].rules
+            try:
+                ran = self._run_cases(subjects, session, processes)
+            except (Unrunnable, Untestable) as error:
+                if not self._plan.is_a_library:
+                    raise
+                verdict = Verdict.untested(subjects[0].name, _obstacle(error))
+                memory.keep(self._plan.store, subjects[0], verdict, session)
+                self._settle(subjects[0], verdict)
+                return False
+            verdicts = [self._conclude(each, session) for each in ran]
+        has_stopped = self._fails_fast and any(each.fails for each in verdicts)
+        if has_stopped and STOPPED not in self._report.preface.unchecked:
+            self._report.preface.unchecked.append(STOPPED)
+            self._report.preface.waivers.clear()
+        return has_stopped
+
+    def _run_cases(self, subjects: Sequence[Subject], session: Session, processes: int) -> list[_Ran]:
+        prepared = [each.prepare(session) for each in subjects if not isinstance(each.prepare, Untestable)]
+        jobs, ran = [each.job for each in prepared], []
+        if self._plan.drive:
+            events = self._plan.drive(session, jobs)
+        else:  # only the JSON report needs to hear of each pass
+            events = session.run(jobs, processes, lists_passes=bool(self._plan.given.of(Reporting).json))
+        for index, tally in self._tallies(subjects, prepared, events):
+            ran.append(_Ran(subjects[index], prepared[index], tally))
+            with self._lock:
+                self._report.add_cases(self._positions[subjects[index]], tally.entries())
+                for listener in self._listeners:
+                    listener.cases_done(self._verdict(ran[-1]), tally)
+        return ran
+
+    def _tallies(
+        self, subjects: Sequence[Subject], prepared: Sequence[Prepared], events: Iterable[Event]
+    ) -> Iterator[tuple[int, Tally]]:
+        """In the jobs' order, however their events arrive."""
+        tallies, finished, due = dict[int, Tally](), set[int](), 0
+        for event in events:
+            job, subject = event.job, subjects[event.job]
+            if job not in tallies:
+                tallies[job] = Tally(subject.name, prepared[job].request, subject.rules)
+            tallies[job].add(event.case, event.outcome)
+            if not event.case:
+                finished.add(job)
+            with self._lock:
+                for listener in self._listeners:
+                    listener.case_done(subject.name, event)
+            if self._fails_fast and tallies[job].statuses["failed"]:
+                break
+            while due in finished:
+                yield due, tallies.pop(due)
+                due += 1
+        yield from ((job, each) for job, each in sorted(tallies.items()) if job in finished or each.statuses["failed"])
+
+    def _is_whole(self, prepared: Prepared) -> bool:
+        return self._plan.is_a_matrix and not prepared.request.fixes_cases
+
+    def _verdict(self, ran: _Ran) -> Verdict:
+        return verdict_of(ran.tally, ran.prepared, ran.subject.rules, is_whole=self._is_whole(ran.prepared))
+
+    def _conclude(self, ran: _Ran, session: Session) -> Verdict:
+        subject, prepared, tally = ran
+        if self._explains:
+            explain(tally.blocks, prepared.request, session)
+        verdict = self._verdict(ran)
+        if directory := session.settings.save_failures:
+            verdict.saved = list(map(str, saved.save(tally.blocks, directory)))
+        is_timed = (
+            self._counts_cycles and self._is_whole(prepared) and verdict.status in (Status.PASSED, Status.XFAILED)
+        )
+        if is_timed and prepared.variant:
+            verdict.cycles, verdict.issued = timing.of(prepared.variant, session)
+        memory.keep(self._plan.store, subject, verdict, session)
+        return self._add(subject, verdict)
+
+    def _compared(self, subject: Subject, verdict: Verdict) -> Verdict:
+        verdict = replace(verdict, record=baseline.record_of(verdict) if self._plan.is_a_matrix else {})
+        if not (self._baseline and self._plan.is_a_matrix):
+            return verdict
+        return self._baseline.compared(verdict, subject.given.of(Settings).cycle_threshold or 0)
+
+    def _settle(self, subject: Subject, verdict: Verdict) -> None:
+        with self._lock:
+            for listener in self._listeners:
+                listener.cases_done(verdict, None)
+        self._add(subject, verdict)
+
+    def _add(self, subject: Subject, verdict: Verdict) -> Verdict:
+        verdict = self._compared(subject, verdict)
+        with self._lock:
+            self._report.add(self._positions[subject], verdict)
+            for listener in self._listeners:
+                listener.verdict_done(verdict)
+        return verdict
+
+
+def _obstacle(error: Unrunnable | Untestable) -> Untestable:
+    if isinstance(error, Untestable):
+        return error
+    return Untestable(str(error), Reason.TIMED_OUT if isinstance(error, TimedOut) else Reason.CANNOT_RUN)

@@ -1,0 +1,76 @@
+"""From the tally of a variant's cases to its verdict."""
+
+from vertex_tests.discover.plan import Prepared
+from vertex_tests.results.expected_failures import Rules
+from vertex_tests.results.tally import Tally
+from vertex_tests.results.verdict import Status, Verdict
+from vertex_tests.spec.reasons import HeldAgainst, NotCompared, Reason, Uncompared
+from vertex_tests.twins.inference import unreached
+from vertices.text import counted
+
+FEWEST_CASES = 20  # of an inferred variant, whose other draws were not legal
+LEAST_FOR_BIAS = 2000  # elements
+
+
+def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool) -> Verdict:
+    """`is_whole` says that the cases were a whole default matrix."""
+    variant = prepared.variant
+    unchecked = dict.fromkeys([*prepared.unchecked, *(unreached(variant) if variant else ()), *tally.unchecked])
+    if tally.measures.get("tested_for_bias", LEAST_FOR_BIAS) < LEAST_FOR_BIAS:
+        unchecked["bias, in variants whose cases have too few results that are rounded just once"] = None
+    uncompared = _why_uncompared(tally, prepared)
+    verdict = Verdict(
+        tally.name,
+        Status.PASSED,
+        variant.held_against if variant else HeldAgainst.FAMILY,
+        values=not uncompared,
+        cases=dict(tally.statuses),
+        elements=tally.elements,
+        unconstrained=tally.unconstrained,
+        unchecked=list(unchecked),
+        notes=list(prepared.notes),
+        remarks=tally.remarks(),
+        met_rules=list(tally.met_rules),
+        coverage=[(*spot, has_run) for spot, has_run in tally.coverage.items()],
+        failures=tally.failure_entries(),
+        described=tally.failure_reports(),
+    )
+    if verdict.failures:
+        verdict.status, verdict.why = Status.FAILED, _why_failed(verdict)
+    elif tally.statuses["xfailed"]:
+        verdict.status, verdict.why = Status.XFAILED, rules.why_expected(tally.met_rules)
+    elif obstacle := _why_untested(tally, prepared, is_whole):
+        verdict.status, verdict.by, verdict.values = Status.UNTESTED, None, False
+        verdict.reason, verdict.why = obstacle
+    elif uncompared:
+        verdict.why = f"its values are not compared: {uncompared}"
+    return verdict
+
+
+def _why_uncompared(tally: Tally, prepared: Prepared) -> Uncompared | None:
+    if prepared.request.settings.ignore_data:
+        return Uncompared.IGNORED
+    return next((line.why for line in tally.unchecked if isinstance(line, NotCompared)), None)
+
+
+def _why_failed(verdict: Verdict) -> str:
+    first = verdict.failures[0]
+    why = ", ".join(first["kinds"])
+    if first["source"]:
+        why += f" at {first['source']}"
+    if first["when"]:
+        why += f", when {first['when']}"
+    return why
+
+
+def _why_untested(tally: Tally, prepared: Prepared, is_whole: bool) -> tuple[Reason, str] | None:
+    passed = tally.statuses["passed"]
+    if not passed:
+        return Reason.NO_LEGAL_CALL, "; ".join(["no case was run", *list(tally.unchecked)[-1:]])
+    if not is_whole:
+        return None
+    if passed < FEWEST_CASES and prepared.variant and prepared.variant.listing:
+        return Reason.NO_LEGAL_CALL, f"too few cases are legal: {counted(passed, 'case')}"
+    if tally.elements and tally.unconstrained == tally.elements:
+        return Reason.ANY_RESULT_PASSES, "every result may be anything, because it is NaN or its bound is too wide"
+    return None
