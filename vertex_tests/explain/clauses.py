@@ -39,10 +39,11 @@ class Clause(NamedTuple):
     opposite: str = ""
     bounded: Quantity | None = None  # if it is a threshold
     limit: Any = None
+    only_excludes_zero: bool = False  # it says that a whole number is at least 1
 
 
 def spelled(name: str) -> str:
-    return name + "_" * keyword.iskeyword(name)
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def all_true_of(points: Sequence[Point], names: Sequence[str]) -> Iterator[Clause]:
@@ -55,21 +56,13 @@ def all_true_of(points: Sequence[Point], names: Sequence[str]) -> Iterator[Claus
         if any(each.of(p) < 0 for p in points)
     ]
     groups = [*itertools.combinations(whole, 2), *itertools.combinations(whole, 3)] if len(whole) <= 6 else []
-    products = [
-        Quantity(
-            " * ".join(each.text for each in group),
-            sum((each.names for each in group), ()),
-            _of(_product, *group),
-            0.3 * len(group),
-        )
-        for group in groups
-    ]
+    products = [_product_of(group) for group in groups]
     for quantity in (*plain, *sizes, *products, *(_of_rows() if "rows" in names else ())):
         yield from _about(quantity, {quantity.of(point) for point in points})
-    for clause in (
-        *(each for pair in itertools.permutations(whole, 2) for each in _between(*pair)),
-        *_EMPTY * ("rows" in names),
-    ):
+    others = [each for pair in itertools.permutations(whole, 2) for each in _between(*pair)]
+    if "rows" in names:
+        others += _EMPTY
+    for clause in others:
         if all(map(clause.holds, points)):
             yield clause
 
@@ -85,21 +78,17 @@ def compared(quantity: Quantity, relation: str, value: Any, cost: float = 1) -> 
         words = f"{_a_row(quantity)}, from r = {number} on"
     bounded = quantity if relation in (">=", "<=") else None
     holds = _of(lambda each: _RELATIONS[relation](each, value), quantity)
-    return Clause(expression, words, quantity.names, holds, cost + quantity.cost, opposite, bounded, value)
+    clause = Clause(expression, words, quantity.names, holds, cost + quantity.cost, opposite, bounded, value)
+    is_at_least_one = relation == ">=" and isinstance(value, int) and value == 1
+    return clause._replace(only_excludes_zero=is_at_least_one and not quantity.in_a_row)
 
 
 def _about(quantity: Quantity, values: set[Any]) -> Iterator[Clause]:
     if any(value != value for value in values):
         if all(value != value for value in values):
             text = quantity.text
-            yield Clause(
-                f"{text} != {text}",
-                f"when {text} is NaN",
-                quantity.names,
-                _of(math.isnan, quantity),
-                1,
-                f"{text} == {text}",
-            )
+            is_nan = _of(math.isnan, quantity)
+            yield Clause(f"{text} != {text}", f"when {text} is NaN", quantity.names, is_nan, 1, f"{text} == {text}")
         return
     low, high = min(values), max(values)
     if quantity.in_a_row:
@@ -107,13 +96,13 @@ def _about(quantity: Quantity, values: set[Any]) -> Iterator[Clause]:
         return
     if math.isfinite(low) and math.isfinite(high):
         yield from (compared(quantity, ">=", low), compared(quantity, "<=", high, 1.2))
-        yield from [compared(quantity, "==", low, 1.1)] * (low == high)
+        if low == high:
+            yield compared(quantity, "==", low, 1.1)
     yield from (compared(quantity, "!=", each, 1.3) for each in (0, 1) if each not in values)
-    yield from (
-        compared(quantity, relation, 0, 0.9)
-        for relation, holds in (("<", high < 0), (">", low > 0))
-        if holds and isinstance(low, float)
-    )
+    if isinstance(low, float) and high < 0:
+        yield compared(quantity, "<", 0, 0.9)
+    if isinstance(low, float) and low > 0:
+        yield compared(quantity, ">", 0, 0.9)
     common = math.gcd(*values) if isinstance(low, int) and len(values) > 2 else 0
     for modulus in sorted({*MODULI, max(common, 2)}) if isinstance(low, int) else ():
         yield from _residues(quantity, modulus, sorted({value % modulus for value in values}))
@@ -160,16 +149,13 @@ def _residues(quantity: Quantity, modulus: int, residues: Sequence[int]) -> Iter
 
 def _between(one: Quantity, other: Quantity) -> Iterator[Clause]:
     a, b = one.text, other.text
-    for relation in (">", ">=", *("==", "!=") * (a < b)):
+    relations = [">", ">="]
+    if a < b:  # each pair comes in both orders, and these two are symmetric
+        relations += ["==", "!="]
+    for relation in relations:
+        text, opposite = f"{a} {relation} {b}", f"{a} {_OPPOSITES[relation]} {b}"
         holds = _of(_RELATIONS[relation], one, other)
-        yield Clause(
-            f"{a} {relation} {b}",
-            f"when {a} {relation} {b}",
-            one.names + other.names,
-            holds,
-            1.5,
-            f"{a} {_OPPOSITES[relation]} {b}",
-        )
+        yield Clause(text, f"when {text}", one.names + other.names, holds, 1.5, opposite)
     is_left_over = _of(lambda x, y: bool(y and x % y), one, other)
     yield Clause(
         f"{b} != 0 and {a} % {b} != 0", f"when {b} does not divide {a}", one.names + other.names, is_left_over, 1.9
@@ -184,18 +170,15 @@ def _of_rows() -> Iterator[Quantity]:
     yield Quantity("sum(rows)", ("rows", "n"), lambda point: sum(point["rows"]), 0.7)
     yield Quantity("rows[-1]", ("rows",), lambda point: sum(point["rows"][-1:]), 0.8)
     yield Quantity("rows[0]", ("rows",), lambda point: sum(point["rows"][:1]), 0.8)
-    for (text, rows), modulus in itertools.product(
-        (("rows", slice(None)), ("rows[:-1]", slice(-1))), (2, 3, 4, 6, 8, 16)
-    ):
-        tests = [("==", each) for each in range(modulus)] + [
-            ("!=", 0),
-            *((">=", each) for each in range(2, modulus - 1)),
-        ] * (modulus > 2)
+    choices = (("rows", slice(None), 0.0), ("rows[:-1]", slice(-1), 0.4))  # each with its further cost
+    for (text, rows, cost), modulus in itertools.product(choices, (2, 3, 4, 6, 8, 16)):
+        tests = [("==", each) for each in range(modulus)]
+        if modulus > 2:
+            tests.append(("!=", 0))
+            tests += [(">=", each) for each in range(2, modulus - 1)]
         for relation, value in tests:
             of = partial(longest, rows, modulus, relation, value)
-            yield Quantity(
-                text, ("rows",), of, modulus / 64 + 0.4 * (text != "rows"), f"r % {modulus} {relation} {value}"
-            )
+            yield Quantity(text, ("rows",), of, modulus / 64 + cost, f"r % {modulus} {relation} {value}")
 
 
 def _about_a_row(quantity: Quantity, least: int) -> Iterator[Clause]:
@@ -206,11 +189,18 @@ def _about_a_row(quantity: Quantity, least: int) -> Iterator[Clause]:
 
 
 def _a_row(quantity: Quantity) -> str:
-    return f"when a row{' before the last' * (quantity.text != 'rows')} has a length r with {quantity.in_a_row}"
+    row = "a row" if quantity.text == "rows" else "a row before the last"
+    return f"when {row} has a length r with {quantity.in_a_row}"
 
 
 def _of(function: Callable[..., Any], *quantities: Quantity) -> Callable[[Point], Any]:
     return lambda point: function(*[each.of(point) for each in quantities])
+
+
+def _product_of(group: Sequence[Quantity]) -> Quantity:
+    text = " * ".join(each.text for each in group)
+    names = tuple(name for each in group for name in each.names)
+    return Quantity(text, names, _of(_product, *group), 0.3 * len(group))
 
 
 def _product(*factors: int) -> int:

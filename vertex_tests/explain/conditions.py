@@ -17,6 +17,7 @@ from vertices.machine.placement import STYLES, Placement
 ROUNDS, POOL = 8, 150
 INSIDE, OUTSIDE = 10, 5  # fresh cases in a round: that meet all clauses; and for each clause, that break just that
 LIGHTEST, BESIDE = 40, 24  # failures whose next neighbours may refute a condition; and how many of those run
+NEAR = 49  # values in a row that a step of a bisection may try: they include every remainder modulo 48
 ENOUGH = 30  # failures, which could not share a residue by chance
 
 
@@ -155,27 +156,29 @@ class Search:
         limit, others = clause.limit, [each for each in found if each is not clause]
         failures = [case for case in self._lab.tried(True) if self._is_alike(case)] or [self._least]
         base = min(failures, key=lambda case: (abs(quantity.of(self._point(case)) - limit), case.weight))
-        narrow = [axis.at(index) for axis in axes.of_size(base) if axis.name in quantity.names for index in (1, 2, 3)]
-        for start in filter(None, [base, *narrow * (len(quantity.names) > 1)]):
+        starts: list[VertexCase | None] = [base]
+        if len(quantity.names) > 1:
+            moved = [axis for axis in axes.of_size(base) if axis.name in quantity.names]
+            starts += [axis.at(index) for axis in moved for index in (1, 2, 3)]
+
+        def first_between(axis: Axis, indices: Sequence[int], ends: Sequence[float]) -> tuple[int, VertexCase | None]:
+            """The first case strictly between the ends that meets the other clauses, and that has a verdict."""
+            for index in indices:
+                if not (case := axis.at(index)):
+                    continue
+                point = point_of(case)
+                is_between = min(ends) < quantity.of(point) < max(ends)
+                if is_between and not _broken(others, point) and self._lab.fails(case) is not None:
+                    return index, case
+            return 0, None
+
+        for start in filter(None, starts):
             for axis in (each for each in self._axes(start) if each.name in quantity.names):
                 low, high = (_index_of(value, axis, quantity) for value in sorted((edge, limit)))
                 while low <= high:
                     middle = (low + high) // 2
-                    near = (
-                        (index, axis.at(index))
-                        for index in (*range(middle, min(middle + 49, high + 1)), *range(low, min(low + 49, middle)))
-                    )
-                    index, case = next(
-                        (
-                            (index, case)
-                            for index, case in near
-                            if case
-                            and min(edge, limit) < quantity.of(point := point_of(case)) < max(edge, limit)
-                            and not _broken(others, point)
-                            and self._lab.fails(case) is not None
-                        ),
-                        (0, None),
-                    )
+                    near = [*range(middle, min(middle + NEAR, high + 1)), *range(low, min(low + NEAR, middle))]
+                    index, case = first_between(axis, near, (edge, limit))
                     if not case:
                         break
                     value = quantity.of(point_of(case))
@@ -206,7 +209,8 @@ class Search:
             case
             for failure in self._lightest
             for axis in self._axes(failure)
-            for step in (1, 2) * (axis.name in names)
+            if axis.name in names
+            for step in (1, 2)
             if (case := axis.at(axis.index + step)) and _broken(found, point_of(case))
         ]
         return any(map(self._lab.fails, self._rng.sample(beside, min(len(beside), BESIDE))))

@@ -66,7 +66,7 @@ def _explanation(block: Block, lab: Lab, request: Request, session: Session, is_
 def _rows_of(condition: Condition | None, is_inferred: bool) -> Iterator[tuple[str, str]]:
     if not condition:
         return
-    leaves_little = all(each.text.endswith(" >= 1") for each in condition.clauses)
+    leaves_little = all(each.only_excludes_zero for each in condition.clauses)
     cure = f"the family needs requires=lambda {', '.join(condition.names)}: {condition.opposite}"
     if is_inferred:
         cure = f"assert it in the C++, or give {command_line(['--requires', condition.opposite])}"

@@ -71,7 +71,8 @@ def long(signature: Signature, rng: Random) -> list[Size]:
         between = [at_most(legal, int(legal[-1] ** rng.uniform(0.5, 0.95))) for _ in range(12)]
         sizes += [_beside(legals, axis, value, rng) for value in (*sorted(edges), *between, *legal[-3:])]
         sizes += [with_value(others, axis, legal[-1]) for others in (least, tuple(each[0] for each in legals))]
-    sizes += [tuple(rng.choice(legal) for legal in legals) for _ in range(4 * (len(legals) > 1))]
+    if len(legals) > 1:
+        sizes += [tuple(rng.choice(legal) for legal in legals) for _ in range(4)]
     return list(dict.fromkeys([*sizes, tuple(legal[-1] for legal in legals)]))
 
 

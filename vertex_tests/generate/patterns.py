@@ -164,7 +164,8 @@ def _integers(pattern: str, format: Format, length: int, key: str) -> Array:
 @cache
 def _special_values(format: Format) -> Array:
     magnitudes = [0, 1, format.smallest_subnormal, format.smallest_normal, format.largest]
-    magnitudes += [math.inf] * format.has_infinity
+    if format.has_infinity:
+        magnitudes.append(math.inf)
     return np.array([math.nan, math.nan, *magnitudes, *(-value for value in magnitudes), -0.0]).astype(format.dtype)
 
 

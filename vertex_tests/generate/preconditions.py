@@ -89,7 +89,9 @@ def _near(size: Size, legals: Sequence[Sequence[int]], rng: Random) -> Iterator[
         yield with_value(size, axis, at_most(legal, rounded))
     for halvings in range(1, 18):
         yield all_at(each >> halvings for each in size)
-    for _ in range(DRAWS * bool(legals)):
+    if not legals:
+        return
+    for _ in range(DRAWS):
         yield all_at(int(2 ** rng.uniform(0, rng.choice((4, 7, 13)))) for _ in legals)
 
 

@@ -98,10 +98,10 @@ def interesting(field: Field) -> list[Any]:
     values = [value for value in values if low <= value <= high]
     if isinstance(field.domain, range) and field.domain.step > 1:
         values = [value for value in values if value in field.domain]
-    return [
-        *{repr(value): value for value in values}.values(),
-        *[math.nan] * (format.is_float and field.domain is None),
-    ]
+    distinct = list({repr(value): value for value in values}.values())
+    if format.is_float and field.domain is None:
+        distinct.append(math.nan)
+    return distinct
 
 
 def _ordinary(format: Format, rng: Random) -> float:

@@ -42,7 +42,8 @@ def count_and_compare(checker: Checker, outcome: Outcome) -> None:
     if settings.cycles:
         heading, size = f"{trial.variant.name}: cycles on {device.name} ({how})", trial.call.size
         label = spelled_size(trial.call.signature, size)
-        outcome.timings += (Timing(cycles, heading, label, tuple(map(int, size)), each, share * bool(result.bundles)),)
+        share_of_peak = share if result.bundles else 0.0
+        outcome.timings += (Timing(cycles, heading, label, tuple(map(int, size)), each, share_of_peak),)
     if settings.compare_cycles and not trial.variant.estimate:
         outcome.unchecked += ("cycles, for variants that have no estimate",)
     elif settings.compare_cycles:

@@ -59,7 +59,9 @@ class Evidence:
         name, row = (region.field, region.row) if region else (None, None)
         if not any((found.kind, found.field) == (fault.kind, name) for found in self.findings):
             source = self.result.locate(fault.site)
-            message = f"{region}: " * bool(region) + f"{thread_name(fault.worker)} {fault.text}   ({source})"
+            message = f"{thread_name(fault.worker)} {fault.text}   ({source})"
+            if region:
+                message = f"{region}: {message}"
             offset = fault.address - region.start if region and fault.address is not None else None
             if fault.cause >= 0:
                 self.traps[len(self.findings)] = Trap(cause=fault.cause)
@@ -73,17 +75,19 @@ class Evidence:
         operand, position = region.operand, [index // region.operand.unit]
         if len(operand.extents) > 1 and not operand.rows:
             position = list(map(int, np.unravel_index(position[0], scope_of(self.tile.call).shape(name))))
-        lines = name + "".join(f"[{each}]" for each in [region.row] * (region.row is not None) + position) + " " + text
-        if kind == "mismatch" and name not in self.result.viewed:
-            stored = (
-                "was never stored" if record is None else f"was stored by {thread_name(self.result.log[record].worker)}"
-            )
-            lines += f"\nit {stored}"
+        if region.row is not None:
+            position.insert(0, region.row)
+        lines = name + "".join(f"[{each}]" for each in position) + " " + text
+        tells_of_store = kind == "mismatch" and name not in self.result.viewed
+        if tells_of_store and record is not None:
+            lines += f"\nit was stored by {thread_name(self.result.log[record].worker)}"
+        elif tells_of_store:
+            lines += "\nit was never stored"
         if len(indices) > 1:
-            lines += ("; " if kind == "mismatch" and name not in self.result.viewed else "\n") + (
-                f"{len({*(indices // operand.unit).tolist()}) if operand.unit > 1 else len(indices)} "
-                f"of {len(self.tile.call.values[name]) // operand.unit} elements are affected"
-            )
+            affected = len({*(indices // operand.unit).tolist()}) if operand.unit > 1 else len(indices)
+            total = len(self.tile.call.values[name]) // operand.unit
+            lines += "; " if tells_of_store else "\n"
+            lines += f"{affected} of {total} elements are affected"
         if record is None and store:  # no access is at fault, and its neighbour's line varies with the size
             more["cause"] = f"{name} is not stored"
         self.add(kind, region, address, record, lines, **more)

@@ -43,16 +43,19 @@ def check_optimised(launcher: Launcher, trial: Trial, evidence: Evidence, reruns
         return
     elif judge:
         wrong = judge(Evidence(launcher.tile, result._replace(log=evidence.result.log, locate=evidence.result.locate)))
+    elif trial.call.signature.fields[change].format.is_float:
+        return
     else:
-        is_whole = not trial.call.signature.fields[change].format.is_float
-        wrong = [Finding("mismatch", change, f"{change} comes out differently")] * is_whole
+        wrong = [Finding("mismatch", change, f"{change} comes out differently")]
     if not wrong:
         return
     watched = launcher._replace(kernel=kernel.built("overflows")).launch(request)
     first, overflow = wrong[0], next((each for each in watched.faults if each.kind == "undefined"), None)
     source = watched.locate(overflow.site) if overflow else first.source
     cause = f"it {overflow.text}" if overflow else _USUAL_CAUSES
-    text = f"it passes as written, and fails when optimised: {cause}" + f"   ({source})" * bool(source)
+    text = f"it passes as written, and fails when optimised: {cause}"
+    if source:
+        text += f"   ({source})"
     evidence.findings.append(
         replace(first, kind="undefined", message=f"{text}\n{first.message}", source=source, cause=None, cure=None)
     )

@@ -40,7 +40,9 @@ def beginnings(call: Call, results: Mapping[str, Array], most: int = 12) -> str:
         for name, value in arrays.items():
             elements = np.ravel(scope.shaped(name, value))
             shown = ", ".join(map(str if elements.dtype.names else number, elements[:most]))
-            lines.append(f"{label.format(name)}: {shown}" + ", …" * (len(elements) > most))
+            if len(elements) > most:
+                shown += ", …"
+            lines.append(f"{label.format(name)}: {shown}")
     return "\n".join(lines)
 
 

@@ -53,7 +53,7 @@ class Reruns:
             if rerun.error or len(changed) or self.changed_output(rerun):
                 places = np.concatenate([np.arange(row.start, row.end) for row in tile.regions[name]])
                 differing = addresses[np.isin(addresses, places[changed] // shared.unit * shared.unit)]
-                why = ", and their values differ" * bool(len(differing))
+                why = ", and their values differ" if len(differing) else ""
                 return store_race(self._evidence, shared, int([*differing, addresses[0]][0]), why)
 
     def check_order(self) -> None:
@@ -75,7 +75,10 @@ class Reruns:
             rerun = self._launcher.launch(LaunchRequest(self._order, False), images)
             return not rerun.error and rerun.invalid_operations < first.invalid_operations
 
-        for names in [*([name] for name in floats), *[floats] * (len(floats) > 1)]:
+        suspects = [[name] for name in floats]
+        if len(floats) > 1:
+            suspects.append(floats)
+        for names in suspects:
             if any(map(partial(traps_less, names), (poison, lambda format: bits_of(1, format)))):
                 region, record = self._padding_load(names[0])
                 load = None if record is None else first.locate(first.log[record].site)

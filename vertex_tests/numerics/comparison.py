@@ -67,13 +67,10 @@ def exactly(expected: Array, actual: Array, format: Format, source: str = "expec
         floats, ends = expected.source, np.array([format.lowest, format.largest], format.dtype)
         saturated = np.where(floats >= format.largest, ends[1], np.where(floats <= format.lowest, ends[0], expected))
         wrong = wrong[(saturated[wrong] != actual[wrong]) & ~np.isnan(floats[wrong])]
-        wrong, room = (
-            wrong[abs(actual[wrong] - floats[wrong]) > expected.atol],
-            f" ± {expected.atol:g}" * bool(expected.atol),
-        )
-        return Comparison(
-            wrong, lambda index: f"{source} {number(saturated[index])}{room}", int(np.isnan(floats).sum())
-        )
+        wrong = wrong[abs(actual[wrong] - floats[wrong]) > expected.atol]
+        room = f" ± {expected.atol:g}" if expected.atol else ""
+        unconstrained = int(np.isnan(floats).sum())
+        return Comparison(wrong, lambda index: f"{source} {number(saturated[index])}{room}", unconstrained)
     return Comparison(wrong, lambda index: f"{source} {element(expected, index)}")
 
 
@@ -106,7 +103,8 @@ def within_bound(
             other = number(values[wavering[index]])
             return f"elsewhere such a NaN gives {other}, and it must be kept or dropped alike\n{term}"
         off = abs(values[index] - reference[index]) / _step_between(reference[index], values[index], format)
-        distance = f" ({np.ceil(off * 100) / 100:.{2 * (off < 100)}f} ULP off)" if off < 1e9 else ""
+        decimals = 2 if off < 100 else 0
+        distance = f" ({np.ceil(off * 100) / 100:.{decimals}f} ULP off)" if off < 1e9 else ""
         return f"allowed {allowed}{distance}\n{term} = {number(reference[index])}{_operands_at(term, index)}"
 
     wrong, excess = doubtful[is_wrong := ~bound.holds(values[doubtful])], math.inf

@@ -47,7 +47,9 @@ def within_bound(term: Term, codes: Array, metadata: int, arithmetic: Arithmetic
     is_right = ((low <= values) & (values <= high)) | (may_be_nan & (codes == NAN))
 
     def explain(index: int) -> str:
-        allowed = number(low[index]) + f" to {number(high[index])}" * bool(low[index] < high[index])
+        allowed = number(low[index])
+        if low[index] < high[index]:
+            allowed += f" to {number(high[index])}"
         form = f"{'F143' if metadata & 0x80 else 'F152'} with the scale {(metadata & 31) - (metadata & 32)}"
         actual = f"{number(values[index])} (code {codes[index]:#04x}, in {form})"
         return f"{actual}; allowed {allowed}\n{term} = {number(term.value.flat[index])}"

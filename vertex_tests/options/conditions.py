@@ -132,9 +132,8 @@ def _each(node: Any, names: Names) -> Iterator[Any]:
 def _combined(op: ast.operator, left: Any, right: Any) -> Any:
     if not (isinstance(left, int | float) and isinstance(right, int | float)):
         raise TypeError("arithmetic takes single numbers")
-    if (
-        isinstance(op, ast.Pow | ast.LShift)
-        and abs(right) * (isinstance(op, ast.LShift) or len(bin(int(left)))) > WIDEST
-    ):
-        raise OverflowError("a number is too large")
+    if isinstance(op, ast.Pow | ast.LShift):
+        bits_for_each = 1 if isinstance(op, ast.LShift) else len(bin(int(left)))
+        if abs(right) * bits_for_each > WIDEST:
+            raise OverflowError("a number is too large")
     return _OPERATORS[type(op)](left, right)

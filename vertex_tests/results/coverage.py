@@ -12,10 +12,12 @@ def never_run(coverage: Coverage) -> Iterator[str]:
     lines = sorted(spot for spot, has_run in coverage.items() if not has_run and not spot.way)
     branches = sorted(spot for spot, has_run in coverage.items() if not has_run and coverage.get(spot._replace(way="")))
     for what, spots in (("lines that never ran", lines), ("branches that went only one way", branches)):
-        named = [
-            f"{Path(file).name}:{line}" + f" ({'never' if way == 'taken' else 'always'} taken)" * bool(way)
-            for file, line, way in spots
-        ]
+        named = []
+        for file, line, way in spots:
+            place = f"{Path(file).name}:{line}"
+            if way:
+                place += " (never taken)" if way == "taken" else " (always taken)"
+            named.append(place)
         if named:
             yield f"{what}: {some_of(named)}"
 

@@ -23,19 +23,17 @@ class CycleTables:
                 key=lambda same: (len(same[0].size), same[0].size),
             )
             steady = sorted({each.per_element for same in sizes for each in same if each.per_element is not None})
-            yield (
-                heading
-                + f", {_span([f'{each:.4g}' for each in steady])} for each element in the steady state" * bool(steady)
-            )
-            rows = [("size", "cycles", "of the matrix unit's peak" * any(same[0].share for same in sizes))]
-            rows += [
-                (
-                    same[0].label[:120],
-                    _span([str(each.cycles) for each in same]),
-                    f"{same[0].share:.1%}" * bool(same[0].share),
-                )
-                for same in sizes
-            ]
+            if steady:
+                span = _span([f"{each:.4g}" for each in steady])
+                yield f"{heading}, {span} for each element in the steady state"
+            else:
+                yield heading
+            has_shares = any(same[0].share for same in sizes)
+            rows = [("size", "cycles", "of the matrix unit's peak" if has_shares else "")]
+            for same in sizes:
+                cycles = _span([str(each.cycles) for each in same])
+                share = f"{same[0].share:.1%}" if same[0].share else ""
+                rows.append((same[0].label[:120], cycles, share))
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             yield from ("  " + "  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
             yield from _slow_tail(sizes[:_MOST_COMPARED])
@@ -57,7 +55,8 @@ def _slow_tail(sizes: Sequence[Sequence[Timing]]) -> Iterator[str]:
     if losses:
         _, _, small, large = max(losses, key=lambda each: each[:2])
         others = len({each[1] for each in losses}) - 1
-        yield (
-            f"  a slow tail? size {small.label} costs more than the larger size {large.label}: "
-            f"{small.cycles} cycles against {large.cycles}" + f"; {others} more do likewise" * bool(others)
-        )
+        line = f"  a slow tail? size {small.label} costs more than the larger size {large.label}: "
+        line += f"{small.cycles} cycles against {large.cycles}"
+        if others:
+            line += f"; {others} more do likewise"
+        yield line

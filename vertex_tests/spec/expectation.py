@@ -106,19 +106,16 @@ def objection(variant: Variant, call: Call, results: Mapping[str, Array]) -> str
     try:
         answer = declared.call(variant.accept, arguments, what, passing=AssertionError)
     except AssertionError as error:
-        return f"`accept` at {declared.place_of(variant.accept, error)} fails an assertion" + f": {error}" * bool(
-            str(error)
-        )
+        failure = f"`accept` at {declared.place_of(variant.accept, error)} fails an assertion"
+        return f"{failure}: {error}" if str(error) else failure
     if not (answer is None or _is_truth(answer)):
         raise UsageError(
             f"{what} at {declared.place_of(variant.accept)} must return a bool, an array of them or None, "
             f"not {answer!r:.80}"
         )
-    return (
-        None
-        if answer is None or np.all(np.asarray(answer))
-        else f"`accept` at {declared.place_of(variant.accept)} says no"
-    )
+    if answer is None or np.all(np.asarray(answer)):
+        return None
+    return f"`accept` at {declared.place_of(variant.accept)} says no"
 
 
 def _is_truth(answer: Any) -> bool:

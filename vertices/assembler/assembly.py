@@ -262,9 +262,12 @@ class _Assembly:
         if not 0 <= alignment <= 2**15 or alignment.bit_count() > 1:
             raise Refusal(f"an alignment is a power of two up to 32,768, not {alignment}")
         section.alignment, room = max(section.alignment, alignment), -offset % max(alignment, 1)
-        self._emit(b"\0", room % 4 if section.is_code else room)
-        for _ in range(room // 4 * section.is_code):
-            self._pad()
+        if section.is_code:
+            self._emit(b"\0", room % 4)
+            for _ in range(room // 4):
+                self._pad()
+        else:
+            self._emit(b"\0", room)
 
     def _pad(self) -> None:
         self._issue(instructions.read("nop", "", self._place._replace(macro=".align"), self._parse))
@@ -278,7 +281,7 @@ class _Assembly:
             section.data[offset] = Datum(width, value, self._place)
 
     def _reals(self, width: int, suffix: str, words: list[str]) -> None:
-        spelled = [word.rstrip("fh") + ".0" * word.lstrip("+-").isdigit() for word in words]
+        spelled = [f"{word}.0" if word.lstrip("+-").isdigit() else word.rstrip("fh") for word in words]
         self._numbers(width, [word + suffix for word in spelled])
 
     def _space(self, words: list[str]) -> None:

@@ -89,9 +89,9 @@ def _register(text: str) -> Register | None:
     count = int(found[2] or last or first) - first + 1
     if count not in (1, 2, 3, 4) or (first + count) % (4 if count == 3 else count):
         raise Refusal(f"{text} is not an aligned pair or quad of registers")
-    return Register(
-        first + FIRST_A * (name[0] == "a"), count, {"B": 1, "BL": 1, "BU": 2}.get(found[3], 0), found[4] or ""
-    )
+    number = FIRST_A + first if name[0] == "a" else first
+    broadcast = {"B": 1, "BL": 1, "BU": 2}.get(found[3], 0)
+    return Register(number, count, broadcast, found[4] or "")
 
 
 def _real(name: str, operands: list[Operand]) -> list[tuple[str, list[Operand]]]:
@@ -154,8 +154,12 @@ def _forms(name: str, operands: Sequence[Operand], spelled: str) -> list[Instruc
 def _fits(kind: str, operand: Operand) -> bool:
     if not isinstance(operand, Register):
         return kind[0] not in "mMaA"
-    count = str(operand.count) * (operand.count > 1)
-    shape = "ma"[operand.number >= FIRST_A] + count + ":b" * bool(operand.broadcast) + operand.suffix
+    shape = "a" if operand.number >= FIRST_A else "m"
+    if operand.count > 1:
+        shape += str(operand.count)
+    if operand.broadcast:
+        shape += ":b"
+    shape += operand.suffix
     return kind.lower() == shape or (kind, shape) == ("M=", "m")
 
 

@@ -101,8 +101,9 @@ class Program:
                 elif part in self.defined_twice:
                     raise self.defined_twice[part]
                 elif part in self.symbols:
-                    waiting += [(self.symbols[part], place)] * (part not in followed)
-                    followed.add(part)
+                    if part not in followed:
+                        followed.add(part)
+                        waiting.append((self.symbols[part], place))
                 elif part in self.externals:
                     stubs[part] = None
                 else:

@@ -208,7 +208,8 @@ class Preprocessor:
             raise Refusal(
                 f"macros are limited to {MOST_TOKENS_IN_A_LINE:,} tokens in a line, and {MOST_TOKENS:,} in a file"
             )
-        self._tokens += tokens * (not ahead)
+        if not ahead:
+            self._tokens += tokens
 
     def _filled(self, macro: _Macro, arguments: dict[str, list[Token]]) -> list[Token]:
         filled: list[Token] = []
@@ -275,9 +276,9 @@ def _arguments(
     for each in given:
         while each and each[-1][0].isspace():
             each.pop()
-    given += [[]] * (is_variadic and len(given) < len(parameters))
+    if is_variadic and len(given) < len(parameters):
+        given.append([])
     if len(given) != len(parameters) and (parameters or given != [[]]):
         raise Refusal(f"the macro {name} takes {len(parameters)} arguments, not {len(given)}")
-    return {
-        each.removesuffix("...") or "__VA_ARGS__": tokens for each, tokens in zip(parameters, given, strict=False)
-    }, token[1]
+    names = [each.removesuffix("...") or "__VA_ARGS__" for each in parameters]
+    return dict(zip(names, given, strict=False)), token[1]

@@ -64,7 +64,7 @@ def symbol_of(class_name: str) -> str:
     arguments = re.sub(r"(?<=::)\w+(?=,|>)", lambda enumerator: enumerator[0].replace("_", "___"), arguments)
     arguments = re.sub(r"(short|long long) unsigned int", r"unsigned \1", arguments)
     arguments = re.sub(r"(short|long) int", r"\1", arguments)
-    spelled = name + "<" * bool(arguments) + arguments
+    spelled = f"{name}<{arguments}" if arguments else name
     return PREFIX + re.sub(r",? |,", "_", spelled.replace("::", "__").replace("<", "___").replace(">", ""))
 
 
@@ -76,15 +76,19 @@ def vertex_in(symbol: str) -> str:
 def usual_symbol(signature: Signature) -> str:
     """With no namespace."""
     arguments = "_".join(_spellings(each)[0] for each in signature.arguments.values())
-    return PREFIX + signature.vertex + "___" * bool(arguments) + arguments
+    symbol = PREFIX + signature.vertex
+    return f"{symbol}___{arguments}" if arguments else symbol
 
 
 def _pattern(signature: Signature) -> str:
-    arguments = [
-        _NAMESPACES * isinstance(each, str) + f"(?:{'|'.join(map(re.escape, _spellings(each)))})"
-        for each in signature.arguments.values()
-    ]
-    return PREFIX + _NAMESPACES + re.escape(signature.vertex) + "___" * bool(arguments) + "_".join(arguments)
+    arguments = []
+    for each in signature.arguments.values():
+        spellings = f"(?:{'|'.join(map(re.escape, _spellings(each)))})"
+        arguments.append(_NAMESPACES + spellings if isinstance(each, str) else spellings)
+    pattern = PREFIX + _NAMESPACES + re.escape(signature.vertex)
+    if arguments:
+        pattern += "___" + "_".join(arguments)
+    return pattern
 
 
 def _spellings(argument: Any) -> tuple[str, ...]:

@@ -85,8 +85,13 @@ def encoded(bundle: Sequence[Decoded], first_cursor: int) -> bytes:
         writes |= sum({1 << number for number in each.registers(written=True)})
         if each.form.mnemonic != "or" or each.operands[0][0] not in READ_ONLY:  # type: ignore[index]
             ops[each.form.pipe] = _op(each, first_cursor)
-    forbidden = _IN_REPEAT * (len(bundle) == 1 or bool(traits & Trait.NOT_REPEATED))
-    forbidden |= _IN_SUPERVISOR * bool(traits & Trait.WORKER) | _IN_WORKER * bool(traits & Trait.SUPERVISOR)
+    forbidden = 0
+    if len(bundle) == 1 or traits & Trait.NOT_REPEATED:
+        forbidden |= _IN_REPEAT
+    if traits & Trait.WORKER:
+        forbidden |= _IN_SUPERVISOR
+    if traits & Trait.SUPERVISOR:
+        forbidden |= _IN_WORKER
     return bytes(Issue(ops[Pipe.MAIN], ops[Pipe.AUX], reads, writes, size, forbidden))
 
 

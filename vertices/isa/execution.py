@@ -150,23 +150,15 @@ class Execution:
                 break
             if thread in (None, step.thread):
                 site = self.image.sites[step.site]
-                reads, writes = _shown(site.reads, step.before), _shown([*site.writes] * step.is_done, step.after)
+                reads = _shown(site.reads, step.before)
+                writes = _shown(site.writes, step.after) if step.is_done else ""
                 if step.is_done and _ACCUMULATING.search(site.text):
                     writes = f"{writes} {_accumulators(step.accumulators[:])}".strip()
-                who = (
-                    ""
-                    if thread is not None
-                    else "supervisor "
-                    if step.thread == SUPERVISOR
-                    else f"worker {step.thread}   "
-                )
-                lines.append(
-                    (
-                        who + site.source + f" from {site.caller}" * bool(site.caller),
-                        site.text,
-                        reads + f" → {writes}" * bool(writes),
-                    )
-                )
+                where = f"{site.source} from {site.caller}" if site.caller else site.source
+                if thread is None:
+                    who = "supervisor " if step.thread == SUPERVISOR else f"worker {step.thread}   "
+                    where = who + where
+                lines.append((where, site.text, f"{reads} → {writes}" if writes else reads))
         widths = [max((len(line[column]) for line in lines), default=0) for column in (0, 1)]
         return [
             f"{where:<{widths[0]}}  {text:<{widths[1]}}  {values.strip()}".rstrip()

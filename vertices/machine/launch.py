@@ -48,7 +48,7 @@ class Endless(BaseException):
     """Ends a launch that will evidently never end by itself."""
 
     def __init__(self, message: str, source: str | None = None) -> None:
-        super().__init__(message + f"   ({source})" * bool(source))
+        super().__init__(f"{message}   ({source})" if source else message)
         self.source = source
 
 

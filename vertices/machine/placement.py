@@ -34,7 +34,8 @@ class Placement:
     offset: int | None = None  # from the start of the first vector to that of the second; 0: back to back
 
     def __str__(self) -> str:
-        return self.style + "-reversed" * self.reverse + (f":{self.shuffle}" if self.shuffle else "")
+        name = f"{self.style}-reversed" if self.reverse else self.style
+        return f"{name}:{self.shuffle}" if self.shuffle else name
 
     def tightest(self) -> "Placement":
         return replace(self, style="near", shuffle=0)
@@ -61,8 +62,9 @@ class Demands:
 
     def are_met_by(self, signature: Signature, lengths: Mapping[str, Size], addresses: Addresses) -> bool:
         floor = self.floor(signature, lengths) + PADDING_BEFORE
+        interleaved_floor = max(floor, INTERLEAVED_START)
         return all(
-            start % slot.alignment == 0 and start >= max(floor, INTERLEAVED_START * slot.interleaved)
+            start % slot.alignment == 0 and start >= (interleaved_floor if slot.interleaved else floor)
             for slot in self.slots_of(signature)
             for start in addresses.get(slot.name, ())
         )
@@ -137,7 +139,8 @@ def _lay_out(
         for length in lengths[name][::step]:
             cursor += PADDING_BEFORE + 8 * (next(gaps) % 8) if has_gaps else PADDING_BEFORE
             if is_drawn:
-                remainder = alignment * (next(gaps) % 4) * (placement.shuffle > 2)
+                drawn = next(gaps) % 4  # even if it is not used, so that the later gaps stay the same
+                remainder = alignment * drawn if placement.shuffle > 2 else 0
             starts.append(cursor := cursor + (remainder - cursor - BASE_ADDRESS) % modulus)
             cursor += length * size + padding
         addresses[name] = tuple(starts[::step])

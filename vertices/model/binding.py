@@ -92,7 +92,8 @@ def _dimensions_of(
     def length_at(name: str, axis: int | None, dimension: str, value: int) -> int:
         known = found | {dimension: value}
         size = [known.get(each, signature.dimensions[each][-1]) for each in wanted_names]
-        scope = Scope(signature, (*size, *[1] * known.get("n", 1) * signature.has_rows), supply)
+        rows = [1] * known.get("n", 1) if signature.has_rows else []
+        scope = Scope(signature, (*size, *rows), supply)
         return scope.lengths(name)[0] if axis is None else scope.shape(name)[axis]
 
     found = {

@@ -47,7 +47,8 @@ def collecting(file: str) -> Iterator[list[object]]:
 
 def made(declaration: object, file: str) -> None:
     running, declarations = _MADE.get(("", []))
-    declarations += [declaration] * (file == running)
+    if file == running:
+        declarations.append(declaration)
 
 
 def call(function: Callable[..., Any], arguments: Mapping[str, Any], what: str, passing: Any = ()) -> Any:

@@ -42,7 +42,10 @@ class Matrices:
         first = next(iter(operands.values()))
         row_parts, column_parts = blocks(first.shape, self.tiles)
         is_plain = vertex == "RowSum"
-        variant = names.spell(vertex, [format_of(first.dtype), *[FLOAT] * is_plain])
+        arguments = [format_of(first.dtype)]
+        if is_plain:
+            arguments.append(FLOAT)
+        variant = names.spell(vertex, arguments)
         partials = np.empty((len(first), len(column_parts)), np.float32)
         for index, (rows, columns) in enumerate(itertools.product(row_parts, column_parts)):
             extra = {"scale": 1.0} if is_plain else {}

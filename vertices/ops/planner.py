@@ -70,18 +70,16 @@ class Plan:
 def make_plan(problem: Problem) -> Plan:
     """The cheapest plan within the memory proportion or, if there is none, the one with least temporary memory."""
     _check(problem)
-    grains = (
-        [problem.constraints.get("unslicedGrainSize")]
-        if "unslicedGrainSize" in problem.constraints
-        else {8 // problem.format.size, 1}
-    )
+    grains = {8 // problem.format.size, 1}
+    if "unslicedGrainSize" in problem.constraints:
+        grains = {problem.constraints["unslicedGrainSize"]}
     tables = [_costed(problem, _candidates(problem, grain)) for grain in sorted(filter(None, grains), reverse=True)]
     table = {key: np.concatenate([each[key] for each in tables]) for key in tables[0]}
     if not len(table["cycles"]):
         raise UsageError(f"the constraints cannot be met on {problem.tiles} tiles: {_described(problem.constraints)}")
     fitting = np.flatnonzero(table["tile_bytes"] <= USABLE_BYTES)
     if not len(fitting):
-        under = f" under the constraints {_described(problem.constraints)}" * bool(problem.constraints)
+        under = f" under the constraints {_described(problem.constraints)}" if problem.constraints else ""
         raise UsageError(
             f"a base of {problem.rows} x {problem.columns} {problem.format} with {problem.lookups} indices does not "
             f"fit {problem.tiles} tiles{under}: a tile would need {table['tile_bytes'].min():,} bytes of "

@@ -27,7 +27,8 @@ fault = CATALOGUE.fault
 
 def lookups(v: Any, worker: int, extra_rows: int = 0, index_type: Any = np.int64) -> tuple[Array, Array]:
     """The cells of the slices and of the base, for each index that this tile holds."""
-    rows = (v.offsets[: len(v.offsets) * (worker == 0)].astype(np.int64) - v.baseOffset).astype(index_type)
+    count = len(v.offsets) if worker == 0 else 0
+    rows = (v.offsets[:count].astype(np.int64) - v.baseOffset).astype(index_type)
     held = np.flatnonzero((rows >= 0) & (rows < v.numBaseElements + extra_rows))
     columns = np.arange(v.regionSize)
     return held[:, None] * v.regionSize + columns, rows[held, None].astype(np.int64) * v.regionSize + columns
@@ -65,7 +66,7 @@ def whole_words_only(v: Any, worker: int) -> None:
 def foreign_rows_zeroed(v: Any, worker: int) -> None:
     """rows that belong to other tiles are cleared"""
     slices, base = lookups(v, worker)
-    v.subT[: len(v.subT) * (worker == 0)] = 0
+    v.subT[: len(v.subT) if worker == 0 else 0] = 0
     v.subT[slices] = v.baseT[base]
 
 

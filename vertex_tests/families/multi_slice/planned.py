@@ -106,7 +106,7 @@ class PlannedCase:
 @run_case.register
 def _run(case: PlannedCase, bench: Bench) -> Outcome:
     run = CheckedRun(bench, (*VARIANTS, *SCALED_ADD))
-    run.outcome.printed = f"{case.plan}\n" * case.show_plan
+    run.outcome.printed = f"{case.plan}\n" if case.show_plan else ""
     if case.compile_only:
         run.outcome.unchecked = ("anything but the plan (--compile-only)",)
     else:
@@ -163,7 +163,8 @@ def _operands(case: PlannedCase, original: bool) -> tuple[Array, Array, Array]:
             elements = patterns.generate("ramp" if case.seed == 0 else pattern, format, length, key + name, ramp_start)
         return elements.reshape(problem.groups, rows, problem.columns)
 
-    base, slices = tensor("A", problem.rows, 100), tensor("B", problem.lookups * (problem.action != "slice"), 200)
+    slice_rows = 0 if problem.action == "slice" else problem.lookups
+    base, slices = tensor("A", problem.rows, 100), tensor("B", slice_rows, 200)
     if problem.action != "slice":
         slices = np.stack(
             [data.tamed(rng, *each, format, problem.action) for each in zip(slices, indices, strict=True)]

@@ -16,8 +16,8 @@ def _choose(request: Request) -> Choice:
     kinds = [kind.upper().rpartition("::")[2] for kind in flags.nl_type]
     if request.given.command == COMMAND.name and not {HALF, FLOAT}.issuperset(formats):
         raise UsageError("the non-linearities exist for half and float")
-    for kind in set(kinds) - set(KINDS):
-        raise unknown("non-linearity", kind, KINDS)
+    if misspelled := [kind for kind in kinds if kind not in KINDS]:
+        raise unknown("non-linearity", misspelled[0], KINDS)
     in_place = flags.fwd_inplace
     forward = [
         variant
@@ -29,9 +29,11 @@ def _choose(request: Request) -> Choice:
 
     is_narrowed_otherwise = request.settings.codelets or request.names.vertex or request.names.vertexRE
     if flags.test_fwd or (flags.test_fwd is None and (in_place is not None or not is_narrowed_otherwise)):
-        for kind in set(kinds) - {variant.signature.arguments["kind"] for variant in forward}:
+        existing = {variant.signature.arguments["kind"] for variant in forward}
+        if missing := [kind for kind in kinds if kind not in existing]:
+            direction = "out-of-place forward" if in_place is False else "forward"
             raise UsageError(
-                f"there is no {'out-of-place ' * (in_place is False)}forward {kind} vertex: GELU and SWISH exist in "
+                f"there is no {direction} {missing[0]} vertex: GELU and SWISH exist in "
                 "place, and SWISH out of place. To test the gradient alone, add --test-fwd=false"
             )
     variants = [
@@ -39,8 +41,10 @@ def _choose(request: Request) -> Choice:
         for variant in (*forward, *gradients)
         if variant.signature.arguments["T"] in formats and variant.signature.arguments["kind"] in (kinds or KINDS)
     ]
-    is_idle = flags.test_fwd is False and in_place is not None
-    return Choice(variants, notes=["--fwd-inplace has no effect with --test-fwd=false"] * is_idle)
+    notes = []
+    if flags.test_fwd is False and in_place is not None:
+        notes.append("--fwd-inplace has no effect with --test-fwd=false")
+    return Choice(variants, notes=notes)
 
 
 FAMILY = Family.of(COMMAND, VARIANTS, choose=_choose, faults=CATALOGUE.faults)

@@ -19,7 +19,8 @@ fault = CATALOGUE.fault
 
 
 def loaded(pointer: Any, worker: int) -> Array:
-    return pointer[: len(pointer) * (worker == 0)].astype(np.float32)
+    count = len(pointer) if worker == 0 else 0
+    return pointer[:count].astype(np.float32)
 
 
 def gelu(x: Array, beta: float = 0.044715) -> Array:
@@ -96,7 +97,7 @@ def output_times_zero(v: Any, worker: int) -> None:
 @fault("misaligned", GELU)
 def eight_byte_start_assumed(v: Any, worker: int) -> None:
     """64-bit loads from a start that is aligned to 4 bytes"""
-    v.data.cast(np.uint64)[: v.n // 4 * (worker == 0)]
+    v.data.cast(np.uint64)[: v.n // 4 if worker == 0 else 0]
     x = loaded(v.data, worker)
     v.data[: len(x)] = gelu(x)
 

@@ -83,7 +83,8 @@ def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Acc
 @lru_cache(maxsize=64)
 def _plan(signature: Signature, *causes: bool) -> "ctypes.Array[Rerun]":
     unset, foreign, padded = causes
-    steps = plan.steps(Suspects(-unset, bytes(SPAN_BYTES * foreign), (), [""] * padded))
+    spans = bytes(SPAN_BYTES) if foreign else b""
+    steps = plan.steps(Suspects(-unset, spans, (), [""] if padded else []))
     reruns = [
         Rerun(*step.rubbish(round_), bool(step.foreign), bool(step.padded), plan.covers(signature, round_))
         for _, step in steps

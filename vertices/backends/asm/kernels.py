@@ -82,7 +82,8 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
         if steps:
             run.keep_steps(steps)
         order = [worker for worker in request.order if supervises or worker < self.workers]
-        order += range(len(order), WORKERS * supervises)
+        if supervises:
+            order += range(len(order), WORKERS)
         if not self.runtime:
             error = None if run.run(self.entry, order, supervises) else run.error()
             return run.result(error, self._locate, again=run.launch, **self.state.read(tile)), run

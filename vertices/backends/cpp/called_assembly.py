@@ -168,9 +168,12 @@ def _promise(statement: Statement, operands: Sequence[Any], registers: Sequence[
     for (_, constraint), value, operand, first in zip(statement["operands"], values, operands, registers, strict=True):
         mask = 0 if operand.file == b"i" else (1 << operand.count) - 1 << first
         every |= mask
-        results |= mask * operand.is_written
-        shared |= mask * (constraint.startswith("=") and "&" not in constraint)
-        tied |= mask * (constraint.isdigit() and value not in inputs)  # one value needs only one register
+        if operand.is_written:
+            results |= mask
+        if constraint.startswith("=") and "&" not in constraint:
+            shared |= mask
+        if constraint.isdigit() and value not in inputs:  # one value needs only one register
+            tied |= mask
     clobbers = sum(1 << number for number in _registers_in(" ".join(statement["clobbers"])))
     return _Promise(False, results, shared & ~tied, every & ~results, every, clobbers)
 
@@ -178,7 +181,7 @@ def _promise(statement: Statement, operands: Sequence[Any], registers: Sequence[
 def _registers_in(text: str) -> set[int]:
     text = re.sub(r"\$(\w+)", lambda name: ALIASES.get(name[1], name[1]), text)
     return {
-        number + FIRST_A * (file == "a")
+        FIRST_A + number if file == "a" else number
         for file, first, last in _NAMED_REGISTER.findall(re.sub(r"%\[\w+\]", "", text))
         for number in range(int(first), min(int(last or first), 15) + 1)
     }
@@ -220,6 +223,7 @@ def _filled(statement: Statement, operands: Sequence[Any], registers: Sequence[i
             raise place.refuse(f"{found[0]} is no operand of this inline assembly")
         if operands[index].file == b"i":
             return str(operands[index].words[0])
-        return name_of(registers[index]) + f":{registers[index] % FIRST_A + 1}" * (operands[index].count == 2)
+        name = name_of(registers[index])
+        return f"{name}:{registers[index] % FIRST_A + 1}" if operands[index].count == 2 else name
 
     return _REFERENCE.sub(spelled, without_comments(statement["text"], "\n"))

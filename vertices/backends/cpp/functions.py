@@ -67,7 +67,7 @@ def _functions(scope: Any) -> Iterator[Function]:
 def _spelled(entry: Any) -> str:
     """The type of a parameter or of a result. Empty if assembly cannot pass it."""
     if "DW_AT_type" not in entry.attributes:
-        return "void" * (entry.tag == "DW_TAG_subprogram")
+        return "void" if entry.tag == "DW_TAG_subprogram" else ""
     target = type_of(entry)
     if target.tag in ("DW_TAG_pointer_type", "DW_TAG_reference_type"):
         return "void *"
@@ -79,4 +79,4 @@ def _spelled(entry: Any) -> str:
         return f"VectorOf<{_spelled(target)}, {count}>::type"
     if target.tag == "DW_TAG_base_type":
         return name_of(target).replace("__fp16", "half")
-    return "int" * (target.tag == "DW_TAG_enumeration_type")
+    return "int" if target.tag == "DW_TAG_enumeration_type" else ""

@@ -77,7 +77,8 @@ def _enter(event: str, name: Any = None, mode: Any = None, flags: Any = 0) -> No
         return
     path = os.path.abspath(path)
     if event == "os.mkdir":
-        _written.update([path] * (not os.path.exists(path)))
+        if not os.path.exists(path):
+            _written.add(path)
     elif event == "open" and (flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)):
         _written.add(path)
     elif path.endswith(".pyc") and Path(path).parent.name == "__pycache__":  # it stands in for its source

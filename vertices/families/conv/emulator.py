@@ -62,7 +62,9 @@ def _items(v: Any, position: int, width: int = 3) -> Array:
 
 def _amp_positions(v: Any, items: Array, in_step: int, out_stride: int) -> tuple[Array, Array]:
     arguments, count = _arguments(), (items[:, 1] + 3) % 2**16
-    past_the_turn = out_stride + (6 if arguments["AccumType"] is FLOAT else 4) + 8 * (arguments["numConvUnits"] > 8)
+    past_the_turn = out_stride + (6 if arguments["AccumType"] is FLOAT else 4)
+    if arguments["numConvUnits"] > 8:
+        past_the_turn += 8
     out_unit = v.outChansPerGroup * arguments["AccumType"].size // 8
     return (
         _positions(items, 2, count, in_step, _loads(v)),

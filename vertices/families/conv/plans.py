@@ -143,7 +143,9 @@ class Amp:
 
     @property
     def out_stride(self) -> int:
-        turning_point = (-6 if self.shape.partials is FLOAT else -4) - 8 * (self.units > 8)
+        turning_point = -6 if self.shape.partials is FLOAT else -4
+        if self.units > 8:
+            turning_point -= 8
         return turning_point + self.shape.out_step * self.shape.out_channels
 
     @property

@@ -71,10 +71,9 @@ def _amp_variants(data: Format, partials: Format, units: int, is_wide: bool) -> 
     """One pass gives as many output channels as there are units."""
     channels, passes = 32 // data.size, range(1, 2 + ((data, partials) == (HALF, FLOAT)))
     combinations = [(data, partials, True, is_wide, units, 8 // data.size, disables) for disables in _BOTH]
-    weights, dims = (
-        ["weights"] * is_wide,
-        {"ins": _FEW, "outs": _FEW, "passes": passes, "stride": _FEW, "flip": _SWITCH},
-    )
+    weights = ["weights"] if is_wide else []
+    wide = weights if data is QUARTER else [*weights, "out"]
+    dims = {"ins": _FEW, "outs": _FEW, "passes": passes, "stride": _FEW, "flip": _SWITCH}
     traits: dict[str, Any] = {"apart": (("in", "out"),), "requires": lambda amp: amp.fits}
     traits["over_read"] = units * partials.size  # the partials of a position enter a round ahead
 
@@ -86,7 +85,7 @@ def _amp_variants(data: Format, partials: Format, units: int, is_wide: bool) -> 
     yield from _variants(
         f"ConvPartial1x1Out<{_AMP}>",
         {
-            **_operands(data, wide=[*weights, *["out"] * (data is not QUARTER)], interleaved=[*weights, "out"]),
+            **_operands(data, wide=wide, interleaved=[*weights, "out"]),
             "worklists": In(USHORT, align=4, layout="ONE_PTR", length=3 * WORKERS, derive=lambda amp: amp.items),
             "numConvGroupsM1": _told(USHORT, lambda groups: groups - 1),
             "numOutGroupsM1": _told(USHORT, lambda outs: outs - 1),
@@ -204,7 +203,7 @@ def _horizontal_variants(data: Format, partials: Format, is_limited: bool) -> li
 
 
 def _vertical_variants(partials: Format, lanes: int) -> list[Signature]:
-    wide = ["in", "weights"] * (lanes > 4)
+    wide = ["in", "weights"] if lanes > 4 else []
 
     def shape(n: int, split: int, groups: int, ins: int, taps: int, stride: int, dilation: int) -> Shape:
         return Shape(HALF, partials, n, split, 1, groups, ins, 1, 1, taps, lanes, 1, 1, stride, dilation)

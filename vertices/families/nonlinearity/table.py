@@ -35,11 +35,14 @@ def _signature(row: NonLinearityRow, rows: bool, format: Format, kind: str) -> S
         return kind(format, align=row.align, rows=rows, layout=LIST if rows and name == row.counted else "ONE_PTR")
 
     fields = {name: operand(name) for name in (*row.inputs, row.output)}
+    state_order: tuple[str, ...] = ()
+    if "outGrad" in fields:
+        state_order = ("outGrad", "out", "inGrad") if rows else ("outGrad", "out", "inGrad", "n")
     return Signature(
         row.vertex.format("2D" if rows else "1D"),
         {"T": format, "kind": kind},
         fields if rows else {**fields, "n": Count()},
-        state_order=("outGrad", "out", "inGrad", *["n"] * (not rows)) if "outGrad" in fields else (),
+        state_order=state_order,
         list_unit=format.size if row.output in row.inputs else 0,
         workers=1 if rows else WORKERS,
         emulator=NonLinearityEmulator(kind, format, row.output, row.inputs),

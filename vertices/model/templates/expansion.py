@@ -44,9 +44,8 @@ def declare(
                 typed[name] = _typed(field, arguments)
                 vetting.check(name, typed[name], dims)
             except UsageError as error:
-                raise UsageError(
-                    f"{pattern}: the field {name}{f' at {field.origin}' * bool(field.origin)}: {error}"
-                ) from None
+                where = f" at {field.origin}" if field.origin else ""
+                raise UsageError(f"{pattern}: the field {name}{where}: {error}") from None
         typed = with_metadata(typed)
         notes = tuple(
             f"{pattern}: {name}: {note}" for name, field in typed.items() for note in vetting.notes(field, dims)

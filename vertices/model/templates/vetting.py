@@ -56,26 +56,23 @@ def _check_operand(operand: Operand, known: Sequence[str], needs_a_name: bool) -
         if not (operand.derive and operand.reads):
             raise UsageError("shape=... needs an input with `derive`, whose result gives the lengths")
         return
-    for extent in (*operand.extents, *[operand.length] * (operand.length is not None)):
+    extents = operand.extents if operand.length is None else (operand.length,)
+    for extent in extents:
         if not (callable(extent) or extent in known or (isinstance(extent, Integral) and int(extent) >= 0)):
             raise UsageError(f"a length is 0 or more, a function, or one of {', '.join(known)}; not {extent!r}")
 
 
 def check_names(signature: Signature, pattern: str) -> None:
     """Those that `apart` and `requires` use."""
-    for name in (name for pair in signature.apart for name in pair if name not in signature.operands):
-        raise UsageError(f"{pattern}: `apart` has an {unknown('operand', name, signature.operands)}")
-    for name in signature.shared.keys() & {
-        *signature.fields,
-        *signature.dimensions,
-        *signature.arguments,
-        "rows",
-        "rng",
-    }:
-        raise UsageError(f"{pattern}: `shared` has the name {name}, which is taken")
+    if strangers := [name for pair in signature.apart for name in pair if name not in signature.operands]:
+        raise UsageError(f"{pattern}: `apart` has an {unknown('operand', strangers[0], signature.operands)}")
+    taken = {*signature.fields, *signature.dimensions, *signature.arguments, "rows", "rng"}
+    if clashes := [name for name in signature.shared if name in taken]:
+        raise UsageError(f"{pattern}: `shared` has the name {clashes[0]}, which is taken")
     for position, (name, function) in enumerate(signature.shared.items()):
-        for later in {*declared.parameters(function)}.intersection(list(signature.shared)[position:]):
-            raise UsageError(f"{pattern}: the shared {name} takes {later}, and may take only those before it")
+        not_yet_made = list(signature.shared)[position:]
+        if later := [each for each in declared.parameters(function) if each in not_yet_made]:
+            raise UsageError(f"{pattern}: the shared {name} takes {later[0]}, and may take only those before it")
     singles = [
         name
         for name, each in signature.fields.items()
@@ -102,13 +99,15 @@ def notes(field: Field, dims: Mapping[str, Sequence[int]]) -> Iterator[str]:
 def _idle(field: Field, first_dimension: str) -> tuple[list[str], str]:
     """The keywords that such a field ignores, and where."""
     if isinstance(field, Count):
-        return ["derive", *["values"] * (field.of in (None, first_dimension))], "on this Count; limit it with `domain`"
+        keywords = ["derive", "values"] if field.of in (None, first_dimension) else ["derive"]
+        return keywords, "on this Count; limit it with `domain`"
     if isinstance(field, Out) and not field.mask:
         return ["derive", "domain", "generate", "values"], "on an Out; to limit its results, use `accept`"
     if isinstance(field, Scratch):
         return ["derive", "domain", "generate", "values"], "on a Scratch, which starts as rubbish"
     if field.derive:
-        return [*["domain"] * (not field.finite), "generate", "values"], "beside `derive`"
+        keywords = ["generate", "values"] if field.finite else ["domain", "generate", "values"]
+        return keywords, "beside `derive`"
     if isinstance(field, Operand) and not field.scalar:
         return ["values"], "here; give a list, and no `generate`"
     return ["generate", "length"], "on a scalar"

@@ -28,7 +28,7 @@ def rewrite(tokens: list[Token], keeps_changes: bool) -> list[Statement]:
             in_function.append(in_function[-1] or not _opens_a_namespace(tokens, position))
         elif token.text == "}" and len(in_function) > 1:
             in_function.pop()
-        elif token.text in _KEYWORDS and before in _BEFORE_A_STATEMENT + _ALSO_IN_A_FUNCTION * in_function[-1]:
+        elif token.text in _KEYWORDS and _may_precede_a_statement(before, in_function[-1]):
             opener = position + 1
             while tokens[opener].text in _QUALIFIERS:
                 opener += 1
@@ -41,6 +41,10 @@ def rewrite(tokens: list[Token], keeps_changes: bool) -> list[Statement]:
                 token.text = call
                 statements.append(statement)
     return statements
+
+
+def _may_precede_a_statement(text: str, in_function: bool) -> bool:
+    return text in _BEFORE_A_STATEMENT or (in_function and text in _ALSO_IN_A_FUNCTION)
 
 
 def _opens_a_namespace(tokens: list[Token], position: int) -> bool:
@@ -67,15 +71,16 @@ def _read(
     setup, values, results = "", [], ""
     for index, operand in enumerate(each for part in (outputs, inputs) if part for each in _split(part, ",")):
         words = [token.text for token in operand]
-        name, (constraint, *expression) = (
-            (words[1], words[3:]) if words[:1] == ["["] and words[3:] else ("", words or [""])
-        )
+        name = ""
+        if words[:1] == ["["] and words[3:]:
+            name, words = words[1], words[3:]
+        constraint, *expression = words or [""]
         if not constraint.startswith('"') or not expression:
             raise UsageError(
                 f'{keyword.file}:{keyword.line}: an operand of inline assembly is [name] "constraint"(value)'
             )
         constraint = constraint.strip('"')
-        value = "".join(" " * bool(token.before) + token.text for token in operand[-len(expression) :])
+        value = "".join(f" {token.text}" if token.before else token.text for token in operand[-len(expression) :])
         statement["operands"].append([name, constraint])
         statement["values"].append(value.strip())
         is_written, is_read, is_immediate = constraint[:1] in "=+", constraint[:1] != "=", constraint in ("i", "n")
@@ -110,6 +115,6 @@ def _text_of(literals: list[Token]) -> Statement:
         piece = token.text.partition("(")[2].rpartition(")")[0] if is_raw else unescaped(token.text[1:-1])
         if not text.rpartition("\n")[2].strip():
             lines[-1] = token.line
-        lines += [token.line + (index + 1) * is_raw for index in range(piece.count("\n"))]
+        lines += [token.line + index + 1 if is_raw else token.line for index in range(piece.count("\n"))]
         text += piece
     return {"file": literals[0].file, "text": text, "lines": lines}

@@ -55,7 +55,8 @@ def _shorten(tokens: list[Token], position: int, keeps_apart: bool) -> None:
     words = [token.text for token in tokens[start:end]]
     if words.count("long") == 1 and "double" not in words:
         for token in tokens[start:end]:
-            token.text = token.text * (token.text in ("const", "volatile"))
+            if token.text not in ("const", "volatile"):
+                token.text = ""
         signed, unsigned = ("wchar_t", "char32_t") if keeps_apart else ("int", "unsigned")
         tokens[position].text = unsigned if "unsigned" in words else signed
 
@@ -63,4 +64,7 @@ def _shorten(tokens: list[Token], position: int, keeps_apart: bool) -> None:
 def _literal(digits: str, unsigned: str) -> str:
     plain = digits.replace("'", "")
     value = int(plain, 0 if plain[1:2].isalpha() else 8 if plain.startswith("0") and max(plain) < "8" else 10)
-    return digits + unsigned + "LL" * (value >= 2**32 or (value >= 2**31 and not unsigned and plain[0] != "0"))
+    is_signed_decimal = not unsigned and plain[0] != "0"
+    if value >= 2**32 or (value >= 2**31 and is_signed_decimal):
+        return f"{digits}{unsigned}LL"
+    return digits + unsigned
