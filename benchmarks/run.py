@@ -1,4 +1,4 @@
-"""Prints every figure of docs/reference/performance.md. Name sections to run only those."""
+"""Prints the figures of docs/reference/performance.md, and others. Name sections to run only those."""
 
 import sys
 
