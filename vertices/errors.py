@@ -54,6 +54,10 @@ class TimedOut(Unrunnable):
     """Code that is not under test, such as a twin, has not finished in time."""
 
 
+class BrokenSide(Unrunnable):
+    """The other side of a class, which it was to be held against, does not build."""
+
+
 class Lacking(Unrunnable):
     """A kernel has reached something that the device has and we do not."""
 
@@ -64,3 +68,5 @@ class NoFamily(UsageError):
 
 class NoCase(UsageError):
     """A call that its twin or a precondition rules out. A run drops it, unless the user has asked for just that."""
+
+    assumes = ""  # what is taken for granted in dropping it, if nobody has stated that

@@ -54,7 +54,7 @@ def loading(paths: Sequence[str]) -> AbstractContextManager[None]:
 
 
 def this_shard(request: Request, whole: Selection[selection.Item]) -> Selection[selection.Item]:
-    if not (whole.items or request.inventory.untestable):
+    if not (whole.items or whole.untestable):
         raise selection.nothing_selected(request)
     return whole.share(request.given.of(Reporting).shard)
 
@@ -79,8 +79,7 @@ def plan_of(request: Request, session: Session, jobs: Selection[Job], **traits: 
         subjects.append(
             Subject(job.name, given, rules, partial(_prepared, job, request, variant), _basis(variant, session))
         )
-    if given.command != "replay" and (given.of(Reporting).shard or (1, 1))[0] == 1:
-        subjects += [Subject(name, given, rules, why) for name, why in request.inventory.untestable.items()]
+    subjects += [Subject(name, given, rules, why) for name, why in jobs.untestable.items()]
     waivers = rules.to_be_met([each.name for each in subjects], jobs.elsewhere)
     preface = Preface(list(jobs.notes), list(jobs.unchecked), list(jobs.undefined), waivers)
     return Plan(

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from os.path import isdir, join
+from os.path import basename, isdir, join
 from typing import NamedTuple
 
 from vertex_tests.discover import registry
+from vertex_tests.discover.paths import Paths, has_families, has_kernels
 from vertex_tests.discover.plan import Plan, Prepared, Subject
 from vertex_tests.discover.roster import Roster, Vertex
 from vertex_tests.discover.settings_file import Config
 from vertex_tests.discover.sources import Sources
 from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.options.declaration import Options
-from vertex_tests.options.groups import History, Names, Reporting, Running, Settings
+from vertex_tests.options.groups import History, Libraries, Names, Reporting, Running, Settings
 from vertex_tests.results import outputs
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.report import Preface
@@ -28,7 +29,7 @@ from vertex_tests.spec.request import Choice, Inventory, Request
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError, unknown
 from vertices.machine.devices import device_named
-from vertices.text import some_of
+from vertices.text import counted, some_of
 from vertices.toolchain.reading import Reading
 
 MOST_SEARCHED = 20  # folders that are named. So many are also searched for headers.
@@ -42,55 +43,60 @@ class _Families(NamedTuple):
 @contextmanager
 def planned(config: Config, reading: Reading | None = None) -> Iterator[Plan]:
     """`reading` is told of the files and folders that the run depends on, as soon as they are known."""
-    config, reading = _with_paths_sorted(config), reading or Reading()
+    reading, values = reading or Reading(), config.given.values
+    reading.add_all_data([*values["codelets"], *values.get("family", ())])
+    paths = Paths(values["codelets"], config.given.of(Libraries).exclude)
+    reading.add_all_data(paths.folders)
+    config = replace(config, given=_with_families_and_headers(config, paths))
     given = config.given
-    reading.add_all_data([*given.values["codelets"], *given.values["family"]])
     device_named(given.of(Settings).device_type)
     outputs.prepare(given)
     threads = 1 if given.of(Settings).debug else given.of(Running).processes
     with closing(Pool(threads)) as pool:
-        library = _Library(config, pool)
+        library = _Library(config, paths, pool)
         try:
-            vertices = library.vertices(threads, reading)
+            vertices = library.vertices(threads)
         finally:
             reading.add_all_data(library.store.seen)
         yield library.plan(vertices)
 
 
-def _with_paths_sorted(config: Config) -> Config:
-    """A Python file among the paths has families, and a folder has headers."""
+def _with_families_and_headers(config: Config, paths: Paths) -> Options:
+    """A Python file that is named has families, unless it has just kernels. A folder has headers."""
     values = config.given.values
-    python = [each for each in values["codelets"] if each.lower().endswith(".py")]
-    paths = [each for each in values["codelets"] if each not in python]
-    folders = [each for path in paths for each in (path, join(path, "include")) if isdir(each)]
-    include_dirs = [*values.get("include_dir", ()), *(folders if len(paths) < MOST_SEARCHED else ())]
-    given = config.given.with_values(
-        codelets=paths,
-        family=[*values.get("family", ()), *python],
+    python = [each for each in paths.files if each.lower().endswith(".py")]
+    families = [each for each in python if (has_families(each) if has_kernels(each) else each in paths.named)]
+    roots = [each for each in dict.fromkeys([*values["codelets"], *config.sources]) if isdir(each)]
+    folders = [each for root in roots for each in (root, join(root, "include")) if isdir(each)]
+    include_dirs = [*values.get("include_dir", ()), *(folders if len(roots) < MOST_SEARCHED else ())]
+    return config.given.with_values(
+        family=list(dict.fromkeys([*values.get("family", ()), *families])),
         include_dir=list(dict.fromkeys(include_dirs)),
         infer=True,
     )
-    return replace(config, given=given)
 
 
 class _Library:
-    def __init__(self, config: Config, pool: Pool) -> None:
+    def __init__(self, config: Config, paths: Paths, pool: Pool) -> None:
+        self._paths, self._host_code = paths, list[str]()
         self._config, self._pool, self._settings = config, pool, config.given.of(Settings)
         self._request = Request(config.given, self._settings, Inventory())
         self.store = Store.in_the_cache(is_fresh=config.given.of(History).fresh)
         self._families = _Families({})
 
-    def vertices(self, threads: int, reading: Reading) -> list[Vertex]:
+    def vertices(self, threads: int) -> list[Vertex]:
         """All of them. Refuses a table, a rule or a name that is of none."""
-        self._families, paths = self._loaded_families(), self._settings.codelets
-        sources = Sources(paths, self._settings, self.store)
-        reading.add_all_data(sources.folders)
-        roster = Roster(sources, self._settings, self._families.stamp, self.store, self._lent)
+        self._families, settings = self._loaded_families(), self._settings
+        python = [each for each in (*self._paths.files, *settings.family) if each.lower().endswith(".py")]
+        with Ticker(lambda: "reading the files"):
+            sources = Sources(self._paths, settings, self.store, threads)
+        roster = Roster(sources, settings, self._families.stamp, self.store, self._lent)
         with Ticker(lambda: f"compiling and loading {some_of(sorted(roster.loading), 5) or 'the files'}"):
-            found = roster.vertices(threads)
+            found = roster.vertices(list(filter(has_kernels, dict.fromkeys(python))), threads)
+        self._host_code = roster.without_vertices
         if not found:
             raise UsageError(
-                f"there is no vertex in {', '.join(paths) or 'the files'}: "
+                f"there is no vertex in {', '.join(settings.codelets) or 'the files'}: "
                 "no class, and no symbol that starts with __runCodelet_"
             )
         self._check_names([each.name for each in found])
@@ -102,23 +108,33 @@ class _Library:
             raise UsageError(f"nothing is selected; the vertices: {some_of(list(names), 4)}")
         chosen = Selection(named).share(given.of(Reporting).shard).items
         due = dict.fromkeys(each.name for each in chosen)
-        waivers = Rules.of(given, self._config.waivers()).to_be_met(due, names.keys() - due.keys())
+        waivers = Rules.of(given, self._config.waivers() if self._config.is_whole else ()).to_be_met(
+            due, names.keys() - due.keys()
+        )
+        notes = [*self._request.notes(), *self._notes_on_files()]
         return Plan(
             given,
             list(map(self._subject, chosen)),
             lambda subject: self._lent(subject.given.of(Settings)),
             lambda: [path for path, content in self.store.seen.items() if content],
-            Preface(self._request.notes(), self._request.unchecked(), waivers=waivers),
+            Preface(notes, self._request.unchecked(), waivers=waivers, host_code=self._host_code),
             is_a_library=True,
             is_a_matrix=True,
             store=self.store,
             is_gone=lambda name: name not in names and _is_selected(self._request, name),
         )
 
+    def _notes_on_files(self) -> Iterator[str]:
+        if names := list(map(basename, self._host_code)):
+            yield f"{counted(len(names), 'file')} of host code, or with no vertex: {some_of(names, 4)}"
+        if names := list(map(basename, self._paths.excluded)):
+            yield f"excluded: {some_of(names, 4)}"
+
     def _check_names(self, names: Sequence[str]) -> None:
-        self._config.check_matches(names)
+        if self._config.is_whole:
+            self._config.check_matches(names)
         for rule in Rules.of(self._config.given).rules:
-            if not any(map(rule.names, names)):
+            if self._config.is_whole and not any(map(rule.names, names)):
                 raise UsageError(f"--xfail {rule.text!r} names no vertex")
         chosen = self._config.given.of(Names)
         if chosen.vertex and chosen.vertexRE:
@@ -155,7 +171,7 @@ class _Library:
         if vertex.obstacle:
             return Subject(vertex.name, given, rules, vertex.obstacle, is_remembered=vertex.is_remembered)
         # A user's Python can read anything, so what it has judged is not remembered.
-        basis = None if vertex.variant in self._families.variants else vertex.stamps
+        basis = None if vertex.variant in self._families.variants else vertex.stamps or None
         return Subject(vertex.name, given, rules, partial(_prepared, vertex.variant, given), basis)
 
 

@@ -23,6 +23,7 @@ from vertices.toolchain.reading import Reading
 
 NAME = "vertex-tests.toml"
 
+_JOINED = ("family", "include_dir", "define", "xfail", "exclude")  # from the file and the command line
 _OF_THE_RUN = {each.name for each in options_of(Files)} | {"infer"}
 _JUDGING = [each for each in options_of(Settings) if each.replayed and each.name not in _OF_THE_RUN]
 
@@ -40,38 +41,31 @@ class Config:
     given: Options
     tables: Sequence[Table] = ()
     path: Path | None = None
+    sources: Sequence[str] = ()  # that the file names
+    is_whole: bool = True  # the run has all of them
 
     @staticmethod
     def of(given: Options, options: Sequence[Option], reading: Reading | None = None) -> "Config":
-        """What the command line says wins over the top of the file."""
-        paths = given.values.get("codelets", [])
-        files = [Path(each) for each in paths if each.lower().endswith(".toml")]
-        if files and len(paths) > 1:
-            raise UsageError(f"{files[0]} names its own sources; give it alone")
-        if paths and not files:
+        """What the command line says wins over the top of the file. Its paths take the place of `sources`."""
+        paths, reading = given.values.get("codelets", []), reading or Reading()
+        if named := [Path(each) for each in paths if each.lower().endswith(".toml")]:
+            if len(paths) > 1:
+                raise UsageError(f"{named[0]} names its own sources; give it alone")
+            paths = []
+        if not (path := named[0] if named else _nearest(paths, reading)):
+            if not paths:
+                raise UsageError(f"name some files or a folder, or write a {NAME}; there is none here or above")
             return Config(given)
-        path = files[0] if files else Config.nearest()
-        if reading:
-            reading.add_data(str(path))
+        reading.add_data(str(path))
         text = read_text(path)
         try:
-            top, tables = _parsed(tomllib.loads(text), path.parent, options)
+            top, tables = _parsed(tomllib.loads(text), path.parent, options, reading)
         except (UsageError, tomllib.TOMLDecodeError, RecursionError) as error:
             raise UsageError(f"{path}: {error}") from None
-        flags = {name: value for name, value in given.values.items() if name != "codelets"}
-        joined = {
-            name: [*top[name], *flags[name]]
-            for name in ("family", "include_dir", "define", "xfail")
-            if name in top and name in flags
-        }
-        return Config(replace(given, values=top | flags | joined), tables, path)
-
-    @staticmethod
-    def nearest() -> Path:
-        for folder in (Path.cwd(), *Path.cwd().parents):
-            if (folder / NAME).is_file():
-                return folder / NAME
-        raise UsageError(f"name some files or a folder, or write a {NAME}; there is none here or above")
+        flags, sources = {**given.values, "codelets": paths or top["codelets"]}, top["codelets"]
+        joined = {name: [*top[name], *flags[name]] for name in _JOINED if name in top and name in flags}
+        is_whole = all(any(map(Path(each).is_relative_to, flags["codelets"])) for each in sources)
+        return Config(replace(given, values=top | flags | joined), tables, path, sources, is_whole)
 
     def waivers(self, tables: Iterable[Table] | None = None) -> list[Rule]:
         return [
@@ -108,12 +102,24 @@ class Config:
                 raise UsageError(f"{self.path}: the table with match = {table.match.pattern!r} matches no vertex")
 
 
-def _parsed(document: dict[str, Any], folder: Path, options: Sequence[Option]) -> tuple[dict[str, Any], list[Table]]:
+def _nearest(paths: Sequence[str], reading: Reading) -> Path | None:
+    """In the folder that holds the paths, or above. With no paths, from the current one."""
+    start = Path(os.path.commonpath(paths)) if paths else Path.cwd()
+    for folder in (start, *start.parents):
+        reading.add_data(str(folder / NAME))
+        if (folder / NAME).is_file():
+            return folder / NAME
+    return None
+
+
+def _parsed(
+    document: dict[str, Any], folder: Path, options: Sequence[Option], reading: Reading
+) -> tuple[dict[str, Any], list[Table]]:
     tables = document.pop("vertex", []) if _are_tables(document.get("vertex", [])) else []
     if isinstance(document.get("vertex"), dict):
         raise UsageError("a table for some vertices starts with [[vertex]], in two brackets")
-    lists = {"codelets": _found("sources", document.pop("sources", ["."]), folder)}
-    lists["family"] = _found("families", document.pop("families", []), folder)
+    lists = {"codelets": _found("sources", document.pop("sources", ["."]), folder, reading)}
+    lists["family"] = _found("families", document.pop("families", []), folder, reading)
     top = _options(document, [each for each in options if each.name != "options_file"], folder, ["sources", "families"])
     top |= {name: [*found, *top.get(name, ())] for name, found in lists.items()}
     return top, [_table(number, each, folder) for number, each in enumerate(tables, 1)]
@@ -190,10 +196,15 @@ def _texts(key: str, value: object) -> list[str]:
     return value
 
 
-def _found(key: str, patterns: object, folder: Path) -> list[str]:
+def _found(key: str, patterns: object, folder: Path, reading: Reading) -> list[str]:
     found = []
     for pattern in _texts(key, patterns):
         spelled = os.path.expanduser(pattern.replace("\\", "/"))
+        if glob.has_magic(spelled):  # a new file may match it
+            parts = Path(spelled).parts
+            above = (os.path.join("", *parts[:depth], "") or "." for depth in range(len(parts)))
+            folders = (each for pattern in above for each in glob.glob(pattern, root_dir=folder, recursive=True))
+            reading.add_all_data([str(folder), *(values.path(os.path.join(folder, each)) for each in folders)])
         matches = (
             [spelled] if (folder / spelled).exists() else sorted(glob.glob(spelled, root_dir=folder, recursive=True))
         )

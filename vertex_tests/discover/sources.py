@@ -1,73 +1,91 @@
-"""Finds a library's files, and says which of them need which."""
+"""What each of a library's files holds, as the compiler and the assembler tell, and which of them need which."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from vertex_tests.discover.paths import Paths
 from vertex_tests.options.groups import Settings
+from vertex_tests.run.pool import shared_out
 from vertex_tests.run.store import Store
 from vertices.assembler.linker import undefined_in
 from vertices.assembler.symbols import PREFIX, vertex_in
 from vertices.backends import cpp
 from vertices.backends.asm.loading import unit_of
+from vertices.backends.cpp.loading import macros_for
 from vertices.backends.cpp.rewriting.callers import identifier_in
+from vertices.backends.cpp.scanning import Scan, scan
 from vertices.backends.protocol import Wanted, unwatched
-from vertices.errors import UsageError
+from vertices.errors import MachineError, UsageError
 from vertices.machine.devices import device_named
-from vertices.toolchain.reading import named_in
+from vertices.toolchain.reading import named_in, places_before, search_path
 
-_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
-_A_VERTEX = re.compile(r"\b(?:class|struct)\s+(?:\[\[[^;{]*?\]\]\s*)*(\w+)[^;{]{0,300}?:[^;{]{0,300}?Vertex")
+_HEADERS = (*cpp.HEADER_SUFFIXES, ".h.s", ".inc.s")
 
 
-@dataclass
+@dataclass(eq=False)
 class Source:
     path: str
-    looked_at: set[str]  # itself, and each header in each place where it is looked for
-    stamp: str  # of those
+    read: set[str] = field(default_factory=set)  # itself and its headers
+    looked_at: set[str] = field(default_factory=set)  # and each place in which a new file would change that
+    stamp: str = ""  # of those
+    error: str = ""
     exported: Sequence[str] = ()  # of assembly
     undefined: Sequence[str] = ()
-    error: str = ""
+    hidden: Sequence[str] = ()  # the symbols of vertices that are not global
+    scan: Scan | None = None  # of C++
 
     @property
     def is_assembly(self) -> bool:
         return self.path.lower().endswith(".s")
 
+    @property
+    def words(self) -> Collection[str]:
+        return self.scan.words if self.scan else ()
+
 
 class Sources:
-    def __init__(self, paths: Sequence[str], settings: Settings, memory: Store) -> None:
-        self._settings, self._memory, self.folders = settings, memory, list[str]()
-        self._named_in, self._text_of = cache(lambda file: named_in(file, settings.include_dir)), cache(_code_in)
-        self.words_in, self.has_assembled = cache(self._words_in), False
-        found = {path: self._read(path) for path in dict.fromkeys(each for path in paths for each in self._below(path))}
-        included = {path for source in found.values() for path in source.looked_at - {source.path}}
-        exported = {name for source in found.values() if source.path not in included for name in source.exported}
-        # A file that another includes is a header, unless it also has symbols that only it defines.
-        self.all = [each for each in found.values() if each.path not in included or set(each.exported) - exported]
+    def __init__(self, paths: Paths, settings: Settings, store: Store, threads: int) -> None:
+        self._settings, self._store, self._names = settings, store, {os.path.basename(each) for each in paths.files}
+        self._wanted = Wanted(
+            {},
+            device_named(settings.device_type),
+            unwatched,
+            (),
+            settings.include_dir,
+            settings.define,
+            settings.undefine,
+        )
+        self.has_assembled = False
+        files = [each for each in paths.files if not each.lower().endswith(".py")]
+        headers = [each for each in files if each.lower().endswith(_HEADERS) and each not in paths.named]
+        found = self._without_headers(self._read_all([each for each in files if each not in headers], threads))
+        # A header that no codelet includes may still have vertices.
+        included = {path for each in found if each.is_assembly or self._is_a_codelet(each) for path in each.read}
+        loose = self._read_all([each for each in headers if each not in included], threads)
+        self.all = found + self._without_headers([each for each in loose if _has_vertices(each)])
+        self.codelets = [each for each in self.all if self._is_a_codelet(each)]
         self.definers: dict[str, list[Source]] = defaultdict(list)
         self._by_word: dict[str, list[Source]] = defaultdict(list)
         for source in self.all:
             for name in source.exported:
                 self.definers[name].append(source)
+            for name in (*source.exported, *source.hidden):
                 self._by_word[vertex_in(name) if name.startswith(PREFIX) else identifier_in(name)].append(source)
-        cpp_files = [each for each in self.all if not each.is_assembly]
-        self.codelets = [each for each in cpp_files if self._has_vertices(each)]
-        self._helpers = [each for each in cpp_files if not self._has_vertices(each)]
 
     def beside(self, codelet: Source) -> list[Source]:
         """The assembly that a C++ file probably needs, as far as its words tell."""
-        return self.closure(
-            each for word in self.words_in(codelet.path) & self._by_word.keys() for each in self._by_word[word]
-        )
+        words = {vertex_in(each) if each.startswith(PREFIX) else each for each in codelet.words}
+        return self.closure(each for word in words & self._by_word.keys() for each in self._by_word[word])
 
     def called_by(self, codelet: Source) -> list[Source]:
         """The assembly whose functions it names."""
-        words = self.words_in(codelet.path)
+        words = set(codelet.words)
         return self.closure(
             each for each in self.beside(codelet) if any(identifier_in(name) in words for name in each.exported)
         )
@@ -81,104 +99,104 @@ class Sources:
         return [found[path] for path in sorted(found)]
 
     def defining(self, functions: Collection[str], apart_from: Sequence[Source]) -> list[Source]:
-        """The C++ files that seem to define them. One with no vertex is the likelier."""
-        found = []
-        for name in functions:
-            files = [each for each in (*apart_from, *self._helpers, *self.codelets) if not each.is_assembly]
-            files = [each for each in files if name in self.words_in(each.path)]
-            found += [each for each in files if name in _defined_in(self._text_of(each.path))][:1]
-        return [each for each in {each.path: each for each in found}.values() if each not in apart_from]
+        """The C++ files that define functions of these names. One with no vertex is the likelier."""
+        files = [*apart_from, *sorted(self.all, key=lambda each: each in self.codelets)]
+        scanned = [(each, each.scan) for each in files if each.scan and not each.scan.is_host_code]
+        found = (next((each for each, held in scanned if name in held.functions), None) for name in functions)
+        return [each for each in dict.fromkeys(found) if each and each not in apart_from]
 
     def functions_for(self, assembly: Iterable[Source]) -> set[str]:
         """That it calls, and that no assembly defines."""
         return {identifier_in(name) for each in assembly for name in each.undefined if name not in self.definers}
 
-    def vertices_in(self, source: Source) -> list[str]:
-        """By its text alone, for a file that does not build: its classes, or its symbols."""
-        pattern = re.compile(rf"\b({PREFIX}\w*[^\W_])\s*:") if source.is_assembly else _A_VERTEX
-        return list(dict.fromkeys(pattern.findall(self._text_of(source.path))))
+    def vertices_in(self, source: Source) -> Sequence[str]:
+        """Of a file that does not build: its classes; or as far as its text tells, its symbols."""
+        if source.is_assembly:
+            return list(dict.fromkeys(re.findall(rf"\b({PREFIX}\w*[^\W_])\s*:", _text_of(source))))
+        return source.scan.classes if source.scan else []
 
     def mentions(self, source: Source, vertex: str) -> bool:
-        word = rf"(?<![A-Za-z0-9]){re.escape(vertex)}(?![A-Za-z0-9])"
-        return bool(re.search(word, self._text_of(source.path)))
+        if not source.is_assembly:
+            return vertex in source.words
+        return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(vertex)}(?![A-Za-z0-9])", _text_of(source)))
 
-    def _below(self, path: str) -> Iterator[str]:
-        if not os.path.exists(path):
-            raise UsageError(f"{path}: no such file or folder")
-        if not os.path.isdir(path):
-            if not (path.lower().endswith((".s", *cpp.BACKEND.suffixes, ".h", ".hpp"))):
-                raise UsageError(f"{path}: a source ends in .S or .cpp")
-            yield from [path] * _is_a_source(path)
-        seen = set[str]()
-        for folder, below, names in os.walk(path, followlinks=True):
-            if os.path.realpath(folder) in seen:
-                below.clear()
-                continue
-            seen.add(os.path.realpath(folder))
-            below[:] = sorted(each for each in below if not each.startswith("."))
-            self.folders.append(folder)
-            files = (os.path.join(folder, name) for name in sorted(names) if not name.startswith("."))
-            yield from (each for each in files if _is_a_source(each) and os.path.isfile(each))
+    def _without_headers(self, found: Sequence[Source]) -> list[Source]:
+        """A file that another includes is a header, unless it has symbols that only it defines."""
+        includers = [each for each in found if each.is_assembly or self._is_a_codelet(each)]
+        included = {path for source in includers for path in source.read - {source.path}}
+        exported = {name for source in found if source.path not in included for name in source.exported}
+        return [each for each in found if each.path not in included or set(each.exported) - exported]
+
+    def _is_a_codelet(self, source: Source) -> bool:
+        """Or may be one, once a header is found that it lacks. The build will tell."""
+        if not source.scan or source.scan.is_host_code:
+            return False
+        if source.scan.may_have_vertices:
+            return True
+        lacking = source.scan.lacking
+        is_near = any(os.path.basename(each) in self._names for each in lacking)
+        return bool(lacking) and (is_near or not source.scan.has_own_code)
+
+    def _read_all(self, paths: Sequence[str], threads: int) -> list[Source]:
+        found = shared_out([[each] for each in paths], self._read, threads)
+        return sorted(found, key=lambda each: each.path)
 
     def _read(self, path: str) -> Source:
-        looked_at, waiting = set[str](), {path}
-        while waiting:
-            looked_at |= waiting
-            waiting = {header for file in waiting for header in self._named_in(file)} - looked_at
-        source, settings = Source(path, looked_at, self._memory.stamp(looked_at)), self._settings
-        if not source.is_assembly:
-            return source
-        key = ("assembly", source.stamp, settings.device_type, settings.include_dir, settings.define, settings.undefine)
-        if not (known := self._memory.recall(key)):
+        settings, source = self._settings, Source(path)
+        key = ("source", path, settings.device_type, settings.include_dir, settings.define, settings.undefine)
+        if not (known := self._store.recall(key)):
             self.has_assembled = True
-            wanted = Wanted({}, device_named(settings.device_type), unwatched, (), *key[3:])
-            try:
-                unit = unit_of(Path(path), wanted)
-                known = (
-                    sorted(unit.exported.keys() & unit.symbols.keys()),
-                    sorted(undefined_in(unit)),
-                    "",
-                    list(map(str, unit.files)),
-                )
-            except UsageError as error:
-                known = (), (), str(error), []
-            if self._memory.is_current(looked_at):
-                self._memory.keep(key, known, known[3])
-        source.exported, source.undefined, source.error, read = known
-        source.looked_at.update(read)
-        source.stamp = self._memory.stamp(source.looked_at)
+            self._store.stamp([path])
+            known = self._assembled(path) if source.is_assembly else self._scanned(path)
+            known["looked_at"] = sorted(self._looked_at(known["read"], known.pop("missing", ())))
+            self._store.stamp(known["looked_at"])
+            if "error" not in known and self._store.is_current(known["read"]):
+                self._store.keep(key, known, known["looked_at"])
+        source.read, source.looked_at = set(known["read"]), set(known["looked_at"])
+        source.stamp, source.error = self._store.stamp(source.looked_at), known.get("error", "")
+        source.exported, source.undefined, source.hidden = known.get("symbols", ((), (), ()))
+        source.scan = Scan(*known["scan"]) if "scan" in known else None
         return source
 
-    def _words_in(self, path: str) -> frozenset[str]:
-        """And in its headers."""
-        files, waiting = set[str](), {path}
+    def _assembled(self, path: str) -> dict[str, Any]:
+        try:
+            unit = unit_of(Path(path), self._wanted)
+        except MachineError:
+            raise
+        except UsageError as error:
+            return {"read": sorted(self._named_from(path)), "error": str(error)}
+        exported = sorted(unit.exported.keys() & unit.symbols.keys())
+        hidden = sorted(name for name in unit.symbols if name.startswith(PREFIX) and name not in unit.exported)
+        return {"read": [path, *map(str, unit.files)], "symbols": (exported, sorted(undefined_in(unit)), hidden)}
+
+    def _scanned(self, path: str) -> dict[str, Any]:
+        try:
+            found = scan(path, self._settings.include_dir, macros_for(self._wanted))
+        except MachineError:
+            raise
+        except UsageError as error:
+            return {"read": [path], "error": str(error)}
+        return {"read": [os.path.normpath(each) for each in found.files], "missing": found.missing, "scan": found}
+
+    def _looked_at(self, read: Collection[str], missing: Iterable[str]) -> set[str]:
+        return {*read, *places_before(read, missing, search_path(self._settings.include_dir))}
+
+    def _named_from(self, path: str) -> set[str]:
+        """For a file that does not assemble: all that its text may include."""
+        found, waiting = set[str](), {path}
         while waiting:
-            files |= waiting
-            waiting = {each for file in waiting for each in self._named_in(file) if self._text_of(each)} - files
-        return frozenset().union(*(_words(self._text_of(file)) for file in files))
-
-    def _has_vertices(self, source: Source) -> bool:
-        words = self.words_in(source.path)
-        return "compute" in words and not words.isdisjoint(
-            ("Vertex", "MultiVertex", "SupervisorVertex", "SupervisorVertexIf")
-        )
+            found |= waiting
+            waiting = {header for file in waiting for header in named_in(file, self._settings.include_dir)} - found
+        return found
 
 
-def _is_a_source(path: str) -> bool:
-    return path.lower().endswith((".s", *cpp.BACKEND.suffixes)) and not path.lower().endswith((".h.s", ".inc.s"))
+def _has_vertices(source: Source) -> bool:
+    if source.scan:
+        return bool(source.scan.classes)
+    return any(name.startswith(PREFIX) for name in (*source.exported, *source.hidden))
 
 
-def _code_in(file: str) -> str:
+def _text_of(source: Source) -> str:
     with suppress(OSError):
-        return _COMMENT.sub(" ", Path(file).read_text(errors="replace")) if os.path.isfile(file) else ""
+        return Path(source.path).read_text(errors="replace")
     return ""
-
-
-@cache
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text))
-
-
-@cache
-def _defined_in(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\b(\w++)\s*+\((?=[^;{}]*\)[\w\s]*+\{)", text))

@@ -34,7 +34,6 @@ from vertices.backends.python.kernels import PythonKernel
 from vertices.errors import UsageError
 from vertices.machine.placement import Placement
 from vertices.model.binding import bind
-from vertices.model.hardware import OVER_READ
 from vertices.text import TurnedOff
 
 File = str | os.PathLike[str]
@@ -61,7 +60,7 @@ def check(
     device: str = "Sim2",
     oracle: str = "bound",
     ulps: float = 0,
-    over_read: int = OVER_READ,
+    over_read: int | None = None,
     timeout: float = 10,
     stochastic_rounding: int | None = None,
     bind: Sequence[str] = (),

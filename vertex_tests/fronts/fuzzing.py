@@ -43,7 +43,7 @@ def _cases_of(subject: Variant | Operation, session: Session) -> hypothesis.stra
         return subject.strategy()
     settings = session.settings
     fixed = Fixed.under(settings, demands=session.inventory.demands_of(subject))
-    alone: Any = strategies.cases(subject, settings.over_read).map(lambda case: refitted(case, fixed))
+    alone: Any = strategies.cases(subject, settings.padding).map(lambda case: refitted(case, fixed))
     if settings.reenacts and subject.original:
         alone = alone.map(_with_the_originals_data)
     return alone | subject.operation.strategy() if subject.operation else alone

@@ -47,7 +47,7 @@ class Fixed:
     @staticmethod
     def under(settings: Settings, **choices: Any) -> "Fixed":
         original, stochastic = settings.reenacts, settings.stochastic_rounding is not None
-        return Fixed(over_read=settings.over_read, original=original, stochastic=stochastic, **choices)
+        return Fixed(over_read=settings.padding, original=original, stochastic=stochastic, **choices)
 
     def axes(self) -> list[Sequence[Any]]:
         choices = [self.patterns, self.placements, self.orders, self.align_starts]

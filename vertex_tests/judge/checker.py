@@ -98,7 +98,7 @@ class Checker:
     def debug(self) -> None:
         """`--debug`: run the failed trial once more, and stop at its first offending access."""
         print(printable("\n".join(map(str, ["", self.trial.variant.name, *self.evidence.findings]))), flush=True)
-        (kernel, tile, _, lockstep), error = self.launcher, self.result.error
+        (kernel, tile, _, lockstep, _), error = self.launcher, self.result.error
         request = LaunchRequest(
             self.trial.order, trap=min(self.evidence.traps.values(), default=None), lockstep=lockstep
         )
@@ -108,7 +108,7 @@ class Checker:
                 print("No single access is at fault, so there is nowhere to stop; set a breakpoint in the kernel.")
 
     def _check_launch(self) -> None:
-        (kernel, tile, watch, _), result, evidence = self.launcher, self.result, self.evidence
+        (kernel, tile, watch, *_), result, evidence = self.launcher, self.result, self.evidence
         if result.is_out_of_range and (undefined := [each for each in result.faults if each.kind == "undefined"]):
             self._reruns = Reruns(self.launcher, self.trial.order, evidence, {})
             self._reruns.is_spoilt = True  # anything may follow from it
@@ -189,7 +189,7 @@ class Checker:
                 )
 
     def _with_history(self, kernel: HasHistory, position: int, finding: Finding) -> Finding:
-        (_, tile, watch, _), trap = self.launcher, self.evidence.traps.get(position)
+        (_, tile, watch, *_), trap = self.launcher, self.evidence.traps.get(position)
         if not trap and finding.kind != "timeout":
             return finding
         tile.lay()

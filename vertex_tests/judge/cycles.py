@@ -68,7 +68,7 @@ def _other_count(checker: Checker, name: str) -> tuple[int, str]:
 
 
 def _launched(checker: Checker, call: Call, addresses: Addresses, device: Device) -> Result:
-    tile = Tile(checker.launcher.tile.memory, call, addresses, device, checker.settings.over_read)
+    tile = Tile(checker.launcher.tile.memory, call, addresses, device, checker.settings.padding)
     return checker.launcher._replace(tile=tile).launch(LaunchRequest(checker.trial.order))
 
 
@@ -82,7 +82,7 @@ def _for_each_element(checker: Checker) -> float | None:
     for size in STEADY_SIZES:
         try:
             call = call_of(VertexCase(trial.variant, (size,), scalars))
-            addresses = place(signature, call.lengths, trial.placement, demands, checker.settings.over_read)
+            addresses = place(signature, call.lengths, trial.placement, demands, checker.settings.padding)
         except UsageError:
             return None
         if (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import vertices
 from vertex_tests.spec.findings import Finding
-from vertices.backends.protocol import Crash, Kernel, Watch
+from vertices.backends.protocol import Crash, Kernel, Refusal, Watch
 from vertices.errors import Unrunnable
 from vertices.machine.launch import Endless, LaunchRequest, Result
 from vertices.machine.log import Log, thread_name
@@ -21,16 +21,19 @@ class Launcher(NamedTuple):
     tile: Tile
     watch: Watch  # times each launch
     lockstep: bool = False
+    most_steps: int = 0  # if it is to give up early
 
     def launch(self, request: LaunchRequest, images: Mapping[str, bytearray] | None = None) -> Result:
         self.tile.lay(images)
         return self.launch_as_laid(request)
 
     def launch_as_laid(self, request: LaunchRequest) -> Result:
-        kernel, tile, watch, lockstep = self
+        kernel, tile, watch = self.kernel, self.tile, self.watch
+        if self.lockstep or self.most_steps:
+            request = request._replace(lockstep=self.lockstep, most_steps=request.most_steps or self.most_steps)
         try:
             with watch(tile.call.signature.name):
-                result = kernel.launch(tile, request._replace(lockstep=True) if lockstep else request)
+                result = kernel.launch(tile, request)
         except Endless as error:  # an alarm can ring outside the kernel's own code
             return Result(tile.outputs(), Log(tile.numbered), error)
         if not result.error:
@@ -47,7 +50,9 @@ def crash_finding(error: BaseException, worker: int) -> Finding:
     source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
     kind = "timeout" if isinstance(error, Endless) else "crash"
     if isinstance(error, Crash | Endless):
-        return Finding(kind, None, f"{thread_name(worker)} {error}", worker=worker, source=error.source)
+        is_harmless = isinstance(error, Refusal) or (isinstance(error, Endless) and error.is_counted)
+        message = f"{thread_name(worker)} {error}"
+        return Finding(kind, None, message, worker=worker, source=error.source, is_harmless=is_harmless)
     summary = traceback.format_exception_only(error)[-1].strip()[:1000]
     lines = "".join(traceback.format_list(frames[-10:])).rstrip()
     return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)

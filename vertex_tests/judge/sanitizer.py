@@ -184,7 +184,7 @@ def _outside(evidence: Evidence, record: int, access: Access, first: int, last: 
     touched = touched[(touched < region.start) | (touched >= region.end)]
     text = f"{region}: {thread_name(access.worker)} {verb} {_bytes(region, low, high - 1)}; {_extent(region)}"
     if not access.store and not before and evidence.tile.device.simulator:
-        allowing = "its family" if over_read == evidence.tile.call.signature.over_read else "--over-read"
+        allowing = "its family" if 0 < over_read == evidence.tile.call.signature.over_read else "--over-read"
         text += f", and {allowing} allows {over_read} more"
         cure = ("over_read", needed) if (needed := _furthest_loads(evidence).get(region.field)) else None
     evidence.add(kind, region, int(touched[0]), record, text, picture(region, touched, f"{verb} outside"), cure=cure)

@@ -4,13 +4,16 @@ import os
 import re
 from argparse import ArgumentTypeError
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vertex_tests.options import values
 from vertex_tests.options.declaration import option, options_of, switch
 from vertex_tests.options.values import integer, number_from, one_of, path
 from vertices.errors import UsageError
 from vertices.model.hardware import MOST_OVER_READ, OVER_READ
+
+if TYPE_CHECKING:
+    from vertices.model.signature import Signature
 
 MOST_PROCESSES_BY_DEFAULT = 8
 
@@ -44,8 +47,8 @@ class Settings(Files):
         "ORACLE", one_of("bound", "exact", "poplibs"), "bound (default), exact or poplibs", "bound", saved=True)
     ulps: float = option(
         "N", number_from(0), "widen the bound by N ULPs, for a deliberately approximate kernel", 0.0, saved=True)
-    over_read: int = option(
-        "BYTES", integer(0, MOST_OVER_READ), "how far past an operand a kernel may load (24)", OVER_READ, saved=True)
+    over_read: int | None = option(
+        "BYTES", integer(0, MOST_OVER_READ), "how far past an operand a kernel may load (24)", saved=True)
     infer: bool = switch("give each C++ class that has no family one, inferred from its code")
     no_empty: bool = switch("give an inferred family no empty operand or row")
     requires: Texts = option(
@@ -89,6 +92,17 @@ class Settings(Files):
         """Whether PopLibs' own data and tolerances take the place of ours."""
         return self.oracle == "poplibs"
 
+    @property
+    def padding(self) -> int:
+        """The bytes to be left behind each operand, unless its family needs more."""
+        return OVER_READ if self.over_read is None else self.over_read
+
+    def over_read_for(self, signature: "Signature") -> int:
+        """A user who declares an allowance means it. That of a built-in family is only a default."""
+        if signature.is_built_in and self.over_read is not None:
+            return self.over_read
+        return max(self.padding, signature.over_read)
+
     def flags(self) -> list[str]:
         """The options that a replay needs for the same verdict."""
         words = []
@@ -114,6 +128,11 @@ class Reporting:
     html: str | None = option("FILE", path, "write the ledger, the failures and the coverage as one page")
     xfail: Texts = option("REGEX:KIND…", str, "expect findings of that kind in those variants, strictly")
     shard: tuple[int, int] | None = option("I/N", values.shard, "run the I-th of N equal shares of the variants")
+
+
+@dataclass(frozen=True)
+class Libraries:
+    exclude: Texts = option("PATH+", path, "leave out these files or folders; it may be a glob")
 
 
 @dataclass(frozen=True)

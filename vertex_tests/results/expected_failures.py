@@ -67,11 +67,11 @@ class Rules:
         return next(finding for finding in outcome.findings if not self.expecting(variant, finding))
 
     def ends_the_job(self, variant: str, outcome: Outcome) -> bool:
-        """Each further timeout would take as long again."""
+        """After a hang that only the clock has ended, each further one would take as long again."""
         if self.fails_fast and self.status(variant, outcome) == "failed":
             return True
-        kinds = (each.kind for each in outcome.findings if each.kind == "timeout" or not self.expecting(variant, each))
-        return any(kind in ("crash", "timeout") for kind in kinds)
+        fatal = [each for each in outcome.findings if each.is_fatal]
+        return any(each.kind == "timeout" or not self.expecting(variant, each) for each in fatal)
 
     def why_expected(self, met: Collection[str]) -> str:
         rules = [rule for rule in self.rules if rule.text in met]

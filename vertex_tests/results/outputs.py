@@ -74,6 +74,7 @@ def _write_json(report: Report, path: str) -> None:
         "unmet_xfail": report.unmet_rules(),
         "failures": [failure for each in verdicts for failure in each.failures],
         "ledger": [each.row() for each in verdicts],
+        "host_code": report.preface.host_code,
         **report.extras,
     }
     with files.replacing(path) as file:

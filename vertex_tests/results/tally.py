@@ -29,6 +29,8 @@ class Tally:
         self._cycles = CycleTables()
         self.elements = self.unconstrained = 0
         self.unchecked: dict[str, None] = {}
+        self.assumes: dict[str, None] = {}
+        self.has_stopped = False  # before its last case
         self._blocks: dict[str, Block] = {}
         self.findings: dict[tuple[str, str | None], Finding] = {}  # the first of each kind and field
         self.met_rules: dict[str, None] = {}
@@ -47,9 +49,12 @@ class Tally:
             return
         if outcome and not outcome.cases:  # a draw that turned out to be no case
             self.unchecked |= dict.fromkeys(outcome.unchecked)
+            if outcome.assumes:
+                self.assumes[outcome.assumes] = None
             return
         status = "skipped" if outcome is None else self._absorb(case, outcome)
         if outcome is None:
+            self.has_stopped = True
             self.unchecked[f"the cases of {case.vertex} after its first crash, timeout or debugger's stop"] = None
         self.statuses[status] += outcome.cases if outcome else 1
         if self._keep_entries:
@@ -135,7 +140,9 @@ class Tally:
         return {**finding.reported(), "expected": bool(self._rules.expecting(case.vertex, finding))}
 
     def _replay(self, case: Case) -> str:
-        command, *rest = case.replay()
+        if not (words := case.replay()):  # a caller's own arrays
+            return ""
+        command, *rest = words
         files = list(dict.fromkeys(self._settings.family))
         if files and command.endswith(".py"):  # a file that the user named may only import the family
             command = files.pop(0)

@@ -17,6 +17,7 @@ from vertex_tests.run.workload import Workload
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
+from vertex_tests.spec.reasons import NotCompared, Uncompared
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.inference import referee_for
@@ -95,11 +96,6 @@ class Bench:
 
     def _trial_of(self, case: VertexCase) -> Trial | Outcome:
         call = self.call_of(case)
-        if case.is_dense and case.weight > SMALL and self.workload.is_by_element:
-            why = "loops over single elements in Python; `sweep --sizes` tries them all"
-            return Outcome(
-                is_skipped=True, unchecked=(f"the largest sizes of {case.vertex} at every remainder, which {why}",)
-            )
         if case.is_optional and self.workload.is_too_much(call.elements):
             why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
             return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
@@ -130,7 +126,7 @@ class Bench:
         raise UsageError(f"{variant.name} has no built-in emulator; give a kernel for it")
 
     def device_for(self, kernel: Kernel) -> Device:
-        """C++ that assembly replaces on a device only ever runs under the IpuModel's rules."""
+        """C++ that assembly replaces on a device is tested only on request, and under the IpuModel's rules."""
         device = device_named(self.settings.device_type, self.settings.stochastic_rounding)
         return replace(device, name="IpuModel2", simulator=False) if kernel.traits.external else device
 
@@ -145,7 +141,7 @@ class Bench:
 
     def launcher(self, kernel: Kernel, trial: Trial, device: Device | None = None) -> Launcher:
         memory, device = arena().memory if kernel.traits.is_native else self._memory, device or self.device_for(kernel)
-        tile = Tile(memory, trial.call, trial.addresses, device, self.settings.over_read)
+        tile = Tile(memory, trial.call, trial.addresses, device, self.settings.over_read_for(trial.call.signature))
         return Launcher(kernel, tile, self.watch, trial.variant.lockstep or self.settings.lockstep)
 
     def twin_launcher(self, twin: Kernel, trial: Trial) -> Launcher:
@@ -176,10 +172,12 @@ class Bench:
         if self.settings.save_failures:
             self._publish(Snapshot.of(trial, self.settings))
         trial, portable = self._referee(variant).prepared(trial)
-        launcher = self.launcher(kernel, trial)
+        launcher = self.launcher(kernel, trial)._replace(most_steps=self.workload.most_steps(trial.call.elements))
         self.last_checker = checker = Checker(trial, launcher, self.settings, portable)
         if not checker.result.error:
-            self.workload = self.workload.after(launcher.tile, checker.result, not kernel.traits.is_native)
+            self.workload = self.workload.after(launcher.tile, checker.result)
+        elif isinstance(checker.result.error, Endless):
+            self.workload = self.workload._replace(has_hung=True)
         return checker
 
     def finish(self, checker: Checker, unconstrained: int | None = None) -> Outcome:
@@ -189,14 +187,13 @@ class Bench:
         outcome = checker.outcome(unconstrained, self.tells_history)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
-        if outcome.findings:
-            self._referee(trial.variant).review(outcome, checker)
+        self._referee(trial.variant).review(outcome, checker)
         if self.tells_history and trial.variant.name in self.kernels:
             _try_lock_step(outcome, checker)
         if outcome.findings:
             outcome.inputs, outcome.snapshot = printouts.single_inputs(trial.call), snapshot
         if settings.oracle == "exact" and trial.variant.name not in self.kernels:
-            outcome.unchecked += ("values: with no kernel of yours, --oracle exact compares an emulator with itself",)
+            outcome.unchecked += (NotCompared.of(trial.call.signature.vertex, Uncompared.OWN_EMULATOR),)
         if settings.print_buffers:
             outcome.printed += printouts.buffers(trial.call, {} if checker.result.error else checker.result.outputs)
         if settings.cycles or settings.compare_cycles:
@@ -238,7 +235,7 @@ def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
 
 
 def no_case(error: NoCase, case: VertexCase) -> Outcome:
-    return Outcome(is_skipped=True, cases=0, unchecked=() if case.is_optional else (str(error),))
+    return Outcome(is_skipped=True, cases=0, unchecked=() if case.is_optional else (str(error),), assumes=error.assumes)
 
 
 @singledispatch

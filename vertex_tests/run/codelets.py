@@ -9,6 +9,7 @@ from typing import Any
 
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec.family import Family
+from vertex_tests.spec.reasons import Reason, Untestable
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Kernel, Loaded, Refused, Wanted, Watch, unwatched
@@ -44,9 +45,8 @@ def load(
         settings.infer,
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
-    if not any(backend_for(path).is_built for path in paths) and (
-        wanted.bind or wanted.include_dirs or wanted.defines or wanted.undefines
-    ):
+    has_build_options = wanted.bind or wanted.include_dirs or wanted.defines or wanted.undefines
+    if has_build_options and not settings.infer and not any(backend_for(path).is_built for path in paths):
         raise UsageError("--bind, -I, -D and -U apply to C++ and assembly files, and --codelets names none")
 
     def take(loaded: Loaded, files: Iterable[Path]) -> None:
@@ -54,7 +54,8 @@ def load(
             inventory.variants[name], known[name] = variant, variant.signature
             inventory.family_digests[name] = _digest(variant.signature, loaded)
             inventory.declaring_files |= dict.fromkeys(map(str, files))
-            inventory.notes += [f"your {name} takes the place of the built-in one"] * (name in built_in())
+            if name in built_in():
+                inventory.notes.append(f"your {name} takes the place of the built-in one")
         earlier = dict(kernels)
         portable.update(loaded.portable)
         classes.update(loaded.unknown)
@@ -84,6 +85,9 @@ def load(
             raise UsageError(f"{file} declares no Family; to test its kernels, give it with --codelets")
     if paths or families:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
+    for name, kernel in kernels.items():
+        if kernel.traits.external and kernel.traits.refusal and not settings.infer:
+            inventory.untestable[name] = Untestable(kernel.traits.refusal, Reason.NO_ASSEMBLY)
     inventory.without_family = [name for name in kernels if name not in known]
     return kernels, portable, classes, inventory
 

@@ -22,7 +22,7 @@ from vertices.errors import UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Placement
 from vertices.model.call import Scope, check_size
-from vertices.model.hardware import MEMORY_ELEMENT_BYTES, TILE_BYTES
+from vertices.model.hardware import MEMORY_ELEMENT_BYTES, OVER_READ, TILE_BYTES
 
 FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"
@@ -122,6 +122,8 @@ def _settings(stored: Mapping[str, Any], path: Path) -> dict[str, Any]:
         device_named(checked.device_type)
     except UsageError as error:
         raise UsageError(f"{path} is damaged: {error}") from None
+    if checked.over_read == OVER_READ:  # which a file has whether it was given or not
+        checked = replace(checked, over_read=None)
     return {name: getattr(checked, name) for name in stored}
 
 
@@ -171,7 +173,7 @@ def _suited(trial: Trial, bench: Bench) -> Trial:
         addresses = {name: tuple(start + lift for start in starts) for name, starts in trial.addresses.items()}
         if demands.are_met_by(call.signature, call.lengths, addresses):
             lifted = replace(trial, addresses=addresses)
-            if _is_padded(lifted, max(PADDING_AFTER, bench.settings.over_read, call.signature.over_read)):
+            if _is_padded(lifted, max(PADDING_AFTER, bench.settings.padding, call.signature.over_read)):
                 return lifted
     return bench.stage(trial.variant, call, Placement(), trial.order)
 

@@ -8,6 +8,7 @@ from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.jobs import Job, Operation
+from vertex_tests.spec.reasons import Untestable
 from vertex_tests.spec.request import Choice, Request
 from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
@@ -27,21 +28,29 @@ class Selection(Generic[Item]):
     undefined: Sequence[str] = ()  # variants of the table for which the user's files have no kernel
     elsewhere: Sequence[str] = ()  # the names of other shards' items
     variants: Mapping[str, Variant] = field(default_factory=dict)  # of those items that have one
+    untestable: Mapping[str, Untestable] = field(default_factory=dict)  # what was selected, and has no item
 
     def with_items(self, items: Sequence[Job]) -> "Selection[Job]":
-        return Selection(items, self.notes, self.unchecked, self.undefined, self.elsewhere, self.variants)
+        return Selection(
+            items, self.notes, self.unchecked, self.undefined, self.elsewhere, self.variants, self.untestable
+        )
 
     def share(self, shard: tuple[int, int] | None) -> "Selection[Item]":
         index, shards = shard or (1, 1)
         others = [item.name for position, item in enumerate(self.items) if position % shards != index - 1]
-        return replace(self, items=self.items[index - 1 :: shards], elsewhere=others)
+        return replace(
+            self,
+            items=self.items[index - 1 :: shards],
+            elsewhere=others,
+            untestable=self.untestable if index == 1 else {},
+        )
 
 
 def select(
     request: Request, families: Iterable[Family], take: Callable[[Choice], tuple[Sequence[Item], Sequence[str]]]
 ) -> Selection[Item]:
     """`take` gives the items that it wants of a family's choice, and notes."""
-    items: list[Item] = []
+    items, offered = list[Item](), set[str]()
     notes, undefined, variants = request.notes(), [], dict[str, Variant]()
     for choice in (family.choose(request) for family in families):
         taken, remarks = take(choice)
@@ -49,7 +58,11 @@ def select(
         notes += [*choice.notes, *remarks, *(note for each in request.select(choice.variants) for note in each.notes)]
         variants |= {each.name: each for each in request.select(choice.variants)}
         undefined += request.undefined(choice.variants)
-    return Selection(items, list(dict.fromkeys(notes)), request.unchecked(), undefined, variants=variants)
+        offered.update(each.name for each in choice.variants)
+    inventory = request.inventory
+    offered.update(inventory.without_family)
+    untestable = {name: why for name, why in inventory.untestable.items() if name in offered and request.is_named(name)}
+    return Selection(items, list(dict.fromkeys(notes)), request.unchecked(), undefined, (), variants, untestable)
 
 
 def jobs(request: Request, families: Iterable[Family]) -> Selection[Job]:

@@ -34,6 +34,7 @@ class Store:
 
     @staticmethod
     def in_the_cache(*, is_fresh: bool) -> "Store":
+        Compiler.look_again()
         folder, packages = cache.directory() / "verdicts", (OUR_SOURCES, Path(__file__).parent.parent)
         ours = sorted(
             each for package in packages for each in package.rglob("*") if each.is_file() and each.suffix != ".pyc"

@@ -9,26 +9,28 @@ from vertices.machine.tile import Tile
 
 FEW = 100  # elements, whose work says nothing of more
 HEAVY = 16  # accesses for each element: more than any pass or two over the data makes
-MOST_BUNDLES = 25_000_000  # half of the default --timeout
+MOST_BUNDLES, MOST_BLOCKS = 25_000_000, 250_000_000  # half of the default --timeout
 
 
 class Workload(NamedTuple):
     """Of one job's cases so far."""
 
     heaviest: tuple[float, int] = (0, 1)  # a share of the limits, and at how many elements
-    is_by_element: bool = False  # Python that loops over single elements
+    has_hung: bool = False
 
-    def after(self, tile: Tile, result: Result, is_python: bool) -> "Workload":
-        elements, records, workload = tile.call.elements, len(result.log), self
-        # Each row costs a few accesses, however it is done.
-        if is_python and elements > 1000 and records > elements / 16 + 12 * len(tile.numbered):
-            workload = self._replace(is_by_element=True)
+    def after(self, tile: Tile, result: Result) -> "Workload":
+        elements = tile.call.elements
         if tile.call.signature.is_built_in or elements <= FEW:
-            return workload
-        if (accesses := int(result.log.columns.accesses.sum())) <= HEAVY * elements:
-            return workload
-        share = max(accesses / MOST_ENTRIES, 2 * records / MOST_RECORDS, sum(result.bundles) / MOST_BUNDLES)
-        return workload._replace(heaviest=max(self.heaviest, (share, elements)))
+            return self
+        accesses = int(result.log.columns.accesses.sum())
+        if accesses <= HEAVY * elements and result.steps <= HEAVY**2 * elements:
+            return self
+        shares = accesses / MOST_ENTRIES, 2 * len(result.log) / MOST_RECORDS, sum(result.bundles) / MOST_BUNDLES
+        return self._replace(heaviest=max(self.heaviest, (max(*shares, result.steps / MOST_BLOCKS), elements)))
+
+    def most_steps(self, elements: int) -> int:
+        """Once a case has hung, the others are given up sooner. Until then there is no limit but the usual one."""
+        return 100_000 + HEAVY**2 * elements if self.has_hung else 0
 
     def is_too_much(self, elements: int) -> bool:
         """If the work may grow with the square of the size."""

@@ -10,6 +10,7 @@ from vertex_tests.run.session import Session
 from vertex_tests.run.store import Store
 from vertex_tests.spec.reasons import Reason
 
+_MAY_PASS_BY_ITSELF = (Reason.TIMED_OUT, Reason.STOPPED, Reason.DOES_NOT_BUILD, Reason.CANNOT_RUN)
 _has_current_files = WeakKeyDictionary[Session, bool]()  # it has loaded them as the store first saw them
 
 
@@ -29,7 +30,7 @@ def keep(store: Store | None, subject: Subject, verdict: Verdict, session: Sessi
     is_known = (
         _has_current_files[session] and reading.is_complete and not any(each.has_changed() for each in reading.data)
     )
-    if is_known and not verdict.fails and verdict.reason is not Reason.TIMED_OUT:
+    if is_known and not verdict.fails and verdict.reason not in _MAY_PASS_BY_ITSELF:
         store.keep(key, verdict.plain(), [entry.path for entry in reading.data])
     else:
         store.forget(key)

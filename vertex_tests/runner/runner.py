@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from vertex_tests.discover.plan import Plan, Prepared, Subject
@@ -15,13 +16,14 @@ from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.report import Report
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict
-from vertex_tests.run import saved, timing
+from vertex_tests.run import saved
 from vertex_tests.run.pool import shared_out
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.session import Session
-from vertex_tests.runner import memory
-from vertex_tests.runner.verdicts import verdict_of
-from vertex_tests.spec.reasons import Reason, Untestable
+from vertex_tests.runner import memory, timing
+from vertex_tests.runner.verdicts import deny_values, verdict_of
+from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
+from vertex_tests.twins.inference import is_its_own_twin
 from vertices.errors import TimedOut, Unrunnable, UsageError
 
 STOPPED = "all that would have followed the first failure (--fail-fast)"
@@ -169,6 +171,10 @@ class Runner:
         if self._explains:
             explain(tally.blocks, prepared.request, session)
         verdict = self._verdict(ran)
+        if verdict.values and verdict.by is HeldAgainst.TWIN and prepared.variant and not verdict.failures:
+            lines = [(file, line) for file, line, _, has_run in verdict.coverage if has_run]
+            if session.ask(partial(is_its_own_twin, prepared.variant.name, lines)):
+                deny_values(verdict, Uncompared.SAME_CODE)
         if directory := session.settings.save_failures:
             verdict.saved = list(map(str, saved.save(tally.blocks, directory)))
         is_timed = (

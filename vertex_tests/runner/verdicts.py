@@ -24,6 +24,7 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
         Status.PASSED,
         variant.held_against if variant else HeldAgainst.FAMILY,
         values=not uncompared,
+        assumes=list(dict.fromkeys([*(variant.assumes if variant else ()), *tally.assumes])),
         cases=dict(tally.statuses),
         elements=tally.elements,
         unconstrained=tally.unconstrained,
@@ -37,14 +38,20 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
     )
     if verdict.failures:
         verdict.status, verdict.why = Status.FAILED, _why_failed(verdict)
-    elif tally.statuses["xfailed"]:
+    elif tally.statuses["xfailed"] and not tally.has_stopped:
         verdict.status, verdict.why = Status.XFAILED, rules.why_expected(tally.met_rules)
     elif obstacle := _why_untested(tally, prepared, is_whole):
         verdict.status, verdict.by, verdict.values = Status.UNTESTED, None, False
         verdict.reason, verdict.why = obstacle
     elif uncompared:
-        verdict.why = f"its values are not compared: {uncompared}"
+        deny_values(verdict, uncompared)
     return verdict
+
+
+def deny_values(verdict: Verdict, why: Uncompared) -> None:
+    verdict.values = False
+    if verdict.status is Status.PASSED:
+        verdict.why = f"its values are not compared: {why}"
 
 
 def _why_uncompared(tally: Tally, prepared: Prepared) -> Uncompared | None:
@@ -65,6 +72,8 @@ def _why_failed(verdict: Verdict) -> str:
 
 def _why_untested(tally: Tally, prepared: Prepared, is_whole: bool) -> tuple[Reason, str] | None:
     passed = tally.statuses["passed"]
+    if tally.has_stopped:
+        return Reason.STOPPED, f"{counted(tally.statuses['skipped'], 'case')} had to be skipped after a hang"
     if not passed:
         return Reason.NO_LEGAL_CALL, "; ".join(["no case was run", *list(tally.unchecked)[-1:]])
     if not is_whole:

@@ -26,6 +26,11 @@ KINDS = (
 )
 
 
+def _hidden(default: Any) -> Any:
+    """A field that only the run itself needs."""
+    return dataclasses.field(default=default, compare=False, repr=False)
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault. Whatever does not apply to its kind is None."""
@@ -39,19 +44,20 @@ class Finding:
     source: str | None = None  # file:line
     vertex: str | None = None  # within an operation, the variant that was running
     _: KW_ONLY
-    cause: str | None = dataclasses.field(
-        default=None, compare=False, repr=False
-    )  # what it is grouped by, if not its line
-    cure: tuple[str, int] | None = dataclasses.field(
-        default=None, compare=False, repr=False
-    )  # a setting that may allow it
+    cause: str | None = _hidden(None)  # what it is grouped by, if not its line
+    cure: tuple[str, int] | None = _hidden(None)  # a setting that may allow it
+    is_harmless: bool = _hidden(False)  # of a crash or a timeout: it has done nothing to its process
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.kind in ("crash", "timeout") and not self.is_harmless
 
     @property
     def block(self) -> str:
         return self.cause or self.source or f"{self.kind} of {self.field}"
 
     def reported(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("cause", "cure")}
+        return {each.name: getattr(self, each.name) for each in dataclasses.fields(self) if each.compare}
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"
@@ -76,6 +82,7 @@ class Outcome:
     elements: int = 0  # judged by the oracle
     unconstrained: int = 0  # of those, how many would have passed with any value
     unchecked: tuple[str, ...] = ()
+    assumes: str = ""  # in dropping a draw
     printed: str = ""
     timings: tuple[Timing, ...] = ()
     inputs: str = ""  # of a failure: each that is a single number
@@ -92,5 +99,5 @@ class Outcome:
 
     @property
     def is_fatal(self) -> bool:
-        """After a crash or a hang, the variant's later cases are skipped."""
-        return any(finding.kind in ("crash", "timeout") for finding in self.findings)
+        """Whether it may have harmed its process."""
+        return any(finding.is_fatal for finding in self.findings)

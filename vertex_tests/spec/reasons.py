@@ -35,6 +35,9 @@ class Uncompared(StrEnum):
     """Why a variant's values are not compared."""
 
     ONE_SIDE = "its class has only one side"
+    SAME_CODE = "it runs the same code on both sides"
+    STUB = "its plain side is only a stub"
+    OWN_EMULATOR = "with no kernel of yours, --oracle exact compares an emulator with itself"
     OWN_REFERENCE = "what ran is its portable C++, and so its own reference"
     RANDOM = "it draws random numbers"
     NOTHING_EXPECTED = "its family does not say what to expect"

@@ -28,7 +28,7 @@ class Inventory:
     family_digests: dict[str, str] = field(default_factory=dict)  # for each of those, of its declaration
     with_class: list[str] = field(default_factory=list)  # the variants whose kernels have one in C++
     without_family: list[str] = field(default_factory=list)  # with --infer: the classes that need one
-    untestable: dict[str, Untestable] = field(default_factory=dict)  # those of them that can have none
+    untestable: dict[str, Untestable] = field(default_factory=dict)  # that can have none, or lack their assembly
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     declaring_files: dict[str, None] = field(default_factory=dict)
@@ -99,12 +99,16 @@ class Request:
     def select(self, variants: Iterable[Variant]) -> list[Variant]:
         """Those that are named and, if the user gave kernels, that have one."""
         defined, variants = self.inventory.defined, [each for each in variants if not self.inventory.has_replaced(each)]
-        return [each for each in variants if self.is_named(each.name) and (defined is None or each.name in defined)]
+        named = [each for each in variants if self.is_named(each.name) and each.name not in self.inventory.untestable]
+        return [each for each in named if defined is None or each.name in defined]
 
     def undefined(self, variants: Sequence[Variant]) -> list[str]:
         """Those that are named but have no kernel, if any other has."""
         selected = self.select(variants)
-        return [each.name for each in variants if selected and self.is_named(each.name) and each not in selected]
+        lacking = [
+            each.name for each in variants if each not in selected and each.name not in self.inventory.untestable
+        ]
+        return list(filter(self.is_named, lacking)) if selected else []
 
 
 @dataclass(frozen=True)

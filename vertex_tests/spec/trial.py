@@ -23,6 +23,7 @@ class Trial:
     order: Sequence[int]
     placement: Placement = field(default_factory=Placement)  # that gave the addresses
     reference: Result | None = None  # of its twin, if that has run already
+    is_twin_at_fault: bool = False  # it breaks a rule in this call, so its results say nothing
     is_optimised_too: bool = True  # if its kernel is compiled
 
 

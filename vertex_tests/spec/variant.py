@@ -54,6 +54,7 @@ class Variant:
     held_against: HeldAgainst = HeldAgainst.FAMILY
     is_held_to_portable: bool = False  # its class's plain C++ is the reference
     uncompared: Uncompared | None = None  # why that reference says nothing of its values
+    assumes: Sequence[str] = ()  # what inference has taken for granted
     tolerance: "Tolerance | None" = None  # as stated
     arithmetic: Arithmetic | None = None  # if intermediates may not be as narrow as the result
     paths: Sequence[Scalars] = ({},)  # scalars that pick a code path; each meets every tail

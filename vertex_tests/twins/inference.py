@@ -2,7 +2,7 @@
 
 import itertools
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,15 +14,15 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Listing, Variant
+from vertex_tests.twins import assumptions
 from vertex_tests.twins.draws import WANTED, Draws, Effort
 from vertex_tests.twins.referee import PlainSideReferee, Referee, Workshop
-from vertex_tests.twins.roles import Point, Roles
-from vertex_tests.twins.survey import Disowned, Survey
+from vertex_tests.twins.roles import Point, Roles, is_whole
+from vertex_tests.twins.survey import Stub, Survey
 from vertex_tests.twins.twin import RuledOut, Twin
 from vertex_tests.twins.twin_referee import TwinReferee
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.backends.protocol import Kernel
-from vertices.errors import NoCase, Unrunnable
+from vertices.errors import BrokenSide, NoCase, Unrunnable
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Placement
 from vertices.model.call import Size, spelled_dims
@@ -67,13 +67,25 @@ def surveyed(name: str, bench: Workshop) -> tuple[TwinReferee, Survey]:
             objections.append(Untestable(str(error)))
         except Untestable as error:
             objections.append(error)
-            if isinstance(error, Disowned):
-                break
         else:
             twin.idle, twin.counting = survey.idle, survey.counting()
             bench.referees[name] = referee = TwinReferee(bench, twin, survey.roles)
             return referee, survey
     raise objections[0]
+
+
+def _without_a_twin(name: str, bench: Workshop) -> Variant | None:
+    """For assembly beside a stub, if its fields say all that there is to say of their lengths."""
+    (signature, own), kernel = bench.classes[name], bench.kernels[name]
+    vectors = [member for member in own.members.values() if member.shape in ("vector", "rows")]
+    if kernel is own or kernel.traits.refusal or len(vectors) > 1 or not signature.results:
+        return None
+    if vectors and (vectors[0].shape == "rows" or not vectors[0].has_count or vectors[0].counted_in > 1):
+        return None
+    if vectors and any(is_whole(signature, each) for each in signature.scalars):  # it may be an index
+        return None
+    signature = signature if vectors else replace(signature, dims={"n": [1]})
+    return Variant(signature, "auto", held_against=HeldAgainst.TWIN, uncompared=Uncompared.STUB)
 
 
 def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestable:
@@ -82,13 +94,17 @@ def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestab
         return Untestable(str(bench.kernels[name].traits.refusal))
     try:
         return _inferred(name, seed, bench)
+    except Stub as error:
+        return _without_a_twin(name, bench) or error
+    except BrokenSide as error:
+        return Untestable(str(error), Reason.DOES_NOT_BUILD)
     except Untestable as error:
         return error
 
 
 def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
     referee, survey = surveyed(name, bench)
-    variant = variant_of(referee.twin, survey, bench.kernels[name])
+    variant = variant_of(referee.twin, survey, _why_uncompared(referee.twin, name, bench))
     signature, roles, rng = variant.signature, survey.roles, Random(f"{name} {seed}")
     sizes = [size_of(signature, point) for point in survey.points]
     variant = replace(variant, listing=Listing(sizes))
@@ -107,16 +123,35 @@ def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
         which = f"only those with {found}" if points else "none meets the options"
         raise Untestable(f"too few cases are legal: {which}", Reason.NO_LEGAL_CALL)
     sizes = [size_of(signature, _as_measured(referee, signature, point)) for point in points]
+    samples = [(point, referee.lengths_at(signature, size_of(signature, point))) for point in points]
+    assumes = [*assumptions.of_lengths(signature, roles, samples), *referee.twin.assumptions.texts()]
     light = sorted(sizes, key=sum)[: max(len(sizes) * 3 // 4, 1)]
     sizes += rng.choices(light, k=max(int(WANTED / max(share, 0.3)) - len(sizes), 0))
-    return replace(variant, listing=replace(listing, sizes=sizes))
+    return replace(variant, listing=replace(listing, sizes=sizes), assumes=assumes)
+
+
+def _why_uncompared(twin: Twin, name: str, bench: Workshop) -> Uncompared | None:
+    kernel, own = bench.kernels[name], bench.classes[name][1]
+    portable = own.portable()
+    if twin.kernel is own and portable and _operands_of(portable) == _operands_of(own):
+        return Uncompared.STUB
+    if isinstance(kernel, CppKernel) and kernel.code == twin.kernel.code:
+        return Uncompared.ONE_SIDE
+    return None
+
+
+def is_its_own_twin(name: str, lines: Collection[tuple[str, int]], bench: Workshop) -> bool:
+    """Its files differ between the sides, but perhaps not in these lines, which it has run."""
+    kernel = bench.kernels[name]
+    plain = kernel.portable() if isinstance(kernel, CppKernel) else None
+    return isinstance(kernel, CppKernel) and plain is not None and kernel.runs_the_same_as(plain, lines)
 
 
 def limits_of(signature: Signature) -> dict[str, int]:
     return {name: legal[-1] for name, legal in signature.dimensions.items()} | {"rows": signature.size_limit}
 
 
-def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
+def variant_of(twin: Twin, survey: Survey, uncompared: Uncompared | None) -> Variant:
     roles, declared = survey.roles, twin.signature
     limits = dict.fromkeys(roles.dimensions, LARGEST)
     for name, each in declared.fields.items():
@@ -135,8 +170,6 @@ def variant_of(twin: Twin, survey: Survey, kernel: Kernel) -> Variant:
         declares_lengths=False,
         is_ragged=bool(roles.ragged),
     )
-    is_alone = isinstance(kernel, CppKernel) and kernel.code == twin.kernel.code
-    uncompared = Uncompared.ONE_SIDE if twin.kernel is kernel or is_alone else None
     return Variant(signature, "auto", held_against=HeldAgainst.TWIN, is_held_to_portable=True, uncompared=uncompared)
 
 

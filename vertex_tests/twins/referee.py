@@ -15,6 +15,7 @@ from vertex_tests.spec.variant import Variant
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.protocol import Kernel, Watch
 from vertices.errors import UsageError
+from vertices.machine.devices import device_named
 from vertices.machine.placement import Addresses, Placement, place
 from vertices.model.call import Call
 from vertices.model.signature import Signature
@@ -47,22 +48,40 @@ class Referee:
 
     def addresses_for(self, variant: Variant, call: Call, placement: Placement) -> Addresses:
         demands = self._bench.inventory.demands_of(variant)
-        return place(call.signature, call.lengths, placement, demands, self._bench.settings.over_read)
+        return place(call.signature, call.lengths, placement, demands, self._bench.settings.padding)
 
     def prepared(self, trial: Trial) -> tuple[Trial, Launcher | None]:
         """The trial as the kernel gets it, and the other code that gives the right results, if there is any."""
         return trial, None
 
     def review(self, outcome: Outcome, checker: Checker) -> None:
-        """A failure may yet show that its call was not legal."""
+        """A failure may yet show that its call was not legal, and a pass may hide a fault of the other code."""
 
 
 class PlainSideReferee(Referee):
     """For a family with `reference="portable"`."""
 
+    def __init__(self, bench: Workshop) -> None:
+        super().__init__(bench)
+        self._vetted = set[str]()
+
     def prepared(self, trial: Trial) -> tuple[Trial, Launcher | None]:
         bench, name = self._bench, trial.variant.name
         if name not in bench.plain_sides:
             raise UsageError(f'{name} has reference="portable": give its C++ class too')
-        plain = bench.plain_sides[name]()
-        return trial, bench.twin_launcher(plain, trial) if plain else None
+        plain, kernel = bench.plain_sides[name](), bench.kernels[name]
+        if "__IPU__" in bench.settings.undefine or not device_named(bench.settings.device_type).simulator:
+            return trial, None  # the plain side is what was asked for
+        if not (plain and self._differs(name, plain, kernel)):
+            raise UsageError(
+                f'{name} has reference="portable", but no assembly and no __IPU__ side to hold against that. '
+                "Give it a formula or a reference function, or formula=... to check no values"
+            )
+        return trial, bench.twin_launcher(plain, trial)
+
+    def _differs(self, name: str, plain: Kernel, kernel: Kernel) -> bool:
+        if name not in self._vetted and isinstance(plain, CppKernel) and isinstance(kernel, CppKernel):
+            if kernel.runs_the_same_as(plain):
+                return False
+            self._vetted.add(name)
+        return True

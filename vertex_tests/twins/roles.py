@@ -52,6 +52,12 @@ class Roles:
         """The dimension that counts the ragged rows, if there are any."""
         return ["n"] if self.ragged else []
 
+    def length_of(self, operand: str) -> str | None:
+        """The dimension that gives it its size, if the code reads that."""
+        if operand in self.ragged:
+            return "rows"
+        return self.counts[operand][0] if operand in self.counts else None
+
     def as_data(self, name: str) -> "Roles":
         numbers, steering = (
             {key: each for key, each in one.items() if key != name} for one in (self.numbers, self.steering)

@@ -18,8 +18,8 @@ from vertices.model.fields import Operand
 ATTEMPTS, ENOUGH, PROBED = 900, 14, 5  # sizes: tried at most; legal; and on which each field is varied
 
 
-class Disowned(Untestable):
-    """The twin exits: its authors say that C++ cannot stand for the class."""
+class Stub(Untestable):
+    """The C++ does nothing, exits or has no body. It cannot stand for the class."""
 
 
 def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[Point]:
@@ -65,14 +65,17 @@ class Survey:
         self.points: list[Point] = []  # legal, and with work to do
         self.changed: set[str] = set()
         self.idle = set(twin.signature.operands)  # until it is seen to touch them
-        self._find_points()
+        if self._find_points():
+            self._refine()
+        self._name_dimensions()
+
+    def _refine(self) -> None:
         for name in list(self.roles.steering):
             self._try_as_offsets(name)
         self._drop_data()
         self._find_fills()
         self._tie_counts()
         self._tie_tables()
-        self._name_dimensions()
 
     def counting(self) -> list[str]:
         """The operands of counts. With zeros in one, some operand is left untouched, as it never is by an index."""
@@ -100,7 +103,9 @@ class Survey:
         self.idle -= {*roles.counts, *roles.ragged, *(name for name, rows in reach.lengths.items() if any(rows))}
         return reach
 
-    def _find_points(self) -> None:
+    def _find_points(self) -> bool:
+        """Whether they are sound. Code that goes wrong at every size gets some at which that shows."""
+        wrong = list[tuple[Point, Reach]]()
         objections, is_idle, points = list[Reach](), False, small_points(self.roles, self.points, self._rng)
         for attempt in range(ATTEMPTS):
             if len(self.points) >= ENOUGH or (attempt > 30 and not (self.roles.dimensions or self.roles.ragged)):
@@ -112,9 +117,10 @@ class Survey:
                 other = self._trace(point, fill=attempt % len(FILLS))
                 reach = other if other.asked - reach.asked or not other.objection else reach
             if (roles := self._with_counts(reach)) != self.roles:
-                self.roles, self.points[:], points = roles, [], small_points(roles, self.points, self._rng)
+                self.roles, self.points[:], wrong, points = roles, [], [], small_points(roles, self.points, self._rng)
             elif reach.objection:
                 objections.append(reach)
+                wrong.append((point, reach))
             elif reach.changed:
                 self.changed |= reach.changed
                 if point not in self.points:
@@ -122,14 +128,18 @@ class Survey:
             else:
                 is_idle = True
         if self.points:
-            return
+            return True
+        wrong = [(point, reach) for point, reach in wrong if reach.culprits][:ENOUGH]
+        self.points += [point for point, reach in wrong if self._twin.is_at_fault(reach, self.roles, point)]
+        if self.points:
+            return False
         if is_idle and len(objections) < ATTEMPTS // 4:
-            raise Untestable("its twin is empty: it stores nothing", Reason.NO_LEGAL_CALL)
+            raise Stub("its twin is empty: it stores nothing", Reason.NO_LEGAL_CALL)
         recent = Counter((each.objection(), each.status) for each in objections[-40:] if each.objection)
         why, status = max(recent, key=recent.__getitem__)
         if status == Status.NO_BODY:
-            raise Untestable(f"it has no twin: {why}")
-        kind = Disowned if status == Status.EXITED else Untestable
+            raise Stub(f"it has no twin: {why}")
+        kind = Stub if status == Status.EXITED else Untestable
         raise kind(f"its twin takes no case that was tried; most often {why}", Reason.NO_LEGAL_CALL)
 
     def _with_counts(self, reach: Reach) -> Roles:

@@ -1,11 +1,14 @@
 """A twin at work: it tells how long each operand is at a size."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping
 from functools import reduce
 from itertools import zip_longest
 
 import numpy as np
 
+from vertex_tests.twins.assumptions import Assumptions
+from vertex_tests.twins.legality import Data, Inquiry
 from vertex_tests.twins.roles import Lengths, Point, Roles
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.tracing import Reach, TraceInputs, Tracer
@@ -25,6 +28,7 @@ class Twin:
         self.idle: Collection[str] = ()  # operands that it never touches
         self.counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
         self.accesses = 0  # of all its traces
+        self.assumptions = Assumptions(kernel.runtime.source_line)
 
     def trace(self, given: TraceInputs) -> Reach:
         with self._watch(self.signature.name), np.errstate(all="ignore"):
@@ -36,7 +40,11 @@ class Twin:
         """Or the trace that rules the size out."""
         given, first = self._laid_out(roles.given(self.signature, point, roles.fills[0]), roles.reach(point))
         if first.objection:
-            return first
+            if not self.is_at_fault(first, roles, point):
+                self.assumptions.note(first, roles, point)
+                return first
+            if first.has_run_away:
+                first = first._replace(lengths=self._lengths_nearby(roles, point))
         refilled = (roles.given(self.signature, point, fill) for fill in roles.fills[1:])
         others = (self.trace(each._replace(favoured=given.favoured)) for each in refilled)
         touched = reduce(longer, (each.lengths for each in others if not each.objection), first.lengths)
@@ -50,6 +58,20 @@ class Twin:
             rows = (1,) * len(rows) if member.is_single else rows
             found[name] = rows if member.counted_in == 1 else tuple(each + -each % member.counted_in for each in rows)
         return found
+
+    def is_at_fault(self, reach: Reach, roles: Roles, point: Point, data: Data | None = None) -> bool:
+        """For a trace that has gone wrong."""
+        inquiry = Inquiry(self.trace, self.signature, roles, point, data or {})
+        return any(itertools.starmap(inquiry.is_own_fault, reach.culprits.items()))
+
+    def _lengths_nearby(self, roles: Roles, point: Point) -> Lengths:
+        """For a call in which it runs away: those of a larger one in which it does not, or else none."""
+        for step, name in itertools.product((1, 2, 3, 7), roles.dimensions):
+            reach = self.trace(roles.given(self.signature, point | {name: point[name] + step}, roles.fills[0]))
+            if not reach.objection:
+                return reach.lengths
+        members = self.kernel.members.items()
+        return {name: () if each.shape == "rows" else (0,) for name, each in members if each.shape != "value"}
 
     def _laid_out(self, given: TraceInputs, furthest: int) -> tuple[TraceInputs, Reach]:
         """A far jump may land in another operand's room, so it counts only if two layouts agree on it."""
@@ -82,8 +104,8 @@ class Twin:
 class RuledOut(NoCase):
     """Finding the line takes a while, so `why` is asked only if somebody reads it."""
 
-    def __init__(self, name: str, why: Callable[[], str]) -> None:
-        self._name, self.why = name, why
+    def __init__(self, name: str, why: Callable[[], str], assumes: str = "") -> None:
+        self._name, self.why, self.assumes = name, why, assumes
 
     def __str__(self) -> str:
         return f"{self._name}: its twin rules this case out: {self.why()}"

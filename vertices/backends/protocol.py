@@ -137,6 +137,10 @@ class Crash(Exception):
         self.source = source
 
 
+class Refusal(Crash):
+    """An `assert`, an `exit` or a `return false`: the code itself says that the call is not legal."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     """What the files are loaded for."""

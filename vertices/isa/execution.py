@@ -132,7 +132,7 @@ class Execution:
             if last.detail
             else f"was still running after {self.launch.most_issues:,} bundles (--timeout)"
         )
-        return Endless(what, site.source if site else None)
+        return Endless(what, site.source if site else None, is_counted=True)
 
     def last_site(self, thread: int) -> Site | None:
         """Among the steps that were kept."""

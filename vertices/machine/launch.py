@@ -47,9 +47,10 @@ class Stopped(BaseException):
 class Endless(BaseException):
     """Ends a launch that will evidently never end by itself."""
 
-    def __init__(self, message: str, source: str | None = None) -> None:
+    def __init__(self, message: str, source: str | None = None, *, is_counted: bool = False) -> None:
         super().__init__(f"{message}   ({source})" if source else message)
         self.source = source
+        self.is_counted = is_counted  # a limit on its steps has ended it, and a lower one would end it sooner
 
 
 class Trap(NamedTuple):
@@ -91,6 +92,7 @@ class Result(NamedTuple):
     invalid_operations: int = 0
     path: int = 0  # a digest of every branch and address, or 0
     bundles: Sequence[int] = ()  # that each worker issued, and then the supervisor
+    steps: int = 0  # blocks of C++ that ran
     matrix_steps: float = 0  # that all workers took, in units of all four engines
     faults: Sequence[Fault] = ()
     first_invalid: Fault | None = None
@@ -126,7 +128,7 @@ class LaunchRequest(NamedTuple):
     keeps_values: bool = False  # and its plain members too, because it was the same call
     rounding: int = 0  # of C++: 1 for upwards, and −1 for downwards
     is_strict: bool = False  # inline assembly gets the worst that its constraints allow
-    most_steps: int = 0  # of C++, in accesses and in blocks of code, if it is to give up early
+    most_steps: int = 0  # accesses, blocks of C++ or bundles, if it is to give up early
 
 
 def turns(tile: Tile, request: LaunchRequest) -> Iterator[int]:

@@ -26,7 +26,7 @@ class Tile:
 
     def __init__(self, memory: Memory, call: Call, addresses: Addresses, device: Device, over_read: int = 0) -> None:
         self.memory, self.call, self.addresses, self.device = memory, call, addresses, device
-        self.over_read = over_read = max(over_read, call.signature.over_read)
+        self.over_read = over_read
         self.regions: dict[str, list[Region]] = {}  # each operand's rows
         self.numbered: list[Region] = []
         self.extents: dict[str, tuple[int, int]] = {}  # each operand's bytes, from padding to padding
@@ -39,7 +39,7 @@ class Tile:
             ]
             if rows:
                 self.numbered += rows
-                high = max([row.end for row in rows]) + max(PADDING_AFTER, over_read)
+                high = max([row.end for row in rows]) + max(PADDING_AFTER, over_read, call.signature.over_read)
                 self.extents[name] = max(min(starts) - PADDING_BEFORE, 0), min(high + -high % size, TILE_BYTES)
         if not self.numbered:  # no operand has a row, and a stray access must still be blamed on one
             self.numbered = [Region(name, None, 0, 0, each, 0) for name, each in call.signature.operands.items()][:1]

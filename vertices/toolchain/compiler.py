@@ -1,5 +1,6 @@
 """Finds the host's C++ compiler, runs it, and explains its failures."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ import subprocess
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from vertices.errors import MachineError, UsageError
 
@@ -16,11 +18,6 @@ ERRORS_SHOWN = 8
 OUR_SOURCES = Path(__file__).parent.parent
 
 _ENTERING = re.compile(r'^# \d+ "((?:[^"\\]|\\.)*)" 1( 3)?', re.MULTILINE)
-_OF_THE_DEVICE = re.compile(
-    r"(?:__builtin_(?:ipu|colossus)\w+|\b(?:CSR|TAMP|TSLIC|TEXCH)_\w+)' (?:was not declared|must be available)"
-    r"|undeclared identifier '(?:__builtin_(?:ipu|colossus)|CSR_|TAMP_|TSLIC_|TEXCH_)|(?:member of|namespace) 'ipu'"
-    r"|[ '](?:ipu_?\w*|ap_int|poplar/\w+|arch/\w+)(?:\.\w+)?(?:: No such file|' file not found)|register name"
-)
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", re.MULTILINE)
 _INTRINSIC = re.compile(
     r"__builtin_(?:ipu|colossus)|Assembler messages|register name|invalid instruction|in .asm.|inline asm"
@@ -40,18 +37,12 @@ _ESCAPES = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"f": b"\f", b"v": b"\v"}
 
 
 class CompileError(UsageError):
-    diagnostics = ""
+    diagnostics = output = ""
 
     @property
     def undefined(self) -> list[str]:
         """The symbols that the linker did not find."""
         return list(dict.fromkeys(_UNDEFINED.findall(self.diagnostics)))
-
-    @property
-    def lacking(self) -> str | None:
-        """The first error that names something which the device's tools may have, and we do not."""
-        errors = (line for line in self.diagnostics.splitlines() if "error" in line)
-        return next((line for line in errors if _OF_THE_DEVICE.search(line)), None)
 
 
 @dataclass(frozen=True)
@@ -70,9 +61,8 @@ class Compiler:
 
     @property
     def identity(self) -> str:
-        """Changes when the compiler does, and costs no run of it."""
-        status = Path(self.command[0]).stat()
-        return f"{self.command} {status.st_size} {status.st_mtime_ns}"
+        """Changes when the compiler does, even behind a wrapper such as ccache."""
+        return f"{self.command} {_described(self).digest}"
 
     @cached_property
     def is_clang(self) -> bool:
@@ -117,7 +107,7 @@ class Compiler:
             raise MachineError(f"the C++ compiler could not finish on this machine: {cause}; see `ulimit -a` and `df`")
         if result.returncode:
             refusal = CompileError(_explained(failure, result.stderr.decode(errors="replace")))
-            refusal.diagnostics = os.fsdecode(result.stderr)
+            refusal.diagnostics, refusal.output = os.fsdecode(result.stderr), os.fsdecode(result.stdout)
             raise refusal
         if warnings is not None:
             warnings += result.stderr.decode(errors="replace").splitlines()
@@ -125,13 +115,40 @@ class Compiler:
 
     @property
     def macros(self) -> str:
-        return _predefined(self, self.identity)
+        return _described(self).macros
+
+    @property
+    def system_folders(self) -> list[str]:
+        return _described(self).folders
+
+    @staticmethod
+    def look_again() -> None:
+        """For a process that outlives a run."""
+        _described.cache_clear()
+
+
+class _Description(NamedTuple):
+    macros: str
+    folders: list[str]  # in which it looks for the system's headers
+    digest: str  # of those, and of the programs that it runs with their flags
 
 
 @cache
-def _predefined(compiler: Compiler, identity: str) -> str:
-    failure = f"the C++ compiler {compiler.command[0]} does not work"
-    return compiler.run("-dM", "-E", "-x", "c++", os.devnull, failure=failure)
+def _described(compiler: Compiler) -> _Description:
+    said, failure = list[str](), f"the C++ compiler {compiler.command[0]} does not work"
+    try:
+        macros = compiler.run("-v", "-dM", "-E", "-x", "c++", os.devnull, failure=failure, warnings=said)
+    except CompileError as error:
+        raise MachineError(str(error)) from None
+    words = [word.strip('"') for line in said for word in line.split() if os.getcwd() != word.partition("=")[2]]
+    programs = [os.stat(each) for each in (compiler.command[0], *words) if each[:1] == "/" and os.path.isfile(each)]
+    facts = (
+        macros,
+        [each for each in words if each != os.getcwd()],
+        [(each.st_size, each.st_mtime_ns) for each in programs],
+    )
+    folders = [line.strip() for line in said if line.startswith(" /") and os.path.isdir(line.strip())]
+    return _Description(macros, folders, hashlib.sha256(ascii(facts).encode()).hexdigest())
 
 
 def files_read(preprocessed: str) -> dict[str, bool]:
@@ -160,8 +177,7 @@ def _explained(failure: str, diagnostics: str) -> str:
     shown = "\n".join(f"  {line[:400]}" for line in (errors or diagnostics.splitlines())[:ERRORS_SHOWN])
     advice = ""
     if _INTRINSIC.search("\n".join(errors)):
-        advice = "\nIntrinsics and assembly run only on a simulator, and only those in the manual. "
-        advice += "Put them under `#ifdef __IPU__`."
+        advice = "\nIntrinsics and assembly run only on a simulator, and only those in the manual."
     elif re.search(r"No such file|file not found", shown):
         advice = "\nName the directory of a missing header with -I."
     return f"{failure}:\n{shown}{advice}".removesuffix(":\n")

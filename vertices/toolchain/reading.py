@@ -4,7 +4,7 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -31,8 +31,7 @@ class Reading:
     """A file that is not there counts too, if it would be read once it came."""
 
     def __init__(self, include_dirs: Iterable[str] = (), tell: Callable[[Entry], object] = lambda entry: None) -> None:
-        from_outside = (folder for name in _PATH_VARIABLES for folder in os.environ.get(name, "").split(":") if folder)
-        self._include_dirs, self._began, self._tell = [*include_dirs, *from_outside], time.time_ns(), tell
+        self._include_dirs, self._began, self._tell = search_path(include_dirs), time.time_ns(), tell
         self.entries: dict[Hashable, Entry] = {}
         self._names: set[str] = set()  # the parts of the system headers' paths
 
@@ -45,6 +44,7 @@ class Reading:
         """With every header that they name, in every place where it is looked for."""
         waiting = [(str(file), True) for file in files]
         seen = {path for path, _ in waiting}
+        waiting += [(path, False) for path in sorted(places_before(seen, (), self._include_dirs) - seen)]
         while waiting:
             file, is_read = waiting.pop(0)
             stamp = _edit(file)
@@ -100,6 +100,18 @@ class Reading:
 
     def changed(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.has_changed()]
+
+
+def search_path(include_dirs: Iterable[str]) -> list[str]:
+    from_outside = (folder for name in _PATH_VARIABLES for folder in os.environ.get(name, "").split(":") if folder)
+    return [*include_dirs, *from_outside]
+
+
+def places_before(files: Collection[str], missing: Iterable[str], include_dirs: Iterable[str]) -> set[str]:
+    """Where a new file would be read in place of one of these, or of a header that is missing, however it is named."""
+    folders = {*map(os.path.dirname, files), *map(os.path.abspath, include_dirs)}
+    names = {*missing, *(file[len(each) + 1 :] for file in files for each in folders if file.startswith(f"{each}/"))}
+    return {os.path.normpath(os.path.join(folder, name)) for folder in folders for name in names}
 
 
 def named_in(file: str, include_dirs: Iterable[str]) -> set[str]:

@@ -12,7 +12,7 @@ WIDTH, INDENT = 100, 30
 MOST_OF_ITS_OWN = 6  # options of a command. A family's longer list is left to --help-all.
 
 _USUAL = {
-    "what to test": ("codelets", "vertex", "vertexRE", "include_dir", "define", "size"),
+    "what to test": ("codelets", "exclude", "vertex", "vertexRE", "include_dir", "define", "size"),
     "how to judge it": ("against", "requires", "over_read"),
     "while you work": ("watch", "fail_fast"),
     "in CI": ("baseline", "save_baseline", "json", "html"),

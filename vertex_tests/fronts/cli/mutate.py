@@ -12,9 +12,9 @@ from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Running
 from vertex_tests.results.views.ticker import Ticker
 from vertex_tests.run import selection
-from vertex_tests.run.mutants import Mutants, variants_with_mutants
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.session import Session
+from vertex_tests.runner.mutants import Mutants, variants_with_mutants
 from vertex_tests.spec.jobs import Case, Job
 from vertices.backends.protocol import Mutant
 from vertices.errors import UsageError

@@ -64,7 +64,7 @@ def _draw(request: Request, session: Session, name: str, path: str) -> str:
     signature, flags = variant.signature, fixed_values(request, next(choices, Choice()), variant)
     given = {field: values[:1] for field, values in flags.items() if field in signature.scalars}
     fixed = matrix.Fixed(
-        values=given, over_read=request.settings.over_read, demands=request.inventory.demands_of(variant)
+        values=given, over_read=request.settings.padding, demands=request.inventory.demands_of(variant)
     )
     if not (sample := matrix.sample(variant, PartialCase(sizes.holding(signature, SAMPLES), "normal"), fixed)):
         return f"no plot: no sample of {name} fits the tile"

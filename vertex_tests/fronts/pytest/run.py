@@ -78,7 +78,7 @@ class PytestRun:
                 return []
             variants = {case.vertex: case.trial.variant}
             jobs = Selection([Job.of(case)], request.notes(), request.unchecked(), variants=variants)
-            return work_in(plan_of(replace(request, given=replace(self.given, command="replay")), session, jobs))
+            return work_in(plan_of(request, session, jobs))
 
         file = WorkFile.from_parent(parent, path=path)
         file.work = partial(self._or_refused, saved_work, blames_options=False)

@@ -49,7 +49,9 @@ class Values:
                     Finding("mismatch", name, f"{objection}\n{printouts.beginnings(call, results)}")
                 )
         elif not (comparisons or variant.accept or variant.is_held_to_portable):
-            outcome.unchecked += (NotCompared.of(variant.signature.vertex, Uncompared.NOTHING_EXPECTED),)
+            outcome.unchecked += (
+                NotCompared.of(variant.signature.vertex, variant.uncompared or Uncompared.NOTHING_EXPECTED),
+            )
         for name, actual in results.items():
             comparison = comparisons.get(name, Comparison(np.empty(0, np.intp), str))
             wrong = comparison.wrong
@@ -89,6 +91,8 @@ class Values:
         why = variant.uncompared if self.portable else Uncompared.OWN_REFERENCE
         if why or not self.portable or self.evidence.result.is_random:
             outcome.unchecked += (NotCompared.of(variant.signature.vertex, why or Uncompared.RANDOM),)
+            return {}
+        if trial.is_twin_at_fault:
             return {}
         result = trial.reference or self.portable.launch(LaunchRequest(trial.order))
         if error := result.error:

@@ -68,19 +68,36 @@ class TwinBound:
     def _within_the_bound(self, path: Path, ours: Array, format: Format) -> Comparison:
         theirs = self._theirs[path].astype(np.float64)
         off, is_swayed = abs(ours.astype(np.float64) - theirs), self._swayed(path, self._is_extreme, format)
+        is_lost = self._lost(path, ours, format)
         for is_thorough in (False, True):
             room = FACTOR * self._shift(path, format, is_thorough) + self._ulps * intervals.ulp(theirs, format)
             if format is FLOAT:  # the device may flush
                 room += FLOAT.smallest_normal
             is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._first.is_out_of_range | is_swayed
-            if not len(wrong := np.flatnonzero(~(off <= room) & ~is_open)):
+            if not len(wrong := np.flatnonzero(~(off <= room) & ~is_open | is_lost)):
                 break
 
         def explain(index: int) -> str:
+            if is_lost[index]:
+                return f"{SOURCE} gives {number(theirs[index])}, although an input is infinite"
             return f"{SOURCE} gives {number(theirs[index])}, and rounding explains ±{room[index]:.3g} of a difference"
 
         excess = np.max(((off - room) / intervals.ulp(theirs, format))[wrong], initial=0)
         return Comparison(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
+
+    def _lost(self, path: Path, ours: Array, format: Format) -> Array:
+        """The results that are no number, although the twin has made one of the same infinite inputs."""
+        is_lost = ~np.isfinite(ours) & (abs(self._theirs[path]) < format.largest)
+        if self._first.is_out_of_range or not is_lost.any():
+            return np.zeros_like(is_lost)
+
+        def is_finite_and_extreme(elements: Array, format: Format) -> Array:
+            is_huge = abs(elements) >= format.largest**0.5  # its square overflows
+            return (self._is_extreme(elements, format) | is_huge) & ~np.isinf(elements)
+
+        if not any(np.isinf(each).any() for each in self._inputs(self._call)):
+            return np.zeros_like(is_lost)
+        return is_lost & ~self._swayed(path, is_finite_and_extreme, format)
 
     def _shift(self, path: Path, format: Format, is_thorough: bool) -> Array:
         """How far rounding can move each result. It is infinite where the twin cannot tell."""

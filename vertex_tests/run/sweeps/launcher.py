@@ -59,5 +59,5 @@ def _largest_size(score: Score) -> Size:
     bench, signature = score.bench, score.variant.signature
     demands = bench.inventory.demands_of(score.variant)
     wanted = (1024,) * (BLOCK // 1024) if signature.has_rows else (BLOCK,)
-    size = sizes.fitted(signature, wanted, score.scalars, Placement(), bench.settings.over_read, demands) or (1,)
+    size = sizes.fitted(signature, wanted, score.scalars, Placement(), bench.settings.padding, demands) or (1,)
     return size[: 1 << len(size).bit_length() - 1] if signature.has_rows else (1 << size[0].bit_length() - 1,)

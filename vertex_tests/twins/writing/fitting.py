@@ -12,12 +12,11 @@ import numpy as np
 from vertex_tests.options import conditions
 from vertex_tests.spec.reasons import Untestable
 from vertex_tests.spec.variant import Variant
-from vertex_tests.twins import inference
+from vertex_tests.twins import formulas, inference
 from vertex_tests.twins.draws import Draws, Effort
 from vertex_tests.twins.referee import Workshop
 from vertex_tests.twins.roles import Point, Roles
 from vertex_tests.twins.twin import Twin
-from vertex_tests.twins.writing import formulas
 from vertices.backends.cpp.tracing import Reach
 from vertices.errors import NoCase, UsageError
 from vertices.model.call import Call
@@ -68,7 +67,8 @@ def declaration_of(name: str, bench: Workshop) -> Declaration:
     variant = inference.inferred(name, None, bench)
     if isinstance(variant, Untestable):
         return without_a_twin(signature, str(variant))
-    assert variant.listing
+    if not variant.listing:
+        return without_a_twin(signature, str(variant.uncompared))
     referee, survey = inference.surveyed(name, bench)
     twin, patterns = referee.twin, variant.listing.patterns
     marks: list[str] = []
@@ -90,6 +90,8 @@ def declaration_of(name: str, bench: Workshop) -> Declaration:
         made.keywords |= {key: made.keywords[key] | limit for key in floats}
         if floats and "domain" in limit:
             made.marks.append(f"the domain of {', '.join(floats)}: the C++ does not take all data")
+    if variant.uncompared or inference.is_its_own_twin(name, (), bench):
+        made.has_a_reference = False
     return made
 
 

@@ -78,7 +78,8 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
     def _launch(self, tile: Tile, request: LaunchRequest, steps: int) -> tuple[Result, Execution]:
         log = arena().open_log(tile, request.trap) if request.is_logged or self.runtime else None
         below = self.state.below_the_operands(tile, request.follows)
-        run, supervises = Execution(self.image, tile, request, below, self.most_bundles, log), self.traits.supervises
+        most_bundles = min(request.most_steps or self.most_bundles, self.most_bundles)
+        run, supervises = Execution(self.image, tile, request, below, most_bundles, log), self.traits.supervises
         if steps:
             run.keep_steps(steps)
         order = [worker for worker in request.order if supervises or worker < self.workers]

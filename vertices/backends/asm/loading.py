@@ -36,8 +36,8 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     else:
         library = SharedObject(program=Program([*units, assemble(LIBRARY)]))
     program, known = library.program, {**wanted.known, **library.unknown}
-    for error in () if wanted.infers else program.defined_twice.values():
-        raise error
+    if program.defined_twice and not wanted.infers:
+        raise next(iter(program.defined_twice.values()))
     for name, kernel in library.kernels.items():  # a class that is bound to a variant has a symbol of its own name
         if (symbol := symbols.symbol_of(kernel.class_name)) in program.symbols:
             entries.setdefault(name, symbol)
@@ -56,18 +56,19 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     strangers = sorted({name for name in program.symbols if name.startswith(symbols.PREFIX)} - {*entries.values()})
     if not (kernels or wanted.infers):
         raise NoFamily(f"{', '.join(map(str, paths))}: {_why_none(units, strangers, wanted)}")
-    in_cpp = {name: kernel for name, kernel in kernels.items() if isinstance(kernel, CppKernel)}
-    in_cpp = in_cpp if wanted.infers else library.without_assembly(in_cpp)
-    loaded = library.loaded(kernels | in_cpp, wanted)
-    for name, kernel in library.kernels.items():
-        loaded.portable[name] = in_cpp[name].portable if name in in_cpp else partial(_portable_side, kernel)
+    in_cpp = {name for name, kernel in kernels.items() if isinstance(kernel, CppKernel)}
+    for name in in_cpp if wanted.device.simulator and not is_portable else ():
+        symbol = kernels[name].traits.symbol
+        if any(symbol in unit.symbols for unit in units):
+            kernels[name] = Refused(not_global(symbol), symbol)
+    loaded = library.loaded(kernels, wanted, program.unreached(entries.values()) if in_cpp else [])
+    for name in library.kernels.keys() - in_cpp:
+        loaded.portable[name] = partial(_portable_side, library.kernels[name])
     if wanted.infers:  # whoever asks for that accounts for each class and symbol
-        return replace(loaded, unchecked=library.left_out)
-    unused = program.unreached(entries.values()) if in_cpp else []
-    loaded.unchecked += library.unchecked(in_cpp, lambda kernel: _missing(kernel, unused))
+        return loaded
     if strangers:
         loaded.unchecked.append(f"symbols that are not in the table: {some_of(strangers, 3)}")
-    if entries.keys() & in_cpp.keys() or (entries and not wanted.device.simulator):
+    if entries.keys() & in_cpp or (entries and not wanted.device.simulator):
         loaded.unchecked.append(
             f"the assembly, which {'-U__IPU__' if is_portable else wanted.device.name} does not run"
         )
@@ -164,16 +165,15 @@ def _portable_side(kernel: CppKernel) -> Kernel:
     return kernel.portable() or kernel
 
 
-def _missing(kernel: CppKernel, unused: Sequence[str]) -> str:
-    symbol = symbols.symbol_of(kernel.class_name)
-    return f"no file defines {symbol}" + symbols.nearest_hint(symbol, unused, 0.3)
+def not_global(symbol: str) -> str:
+    return f"{symbol} is not global; add `.globl {symbol}`"
 
 
 def _why_none(units: Sequence[Unit], strangers: Sequence[str], wanted: Wanted) -> str:
     if hidden := [
         name for unit in units for name in unit.symbols if name.startswith(symbols.PREFIX) and name not in unit.exported
     ]:
-        return f"{hidden[0]} is not global; add `.globl {hidden[0]}`"
+        return not_global(hidden[0])
     if not strangers:
         return f"no symbol starts with {symbols.PREFIX}; name the entry with --bind 'SYMBOL=VARIANT'"
     usual = {symbols.usual_symbol(signature): name for name, signature in wanted.known.items()}

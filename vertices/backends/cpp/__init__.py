@@ -3,4 +3,5 @@
 from vertices.backends.cpp.loading import load
 from vertices.backends.protocol import Backend
 
-BACKEND = Backend((".cpp", ".cc", ".cxx"), load, is_built=True)
+HEADER_SUFFIXES = (".hpp", ".hh", ".h")
+BACKEND = Backend((".cpp", ".cc", ".cxx", *HEADER_SUFFIXES), load, is_built=True)

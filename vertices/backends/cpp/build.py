@@ -26,7 +26,7 @@ from vertices.toolchain.loops import compiled_object, half_conversion_flags
 
 _RUNTIME = [Path(__file__).parent / "native" / name for name in ("runtime.cpp", "conversions.cpp")]
 _MARKS = _RUNTIME[0].with_name("marks.cpp")
-_OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
+OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
 _WARNS = "-Wuninitialized"
 _WRAPPED = ("memcpy", "memmove", "memset")
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
@@ -44,7 +44,12 @@ _UNTRACED = [
 ]
 _DEBUG_INFORMATION = ["-g", "-gdwarf-4"]  # addr2line 2.40 mixes up the files of version 5
 _AS_ON_THE_DEVICE = ["-fno-strict-aliasing", "-fno-access-control", "-fsigned-char"]
-_WATCHED = ["-fsanitize=integer-divide-by-zero,return", "-fstack-clash-protection", "-fno-omit-frame-pointer"]
+_WATCHED = [
+    "-fsanitize=integer-divide-by-zero,return",
+    "-fstack-clash-protection",
+    "-fstack-protector-strong",
+    "-fno-omit-frame-pointer",
+]
 _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12vertex_tests9beginCall")
 
 
@@ -71,13 +76,13 @@ class Recipe:
 
 def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Sequence[str]) -> list[Preprocessed]:
     compiler = Compiler.find()
-    flags = [*compiler.language, *(f"-I{folder}" for folder in include_dirs), *_OUR_HEADERS]
+    flags = [*compiler.language, *(f"-I{folder}" for folder in include_dirs), *OUR_HEADERS]
     flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
     flags += ["-include", f"{HEADERS}/vertex_tests/reflection.hpp", "-E", "-x", "c++"]
     return [Preprocessed.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
-def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
+def library_for(recipe: Recipe, watch: Watch, timeout: float) -> tuple[Runtime, cache.Facts]:
     """The library, loaded; and what its build has found out."""
     compiler = Compiler.find()
 
@@ -92,7 +97,8 @@ def library_for(recipe: Recipe, watch: Watch) -> tuple[Runtime, cache.Facts]:
         with watch(
             f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}", Activity.INITIALISER
         ):
-            return Runtime(product, [header for each in recipe.sources for header in each.system_headers]), facts
+            system_headers = [header for each in recipe.sources for header in each.system_headers]
+            return Runtime(product, system_headers, timeout), facts
 
     return cache.built((recipe, compiler.identity, compiler.macros, half_conversion_flags()), build, load)
 
@@ -113,7 +119,7 @@ class _Build:
         stems = [product.parent / str(index) for index in range(len(self.recipe.sources))]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             ours = [
-                pool.submit(compiled_object, path, product.with_name(f"{path.stem}.o"), *_UNTRACED, *_OUR_HEADERS)
+                pool.submit(compiled_object, path, product.with_name(f"{path.stem}.o"), *_UNTRACED, *OUR_HEADERS)
                 for path in _RUNTIME
             ]
             sources = self.recipe.sources
@@ -176,10 +182,15 @@ class _Build:
             )
             for end in ("start", "end")
         )
-        objects = [first, *theirs_made, last, *ours, *[callees] * bool(called)]
-        linking = ["-Wl,--no-undefined,--gc-sections", *(f"-Wl,--wrap={name}" for name in (*_WRAPPED, "exit"))]
+        objects = [first, *theirs_made, last, *ours]
+        if called:
+            objects.append(callees)
+        linking = [
+            "-Wl,--no-undefined,--gc-sections",
+            *(f"-Wl,--wrap={name}" for name in (*_WRAPPED, "exit", "__stack_chk_fail")),
+        ]
         linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
-        linking += [*self.compiler.language, *_OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
+        linking += [*self.compiler.language, *OUR_HEADERS, "-O1", "-shared", "-o", str(product)]
         self.compiler.run(*objects, *linking, failure="the codelets do not link")
         return {
             "functions": [functions.on_the_device(each.symbol) for each in called],
@@ -198,7 +209,7 @@ class _Build:
         text.write_bytes(os.fsencode(rewritten + more))
         flags = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED, *flags]
         if is_traced and not compiler.is_clang:
-            flags += ["--param=tsan-instrument-func-entry-exit=0"]
+            flags += ["--param=tsan-instrument-func-entry-exit=0", "-fsanitize=bounds-strict"]
         elif is_traced:
             code = compiler.run(
                 *flags, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", text, "-o-", failure=failure
@@ -237,7 +248,9 @@ class _Build:
             f"\n# 1 {json.dumps(f'--bind {spelling}')}\nstruct {PROBE}{index} {{ {spelling} bound; }};\n"
             for index, (spelling, _) in enumerate(bound)
         )
-        flags = [_WARNS, "-fno-eliminate-unused-debug-types", *["-fstandalone-debug"] * self.compiler.is_clang]
+        flags = [_WARNS, "-fno-eliminate-unused-debug-types"]
+        if self.compiler.is_clang:
+            flags.append("-fstandalone-debug")
         try:
             made = self._compile(stem, source, probes, flags)
         except CompileError as error:
@@ -246,8 +259,9 @@ class _Build:
             try:
                 later = self._survey(stem, amended, bound)
                 return later._replace(refusals=[error.diagnostics, *later.refusals])
-            except CompileError:
-                raise error from None
+            except CompileError as remaining:
+                # A guess at `long` or at `const` that has not helped may have brought errors of its own.
+                raise (remaining if source.is_forgiven(error.diagnostics, remaining.diagnostics) else error) from None
         linking = ["-shared", "-nostdlib", "-Wl,--noinhibit-exec", "-o", library := f"{stem}.so"]
         self.compiler.run(made, *linking, failure=f"{source.path} does not link")
         with described(Path(library)) as top:

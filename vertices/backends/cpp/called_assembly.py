@@ -68,12 +68,6 @@ def lines_of(statement: Statement, text: str | None = None) -> list[Line]:
     return [Line(piece, Place(statement["file"], line)) for piece, line in zip(pieces, statement["lines"], strict=True)]
 
 
-def may_lack(statements: Sequence[Statement]) -> bool:
-    """Whether a launch could meet a constraint that we cannot emulate."""
-    constraints = "".join(constraint for each in statements for _, constraint in each.get("operands", ()))
-    return bool(re.search(r"[^=+&rin\d]", constraints))
-
-
 def starts_workers(statements: Sequence[Statement]) -> bool:
     return any(re.search(r"\brun(all)?\s+[%$]", each["text"]) for each in statements)
 

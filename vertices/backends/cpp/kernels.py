@@ -3,17 +3,18 @@
 import ctypes
 import struct
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from vertices.backends.cpp.called_assembly import CalledAssembly
+from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
+from vertices.backends.cpp.rewriting.outline import Outline
 from vertices.backends.cpp.runtime import CppLaunch, Runtime, Status
 from vertices.backends.protocol import HasCoverage, HasFastForm, IsCompiled, Traits
-from vertices.errors import Lacking
 from vertices.isa import execution, native
 from vertices.isa.image import FIRST_SITE, SUPERVISOR
 from vertices.machine.arena import NativeLog, arena
@@ -23,7 +24,6 @@ from vertices.machine.log import Log
 from vertices.machine.tile import Tile
 from vertices.model.fields import metadata_of
 from vertices.model.hardware import BASE_ADDRESS
-from vertices.text import TurnedOff
 
 DEFAULT_METADATA = 0x80  # of a quarter whose family gives it none: F143, with a scale of 1
 
@@ -43,25 +43,19 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
     traits: Traits
     rebuilt: Callable[[str], "CppKernel"]  # in a mode of `Recipe`
     called: CalledAssembly | None = None  # if it uses builtins or assembly
-    portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side
-    code: str = ""  # a digest, which the two sides share if they do not differ
+    portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side. Raises if that does not build.
+    code: str = ""  # a digest, which the two sides share if their files do not differ
+    outline: Callable[[], Outline] = Outline  # of its files
 
     @property
     def class_name(self) -> str:
         return type_name(self.info.name)
 
-    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
-        """A case that reaches an instruction which we lack is run on the portable side."""
-        memory = tile.memory.bytes
-        before = [(low, high, bytes(memory[low:high])) for low, high in tile.extents.values()] if self.called else ()
-        result = self._launch(tile, request)
-        if not (isinstance(result.error, Lacking) and (portable := self.portable())):
-            return result
-        why = TurnedOff(f"the __IPU__ side of {self.class_name}, for which the portable side ran: {result.error}")
-        for low, high, content in before:
-            memory[low:high] = content
-        result = portable.launch(tile, request)
-        return result._replace(unchecked=(why, *result.unchecked))
+    def runs_the_same_as(self, other: "CppKernel", lines: Collection[tuple[str, int]] = ()) -> bool:
+        """Whether the user's code is the same in both, as far as it has these lines or the class can reach it."""
+        return self.code == other.code or self.outline().runs_the_same_as(
+            other.outline(), vertex_of(self.class_name), lines
+        )
 
     def debug(self, tile: Tile, request: LaunchRequest, error: BaseException | None) -> bool:
         if request.trap:
@@ -105,7 +99,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
     def error(self, status: Status, launch: CppLaunch) -> BaseException | None:
         return (self.called and self.called.error(status)) or self.runtime.error(status, launch)
 
-    def _launch(self, tile: Tile, request: LaunchRequest) -> Result:
+    def launch(self, tile: Tile, request: LaunchRequest) -> Result:
         state, _row_tables = self._state(tile, request)
         before = state.raw
         status, launch, log, run = self.run(tile, request, ctypes.addressof(state), len(state))

@@ -1,8 +1,7 @@
 """From a user's C++ files to kernels: build, load, and match each class with its variant."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -10,26 +9,27 @@ from pathlib import Path
 from vertices.assembler.assembly import assemble, assemble_lines
 from vertices.assembler.linked import Linked
 from vertices.assembler.linker import LIBRARY, Program, undefined_in
-from vertices.assembler.symbols import PREFIX, symbol_of, vertex_in
+from vertices.assembler.symbols import PREFIX, nearest_hint, symbol_of, vertex_in
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection
 from vertices.backends.cpp.build import Recipe, library_for, preprocessed
-from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, may_lack, starts_workers
+from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, starts_workers
 from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
+from vertices.backends.cpp.rewriting.outline import Outline
 from vertices.backends.cpp.runtime import Runtime
 from vertices.backends.cpp.source import Preprocessed
 from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
-from vertices.errors import FAMILY_HINT, NoFamily, UsageError
+from vertices.errors import FAMILY_HINT, BrokenSide, NoFamily, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.isa.native import FIRST_CLASS
 from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut, Scratch
 from vertices.model.signature import Signature, look_up
-from vertices.text import TurnedOff, some_of
+from vertices.text import some_of
 from vertices.toolchain.cache import Facts
 from vertices.toolchain.compiler import CompileError, Compiler
 
@@ -42,7 +42,6 @@ class SharedObject:
     kernels: dict[str, CppKernel] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     strangers: list[str] = field(default_factory=list)  # vertex classes that are no known variant
-    left_out: list[str] = field(default_factory=list)  # of the files' code
     program: Program = field(default_factory=lambda: Program([]))  # the assembly that is linked with it
     assembly_for: Callable[[Sequence[str]], CalledAssembly] | None = (
         None  # for these entries, if it uses builtins or assembly
@@ -51,46 +50,27 @@ class SharedObject:
     unknown: dict[str, Signature] = field(default_factory=dict)  # classes that are taken as they are declared
     refused: dict[str, Refused] = field(default_factory=dict)
 
-    def loaded(self, kernels: Mapping[str, Kernel], wanted: Wanted) -> Loaded:
-        """With these kernels. Where nobody has chosen them one by one, C++ does not stand in for missing assembly."""
+    def loaded(self, kernels: Mapping[str, Kernel], wanted: Wanted, unused: Sequence[str] = ()) -> Loaded:
+        """With these kernels. `unused` are the symbols that no class has taken."""
         kernels = {**kernels, **self.refused}
-        for name, kernel in kernels.items() if wanted.infers and wanted.device.simulator else ():
-            if kernel.traits.external and "__IPU__" not in wanted.undefines:
-                kernels[name] = Refused(f"no file defines {kernel.traits.symbol}", kernel.traits.symbol, external=True)
-        unknown = {name: (signature, self.kernels[name]) for name, signature in self.unknown.items()}
-        return Loaded([*kernels.items()], classes=[*self.kernels, *self.refused], unknown=unknown, notes=self.notes)
-
-    def without_assembly(self, names: Iterable[str]) -> dict[str, CppKernel]:
-        """An external class's C++ only ever runs off the device, so its portable side is the one to test."""
-        kernels = {name: self.kernels[name] for name in names}
+        portable = {name: each.portable for name, each in self.kernels.items()}
+        unchecked = [f"classes that are not in the table: {some_of(self.strangers)}"] if self.strangers else []
+        is_on_a_device = wanted.device.simulator and "__IPU__" not in wanted.undefines
         for name, kernel in kernels.items():
-            if kernel.traits.external and (portable := kernel.portable()):
-                kernels[name] = replace(
-                    portable,
-                    traits=replace(kernel.traits, digest=portable.traits.digest, unchecked=portable.traits.unchecked),
-                )
-        return kernels
-
-    def unchecked(self, run: Mapping[str, CppKernel], why_no_assembly: Callable[[CppKernel], str]) -> list[str]:
-        """If these of its kernels are run."""
-        lines = [f"classes that are not in the table: {some_of(self.strangers)}"] * bool(self.strangers)
-        if external := [f"for {name}, {why_no_assembly(each)}" for name, each in run.items() if each.traits.external]:
-            lines.append(
-                TurnedOff(
-                    "the simulator's rules, for C++ that never runs on a device because isExternalCodelet is true. "
-                    f"It is judged by the IpuModel rules: {some_of(external, 8, '; ')}"
-                )
-            )
-        return [*lines, *self.left_out]
+            symbol = kernel.traits.symbol
+            if kernel.traits.external and is_on_a_device:  # its C++ never runs there, and cannot stand in
+                why = f"no file defines {symbol}{nearest_hint(symbol, unused, 0.3)}"
+                if not wanted.infers:
+                    why += "; add its assembly, or test its plain side with -U__IPU__"
+                kernels[name] = Refused(why, symbol, external=True)
+        unknown = {name: (signature, self.kernels[name]) for name, signature in self.unknown.items()}
+        classes = [*self.kernels, *self.refused]
+        return Loaded([*kernels.items()], dict(portable), classes, unknown, notes=self.notes, unchecked=unchecked)
 
 
 def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
     library = load_library(paths, wanted)
-    if wanted.infers:
-        loaded = library.loaded(library.kernels, wanted)
-        loaded.portable = {name: kernel.portable for name, kernel in library.kernels.items()}
-        return replace(loaded, unchecked=library.left_out)
-    if not library.kernels:
+    if not (library.kernels or wanted.infers):
         for name in library.strangers:
             if any(vertex_of(name) == signature.vertex for signature in wanted.known.values()):
                 look_up(name, wanted.known)
@@ -100,14 +80,7 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
             "Instantiate a template with `template class Name<...>;`, "
             f"or name a class with --bind 'Class<...>=VARIANT'. {FAMILY_HINT}"
         )
-    unchecked = library.unchecked(library.kernels, lambda kernel: f"no file defines {symbol_of(kernel.class_name)}")
-    kernels = library.without_assembly(library.kernels)
-    return Loaded(
-        [*kernels.items()],
-        {name: kernel.portable for name, kernel in kernels.items()},
-        notes=library.notes,
-        unchecked=unchecked,
-    )
+    return library.loaded(library.kernels, wanted)
 
 
 def macros_for(wanted: Wanted) -> list[str]:
@@ -119,33 +92,32 @@ def macros_for(wanted: Wanted) -> list[str]:
 
 
 def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = ()) -> SharedObject:
-    """The side that the device would run; or the portable side, if the other needs something that we lack."""
+    """The side that the device would run. The plain side is built when it is first asked for."""
 
     @cache
-    def portable() -> SharedObject | None:
-        with suppress(UsageError):
-            return _load(
-                _recipe(paths, replace(wanted, undefines=(*wanted.undefines, "__IPU__")), units), wanted, units, None
-            )
-        return None
+    def built_or_error() -> SharedObject | CompileError:
+        plain = replace(wanted, undefines=(*wanted.undefines, "__IPU__"))
+        try:
+            return _load(_recipe(paths, plain, units), wanted, units, None)
+        except CompileError as error:
+            return error
 
-    try:
-        recipe = _recipe(paths, wanted, units)
-        has_sides = recipe.assembly is not None and bool(_branches(recipe))
-        return _load(recipe, wanted, units, portable if has_sides else None)
-    except CompileError as error:
-        if not (error.lacking and (library := portable())):
-            raise
-        library.left_out = [
-            TurnedOff(f"the __IPU__ side, which needs what we lack; the portable side ran: {error.lacking[-300:]}")
-        ]
-        return library
+    def portable() -> SharedObject:
+        if isinstance(built := built_or_error(), CompileError):
+            raise BrokenSide(f"its plain side, without __IPU__, does not build: {built}")
+        return built
+
+    recipe = _recipe(paths, wanted, units)
+    has_sides = recipe.assembly is not None and bool(
+        _branches(recipe) or any("__IPU_" in each for each in wanted.defines)
+    )
+    return _load(recipe, wanted, units, portable if has_sides else None)
 
 
 def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
     macros, narrows = macros_for(wanted), wanted.device.simulator
     on_device = any(macro.partition("=")[0] == "__IPU__" for macro in macros)
-    sources = preprocessed(paths, wanted.include_dirs, [*macros, *["VERTEX_TESTS_NARROW"] * narrows])
+    sources = preprocessed(paths, wanted.include_dirs, [*macros, "VERTEX_TESTS_NARROW"] if narrows else macros)
     for each in sources:
         wanted.reading.add_sources(each.files)
         wanted.reading.add_system_files([*each.system_headers, *each.our_headers, Compiler.find().command[0]])
@@ -187,7 +159,7 @@ def _other_side(recipe: Recipe, facts: Facts, vertex: str) -> tuple[str, ...]:
         if recipe.assembly is None
         else "the portable side (-U__IPU__ runs it)"
     )
-    return (f"{which} of the branches at {some_of(branches)}",) * bool(branches)
+    return (f"{which} of the branches at {some_of(branches)}",) if branches else ()
 
 
 def binding(text: str, known: Mapping[str, Signature]) -> tuple[str, str]:
@@ -203,11 +175,11 @@ def _load(
     recipe: Recipe,
     wanted: Wanted,
     units: Sequence[Unit],
-    portable: Callable[[], SharedObject | None] | None,
+    portable: Callable[[], SharedObject] | None,
     traced: Facts | None = None,
 ) -> SharedObject:
     """`traced` is what the first build of these files has found out."""
-    runtime, facts = library_for(recipe, wanted.watch)
+    runtime, facts = library_for(recipe, wanted.watch, wanted.timeout)
     facts = (traced or {}) | facts
 
     @cache
@@ -217,8 +189,11 @@ def _load(
         return _load(replace(recipe, mode=mode, surveyed=facts["surveyed"]), wanted, units, portable, facts).kernels
 
     def other_side(name: str) -> CppKernel | None:
-        other = portable and portable()
-        return other.kernels.get(name) if other else None
+        return portable().kernels.get(name) if portable else None
+
+    @cache
+    def outline() -> Outline:
+        return Outline(*(each.tokens() for each in recipe.sources))
 
     started = _started(recipe.sources, units)
     symbols = (symbol_of(reflection.type_name(info.name)) for info in runtime.classes())
@@ -226,9 +201,6 @@ def _load(
     library = _with_assembly(runtime, facts, units, wanted, workers)
     library.notes += facts["warnings"][:MOST_WARNINGS]
     called = library.assembly_for([]) if library.assembly_for else None
-    may_change_sides = bool(portable and called and may_lack(facts["statements"]))
-    if portable and may_change_sides and not wanted.infers:
-        portable()  # built now, because a launch is timed
     assembled = [file.read_bytes() for unit in units for file in unit.files] if called else []
     library.digest = digest_of(facts["digests"][""], assembled)
     known, bound = wanted.known, {variant for _, variant in recipe.bindings}
@@ -252,13 +224,21 @@ def _load(
         traits = replace(
             traits,
             demands=demands,
-            digest="" if may_change_sides else digest_of(own, assembled),
+            digest=digest_of(own, assembled),
             unchecked=_other_side(recipe, facts, vertex) if name in known else (),
             symbol=symbol_of(class_name),
             supervises=bool(info.is_supervisor) and starts_workers(facts["statements"]),
         )
         return CppKernel(
-            runtime, info, members, traits, lambda mode: rebuilt(mode)[name], called, partial(other_side, name), own
+            runtime,
+            info,
+            members,
+            traits,
+            lambda mode: rebuilt(mode)[name],
+            called,
+            partial(other_side, name),
+            own,
+            outline,
         )
 
     for info in runtime.classes():

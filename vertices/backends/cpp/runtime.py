@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vertices.backends.cpp.lines import Blocks, Locator
 from vertices.backends.cpp.reflection import ClassInfo
-from vertices.backends.protocol import Crash
+from vertices.backends.protocol import Crash, Refusal
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
 from vertices.machine.coverage import Coverage
@@ -19,12 +19,13 @@ from vertices.machine.launch import Endless, Fault, LaunchRequest, Result, Stopp
 from vertices.machine.tile import Tile
 
 MOST_ACCESSES = 2**24
+BLOCKS_IN_A_SECOND = 50_000_000  # fewer than a host runs, so that a loop is ended before its process is
 USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 
 class Status(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
-    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER, EXITED = range(8, 15)
+    OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER, EXITED, SMASHED = range(8, 16)
 
 
 class CppLaunch(ctypes.Structure):
@@ -33,12 +34,13 @@ class CppLaunch(ctypes.Structure):
         "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site "
         "undefined_site undefined_number is_a_shift overflow_site "
-        "is_strict wants_a_strict_run changed_input_site unannounced_site"
+        "is_strict wants_a_strict_run changed_input_site unannounced_site most_blocks"
     )
 
 
 class Runtime:
-    def __init__(self, path: Path, system_headers: Collection[str]) -> None:
+    def __init__(self, path: Path, system_headers: Collection[str], timeout: float) -> None:
+        self._most_blocks = int(min(timeout * BLOCKS_IN_A_SECOND, 2**62))
         self._locator = Locator(path, system_headers)
         self._lines: dict[tuple[int, ...], str] = {}
         try:
@@ -63,8 +65,10 @@ class Runtime:
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
         launch.rounding, launch.is_strict = request.rounding, request.is_strict
         launch.overflow_site = launch.changed_input_site = launch.unannounced_site = -1
+        launch.blocks_left = self._most_blocks
         if request.most_steps:
             launch.most_accesses = launch.blocks_left = request.most_steps
+        launch.most_blocks = launch.blocks_left
         self._library.vertex_begin(ctypes.byref(launch))
         try:
             yield launch
@@ -92,9 +96,11 @@ class Runtime:
                 )
             )
         for site, text in _undefined(launch, status):
-            faults += [Fault("undefined", text, site, result.worker)] * (site >= 0)
+            if site >= 0:
+                faults.append(Fault("undefined", text, site, result.worker))
         return result._replace(
             faults=faults,
+            steps=launch.most_blocks - launch.blocks_left,
             wants_a_strict_run=bool(launch.wants_a_strict_run),
             changed_input=self.source_line(launch.changed_input_site) if launch.changed_input_site >= 0 else None,
             unchecked=unchecked,
@@ -107,21 +113,24 @@ class Runtime:
         """Why the library's code did not finish."""
         if status == Status.FINISHED:
             return None
-        if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK, Status.NO_RETURN):
+        if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK, Status.NO_RETURN, Status.SMASHED):
             return Stopped()
         if status == Status.NO_BODY:
             return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")
         if status == Status.ROWS_IN_A_WORKER:
             return Lacking("a worker's class can have rows only if it is started on the supervisor's own `this`")
-        if status in (Status.RETURNED_FALSE, Status.THREW):
-            return Crash("threw an exception" if status == Status.THREW else "returned false from compute()", None)
+        if status == Status.RETURNED_FALSE:
+            return Refusal("returned false from compute()", None)
+        if status == Status.THREW:
+            return Crash("threw an exception", None)
         source = self.source_line(launch.last_site)
         if status == Status.ENDLESS:
-            return Endless(f"made {launch.accesses:,} accesses without finishing", source)
+            work = f"made {launch.accesses:,} accesses" if launch.blocks_left else "has run for too long"
+            return Endless(f"{work} without finishing", source, is_counted=True)
         if status == Status.ASSERTED:
-            return Crash(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
+            return Refusal(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
         if status == Status.EXITED:
-            return Crash(f"calls exit()   ({source})", source)
+            return Refusal(f"calls exit()   ({source})", source)
         if status == Status.INTERRUPTED:
             return Endless("did not finish in time (--timeout)", source)
         number = signal.Signals(launch.signal_number)
@@ -156,6 +165,8 @@ def _undefined(launch: CppLaunch, status: Status) -> Iterator[tuple[int, str]]:
         yield launch.undefined_site, f"used the index {number}, outside its array; make that longer, or the index less"
     if status == Status.NO_RETURN:
         yield launch.last_site, "reached the end of a function that must return a value; add a return"
+    if status == Status.SMASHED:
+        yield launch.last_site, "stored past the end of a local array, in the function that ends here"
     yield launch.overflow_site, "overflowed a signed integer; compute in unsigned, or test before"
     yield (
         launch.unannounced_site,

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from vertices.backends.cpp.rewriting import branches, callers, inline, narrowing
+from vertices.backends.cpp.rewriting import branches, callers, copies, inline, narrowing
 from vertices.backends.cpp.rewriting.tokens import Token, closer_of, joined, tokens_of
 from vertices.backends.digests import by_kernel, digest_of
 from vertices.toolchain.compiler import OUR_SOURCES, files_read
@@ -43,13 +43,16 @@ class Preprocessed:
 
     @cached_property
     def branches(self) -> list[tuple[str, int]]:
-        """Where its files test `__IPU__`."""
+        """Where its files name a macro of the device."""
         return [
             (file, number)
             for file in self.files
             for number, line in enumerate(Path(file).read_bytes().splitlines(), 1)
-            if re.match(rb"\s*#\s*(el)?if.*\b__IPU__\b", line)
+            if b"__IPU_" in line.partition(b"//")[0]
         ]
+
+    def tokens(self) -> list[Token]:
+        return tokens_of(self.text, self.files, by_clang=False)
 
     def rewritten(
         self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool, marks_branches: bool
@@ -64,6 +67,8 @@ class Preprocessed:
             ]
             for token in lists[-1:]:
                 token.text = f"({vector}){{"
+        if marks_branches and not by_clang:
+            copies.trace(tokens)
         if narrows:
             narrowing.narrow(tokens, keeps_long_apart=self.keeps_long_apart)
         statements = []
@@ -73,6 +78,12 @@ class Preprocessed:
         if marks_branches:
             branches.mark(tokens)
         return joined(tokens), statements
+
+    @staticmethod
+    def is_forgiven(before: str, after: str) -> bool:
+        """Whether the first error of some diagnostics has gone in later ones."""
+        first = next((line for line in before.splitlines() if " error: " in line), "")
+        return first.partition(" error: ")[2] not in after
 
     def amended(self, diagnostics: str) -> "Preprocessed":
         """For a file that the device's compiler may take, and that ours has refused in these words."""
@@ -85,7 +96,7 @@ class Preprocessed:
             (file, int(line), f"{element} __attribute__((vector_size({count} * sizeof({element}))))")
             for file, line, count, element in _BARE_LIST.findall(diagnostics)
         }
-        if not braces <= set(self.braces):
+        if text == self.text and not braces <= set(self.braces):
             return replace(self, braces=tuple(sorted(braces | set(self.braces))))
         is_twice = text == self.text and _DEFINED_TWICE.search(diagnostics)
         return replace(self, text=text, keeps_long_apart=self.keeps_long_apart or bool(is_twice))
@@ -134,7 +145,7 @@ def _our_types_in(diagnostics: str) -> set[str]:
 
 def class_lines(source: Preprocessed, vertices: Collection[str]) -> Iterator[tuple[str, str, int, int]]:
     """Each definition of one of these classes: its name, its file, and its first and last lines."""
-    tokens, position = tokens_of(source.text, source.files, by_clang=False), 0
+    tokens, position = source.tokens(), 0
     while position < len(tokens):
         name, end = _class_at(tokens, position, vertices)
         if name:

@@ -4,7 +4,9 @@ import ctypes
 import struct
 from array import array
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 from functools import cache, partial
+from operator import sub
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ ROW_STEP = 37  # elements: how far each row starts from the last, in an operand'
 _ROWS = (1, 2, 8, 80, 1200)  # that a table gets, if nothing says how many it has
 _POINTER = struct.Struct("QQQ")  # an address, a count and metadata, as in `VectorTypes.hpp`
 _GAP, _FAVOUR = 32, 16
+_STATED = (Status.ASSERTED, Status.EXITED, Status.RETURNED_FALSE, Status.NO_BODY)
 
 
 class TraceInputs(NamedTuple):
@@ -37,8 +40,25 @@ class TraceInputs(NamedTuple):
     is_reversed: bool = False  # the order in which the operands lie
 
 
+class Slip(Enum):
+    PAST_THE_END = auto()
+    BEFORE_THE_START = auto()
+    INDEX = auto()  # outside an array of its own
+    SHIFT = auto()
+    DIVISION = auto()
+    END = auto()  # it does not reach its own
+
+
+class Culprit(NamedTuple):
+    """A way in which a call has gone wrong, which its code has not ruled out."""
+
+    slip: Slip
+    operand: str = ""
+    site: int = -1
+
+
 class Reach(NamedTuple):
-    objection: Callable[[], str] | None  # why the call is not legal. Finding its line takes a while.
+    objection: Callable[[], str] | None  # why the call does not go well. Finding its line takes a while.
     lengths: Mapping[str, tuple[int, ...]] = {}  # of each row, or of the one vector: up to its last access
     asked: frozenset[tuple[str, bool]] = frozenset()  # each operand whose size was read, and whether that of a row
     changed: frozenset[str] = frozenset()  # the members and the operands that were stored to
@@ -46,6 +66,8 @@ class Reach(NamedTuple):
     assertion: str = ""
     status: Status = Status.FINISHED  # of the launch, if that is the objection
     is_cramped: bool = False  # the objection is just that it does not fit the tile
+    culprits: Mapping[Culprit, int] = {}  # each with how far outside its operand it went, in elements
+    has_run_away: bool = False  # so that its lengths say nothing
 
 
 class _Area(NamedTuple):
@@ -121,37 +143,57 @@ class Tracer:
         status, launch, native_log, _ = kernel.run(room, request, BASE_ADDRESS + room.state, unwatched)
         log = arena().close_log(room, native_log, kernel.runtime.finish).columns
         asked, changed = self._asked(room, log) if given.is_watched else frozenset(), self._changed(room, log, given)
-        strays = log.region[(log.low < room.starts[log.region]) | (log.high > room.ends[log.region])]
         highest = np.zeros(len(room.starts), np.int64)
         np.maximum.at(highest, log.region, log.high - room.starts[log.region])
         cramped = {name: 1 for name, area in areas.items() if area.table and highest[area.table + 1]}
-        left, lengths = next(iter(cramped), ""), {}
+        culprits, lengths = {Culprit(Slip.PAST_THE_END, name): 1 for name in cramped}, {}
         for name, area in areas.items():
-            size = kernel.members[name].format.size
-            touched = (-(-highest[area.first : area.first + area.rows] // size)).tolist()
+            touched = (-(-highest[area.first : area.first + area.rows] // kernel.members[name].format.size)).tolist()
             if area.table:
                 del touched[-(-int(highest[area.table]) // _POINTER.size) :]
             limits = given.rows.get(name) if area.table else [given.counts[name]] if name in given.counts else None
-            if len(strays) and area.first <= strays[0] < area.first + area.rows:
-                left, cramped = left or name, cramped or ({name: -1} if area.table else {})
-            elif limits is not None and any(map(int.__gt__, touched, repeated(limits, len(touched)))):
-                left = left or name
+            if limits is not None and (beyond := max(map(sub, touched, repeated(limits, len(touched))), default=0)) > 0:
+                culprits[Culprit(Slip.PAST_THE_END, name)] = beyond
             lengths[name] = tuple(touched)
-        seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses}
-        if left or len(strays):
-            return Reach(partial("it reaches outside {}".format, left or "its operands"), **seen), cramped
-        if status == Status.REFUSED:
-            raise Unrunnable(str(kernel.error(status, launch)))
-        if status or launch.division_site >= 0 or launch.undefined_site >= 0:
+        strays = self._strays(room, log)
+        if strays and not cramped and (name := next(iter(strays)).operand) and areas[name].table:
+            cramped = {name: -1}
+        has_run_away = any(far > _GAP for far in strays.values()) or status in (Status.ENDLESS, Status.LEFT_THE_TILE)
+        culprits |= strays
+        seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses, "changed": changed, "lengths": lengths}
+        if status in _STATED:
             assertion = assertion_of(launch) if status == Status.ASSERTED else ""
-            return Reach(partial(self._words, status, launch), **seen, assertion=assertion, status=status), {}
-        return Reach(None, lengths, changed=changed, **seen), {}
+            return Reach(partial(self._words, status, launch), **seen, assertion=assertion, status=status), cramped
+        if status == Status.REFUSED and not culprits:
+            raise Unrunnable(str(kernel.error(status, launch)))
+        if culprits:
+            objection = partial("it reaches outside {}".format, next(iter(culprits)).operand or "its operands")
+        else:
+            objection = partial(self._words, status, launch)
+        if culprits := _slips(status, launch, bool(culprits)) or culprits:
+            return Reach(objection, **seen, status=status, culprits=culprits, has_run_away=has_run_away), cramped
+        return Reach(None, **seen), {}
+
+    def _strays(self, room: _Room, log: Columns) -> dict[Culprit, int]:
+        """The first access outside an operand's room. Those that follow may be anywhere."""
+        before, past = room.starts[log.region] - log.low, log.high - room.ends[log.region]
+        if not len(records := np.flatnonzero((before > 0) | (past > 0))):
+            return {}
+        record, region = records[0], log.region[records[0]]
+        name = next((name for name, each in room.areas.items() if each.first <= region < each.first + each.rows), "")
+        if name and 0 < before[record] <= _GAP // 2 and past[record] <= 0:
+            return {
+                Culprit(Slip.BEFORE_THE_START, name): -(-int(before[record]) // self.kernel.members[name].format.size)
+            }
+        return {Culprit(Slip.PAST_THE_END, name): TILE_BYTES}
 
     def _words(self, status: Status, launch: Any) -> str:
         if status == Status.NO_BODY:
             return "its class only declares compute()"
         if status == Status.NO_RETURN:
             return "it reaches the end of a function that must return a value"
+        if status == Status.SMASHED:
+            return "it stores past a local array"
         error = self.kernel.runtime.error(status, launch) if status != Status.IN_ASSEMBLY else "stops in its assembly"
         undefined = "divides by zero, shifts too far, or indexes outside an array"
         return " ".join(f"it {(str(error) or 'leaves the tile') if status else undefined}".split())
@@ -220,6 +262,17 @@ class Tracer:
         for name, area in room.areas.items():
             spans[name] = area.start, area.rows * area.pitch * self.kernel.members[name].format.size
         return frozenset(name for name, (at, size) in spans.items() if np.any((stored >= at) & (stored < at + size)))
+
+
+def _slips(status: Status, launch: Any, is_outside: bool) -> dict[Culprit, int]:
+    """Beside those of operands, which anything else may follow from."""
+    if launch.division_site >= 0:
+        return {Culprit(Slip.DIVISION, site=launch.division_site): 0}
+    if launch.undefined_site >= 0:
+        return {Culprit(Slip.SHIFT if launch.is_a_shift else Slip.INDEX, site=launch.undefined_site): 0}
+    if status == Status.SMASHED:
+        return {Culprit(Slip.INDEX, site=launch.last_site): 0}
+    return {Culprit(Slip.END): 0} if status and not is_outside else {}
 
 
 def repeated(lengths: Sequence[int], count: int) -> tuple[int, ...]:

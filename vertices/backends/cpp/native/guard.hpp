@@ -132,6 +132,14 @@ extern "C" void __ubsan_handle_missing_return(void *) {
   runtime::leave(runtime::noReturn);
 }
 
+// Finds a store past a local array through a pointer, which no check of an index sees.
+extern "C" void __wrap___stack_chk_fail() {
+  if (!runtime::running)
+    abort();
+  runtime::launch->lastSite = runtime::siteAbove(__builtin_frame_address(0));
+  runtime::leave(runtime::smashed);
+}
+
 extern "C" void __assert_fail(const char *assertion, const char *, unsigned, const char *) noexcept {
   if (!runtime::running)
     abort();

@@ -33,13 +33,13 @@ struct Launch {
   const char *assertion;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
   long undefinedSite, undefinedNumber, isAShift, overflowSite;
-  long isStrict, wantsAStrictRun, changedInputSite, unannouncedSite;
+  long isStrict, wantsAStrictRun, changedInputSite, unannouncedSite, mostBlocks;
 };
 
 // clang-format off
 enum Status {
   finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
-  noReturn, asserted, rowsInAWorker, exited
+  noReturn, asserted, rowsInAWorker, exited, smashed
 };
 // clang-format on
 

@@ -24,6 +24,10 @@ extern "C" bool vertex_taken(), vertex_not_taken(); // see `native/blocks.hpp`
 
 namespace vertex_tests {
 
+struct Destroyed { // see `rewriting/copies.py`
+  ~Destroyed() {}
+};
+
 struct Field {
   const char *name;
   const char *shape;
