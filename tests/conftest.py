@@ -26,6 +26,17 @@ class Result:
         return [finding for case in self.report["cases"] for finding in case["findings"]]
 
     @property
+    def rows(self):
+        return {row["vertex"]: row for row in self.report["ledger"]}
+
+    @property
+    def statuses(self):
+        return {name: row["status"] for name, row in self.rows.items()}
+
+    def kinds_of(self, vertex):
+        return {kind for block in self.report["failures"] if block["vertex"] == vertex for kind in block["kinds"]}
+
+    @property
     def kinds(self):
         return {finding["kind"] for finding in self.findings}
 
@@ -60,6 +71,30 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def codelet(write):
+    """A C++ file. `SIDES(device, plain)` differs between its sides, and `Flat` is a vector with no size."""
+    head = """
+        #include <poplar/Vertex.hpp>
+        using namespace poplar;
+        template <class T> using Flat = Vector<T, VectorLayout::ONE_PTR>;
+        #define EACH(n) for (unsigned i = 0; i < (n); ++i)
+    """
+    sides = """
+        #ifdef __IPU__
+        #define SIDES(device, plain) device
+        #else
+        #define SIDES(device, plain) plain
+        #endif
+    """
+
+    def codelet(text, name="k.cpp"):
+        parts = (head, sides if "SIDES" in text else "", text)
+        return write(name, "".join(map(textwrap.dedent, parts)))
+
+    return codelet
 
 
 @pytest.fixture

@@ -47,7 +47,8 @@ def run_console(block, folder):
             assert piece in output, f"{command}\nlacks: {piece}\n{printed}"
             output = output[output.index(piece) + len(piece) :]
         fails = any(line.startswith("FAIL") for line in expected) and not command.startswith("gdb")
-        assert status == (-signal.SIGTERM if "--watch" in command else fails), command
+        due = 2 if any(line.startswith("vertex-test: error") for line in expected) else int(fails)
+        assert status == (-signal.SIGTERM if "--watch" in command else due), command
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)

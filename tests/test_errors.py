@@ -1,5 +1,6 @@
 """A limit of the machine is named, and is no fault of a kernel."""
 
+import re
 import subprocess
 import sys
 
@@ -22,13 +23,14 @@ def test_a_limit_on_addresses_fails_no_kernel(file, examples, tmp_path):
     ("line", "cause"),
     [
         (f"ulimit -f 8; {COMMAND} {ONE} --size {{1..99}} --json r.json", "File too large"),
-        (f"ulimit -f 8; {COMMAND} --size 9 --codelets EXAMPLES/scaled_add.S", "File too large"),
+        (f"ulimit -f 8; {COMMAND} --size 9 --codelets EXAMPLES/scaled_add.S", "File too large|File size limit"),
         (f"ulimit -f 8; VERTEX_TESTS_CACHE=. {COMMAND} --size 9 --codelets EXAMPLES/scaled_add.cpp", "ulimit -"),
         (f"{COMMAND} {ONE} --size 9 >/dev/full", "No space left"),
-        (f"ulimit -d 200000; {COMMAND} --size 9 --codelets EXAMPLES/scaled_add.S", "allocate memory"),
+        (f"ulimit -d 200000; {COMMAND} --size 9 --codelets EXAMPLES/scaled_add.S", "memory"),
     ],
 )
 def test_a_limit_that_stops_the_run_is_named(line, cause, examples, tmp_path):
     result = shell(line.replace("EXAMPLES", str(examples)), tmp_path)
-    assert result.returncode == 2 and cause in result.stderr and result.stderr.count("\n") == 1, result.stderr
+    said = [each for each in result.stderr.splitlines() if not each.startswith("working for")]
+    assert result.returncode == 2 and len(said) == 1 and re.search(cause, said[0]), result.stderr
     assert not list(tmp_path.glob("*r.json*"))

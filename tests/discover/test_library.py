@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from vertex_tests.cli import main
 from vertex_tests.results.baseline import Baseline
 
 
@@ -17,8 +18,7 @@ def library(cli, examples, tmp_path_factory, monkeypatch):
 
     def run(flags=""):
         result = cli(f"auto {flags}")
-        result.rows = {row["vertex"]: row for row in result.report["ledger"]} if result.report else {}
-        result.afresh = {name for name, row in result.rows.items() if not row["remembered"]}
+        result.afresh = {name for name, row in result.rows.items() if not row["remembered"]} if result.report else {}
         return result
 
     return run
@@ -50,7 +50,7 @@ def test_a_broken_file_and_a_symbol_that_is_defined_twice_spoil_only_their_own(l
     Path("codelets/again.S").write_text(".globl __runCodelet_Gather___int\n__runCodelet_Gather___int: exitz $mzero\n")
     Path("codelets/macros.h.S").write_text("this is a header")
     rows = (result := library()).rows
-    assert result.status == 0 and rows["Gather<float>"]["status"] == "passed"
+    assert result.status == 2 and rows["Gather<float>"]["status"] == "passed"
     assert "shrr" in rows["Total"]["why"] and "also defined" in rows["Gather<int>"]["why"] and len(rows) == 4
 
 
@@ -124,3 +124,21 @@ def test_pytest_has_an_item_for_each_vertex(library, pytester, tmp_path_factory)
 def test_the_shards_share_the_vertices_out(library):
     one, other = (library(f"--vertex Gather --shard {each}/2").rows for each in (1, 2))
     assert sorted([*one, *other]) == ["Gather<float>", "Gather<int>"]
+
+
+def test_two_jobs_give_the_verdicts_of_one(library, capfd):
+    assert library("--fresh -j 2").statuses == {
+        "Gather<float>": "passed",
+        "Gather<int>": "passed",
+        "Scale": "xfailed",
+        "Total": "passed",
+    }
+    assert main(["auto"]) == 0 and "4 vertices: 3 passed, 0 failed, 1 xfailed" in capfd.readouterr().out
+
+
+def test_pytest_writes_what_the_settings_ask_for_and_fails_an_unneeded_waiver(library, pytester, tmp_path_factory):
+    settings = tmp_path_factory.getbasetemp() / "library" / "vertex-tests.toml"
+    edit(settings, 'match = "Scale"', 'match = "Scale"\nrequires = "n % 2 == 0"')
+    edit(settings, "sources =", 'json = "own.json"\nsources =')
+    assert pytester.runpytest(settings, "--vertex", "Scale", "--junitxml", junit := pytester.path / "j.xml").ret == 1
+    assert "remove the waiver" in junit.read_text() and '"ledger"' in settings.with_name("own.json").read_text()

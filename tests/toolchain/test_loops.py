@@ -47,7 +47,7 @@ SHARED = {
     },
     "vertices/backends/cpp/native/runtime.cpp": {
         "runtime::Launch": runtime.CppLaunch,
-        "runtime::Status": runtime.Status,
+        "runtime::Ending": runtime.Ending,
         "runtime::Request": called_assembly._Request,
         "isa::Promise": called_assembly._Promise,
         "vertex_tests::Operand": called_assembly._Operand,

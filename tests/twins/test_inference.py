@@ -9,21 +9,17 @@ CLASSES = Path(__file__).with_name("classes.cpp")
 HEAD = "#include <poplar/Vertex.hpp>\nusing namespace poplar;\n"
 
 
-def rows(result):
-    return {row["vertex"]: row for row in result.report["ledger"]}
-
-
 def test_sound_twins_pass_with_many_cases(cli):
     result = cli("auto --fresh", CLASSES)
-    assert result.status == 0 and {(row["status"], row["by"]) for row in rows(result).values()} == {("passed", "twin")}
-    assert not any(rows(result)[name]["why"] for name in ("Dot", "Segments", "Choose"))  # their sides differ
-    assert len(rows(result)) == 9 and result.report["summary"]["cases"] >= 9 * 300
+    assert result.status == 0 and {(row["status"], row["by"]) for row in result.rows.values()} == {("passed", "twin")}
+    assert not any(result.rows[name]["why"] for name in ("Dot", "Segments", "Choose"))  # their sides differ
+    assert len(result.rows) == 9 and result.report["summary"]["cases"] >= 9 * 300
 
 
 @pytest.mark.parametrize("chosen", ["--vertex Strided Gather", pytest.param("", marks=pytest.mark.long)])
 def test_each_fault_is_found_and_its_replay_fails(chosen, cli):
     result = cli(f"auto {chosen} -DBUG --codelets", CLASSES)
-    assert {row["status"] for row in rows(result).values()} == {"failed"}
+    assert {row["status"] for row in result.rows.values()} == {"failed"}
     failures = {each["vertex"]: each for each in result.report["failures"]}
     assert failures["Strided"]["when"] == "countM1 >= 41" and "indices_max=256" in failures["Gather"]["replay"]
     assert cli(failures["Gather"]["replay"]).kinds == {"mismatch"}
@@ -50,14 +46,13 @@ SIDES = {
 }  # fmt: skip
 
 
-@pytest.mark.long
 def test_the_bound_and_the_draws_tell_these_sides_apart(cli, write):
     classes = (
         f"struct {name} : Vertex {{ {fields} InOut<Vector<float>> y; void compute() {{ {EACH} y[i] =\n"
         f"#ifdef __IPU__\n{device};\n#else\n{twin};\n#endif\n}} }};\n"
         for name, (fields, twin, device, _) in SIDES.items()
     )
-    found = rows(cli("auto", write("k.cpp", HEAD + "".join(classes))))
+    found = cli("auto", write("k.cpp", HEAD + "".join(classes))).rows
     assert {name: row["status"] == "passed" for name, row in found.items()} == {
         name: each[3] for name, each in SIDES.items()
     }
@@ -72,7 +67,7 @@ def test_no_pass_is_hollow(cli, write):
         struct Alone : Vertex {{ {fields} void compute() {{ for (float &each : y) each = 1; }} }};
     """)  # fmt: skip
     write("k.S", ".globl __runCodelet_Orphan\n__runCodelet_Orphan: exitz $mzero\n")
-    found = rows(cli("auto k.cpp k.S"))
+    found = cli("auto k.cpp k.S").rows
     assert {name for name, row in found.items() if row["status"] == "untested"} == {
         "Empty",
         "Declared",
@@ -115,21 +110,22 @@ def test_a_vector_of_single_elements_is_rows_of_one(cli, write):
         "#else\nfor (auto &each : y[r]) each += b[r];\n#endif\n} };\n"
         for name, device in {"Hoisted": "b[r]", "First": "b[0]", "Adjacent": "(&*b[0])[r]"}.items()
     )
-    found = rows(cli("auto", write("k.cpp", HEAD + "".join(classes))))
+    found = cli("auto", write("k.cpp", HEAD + "".join(classes))).rows
     assert [found[name]["status"] for name in ("Hoisted", "First", "Adjacent")] == ["passed", "failed", "failed"]
 
 
 def test_a_twin_that_exits_is_none(cli, write):
     body = "\n#ifdef __IPU__\nfor (auto &each : y) each = 1;\n#else\nexit(1);\n#endif\n"
     source = f"#include <cstdlib>\n{HEAD}struct Stub : Vertex {{ Output<Vector<float>> y; void compute() {{{body}}} }};"
-    assert cli("auto", write("k.cpp", source)).is_refused_with("calls exit() (k.cpp:8)")
+    row = cli("auto", write("k.cpp", source)).rows["Stub"]
+    assert (row["status"], row["values"]) == ("passed", False) and "only a stub" in row["why"]
 
 
 def test_a_twin_rules_out_a_quarter_that_overflows(cli, write):
     nan = "\n#ifdef __IPU__\nfalse\n#else\ntrue\n#endif\n"
     body = f"for (unsigned i = 0; i < x.size(); ++i) y[i] = toQuarter(x[i], unpackMetadata(y.getMetadata()), {nan});"
     fields = "Input<Vector<float>> x; Output<Vector<quarter, VectorLayout::ONE_PTR>> y;"
-    found = rows(
-        cli("auto", write("k.cpp", f"{HEAD}struct Narrow : Vertex {{ {fields} void compute() {{ {body} }} }};"))
-    )
+    found = cli(
+        "auto", write("k.cpp", f"{HEAD}struct Narrow : Vertex {{ {fields} void compute() {{ {body} }} }};")
+    ).rows
     assert (found["Narrow"]["status"], found["Narrow"]["why"]) == ("passed", None)

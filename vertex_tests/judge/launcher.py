@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import vertices
 from vertex_tests.spec.findings import Finding
-from vertices.backends.protocol import Crash, Kernel, Refusal, Watch
+from vertices.backends.protocol import Crash, Kernel, StatedIllegal, Watch
 from vertices.errors import Unrunnable
 from vertices.machine.launch import Endless, LaunchRequest, Result
 from vertices.machine.log import Log, thread_name
@@ -50,7 +50,7 @@ def crash_finding(error: BaseException, worker: int) -> Finding:
     source = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else None
     kind = "timeout" if isinstance(error, Endless) else "crash"
     if isinstance(error, Crash | Endless):
-        is_harmless = isinstance(error, Refusal) or (isinstance(error, Endless) and error.is_counted)
+        is_harmless = isinstance(error, StatedIllegal) or (isinstance(error, Endless) and error.is_counted)
         message = f"{thread_name(worker)} {error}"
         return Finding(kind, None, message, worker=worker, source=error.source, is_harmless=is_harmless)
     summary = traceback.format_exception_only(error)[-1].strip()[:1000]

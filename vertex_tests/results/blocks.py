@@ -33,7 +33,8 @@ class Block:
 
     def add(self, case: Case, outcome: Outcome) -> None:
         self.count += 1
-        self.cases += [case] * (self.count <= MOST_KEPT)
+        if self.count <= MOST_KEPT:
+            self.cases.append(case)
         if case.weight < self.least.weight:
             self.least, self.outcome = case, outcome
         self.kinds |= dict.fromkeys(finding.kind for finding in outcome.findings)
@@ -61,7 +62,8 @@ class Block:
     def described(self, replay: str) -> str:
         heading = " ".join(word if len(word) < 60 else f"{word[:50]}…" for word in self.least.description.split())
         rows = [(finding.kind, finding.message) for finding in self.outcome.findings]
-        rows += [("inputs", self.outcome.inputs)] * bool(self.outcome.inputs)
+        if self.outcome.inputs:
+            rows.append(("inputs", self.outcome.inputs))
         rows += [*self.explanation.rows, ("replay", replay)]
         width = max(len(label) for label, _ in rows) + 2
         lines = [f"FAILED {self.least.vertex}  {heading}"]

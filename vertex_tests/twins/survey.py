@@ -11,7 +11,7 @@ from random import Random
 from vertex_tests.spec.reasons import Reason, Untestable
 from vertex_tests.twins.roles import FILLS, Lengths, Point, Roles, is_whole
 from vertex_tests.twins.twin import Twin, longer
-from vertices.backends.cpp.runtime import Status
+from vertices.backends.cpp.runtime import Ending
 from vertices.backends.cpp.tracing import Reach
 from vertices.model.fields import Operand
 
@@ -137,9 +137,9 @@ class Survey:
             raise Stub("its twin is empty: it stores nothing", Reason.NO_LEGAL_CALL)
         recent = Counter((each.objection(), each.status) for each in objections[-40:] if each.objection)
         why, status = max(recent, key=recent.__getitem__)
-        if status == Status.NO_BODY:
+        if status == Ending.NO_BODY:
             raise Stub(f"it has no twin: {why}")
-        kind = Stub if status == Status.EXITED else Untestable
+        kind = Stub if status == Ending.EXITED else Untestable
         raise kind(f"its twin takes no case that was tried; most often {why}", Reason.NO_LEGAL_CALL)
 
     def _with_counts(self, reach: Reach) -> Roles:

@@ -15,7 +15,7 @@ from vertex_tests.twins.legality import constants_from
 from vertex_tests.twins.referee import Referee, Workshop
 from vertex_tests.twins.roles import Lengths, Point, Roles
 from vertex_tests.twins.twin import RuledOut, Twin
-from vertices.backends.protocol import Refusal
+from vertices.backends.protocol import StatedIllegal
 from vertices.errors import NoCase, UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.launch import LaunchRequest, Result
@@ -58,7 +58,7 @@ class TwinReferee(Referee):
         launcher = self._bench.twin_launcher(self.twin.kernel, trial)
         name, tile = trial.variant.name, launcher.tile
         result = launcher.launch(LaunchRequest(trial.order, most_steps=MOST_STEPS))
-        if isinstance(result.error, Refusal):
+        if isinstance(result.error, StatedIllegal):
             raise RuledOut(name, lambda: f"it {result.error}")
         if trouble := _trouble_in(result, tile):
             if not self._is_at_fault(trial):

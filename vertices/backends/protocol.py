@@ -137,7 +137,7 @@ class Crash(Exception):
         self.source = source
 
 
-class Refusal(Crash):
+class StatedIllegal(Crash):
     """An `assert`, an `exit` or a `return false`: the code itself says that the call is not legal."""
 
 

@@ -39,7 +39,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SlicePlan:
     groupSplit: int
     lookupParallelSplit: int
     lookupSerialSplit: int
@@ -67,7 +67,7 @@ class Plan:
         )
 
 
-def make_plan(problem: Problem) -> Plan:
+def make_plan(problem: Problem) -> SlicePlan:
     """The cheapest plan within the memory proportion or, if there is none, the one with least temporary memory."""
     _check(problem)
     grains = {8 // problem.format.size, 1}
@@ -88,7 +88,7 @@ def make_plan(problem: Problem) -> Plan:
     excess = np.maximum(table["temporary_bytes"][fitting] - problem.memory_proportion * TILE_BYTES, 0)
     best = fitting[np.lexsort((table["cycles"][fitting], excess))[0]]
     chosen: dict[str, Any] = {key: column[best].item() for key, column in table.items()}
-    return Plan(**chosen, useOrderingInfo=bool(problem.constraints.get("useOrderingInfo", problem.is_sorted)))
+    return SlicePlan(**chosen, useOrderingInfo=bool(problem.constraints.get("useOrderingInfo", problem.is_sorted)))
 
 
 def _check(problem: Problem) -> None:

@@ -11,7 +11,7 @@ from vertices.errors import UsageError
 from vertices.model import names
 from vertices.model.formats import HALF, Array, Format, format_of
 from vertices.ops.machine import Machine, parts
-from vertices.ops.planner import Plan, Problem
+from vertices.ops.planner import Problem, SlicePlan
 from vertices.ops.quarter import Quarter
 
 
@@ -47,7 +47,7 @@ class Slicer:
 
     machine: Machine
     problem: Problem
-    plan: Plan
+    plan: SlicePlan
 
     def multi_slice(self, base: Any, indices: Array) -> Any:
         if isinstance(base, Quarter):

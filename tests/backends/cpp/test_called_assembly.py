@@ -183,9 +183,8 @@ def test_a_simulator_runs_the_devices_side_unless_asked(run):
 @pytest.mark.parametrize(
     ("code", "what"), [('asm("nop" :: "m"(worker));', 'constraint "m"'), ("__builtin_ipu_unheard(0);", "ipu_unheard")]
 )
-def test_what_we_lack_leaves_the_portable_side_and_says_so(code, what, run):
-    result = run(sides(code))
-    assert result.status == 0 and "portable side ran" in result.out and what in result.out
+def test_the_portable_side_does_not_stand_in_for_what_we_lack(code, what, run):
+    assert run(sides(code)).is_refused_with(what)
     assert run(code).is_refused_with(what, "k.cpp:4")
 
 

@@ -10,7 +10,6 @@ from vertex_tests.cli import main
 CLASSES = Path(__file__).parents[2] / "twins/classes.cpp"
 
 
-@pytest.mark.long
 def test_what_it_prints_passes_sound_twins_and_fails_faulty_ones(cli, write, capfd):
     write("two.cpp", CLASSES.read_text().partition("struct Gather")[0])
     assert main(["init", "two.cpp"]) == 0
@@ -52,4 +51,5 @@ def test_a_quarter_keeps_its_metadata(cli, write, capfd):
     )
     assert main(["init", "widen.cpp"]) == 0
     write("made.py", printed := capfd.readouterr().out)
-    assert "metadata=True" in printed and cli("made.py --codelets widen.cpp --size 5").status == 0
+    assert "metadata=True" in printed and "portable" not in printed
+    assert cli("made.py --codelets widen.cpp --size 5").status == 0

@@ -164,3 +164,12 @@ def test_a_file_that_a_family_reads_once_it_is_there(write, tmp_path):
         write("step", "5")
         edit(families, "import os", "import os ")
         assert ("FAIL", "First") in next_run()[0]
+
+
+def test_auto_sees_a_new_file_that_a_glob_matches(codelet, write, tmp_path):
+    source = "struct {} : Vertex {{ InOut<int> x; void compute() {{ (&*x)[{}] = 1; }} }};"
+    codelet(source.format("One", 0), "lib/one.cpp"), write("vertex-tests.toml", 'sources = ["lib/*.cpp"]')
+    with watching("auto", tmp_path) as next_run:
+        assert "1 passed without values" in next_run()[1]
+        codelet(source.format("Two", 1), "lib/two.cpp")
+        assert next_run()[0] == [("FAIL", "Two")]

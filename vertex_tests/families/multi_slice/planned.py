@@ -25,7 +25,7 @@ from vertex_tests.spec.findings import Outcome
 from vertices.model.fields import In
 from vertices.model.formats import QUARTER, Array, Format
 from vertices.ops.machine import Machine, parts
-from vertices.ops.planner import Plan, Problem, make_plan
+from vertices.ops.planner import Problem, SlicePlan, make_plan
 from vertices.ops.quarter import Quarter
 from vertices.ops.slicing import Slicer, checked_indices, variant_for
 
@@ -46,7 +46,7 @@ class PlannedCase:
     profile_dir: str | None = None
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> SlicePlan:
         return make_plan(self.problem)
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from vertices.backends.asm.state import VertexState
 from vertices.backends.cpp.called_assembly import CalledAssembly
-from vertices.backends.cpp.runtime import Runtime, Status
+from vertices.backends.cpp.runtime import Ending, Runtime
 from vertices.backends.protocol import HasCoverage, HasHistory, HasMutants, Kernel, Mutant, Traits
 from vertices.isa import execution
 from vertices.isa.execution import Execution
@@ -93,9 +93,9 @@ class AsmKernel(HasCoverage, HasHistory, HasMutants):
             if self.called:
                 self.called.serve(calls, run)
             error = None if run.run(self.entry, order, supervises) else run.error()
-        status = Status.FINISHED
+        status = Ending.FINISHED
         if error and run.last_event().cause == Cause.EXTERNAL_FAILED:
-            status = Status(run.last_event().detail)
+            status = Ending(run.last_event().detail)
             error = (self.called and self.called.error(status)) or self.runtime.error(status, calls)
         doubts = tuple(self.called.doubts) if self.called else ()
         result = run.result(error, self._locate, unchecked=doubts, **self.state.read(tile))

@@ -16,7 +16,7 @@ from vertices.assembler.places import Line, Place
 from vertices.assembler.preprocessor import without_comments
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp.rewriting.inline import Statement
-from vertices.backends.cpp.runtime import CppLaunch, Status
+from vertices.backends.cpp.runtime import CppLaunch, Ending
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.isa import native
 from vertices.isa.execution import Execution
@@ -100,7 +100,7 @@ class CalledAssembly:
 
     def error(self, status: int) -> BaseException | None:
         """Why a launch did not finish, if the cause lies in assembly."""
-        if self._refusal or status != Status.IN_ASSEMBLY:
+        if self._refusal or status != Ending.IN_ASSEMBLY:
             return self._refusal
         last = self._run.last_event(native.Cause.EXTERNAL_FAILED)
         if last.cause == native.Cause.WRONG_CONTEXT and (site := self.linked.image.sites.get(last.site)):

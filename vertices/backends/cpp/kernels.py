@@ -13,7 +13,7 @@ from vertices.backends.cpp.called_assembly import CalledAssembly
 from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.reflection import ClassInfo, Member, type_name
 from vertices.backends.cpp.rewriting.outline import Outline
-from vertices.backends.cpp.runtime import CppLaunch, Runtime, Status
+from vertices.backends.cpp.runtime import CppLaunch, Ending, Runtime
 from vertices.backends.protocol import HasCoverage, HasFastForm, IsCompiled, Traits
 from vertices.isa import execution, native
 from vertices.isa.image import FIRST_SITE, SUPERVISOR
@@ -29,7 +29,7 @@ DEFAULT_METADATA = 0x80  # of a quarter whose family gives it none: F143, with a
 
 
 class Ended(NamedTuple):
-    status: Status
+    status: Ending
     launch: CppLaunch
     log: NativeLog
     of_assembly: execution.Execution | None
@@ -83,7 +83,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
 
     def run(self, tile: Tile, request: LaunchRequest, state: int, state_bytes: int) -> Ended:
         """With the vertex at this address. Loads from so many bytes there are not logged."""
-        log, status = arena().open_log(tile, request.trap), Status.FINISHED
+        log, status = arena().open_log(tile, request.trap), Ending.FINISHED
         run = self.called.execution(tile, request, log) if self.called else None
         with self.runtime.launched(tile, request, log, 0) as launch:
             if self.called and run:
@@ -96,7 +96,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
                     break
         return Ended(status, launch, log, run)
 
-    def error(self, status: Status, launch: CppLaunch) -> BaseException | None:
+    def error(self, status: Ending, launch: CppLaunch) -> BaseException | None:
         return (self.called and self.called.error(status)) or self.runtime.error(status, launch)
 
     def launch(self, tile: Tile, request: LaunchRequest) -> Result:

@@ -60,7 +60,8 @@ class Blocks:
             if spot := locator.own(line):
                 offsets = self._functions.setdefault(function, {}).setdefault(spot._replace(way=_WAYS[hook]), [])
                 # The block that follows an `if` may bear the line of its last statement, so only a line's first counts.
-                offsets += [offset] * (hook > 1 or not offsets)
+                if hook > 1 or not offsets:
+                    offsets.append(offset)
 
     def coverage(self) -> Coverage:
         """In the functions that have been entered since the last call."""

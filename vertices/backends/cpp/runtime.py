@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vertices.backends.cpp.lines import Blocks, Locator
 from vertices.backends.cpp.reflection import ClassInfo
-from vertices.backends.protocol import Crash, Refusal
+from vertices.backends.protocol import Crash, StatedIllegal
 from vertices.errors import Lacking, Unrunnable, UsageError
 from vertices.machine.arena import REACH, NativeLog, numbers
 from vertices.machine.coverage import Coverage
@@ -23,7 +23,7 @@ BLOCKS_IN_A_SECOND = 50_000_000  # fewer than a host runs, so that a loop is end
 USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 
 
-class Status(IntEnum):
+class Ending(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
     OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER, EXITED, SMASHED = range(8, 16)
 
@@ -75,7 +75,7 @@ class Runtime:
         finally:
             self._library.vertex_end()
 
-    def added_to(self, result: Result, launch: CppLaunch, status: Status) -> Result:
+    def added_to(self, result: Result, launch: CppLaunch, status: Ending) -> Result:
         """With what the library has seen of the launch."""
         faults, unchecked = list(result.faults), result.unchecked
         if launch.division_site >= 0:
@@ -86,7 +86,7 @@ class Runtime:
         if launch.shared_state_site >= 0:
             text = "stored to a variable of the vertex or of its file, as another worker does"
             faults.append(Fault("race", text, launch.shared_state_site, launch.sharing_worker))
-        if status == Status.OUT_OF_STACK:
+        if status == Ending.OUT_OF_STACK:
             faults.append(
                 Fault(
                     "overrun",
@@ -109,36 +109,36 @@ class Runtime:
             leaves_traces=result.leaves_traces or bool(launch.changed_statics),
         )
 
-    def error(self, status: Status, launch: CppLaunch) -> BaseException | None:
+    def error(self, status: Ending, launch: CppLaunch) -> BaseException | None:
         """Why the library's code did not finish."""
-        if status == Status.FINISHED:
+        if status == Ending.FINISHED:
             return None
-        if status in (Status.LEFT_THE_TILE, Status.OUT_OF_STACK, Status.NO_RETURN, Status.SMASHED):
+        if status in (Ending.LEFT_THE_TILE, Ending.OUT_OF_STACK, Ending.NO_RETURN, Ending.SMASHED):
             return Stopped()
-        if status == Status.NO_BODY:
+        if status == Ending.NO_BODY:
             return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")
-        if status == Status.ROWS_IN_A_WORKER:
+        if status == Ending.ROWS_IN_A_WORKER:
             return Lacking("a worker's class can have rows only if it is started on the supervisor's own `this`")
-        if status == Status.RETURNED_FALSE:
-            return Refusal("returned false from compute()", None)
-        if status == Status.THREW:
+        if status == Ending.RETURNED_FALSE:
+            return StatedIllegal("returned false from compute()", None)
+        if status == Ending.THREW:
             return Crash("threw an exception", None)
         source = self.source_line(launch.last_site)
-        if status == Status.ENDLESS:
+        if status == Ending.ENDLESS:
             work = f"made {launch.accesses:,} accesses" if launch.blocks_left else "has run for too long"
             return Endless(f"{work} without finishing", source, is_counted=True)
-        if status == Status.ASSERTED:
-            return Refusal(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
-        if status == Status.EXITED:
-            return Refusal(f"calls exit()   ({source})", source)
-        if status == Status.INTERRUPTED:
+        if status == Ending.ASSERTED:
+            return StatedIllegal(f"fails the assertion `{assertion_of(launch)}`   ({source})", source)
+        if status == Ending.EXITED:
+            return StatedIllegal(f"calls exit()   ({source})", source)
+        if status == Ending.INTERRUPTED:
             return Endless("did not finish in time (--timeout)", source)
         number = signal.Signals(launch.signal_number)
         return Crash(f"ended with signal {number.name} ({signal.strsignal(number)})   ({source})", source)
 
-    def run(self, info: ClassInfo, workers: range) -> Status:
+    def run(self, info: ClassInfo, workers: range) -> Ending:
         """Several take turns, access by access."""
-        return Status(self._library.vertex_run(ctypes.byref(info), *map(ctypes.c_long, (workers.start, workers.stop))))
+        return Ending(self._library.vertex_run(ctypes.byref(info), *map(ctypes.c_long, (workers.start, workers.stop))))
 
     def source_line(self, site: int) -> str:
         """The innermost frame of a site that lies in the user's own files."""
@@ -156,16 +156,16 @@ class Runtime:
         return Blocks(self._library, self._locator)
 
 
-def _undefined(launch: CppLaunch, status: Status) -> Iterator[tuple[int, str]]:
+def _undefined(launch: CppLaunch, status: Ending) -> Iterator[tuple[int, str]]:
     """Each kind of undefined behaviour with its site, which is below zero if there was none."""
     number = launch.undefined_number
     if launch.is_a_shift:
         yield launch.undefined_site, f"shifted by {number}, which the type has no room for; mask the count, or test it"
     else:
         yield launch.undefined_site, f"used the index {number}, outside its array; make that longer, or the index less"
-    if status == Status.NO_RETURN:
+    if status == Ending.NO_RETURN:
         yield launch.last_site, "reached the end of a function that must return a value; add a return"
-    if status == Status.SMASHED:
+    if status == Ending.SMASHED:
         yield launch.last_site, "stored past the end of a local array, in the function that ends here"
     yield launch.overflow_site, "overflowed a signed integer; compute in unsigned, or test before"
     yield (

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vertices.backends.cpp.kernels import DEFAULT_METADATA, CppKernel
-from vertices.backends.cpp.runtime import Status, assertion_of
+from vertices.backends.cpp.runtime import Ending, assertion_of
 from vertices.errors import Unrunnable
 from vertices.machine.arena import arena
 from vertices.machine.devices import Device
@@ -27,7 +27,7 @@ ROW_STEP = 37  # elements: how far each row starts from the last, in an operand'
 _ROWS = (1, 2, 8, 80, 1200)  # that a table gets, if nothing says how many it has
 _POINTER = struct.Struct("QQQ")  # an address, a count and metadata, as in `VectorTypes.hpp`
 _GAP, _FAVOUR = 32, 16
-_STATED = (Status.ASSERTED, Status.EXITED, Status.RETURNED_FALSE, Status.NO_BODY)
+_STATED = (Ending.ASSERTED, Ending.EXITED, Ending.RETURNED_FALSE, Ending.NO_BODY)
 
 
 class TraceInputs(NamedTuple):
@@ -64,7 +64,7 @@ class Reach(NamedTuple):
     changed: frozenset[str] = frozenset()  # the members and the operands that were stored to
     accesses: int = 0
     assertion: str = ""
-    status: Status = Status.FINISHED  # of the launch, if that is the objection
+    status: Ending = Ending.FINISHED  # of the launch, if that is the objection
     is_cramped: bool = False  # the objection is just that it does not fit the tile
     culprits: Mapping[Culprit, int] = {}  # each with how far outside its operand it went, in elements
     has_run_away: bool = False  # so that its lengths say nothing
@@ -158,13 +158,13 @@ class Tracer:
         strays = self._strays(room, log)
         if strays and not cramped and (name := next(iter(strays)).operand) and areas[name].table:
             cramped = {name: -1}
-        has_run_away = any(far > _GAP for far in strays.values()) or status in (Status.ENDLESS, Status.LEFT_THE_TILE)
+        has_run_away = any(far > _GAP for far in strays.values()) or status in (Ending.ENDLESS, Ending.LEFT_THE_TILE)
         culprits |= strays
         seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses, "changed": changed, "lengths": lengths}
         if status in _STATED:
-            assertion = assertion_of(launch) if status == Status.ASSERTED else ""
+            assertion = assertion_of(launch) if status == Ending.ASSERTED else ""
             return Reach(partial(self._words, status, launch), **seen, assertion=assertion, status=status), cramped
-        if status == Status.REFUSED and not culprits:
+        if status == Ending.REFUSED and not culprits:
             raise Unrunnable(str(kernel.error(status, launch)))
         if culprits:
             objection = partial("it reaches outside {}".format, next(iter(culprits)).operand or "its operands")
@@ -187,14 +187,14 @@ class Tracer:
             }
         return {Culprit(Slip.PAST_THE_END, name): TILE_BYTES}
 
-    def _words(self, status: Status, launch: Any) -> str:
-        if status == Status.NO_BODY:
+    def _words(self, status: Ending, launch: Any) -> str:
+        if status == Ending.NO_BODY:
             return "its class only declares compute()"
-        if status == Status.NO_RETURN:
+        if status == Ending.NO_RETURN:
             return "it reaches the end of a function that must return a value"
-        if status == Status.SMASHED:
+        if status == Ending.SMASHED:
             return "it stores past a local array"
-        error = self.kernel.runtime.error(status, launch) if status != Status.IN_ASSEMBLY else "stops in its assembly"
+        error = self.kernel.runtime.error(status, launch) if status != Ending.IN_ASSEMBLY else "stops in its assembly"
         undefined = "divides by zero, shifts too far, or indexes outside an array"
         return " ".join(f"it {(str(error) or 'leaves the tile') if status else undefined}".split())
 
@@ -264,13 +264,13 @@ class Tracer:
         return frozenset(name for name, (at, size) in spans.items() if np.any((stored >= at) & (stored < at + size)))
 
 
-def _slips(status: Status, launch: Any, is_outside: bool) -> dict[Culprit, int]:
+def _slips(status: Ending, launch: Any, is_outside: bool) -> dict[Culprit, int]:
     """Beside those of operands, which anything else may follow from."""
     if launch.division_site >= 0:
         return {Culprit(Slip.DIVISION, site=launch.division_site): 0}
     if launch.undefined_site >= 0:
         return {Culprit(Slip.SHIFT if launch.is_a_shift else Slip.INDEX, site=launch.undefined_site): 0}
-    if status == Status.SMASHED:
+    if status == Ending.SMASHED:
         return {Culprit(Slip.INDEX, site=launch.last_site): 0}
     return {Culprit(Slip.END): 0} if status and not is_outside else {}
 

@@ -79,10 +79,10 @@ inline void catchSignals() {
     sigaction(signals[i], &action, &usualActions[i]);
 }
 
-[[noreturn]] inline void leave(Status status) { siglongjmp(escape, status + 256); } // never 0
+[[noreturn]] inline void leave(Ending status) { siglongjmp(escape, status + 256); } // never 0
 
 inline void enterBody() {
-  Status outcome = threw;
+  Ending outcome = threw;
   if (launch->rounding)
     fesetround(launch->rounding > 0 ? FE_UPWARD : FE_DOWNWARD);
   try {

@@ -37,7 +37,7 @@ struct Launch {
 };
 
 // clang-format off
-enum Status {
+enum Ending {
   finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
   noReturn, asserted, rowsInAWorker, exited, smashed
 };

@@ -1,0 +1,39 @@
+"""Which calls are illegal, and which show a fault of the code's own."""
+
+
+def test_a_fault_at_some_length_is_the_codes_own(cli, codelet):
+    source = codelet("""
+        struct InPairs : Vertex {
+          InOut<Vector<int>> x;
+          void compute() { EACH((x.size() + 1) / 2) x[2 * i] = x[2 * i + 1] = 1; }
+        };
+        struct Held : Vertex {
+          InOut<Vector<float>> x;
+          void compute() { float all[20]; EACH(x.size()) all[i] = x[i]; EACH(x.size()) x[i] = -all[i]; }
+        };
+        struct OnlyThePlainSide : Vertex {
+          Output<Vector<int>> y;
+          void compute() { EACH(SIDES(y.size(), y.size() + y.size() % 2)) y[i] = 1; }
+        };
+    """)
+    result = cli("auto", source)
+    assert result.kinds_of("InPairs") == result.kinds_of("OnlyThePlainSide") == {"overrun"}
+    assert result.kinds_of("Held") == {"undefined"} and "in its plain C++" in result.out
+    assert [each["when"] for each in result.report["failures"]][:2] == ["n >= 21", "n % 2 == 1"]
+
+
+def test_inputs_that_disagree_are_assumed_away(cli, codelet):
+    source = codelet("""
+        struct Scatter : Vertex {
+          Input<Vector<unsigned>> at; InOut<Vector<float>> y;
+          void compute() { EACH(y.size()) y[i] = 0; EACH(at.size()) y[at[i]] += 1; }
+        };
+        struct Quotients : Vertex {
+          Input<Vector<int>> a, b; Output<int> sum;
+          void compute() { int all = b.size(); EACH(a.size()) all += a[i] / b[i]; *sum = all; }
+        };
+    """)
+    result = cli("auto", source)
+    assert result.status == 0 and "at < y.size()" in result.rows["Scatter"]["assumes"]
+    assert "b.size() >= a.size()" in result.rows["Quotients"]["assumes"]
+    assert "assumes" in result.out and "2 passed without values" in result.out and "ok " not in result.out
