@@ -13,7 +13,7 @@ import numpy as np
 import peer_kernels
 from peer_kernels import Kernel
 
-from vertex_tests import check
+from vertex_tests import check, load
 from vertex_tests.discover.registry import resolved
 from vertex_tests.generate import matrix
 from vertex_tests.generate.inputs import call_of
@@ -98,6 +98,14 @@ def one_check() -> None:
     times = side_by_side({name: partial(check, HALVES, files or None, **arrays) for name, files in KERNELS.items()})
     for name, seconds in times.items():
         print(f"{name:<10}{seconds * 1e3:7.2f} ms  {seconds / times['emulator']:5.2f}x the emulator")
+
+
+def one_call() -> None:
+    arrays, name = {"A": np.ones(25), "B": np.ones(25), "scaleB": SCALE}, HALVES.name
+    calls: dict[str, Callable[[], object]] = {"check, emulator": partial(check, HALVES, None, **arrays)}
+    calls |= {f"load, {kind}": partial(load(*files)[name], **arrays) for kind, files in KERNELS.items() if files}
+    for kind, seconds in (times := side_by_side(calls)).items():
+        print(f"{kind:<16}{seconds * 1e3:7.2f} ms  {seconds / times['check, emulator']:5.2f}x")
 
 
 def peers() -> None:

@@ -8,6 +8,7 @@ import commands
 SECTIONS = {
     "case": cases.one_case,
     "check": cases.one_check,
+    "load": cases.one_call,
     "peers": cases.peers,
     "sweep": cases.sweep,
     "scaling": cases.scaling,

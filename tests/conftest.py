@@ -27,6 +27,7 @@ class Result:
 
     @property
     def rows(self):
+        assert self.report, self.err
         return {row["vertex"]: row for row in self.report["ledger"]}
 
     @property

@@ -209,10 +209,6 @@ def test_fuzzed_cases_of_every_family_replay(cli):
     assert_that_each_vertex_replays(cli, result)
 
 
-def test_a_newer_flag_leaves_an_abbreviation_to_the_older(cli):
-    assert "anything but the layout" in cli("norm --dims 8x256 --comp").out
-
-
 @pytest.mark.parametrize("command", [*commands.FAMILIES, *commands.TOOLS])
 def test_each_command_has_help(command, capfd):
     with suppress(SystemExit):

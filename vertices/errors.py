@@ -58,6 +58,10 @@ class BrokenSide(Unrunnable):
     """The other side of a class, which it was to be held against, does not build."""
 
 
+class WrongReference(Unrunnable):
+    """A user's function has raised an error, or has returned what cannot be a result."""
+
+
 class Lacking(Unrunnable):
     """A kernel has reached something that the device has and we do not."""
 

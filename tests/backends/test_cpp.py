@@ -93,13 +93,13 @@ def test_an_operand_gets_only_the_alignment_that_it_declares(run):
     assert run(codelet(body, FIELDS.replace("ONE_PTR, 8>> B", "ONE_PTR>> B"))).kinds == {"misaligned"}
 
 
-def test_an_external_codelet_is_judged_by_the_ipu_model_rules(run):
+def test_an_external_codelet_is_untested_unless_its_plain_side_is_asked_for(run):
     interleaved = "for (unsigned i = worker; i < size; i += CTXT_WORKERS) A[i] += *scaleB * B[i];"
     assert run(codelet(interleaved)).kinds == {"race"}
-    result = run(
-        codelet(interleaved, FIELDS + "IS_EXTERNAL_CODELET(true);", '\n#include "poplibs_support/ExternalCodelet.hpp"')
+    external = codelet(
+        interleaved, FIELDS + "IS_EXTERNAL_CODELET(true);", '\n#include "poplibs_support/ExternalCodelet.hpp"'
     )
-    assert result.status == 0 and "IpuModel rules" in result.out
+    assert run(external).is_refused_with("no file defines") and run(external, f"{SIZES} -U__IPU__").status == 0
 
 
 def test_ipu_branches_are_reported_and_can_be_compiled(run):
@@ -116,7 +116,7 @@ def test_ipu_branches_are_reported_and_can_be_compiled(run):
     ("text", "words"),
     [
         (codelet("A[0] = nonsense;"), ["does not compile", "my codelet.cpp:6", "nonsense"]),
-        (codelet("__builtin_ipu_absent(0, 0);"), ["only those in the manual", "#ifdef __IPU__"]),
+        (codelet("__builtin_ipu_absent(0, 0);"), ["only those in the manual"]),
         (codelet(head='\n#include "absent.hpp"'), ["absent.hpp", "-I"]),
         (codelet("helper();", head="void helper();"), ["undefined symbol helper()"]),
         (codelet("", FIELDS.replace("scaleB", "scale")), ["missing the field scaleB"]),

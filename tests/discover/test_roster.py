@@ -48,7 +48,7 @@ def test_a_python_kernel_beside_its_family_has_a_row(cli, write):
         def wrong(v, worker):
             v.x[0] = 1
     """)  # fmt: skip
-    assert cli("auto --size 1", source).statuses == {"Flip": "failed"}
+    assert cli("auto", source, "--size", 1).statuses == {"Flip": "failed"}
 
 
 def test_the_settings_apply_when_paths_are_given(cli, codelet, write):

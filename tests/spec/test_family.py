@@ -261,8 +261,3 @@ def test_scratch_starts_as_rubbish_and_is_never_compared(body, kinds):
 def test_a_bad_keyword_is_refused(keywords):
     with pytest.raises(UsageError, match=next(iter(keywords))):
         copy(**keywords)
-
-
-def test_a_template_parameter_may_have_the_name_of_a_keyword():
-    family = Family("K<lockstep>", lockstep=[True, False], fields={"y": Out("int")}, formula=...)
-    assert list(family) == ["K<true>", "K<false>"] and not family["K<true>"].lockstep

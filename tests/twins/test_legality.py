@@ -37,3 +37,42 @@ def test_inputs_that_disagree_are_assumed_away(cli, codelet):
     assert result.status == 0 and "at < y.size()" in result.rows["Scatter"]["assumes"]
     assert "b.size() >= a.size()" in result.rows["Quotients"]["assumes"]
     assert "assumes" in result.out and "2 passed without values" in result.out and "ok " not in result.out
+
+
+def test_no_fault_of_its_own_hides_behind_an_assumption(cli, codelet):
+    result = cli("auto", codelet("""
+        #include <array>
+        #include <cstring>
+        struct Guard : Vertex {
+          Input<Vector<unsigned>> at; InOut<Vector<int>> y;
+          void compute() { EACH(at.size()) if (at[i] <= y.size()) y[at[i]] = 1; }
+        };
+        struct Stride : Vertex {
+          InOut<Vector<int>> a; unsigned rows, cols;
+          void compute() { assert(a.size() == rows * cols); EACH(rows * cols) a[i / cols * rows + i % cols] = 1; }
+        };
+        struct Divisor : Vertex { InOut<Vector<int>> x; void compute() { EACH(x.size()) x[i] /= x.size() % 4; } };
+        struct Half : Vertex { Output<Vector<int>> y; void compute() { EACH(y.size() / 2 * 2) y[i] = 1; } };
+        struct Copy : Vertex {
+          InOut<Vector<int>> x;
+          void compute() { int all[8]; if (x.size() > 8) std::memcpy(all, &x[0], 36), x[0] = all[1]; }
+        };
+        struct Counts : Vertex {
+          Input<Vector<unsigned>> at; Output<int> first;
+          void compute() { std::array<int, 8> all = {}; EACH(at.size()) ++all[at[i]]; *first = all[0]; }
+        };
+        struct Large : Vertex {
+          Input<Flat<float>> a; Output<Flat<float>> b; unsigned short rows, cols;
+          void compute() { EACH(rows * cols) b[i % cols * rows + i / cols] = a[i]; }
+        };
+    """))  # fmt: skip
+    assert {name: result.kinds_of(name) for name in result.rows} == {
+        "Guard": {"overrun"},
+        "Stride": {"overrun"},
+        "Divisor": {"undefined"},
+        "Half": {"unwritten"},
+        "Copy": {"undefined"},
+        "Counts": set(),
+        "Large": set(),
+    }
+    assert result.statuses["Counts"] == result.statuses["Large"] == "passed"

@@ -9,6 +9,7 @@ from typing import Any
 
 from vertex_tests.discover import registry
 from vertex_tests.discover.plan import Plan, Prepared, Subject
+from vertex_tests.discover.revisions import with_earlier_files
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import Names, Reporting, Settings
 from vertex_tests.results import outputs
@@ -20,9 +21,10 @@ from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.references import named_for
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.variant import Variant
-from vertices.errors import NoFamily
+from vertices.errors import NoFamily, UsageError, unknown
 from vertices.text import some_of
 from vertices.toolchain.reading import Reading
 
@@ -32,6 +34,7 @@ _INFERRING = ("mutate", "fuzz", "replay")
 @contextmanager
 def opened(given: Options, reading: Reading | None = None) -> Iterator[tuple[Request, Session]]:
     """Loads the user's files, once all that the run will write is known to be writable."""
+    given = with_earlier_files(given)
     settings = given.of(Settings)
     outputs.prepare(given)
     with loading([] if settings.debug else [*settings.family, *settings.codelets]):
@@ -44,8 +47,18 @@ def opened(given: Options, reading: Reading | None = None) -> Iterator[tuple[Req
         request = Request(given, settings, session.inventory, brief=is_bare)
         if not given.only:
             session.infer_families(request)
+        check_references(request, session.inventory.with_class, is_whole=True)
         selection.check_names(request, [*registry.families(request, given.only), *registry.built_in(given.only)])
         yield request, session
+
+
+def check_references(request: Request, classes: Sequence[str], *, is_whole: bool) -> None:
+    """A run of only some classes cannot tell whether a reference is for one of the others."""
+    is_whole &= not request.names.vertex and request.given.command != "replay"
+    for vertex, reference in request.inventory.references.items() if is_whole else ():
+        if not any(named_for(name, [vertex]) or name == vertex.partition("<")[0] for name in classes):
+            hint = unknown("class", vertex, classes) if classes else "name its C++ file too"
+            raise UsageError(f"{reference} matches no class: {hint}")
 
 
 def loading(paths: Sequence[str]) -> AbstractContextManager[None]:
@@ -91,7 +104,7 @@ def _basis(variant: Variant | None, session: Session) -> object:
     """None for a job that depends on more than its own kernel, its family, and the data that the files have read."""
     inventory = session.inventory
     traits = (inventory.defined or {}).get(variant.name) if variant else None
-    if not (variant and traits and traits.digest) or variant.operation or variant.is_held_to_portable:
+    if not (variant and traits and traits.digest) or variant.operation or variant.has_a_standard:
         return None
     return traits.digest, inventory.family_digests.get(variant.name), sorted(each.path for each in session.reading.data)
 

@@ -8,14 +8,16 @@ from os.path import basename, isdir, join
 from typing import NamedTuple
 
 from vertex_tests.discover import registry
+from vertex_tests.discover.families import check_references
 from vertex_tests.discover.paths import Paths, has_families, has_kernels
 from vertex_tests.discover.plan import Plan, Prepared, Subject
+from vertex_tests.discover.revisions import Revision
 from vertex_tests.discover.roster import Roster, Vertex
 from vertex_tests.discover.settings_file import Config
 from vertex_tests.discover.sources import Sources
 from vertex_tests.generate.flags import matrix_jobs
 from vertex_tests.options.declaration import Options
-from vertex_tests.options.groups import History, Libraries, Names, Reporting, Running, Settings
+from vertex_tests.options.groups import History, Libraries, Names, Reporting, Revisions, Running, Settings
 from vertex_tests.results import outputs
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.report import Preface
@@ -24,9 +26,11 @@ from vertex_tests.run.pool import Pool
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.run.store import Store
-from vertex_tests.spec.reasons import Untestable
+from vertex_tests.spec.reasons import Reason, Untestable
+from vertex_tests.spec.references import named_for
 from vertex_tests.spec.request import Choice, Inventory, Request
 from vertex_tests.spec.variant import Variant
+from vertices.backends.cpp.classes import vertex_of
 from vertices.errors import UsageError, unknown
 from vertices.machine.devices import device_named
 from vertices.text import counted, some_of
@@ -37,6 +41,7 @@ MOST_SEARCHED = 20  # folders that are named. So many are also searched for head
 
 class _Families(NamedTuple):
     variants: Mapping[str, Variant]
+    references: Mapping[str, str]
     stamp: str = ""  # of what their files have read
 
 
@@ -45,7 +50,9 @@ def planned(config: Config, reading: Reading | None = None) -> Iterator[Plan]:
     """`reading` is told of the files and folders that the run depends on, as soon as they are known."""
     reading, values = reading or Reading(), config.given.values
     reading.add_all_data([*values["codelets"], *values.get("family", ())])
-    paths = Paths(values["codelets"], config.given.of(Libraries).exclude)
+    against, excluded = config.given.of(Revisions).against, list(config.given.of(Libraries).exclude)
+    revision = Revision.of(against, values["codelets"]) if against else None
+    paths = Paths(values["codelets"], [*excluded, str(revision.tree)] if revision else excluded)
     reading.add_all_data(paths.folders)
     config = replace(config, given=_with_families_and_headers(config, paths))
     given = config.given
@@ -56,6 +63,8 @@ def planned(config: Config, reading: Reading | None = None) -> Iterator[Plan]:
         library = _Library(config, paths, pool)
         try:
             vertices = library.vertices(threads)
+            if revision:
+                library.look_back(revision, threads)
         finally:
             reading.add_all_data(library.store.seen)
         yield library.plan(vertices)
@@ -82,7 +91,9 @@ class _Library:
         self._config, self._pool, self._settings = config, pool, config.given.of(Settings)
         self._request = Request(config.given, self._settings, Inventory())
         self.store = Store.in_the_cache(is_fresh=config.given.of(History).fresh)
-        self._families = _Families({})
+        self._families = _Families({}, {})
+        self._revision: Revision | None = None
+        self._earlier: Sequence[Vertex] = ()
 
     def vertices(self, threads: int) -> list[Vertex]:
         """All of them. Refuses a table, a rule or a name that is of none."""
@@ -99,8 +110,23 @@ class _Library:
                 f"there is no vertex in {', '.join(settings.codelets) or 'the files'}: "
                 "no class, and no symbol that starts with __runCodelet_"
             )
-        self._check_names([each.name for each in found])
+        is_complete = not any(each.obstacle and each.obstacle.reason is Reason.DOES_NOT_BUILD for each in found)
+        is_whole = self._config.is_whole and is_complete  # a file that does not build may have any vertex
+        self._check_names([each.name for each in found], is_whole)
+        request = replace(self._request, inventory=Inventory(references=dict(self._families.references)))
+        check_references(request, [each.variant or each.name for each in found], is_whole=is_whole)
         return found
+
+    def look_back(self, revision: Revision, threads: int) -> None:
+        """Lists the vertices as they were."""
+        paths = Paths(
+            revision.paths(self._settings.codelets), [*map(revision.then, self._config.given.of(Libraries).exclude)]
+        )
+        settings = replace(self._settings, include_dir=revision.earlier((), self._settings).include_dirs)
+        with Ticker(lambda: f"compiling and loading the files of {revision.name}"):
+            sources = Sources(paths, settings, self.store, threads)
+            roster = Roster(sources, settings, self._families.stamp, self.store, self._lent)
+            self._revision, self._earlier = revision, roster.vertices([], threads)
 
     def plan(self, vertices: Sequence[Vertex]) -> Plan:
         given, names = self._config.given, dict.fromkeys(each.name for each in vertices)
@@ -130,11 +156,11 @@ class _Library:
         if names := list(map(basename, self._paths.excluded)):
             yield f"excluded: {some_of(names, 4)}"
 
-    def _check_names(self, names: Sequence[str]) -> None:
-        if self._config.is_whole:
+    def _check_names(self, names: Sequence[str], is_whole: bool) -> None:
+        if is_whole:
             self._config.check_matches(names)
         for rule in Rules.of(self._config.given).rules:
-            if self._config.is_whole and not any(map(rule.names, names)):
+            if is_whole and not any(map(rule.names, names)):
                 raise UsageError(f"--xfail {rule.text!r} names no vertex")
         chosen = self._config.given.of(Names)
         if chosen.vertex and chosen.vertexRE:
@@ -146,7 +172,7 @@ class _Library:
 
     def _loaded_families(self) -> _Families:
         if not self._settings.family:
-            return _Families({})
+            return _Families({}, {})
         reading = Reading()
         try:
             with Session(
@@ -155,7 +181,7 @@ class _Library:
                 session.load_families_here()
         finally:
             stamp = self.store.stamp(reading.paths)
-        return _Families(session.inventory.variants, stamp)
+        return _Families(session.inventory.variants, session.inventory.references, stamp)
 
     def _lent(self, settings: Settings, reading: Reading | None = None) -> AbstractContextManager[Session]:
         def start() -> Session:
@@ -171,8 +197,23 @@ class _Library:
         if vertex.obstacle:
             return Subject(vertex.name, given, rules, vertex.obstacle, is_remembered=vertex.is_remembered)
         # A user's Python can read anything, so what it has judged is not remembered.
-        basis = None if vertex.variant in self._families.variants else vertex.stamps or None
+        has_python = vertex.variant in self._families.variants or named_for(vertex.variant, self._families.references)
+        basis = None if has_python else vertex.stamps or None
+        if self._revision:
+            before = self._as_it_was(vertex, self._revision)
+            if before and before.obstacle and before.obstacle.reason is Reason.DOES_NOT_BUILD:
+                why = f"at {self._revision.name} it does not build: {before.obstacle}"
+                return Subject(vertex.name, given, rules, Untestable(why, Reason.DOES_NOT_BUILD))
+            given = given.with_values(earlier=self._revision.earlier(before.files if before else (), self._settings))
+            basis = basis and (*basis, *(before.stamps if before else ()))
         return Subject(vertex.name, given, rules, partial(_prepared, vertex.variant, given), basis)
+
+    def _as_it_was(self, vertex: Vertex, revision: Revision) -> Vertex | None:
+        """Among namesakes, that of its own file. A file that did not build has rows for whole classes, or just one."""
+        file, names = revision.then(vertex.file), (vertex_of(vertex.variant), basename(vertex.file))
+        same = [each for each in self._earlier if each.variant == vertex.variant]
+        same += [each for each in self._earlier if not each.variant and each.name.partition(" (")[0] in names]
+        return next((each for each in same if each.file == file), same[0] if same else None)
 
 
 def _is_selected(request: Request, name: str) -> bool:

@@ -21,6 +21,7 @@ from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Verdict
 from vertex_tests.run.children.pickling import must_be_loaded
 from vertex_tests.run.pool import Pool
+from vertex_tests.run.schedule import Event
 from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.runner.runner import Listener, Runner
@@ -31,7 +32,7 @@ from vertex_tests.spec.request import Request
 from vertex_tests.spec.variant import Variant
 from vertices import arguments
 from vertices.backends.python.kernels import PythonKernel
-from vertices.errors import UsageError
+from vertices.errors import UsageError, unknown
 from vertices.machine.placement import Placement
 from vertices.model.binding import bind
 from vertices.text import TurnedOff
@@ -40,6 +41,9 @@ File = str | os.PathLike[str]
 KernelSource = Callable[[Any, int], object] | File | Sequence[File] | None
 
 _LAYOUTS = ((Placement("near"), 1), (Placement("far", reverse=True, shuffle=1), -1), (Placement("high", shuffle=2), 1))
+
+_LISTS = {"bind": "bind", "include_dirs": "include_dir", "defines": "define", "undefines": "undefine"}
+_AS_THEY_ARE = ("oracle", "ulps", "over_read", "timeout", "stochastic_rounding")
 
 _KEPT = Pool(4)  # the children of the last few calls, so that a call with a file costs little more than its cases
 atexit.register(_KEPT.close)
@@ -74,17 +78,17 @@ def check(
     The kernel is a function, codelet files, or None for the built-in emulator. It is tried on the arrays
     given as `fields`, on a case drawn from `strategies.cases`, or else on the whole default matrix.
     """
-    settings = Settings.checked(
-        bind=_many("bind", bind),
-        include_dir=_many("include_dirs", include_dirs),
-        define=_many("defines", defines),
-        undefine=_many("undefines", undefines),
-        device_type=arguments.text("device", device),
+    settings = settings_of(
+        device=device,
         oracle=oracle,
         ulps=ulps,
         over_read=over_read,
-        stochastic_rounding=stochastic_rounding,
         timeout=timeout,
+        stochastic_rounding=stochastic_rounding,
+        bind=bind,
+        include_dirs=include_dirs,
+        defines=defines,
+        undefines=undefines,
     )
     chosen = variant.variant if isinstance(variant, VertexCase) else registry.resolved(variant)
     with _session_for_one_call(kernel, chosen, settings) as session:
@@ -96,24 +100,43 @@ def check(
         )
         job = _job(variant if isinstance(variant, VertexCase) else None, chosen, fields, fixed)
         unchecked = [*session.inventory.unchecked, *chosen.notes, *(defined[chosen.name].unchecked if defined else ())]
-        findings = findings_of(job, session, unchecked)
+        findings = run_alone(job, session, unchecked).findings
     for line in findings.not_checked:
         if isinstance(line, TurnedOff):
             warnings.warn(f"{chosen.name}: not checked: {line}", stacklevel=2)
     return findings
 
 
-class _Collector(Listener):
+def settings_of(**options: Any) -> Settings:
+    """From the keywords of `check` and `load`."""
+    chosen: dict[str, Any] = {}
+    for name, value in options.items():
+        if name in _LISTS:
+            chosen[_LISTS[name]] = _many(name, value)
+        elif name == "device":
+            chosen["device_type"] = arguments.text(name, value)
+        elif name in _AS_THEY_ARE:
+            chosen[name] = value
+        else:
+            raise unknown("option", name, [*_LISTS, "device", *_AS_THEY_ARE])
+    return Settings.checked(**chosen)
+
+
+class Collected(Listener):
     def __init__(self) -> None:
-        self.findings = Findings()
+        self.findings, self.outcomes = Findings(), list[Outcome]()
+
+    def case_done(self, name: str, event: Event) -> None:
+        if event.case and event.outcome:
+            self.outcomes.append(event.outcome)
 
     def cases_done(self, verdict: Verdict, tally: Tally | None) -> None:
         if tally:
             self.findings += tally.findings.values()
 
 
-def findings_of(job: Job, session: Session, unchecked: Sequence[str]) -> Findings:
-    request, collector = Request(Options(), session.settings, session.inventory), _Collector()
+def run_alone(job: Job, session: Session, unchecked: Sequence[str] = ()) -> Collected:
+    request, collector = Request(Options(), session.settings, session.inventory), Collected()
     plan = plan_of(request, session, Selection([job], unchecked=unchecked))
     with Runner(plan, processes=1, explains=False).run([collector]) as report:
         findings, (verdict,) = collector.findings, report.verdicts
@@ -124,7 +147,7 @@ def findings_of(job: Job, session: Session, unchecked: Sequence[str]) -> Finding
         findings.not_checked.append(f"{verdict.unconstrained} elements are unconstrained")
     if Outcome(findings).is_fatal:  # whatever the kernel has done to its process must not reach the next call
         session.close()
-    return findings
+    return collector
 
 
 def session_for(kernel: KernelSource, variants: Sequence[Variant], settings: Settings) -> Session:

@@ -13,6 +13,7 @@ from vertex_tests.options.groups import (
     Libraries,
     Names,
     Reporting,
+    Revisions,
     Running,
     Seeding,
     Settings,
@@ -70,10 +71,11 @@ TOOLS = dict(
             Cases,
             *_COMMON,
             Libraries,
+            Revisions,
             History,
             Watching,
         ),
-        _tool("init", "init", "print the families that are inferred from C++ classes", Files),
+        _tool("init", "init", "print the families that are inferred from C++ classes", Names, Files),
         _tool("list", "listing", "show the variants", Names, Files),
         _tool(
             "sweep",
@@ -91,7 +93,7 @@ TOOLS = dict(
             *_COMMON,
         ),
         _tool("faults", "faults", "run the catalogue of faulty kernels, here and by PopLibs' procedure", Tabling),
-        _tool("replay", "replay", "run saved cases", Replaying, *_COMMON),
+        _tool("replay", "replay", "run saved cases", Replaying, Revisions, *_COMMON),
         _tool("fuzz", "fuzz", "draw random cases, and shrink a failure", Fuzzing, *SELECTING, *_COMMON),
     ]
 )
@@ -120,6 +122,6 @@ def children_needed(given: Options) -> int:
 
 
 IN_PYTEST = options_of(
-    *(Names, Settings, Seeding, Reporting, History, Cases, Fuzzing, SweepingInPytest),
+    *(Names, Settings, Seeding, Reporting, History, Revisions, Cases, Fuzzing, SweepingInPytest),
     *(group for family in FAMILIES.values() if family.in_pytest for group in (*family.selecting, *family.scalars)),
 )

@@ -12,6 +12,7 @@ from vertex_tests.judge.launcher import Launcher, crash_finding
 from vertex_tests.judge.reruns import Reruns
 from vertex_tests.judge.shortcuts import accesses
 from vertex_tests.judge.values.judging import Values
+from vertex_tests.judge.values.standards import Standard
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.reasons import Uncompared
@@ -30,11 +31,11 @@ class Checker:
         trial: Trial,
         launcher: Launcher,
         settings: Settings,
-        portable: Launcher | None = None,
+        standard: Standard | None = None,
         blamed: Result | None = None,
     ) -> None:
         self.trial, self.launcher, self.settings = trial, launcher, settings
-        self.portable = portable  # the reference, if the variant asks for that and it is other code
+        self.standard = standard  # if the variant asks for one, and it is not the kernel itself
         kernel, tile = launcher.kernel, launcher.tile
         self._may_race = (trial.call.signature.workers > 1 or kernel.traits.supervises) and not launcher.lockstep
         self.globals = kernel.globals if isinstance(kernel, HasGlobals) else None
@@ -45,6 +46,7 @@ class Checker:
             self.result = result = result._replace(log=blamed.log, faults=blamed.faults, unset_reads=blamed.unset_reads)
         self.evidence = Evidence(tile, result)
         self._reads_past: dict[str, int] = {}
+        self.stray: Finding | None = None  # outside an array of the kernel's own
         with np.errstate(all="ignore"):
             self._check_launch()
         self._changes_globals = bool(self.starts_afresh and self.globals and self.globals.have_changed())
@@ -65,7 +67,7 @@ class Checker:
                 self._check_values(outcome, have_passed=unconstrained is not None)
         may_be_misplaced = outcome.findings and not (self._is_blamed or isinstance(result.error, Endless))
         if may_be_misplaced and (blamed := blame.corrected(self.launcher, self.trial, result)):
-            again = Checker(self.trial, self.launcher, self.settings, self.portable, blamed)
+            again = Checker(self.trial, self.launcher, self.settings, self.standard, blamed)
             self.result, self.evidence = again.result, again.evidence
             return again.outcome(None, tells_history)
         if viewed := ", ".join(sorted(result.viewed)):
@@ -139,7 +141,7 @@ class Checker:
 
     def _check_values(self, outcome: Outcome, have_passed: bool) -> None:
         if not (have_passed or self.settings.ignore_data):
-            Values(self.trial, self.evidence, self.settings, self.portable).judge(self._reruns.unwritten, outcome)
+            Values(self.trial, self.evidence, self.settings, self.standard).judge(self._reruns.unwritten, outcome)
         kinds, kernel = {finding.kind for finding in outcome.findings}, self.launcher.kernel
         is_unlogged = kernel.traits.supervises and isinstance(kernel, IsCompiled)  # what it shares with its workers
         if self._may_race and (kinds == {"mismatch"} or (is_unlogged and not kinds)):
@@ -160,7 +162,8 @@ class Checker:
             )
             return self.launcher._replace(tile=other).launch(LaunchRequest(trial.order, False, **asked))
 
-        tries_the_stack = kernel.traits.has_leftovers and (bool(findings) or size < 4 or size % 61 == 0)
+        is_sampled = (size < 4 or size % 61 == 0) and not self.trial.is_a_repeat
+        tries_the_stack = kernel.traits.has_leftovers and (bool(findings) or is_sampled)
         if finding := leftovers.dependence(
             self.trial, self.result, launch, self._reruns, tries_the_stack=tries_the_stack, leaves_traces=leaves_traces
         ):
@@ -173,16 +176,20 @@ class Checker:
 
         def judge(evidence: Evidence) -> list[Finding]:
             outcome = Outcome(evidence.findings)
-            Values(self.trial, evidence, self.settings, self.portable).judge({}, outcome)
+            Values(self.trial, evidence, self.settings, self.standard).judge({}, outcome)
             return outcome.findings
 
         if result.wants_a_strict_run and not (self.evidence.findings or result.error):
             optimiser.check_inline_assembly(*known)
+        has_arrays = self.launcher.kernel.traits.has_arrays and not self.launcher.lockstep
+        if has_arrays and not (self.evidence.findings or result.error):
+            self.stray = optimiser.outside_an_array(self.launcher, self.trial.order)
+            self.evidence.findings += filter(None, [self.stray])
         # Lock step needs the hooks, and a number out of its type's range may become anything.
         is_comparable = not (self.launcher.lockstep or result.is_out_of_range or self.settings.ignore_data)
         is_due = self.trial.is_optimised_too and isinstance(self.launcher.kernel, IsCompiled)
         if is_due and is_comparable and not (self.evidence.findings or result.error):
-            is_its_own_reference = variant.is_held_to_portable and (variant.uncompared or not self.portable)
+            is_its_own_reference = variant.has_a_standard and (variant.uncompared or not self.standard)
             if variant.uncompared != Uncompared.RANDOM:
                 optimiser.check_optimised(
                     *known, judge if variant.expects_values and not is_its_own_reference else None

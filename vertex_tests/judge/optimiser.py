@@ -1,6 +1,6 @@
 """Treats the device's optimising compiler as an adversary: does its worst, and lets the values decide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from vertex_tests.judge.evidence import Evidence
@@ -10,6 +10,7 @@ from vertex_tests.spec.findings import Finding
 from vertex_tests.spec.trial import Trial
 from vertices.backends.protocol import IsCompiled
 from vertices.machine.launch import Endless, LaunchRequest, Result, Stopped
+from vertices.machine.log import thread_name
 
 Judge = Callable[[Evidence], list[Finding]]  # of the values
 
@@ -31,6 +32,18 @@ def check_inline_assembly(launcher: Launcher, trial: Trial, evidence: Evidence, 
             evidence.findings.append(Finding("undefined", None, text, source=source))
 
 
+def outside_an_array(launcher: Launcher, order: Sequence[int]) -> Finding | None:
+    """The traced build checks an index, but not a pointer into an array of the kernel's own."""
+    assert isinstance(launcher.kernel, IsCompiled)
+    request = LaunchRequest(order, False, watches_arrays=True)
+    result = launcher._replace(kernel=launcher.kernel.built("watched")).launch(request)
+    if not (isinstance(result.error, Stopped) and result.faults):
+        return None
+    source = result.locate((fault := result.faults[0]).site)
+    message = f"{thread_name(fault.worker)} {fault.text}   ({source})"
+    return Finding(fault.kind, None, message, worker=fault.worker, source=source)
+
+
 def check_optimised(launcher: Launcher, trial: Trial, evidence: Evidence, reruns: Reruns, judge: Judge | None) -> None:
     """For a case that the traced build has passed. With no judge, whole numbers must come out as they did there."""
     kernel, request = launcher.kernel, LaunchRequest(trial.order, False)
@@ -49,7 +62,7 @@ def check_optimised(launcher: Launcher, trial: Trial, evidence: Evidence, reruns
         wrong = [Finding("mismatch", change, f"{change} comes out differently")]
     if not wrong:
         return
-    watched = launcher._replace(kernel=kernel.built("overflows")).launch(request)
+    watched = launcher._replace(kernel=kernel.built("watched")).launch(request)
     first, overflow = wrong[0], next((each for each in watched.faults if each.kind == "undefined"), None)
     source = watched.locate(overflow.site) if overflow else first.source
     cause = f"it {overflow.text}" if overflow else _USUAL_CAUSES

@@ -58,7 +58,7 @@ def options_of(*groups: Any) -> tuple[Option, ...]:
 
 @cache
 def _declared_by(group: Any) -> list[Option]:
-    return [each.metadata["option"]._replace(name=each.name) for each in fields(group)]
+    return [each.metadata["option"]._replace(name=each.name) for each in fields(group) if each.metadata]
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ class Options:
     only: str | None = None  # the family that the run is limited to
 
     def of(self, group: type[Group]) -> Group:
-        chosen = {name: self.values[name] for name in self.among(group)}
+        names = (each.name for each in fields(group))  # type: ignore[arg-type]
+        chosen = {name: self.values[name] for name in names if name in self.values}
         return group(**{name: tuple(value) if isinstance(value, list) else value for name, value in chosen.items()})
 
     def with_values(self, **values: Any) -> "Options":

@@ -3,8 +3,8 @@
 import os
 import re
 from argparse import ArgumentTypeError
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vertex_tests.options import values
 from vertex_tests.options.declaration import option, options_of, switch
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 MOST_PROCESSES_BY_DEFAULT = 8
 
 Texts = tuple[str, ...]
+
+
+class Earlier(NamedTuple):
+    """Where the files of --against lie."""
+
+    revision: str  # as a replay gives it
+    files: Texts
+    include_dirs: Texts
 
 
 # fmt: off
@@ -72,6 +80,7 @@ class Settings(Files):
     debug: bool = switch("one process, no timeout, and a stop at the first offending access", replayed=False)
     save_failures: str | None = option(
         "DIR", path, "keep the smallest case of each failure, to run again with pytest", replayed=False)
+    earlier: Earlier | None = None  # no option: it follows from --against and the files
 
     @classmethod
     def checked(cls, **chosen: Any) -> "Settings":
@@ -105,10 +114,10 @@ class Settings(Files):
 
     def flags(self) -> list[str]:
         """The options that a replay needs for the same verdict."""
-        words = []
-        for field, declared in zip(fields(self), options_of(Settings), strict=True):
-            value = getattr(self, field.name)
-            if value != field.default and declared.replayed:
+        words = ["--against", self.earlier.revision] if self.earlier else []
+        for declared in options_of(Settings):
+            value = getattr(self, declared.name)
+            if value != getattr(Settings, declared.name) and declared.replayed:
                 for item in value if isinstance(value, tuple) else [value]:
                     words += [declared.flag] if item is True else [declared.flag, str(item)]
         return words
@@ -133,6 +142,11 @@ class Reporting:
 @dataclass(frozen=True)
 class Libraries:
     exclude: Texts = option("PATH+", path, "leave out these files or folders; it may be a glob")
+
+
+@dataclass(frozen=True)
+class Revisions:
+    against: str | None = option("REV", str, "hold each class against itself at this git revision, or in this folder")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vertex_tests.results import files
+from vertex_tests.results.cycle_changes import Changes
 from vertex_tests.results.verdict import Status, Verdict
 from vertex_tests.spec.reasons import Reason
 from vertices.errors import UsageError
@@ -51,26 +52,14 @@ class Baseline:
             if before["status"] == Status.UNTESTED:
                 return replace(verdict, is_known=True)
             return _regressed(verdict, f"it was tested in the baseline; now {verdict.why}")
-        if verdict.lacks_values and before["status"] == Status.PASSED and before.get("values", True):
+        if verdict.could_have_values and before["status"] == Status.PASSED and before.get("values", True):
             return _regressed(verdict, f"its values were compared in the baseline; now {verdict.why}")
-        changes = sorted(
-            (100 * (now - was) / max(was, 1), size, was, now)
-            for size, now in verdict.cycles.items()
-            if (was := before["cycles"].get(size)) is not None
-        )
-        if verdict.cycles and before["cycles"] and not changes:
+        changes = Changes.between(before["cycles"], verdict.cycles)
+        if verdict.cycles and before["cycles"] and not changes.all:
             return _noted(verdict, f"{name} has other sizes than in the baseline, and is not compared")
-
-        def words(way: str, chosen: Sequence[tuple[float, str, int, int]]) -> str:
-            percent, size, was, now = chosen[0]
-            most = f"{abs(percent):.1f}%: {was} → {now} cycles at {size}"
-            return f"{way} at {len(chosen)} of {len(changes)} sizes, by up to {most}"
-
-        slower, faster = [each for each in changes[::-1] if each[0] > 0], [each for each in changes if each[0] < 0]
-        if slower and slower[0][0] > threshold:
-            return _regressed(replace(verdict, status=Status.FAILED), words("slower", slower))
-        ways = [words(way, chosen) for way, chosen in (("slower", slower), ("faster", faster)) if chosen]
-        return _noted(verdict, *(f"{name} is {each}" for each in ways))
+        if changes.exceed(threshold):
+            return _regressed(replace(verdict, status=Status.FAILED), changes.words()[0])
+        return _noted(verdict, *(f"{name} is {each}" for each in changes.words()))
 
 
 def _noted(verdict: Verdict, *notes: str) -> Verdict:

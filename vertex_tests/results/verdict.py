@@ -75,6 +75,11 @@ class Verdict:
     def lacks_values(self) -> bool:
         return self.status is Status.PASSED and not self.values
 
+    @property
+    def could_have_values(self) -> bool:
+        """As one that has not changed since the revision could not."""
+        return self.lacks_values and self.by is not HeldAgainst.REVISION
+
     def row(self) -> dict[str, Any]:
         """Of the JSON report's ledger."""
         return {

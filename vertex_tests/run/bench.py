@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from typing import Any
 
 from vertex_tests.generate import preconditions
@@ -11,6 +11,7 @@ from vertex_tests.generate.inputs import next_call
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.launcher import Launcher
+from vertex_tests.judge.values.standards import OtherCode, Standard
 from vertex_tests.options.groups import Settings
 from vertex_tests.run import codelets
 from vertex_tests.run.workload import Workload
@@ -20,10 +21,11 @@ from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.reasons import NotCompared, Uncompared
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins.codelets import Codelets
 from vertex_tests.twins.inference import referee_for
 from vertex_tests.twins.referee import Referee
 from vertices.backends.protocol import Activity, Kernel, Watch, unwatched
-from vertices.errors import NoCase, UsageError
+from vertices.errors import BrokenSide, MachineError, NoCase, UsageError
 from vertices.families.execute import emulating
 from vertices.machine import rounding
 from vertices.machine.arena import arena
@@ -70,14 +72,27 @@ class Bench:
         rounding.compiled_conversions()  # built now, because a launch is timed
         if not reading and (settings.codelets or settings.family):  # a child has begun already
             codelets.begin_imports(settings)
-        self.kernels, self.plain_sides, self.classes, self.inventory = codelets.load(
-            settings, signatures, watch, reading or Reading()
-        )
+        self.codelets = codelets.load(settings, signatures, watch, reading or Reading())
+        self.kernels, self.inventory = self.codelets.kernels, self.codelets.inventory
         self.referees: dict[str, Referee] = {}
         if functions:
             self.kernels |= functions
             self.inventory.defined = {name: kernel.traits for name, kernel in self.kernels.items()}
         self.has_debugged = False
+
+    @cached_property
+    def earlier(self) -> Codelets:
+        """The same vertices at the revision of --against, if they were there."""
+        settings = self.settings
+        if not (settings.earlier and settings.earlier.files):
+            return Codelets()
+        then = replace(settings, codelets=settings.earlier.files, include_dir=settings.earlier.include_dirs, infer=True)
+        try:
+            return codelets.load(then, (), self.watch, Reading())
+        except MachineError:
+            raise
+        except UsageError as error:
+            raise BrokenSide(f"at {settings.earlier.revision} it does not build: {error}") from None
 
     def trial_of(self, case: VertexCase) -> Trial | Outcome:
         """An outcome, if the job's earlier cases show that this one would be too much work."""
@@ -167,13 +182,13 @@ class Bench:
             outcome = replace(later, **totals)
         return outcome, outputs
 
-    def start(self, trial: Trial) -> Checker:
+    def start(self, trial: Trial, standard: Standard | None = None) -> Checker:
         kernel, variant = self.kernel_for(trial.variant), trial.variant
         if self.settings.save_failures:
             self._publish(Snapshot.of(trial, self.settings))
-        trial, portable = self._referee(variant).prepared(trial)
+        trial, standard = (trial, standard) if standard else self._referee(variant).prepared(trial)
         launcher = self.launcher(kernel, trial)._replace(most_steps=self.workload.most_steps(trial.call.elements))
-        self.last_checker = checker = Checker(trial, launcher, self.settings, portable)
+        self.last_checker = checker = Checker(trial, launcher, self.settings, standard)
         if not checker.result.error:
             self.workload = self.workload.after(launcher.tile, checker.result)
         elif isinstance(checker.result.error, Endless):
@@ -211,7 +226,7 @@ def _as_in_a_replay(outcome: Outcome, checker: Checker) -> tuple[Outcome, Checke
     """Python's globals last from case to case, because they often cache something dear. A replay starts without."""
     assert checker.globals
     checker.globals.restore()
-    afresh = Checker(checker.trial, checker.launcher, checker.settings, checker.portable)
+    afresh = Checker(checker.trial, checker.launcher, checker.settings, checker.standard)
     if (alone := afresh.outcome()).findings:
         return alone, afresh
     text = "\nThis depends on what earlier cases left in a global variable, so a replay of this case alone passes."
@@ -226,8 +241,9 @@ def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
         return
     trial = replace(checker.trial, order=sorted(checker.trial.order))
     launcher = checker.launcher._replace(lockstep=True)
-    portable = checker.portable and checker.portable._replace(lockstep=True)
-    if not Checker(trial, launcher, checker.settings, portable).outcome(tells_history=False).findings:
+    if isinstance(standard := checker.standard, OtherCode):
+        standard = replace(standard, launcher=standard.launcher._replace(lockstep=True), trial=trial)
+    if not Checker(trial, launcher, checker.settings, standard).outcome(tells_history=False).findings:
         race, hint = outcome.findings[races[0]], "in lock step this case comes out right"
         if not trial.call.signature.is_built_in:
             hint += "; if the workers rely on that, give the family lockstep=True, or use --lockstep"

@@ -1,17 +1,18 @@
 """Loads a user's files: the kernels that they define, and the families that they declare."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.reasons import Reason, Untestable
+from vertex_tests.spec.references import Reference, named_for
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins.codelets import Codelets
 from vertices.backends.protocol import Kernel, Loaded, Refused, Wanted, Watch, unwatched
 from vertices.backends.python.imports import IMPORTER
 from vertices.backends.python.kernels import PythonKernel
@@ -20,16 +21,13 @@ from vertices.errors import FAMILY_HINT, UsageError
 from vertices.families.catalogue import built_in
 from vertices.machine.devices import device_named
 from vertices.model.signature import Signature, look_up
+from vertices.text import some_of
 from vertices.toolchain.reading import Reading
 
-Portable = dict[str, Callable[[], Kernel | None]]  # builds the plain C++ of a variant whose kernel is other code
 
-
-def load(
-    settings: Settings, signatures: Iterable[Signature], watch: Watch, reading: Reading
-) -> tuple[dict[str, Kernel], Portable, dict[str, tuple[Signature, Any]], Inventory]:
-    inventory, kernels, portable = Inventory(), dict[str, Kernel](), Portable()
-    classes: dict[str, tuple[Signature, Any]] = {}
+def load(settings: Settings, signatures: Iterable[Signature], watch: Watch, reading: Reading) -> Codelets:
+    found = Codelets()
+    inventory, kernels, classes = found.inventory, found.kernels, found.classes
     known = built_in() | {signature.name: signature for signature in signatures}
     device = device_named(settings.device_type, settings.stochastic_rounding)
     wanted = Wanted(
@@ -56,8 +54,10 @@ def load(
             inventory.declaring_files |= dict.fromkeys(map(str, files))
             if name in built_in():
                 inventory.notes.append(f"your {name} takes the place of the built-in one")
+        for reference in (each for each in loaded.declarations if isinstance(each, Reference)):
+            _add(reference, found, known)
         earlier = dict(kernels)
-        portable.update(loaded.portable)
+        found.plain_sides.update(loaded.portable)
         classes.update(loaded.unknown)
         inventory.with_class += loaded.classes
         inventory.notes += loaded.notes
@@ -76,20 +76,43 @@ def load(
     for file in families:
         if file not in paths:
             loaded = backend_for(file).load([file], wanted)
+            if not any(isinstance(each, Reference) for each in loaded.declarations) and not _declared(loaded, {}):
+                raise UsageError(
+                    f"{file} declares no Family and no reference; to test its kernels, give it with --codelets"
+                )
             take(replace(loaded, kernels=[]) if paths else loaded, [file])  # --codelets takes the place of its kernels
     for backend, files in shared_out(paths):
         for some in [files] if backend.is_built else [[file] for file in files]:
-            take(backend.load(some, wanted), some)
-    for file in families:
-        if str(file) not in inventory.declaring_files:
-            raise UsageError(f"{file} declares no Family; to test its kernels, give it with --codelets")
+            take(backend.load(some, replace(wanted, infers=settings.infer or bool(found.references))), some)
+    if not settings.infer:
+        _keep_only_the_declared(found, known)
     if paths or families:
         inventory.defined = {name: kernel.traits for name, kernel in kernels.items()}
     for name, kernel in kernels.items():
         if kernel.traits.external and kernel.traits.refusal and not settings.infer:
             inventory.untestable[name] = Untestable(kernel.traits.refusal, Reason.NO_ASSEMBLY)
     inventory.without_family = [name for name in kernels if name not in known]
-    return kernels, portable, classes, inventory
+    return found
+
+
+def _add(reference: Reference, found: Codelets, known: dict[str, Signature]) -> None:
+    """It takes the place of a built-in family."""
+    vertex, inventory = reference.vertex, found.inventory
+    if (first := inventory.references.setdefault(vertex, str(reference))) != str(reference):
+        raise UsageError(f"{vertex} has both {first} and {reference}")
+    found.references[vertex] = reference
+    for name in [each for each in known if named_for(each, [vertex])]:
+        if not known.pop(name).is_built_in:
+            raise UsageError(f"{name} has both a family and {reference}")
+
+
+def _keep_only_the_declared(found: Codelets, known: Mapping[str, Signature]) -> None:
+    """References have made the files show all their classes."""
+    others = [name for name in found.kernels if name not in known and not found.reference_of(name)]
+    for name in others if found.references else ():
+        del found.kernels[name]
+    if others and found.references:
+        found.inventory.unchecked.append(f"classes that have no family and no reference: {some_of(others)}")
 
 
 def _origin(kernel: Kernel) -> object:

@@ -10,7 +10,7 @@ from vertex_tests.run.bench import Bench
 from vertex_tests.run.workload import Workload
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
-from vertices.backends.protocol import HasCoverage
+from vertices.backends.protocol import HasCoverage, Kernel
 from vertices.machine.coverage import Coverage
 
 HEAVIEST = 2**19  # a piece's cases together, so that processes finish at about the same time
@@ -62,14 +62,18 @@ class Answerer:
         while self._number <= piece.number:
             cases, self._next, self._number = self._next[piece.part], next(self._uncut, []), self._number + 1
         bench, self._bench.workload = self._bench, piece.workload
+        kernel = bench.kernels.get(cases[0].vertex) if cases and piece.wants_coverage else None
+        _coverage_of(kernel)  # which clears it
         results = list(zip(cases, batches.outcomes(bench, cases, self._announce, piece.rules), strict=False))
-        kernel = bench.kernels.get(cases[0].vertex) if cases else None
-        coverage = kernel.coverage() if isinstance(kernel, HasCoverage) else Coverage()  # which clears it
         stops = bench.has_debugged or any(
             piece.rules.ends_the_job(case.vertex, outcome) for case, outcome in results[-1:]
         )
         results = results if piece.lists_passes else _folded(results)
-        return Answer(results, bench.workload, coverage if piece.wants_coverage else {}, not self._next, stops)
+        return Answer(results, bench.workload, _coverage_of(kernel), not self._next, stops)
+
+
+def _coverage_of(kernel: Kernel | None) -> Coverage:
+    return kernel.coverage() if isinstance(kernel, HasCoverage) else Coverage()
 
 
 def _folded(results: list[tuple[Case, Outcome]]) -> list[tuple[Case, Outcome]]:

@@ -12,6 +12,7 @@ from vertex_tests.explain.explanation import explain
 from vertex_tests.options.groups import Cases, History, Reporting, Running, Settings
 from vertex_tests.results import baseline, outputs
 from vertex_tests.results.baseline import Baseline
+from vertex_tests.results.cycle_changes import Changes
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.report import Report
 from vertex_tests.results.tally import Tally
@@ -23,10 +24,12 @@ from vertex_tests.run.session import Session
 from vertex_tests.runner import memory, timing
 from vertex_tests.runner.verdicts import deny_values, verdict_of
 from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
-from vertex_tests.twins.inference import is_its_own_twin
+from vertex_tests.twins.inference import is_its_own_standard
 from vertices.errors import TimedOut, Unrunnable, UsageError
 
 STOPPED = "all that would have followed the first failure (--fail-fast)"
+
+_WHEN_ALIKE = {HeldAgainst.TWIN: Uncompared.SAME_CODE, HeldAgainst.REVISION: Uncompared.UNCHANGED}
 
 
 class Listener:
@@ -171,10 +174,12 @@ class Runner:
         if self._explains:
             explain(tally.blocks, prepared.request, session)
         verdict = self._verdict(ran)
-        if verdict.values and verdict.by is HeldAgainst.TWIN and prepared.variant and not verdict.failures:
+        if verdict.values and verdict.by in _WHEN_ALIKE and prepared.variant and not tally.has_stopped:
             lines = [(file, line) for file, line, _, has_run in verdict.coverage if has_run]
-            if session.ask(partial(is_its_own_twin, prepared.variant.name, lines)):
-                deny_values(verdict, Uncompared.SAME_CODE)
+            if session.ask(partial(is_its_own_standard, prepared.variant.name, verdict.by, lines)):
+                deny_values(verdict, _WHEN_ALIKE[verdict.by])
+        if prepared.variant and prepared.variant.remark:
+            verdict.why = "; ".join(filter(None, [verdict.why, prepared.variant.remark]))
         if directory := session.settings.save_failures:
             verdict.saved = list(map(str, saved.save(tally.blocks, directory)))
         is_timed = (
@@ -182,6 +187,9 @@ class Runner:
         )
         if is_timed and prepared.variant:
             verdict.cycles, verdict.issued = timing.of(prepared.variant, session)
+            if earlier := session.settings.earlier:
+                changes = Changes.between(timing.of_the_revision(prepared.variant, session), verdict.cycles)
+                verdict.notes += [f"since {earlier.revision}, {verdict.vertex} is {each}" for each in changes.words()]
         memory.keep(self._plan.store, subject, verdict, session)
         return self._add(subject, verdict)
 

@@ -14,10 +14,11 @@ from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Listing, Variant
+from vertices.backends.protocol import Kernel
 from vertices.errors import NoCase, Unrunnable
 from vertices.machine.cycles import cycles_of
 from vertices.machine.launch import LaunchRequest
-from vertices.machine.placement import Placement
+from vertices.machine.placement import Placement, place
 from vertices.model.call import Size
 
 LENGTHS = (*range(1, 17), 23, 24, 25, 47, 48, 49, 96, 97, 240, 960, 1920)  # each tail, and the steady state
@@ -34,7 +35,20 @@ def of(variant: Variant, session: Session) -> tuple[dict[str, int], dict[str, in
         return {}, {}
 
 
-def _timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, int]]:
+def of_the_revision(variant: Variant, session: Session) -> dict[str, int]:
+    try:
+        return session.ask(partial(_timed_as_it_was, variant))
+    except Unrunnable:
+        return {}
+
+
+def _timed_as_it_was(variant: Variant, bench: Bench) -> dict[str, int]:
+    kernel = bench.earlier.kernels.get(variant.name)
+    return _timed(variant, bench, kernel)[0] if kernel and not (kernel.traits.refusal or variant.remark) else {}
+
+
+def _timed(variant: Variant, bench: Bench, kernel: Kernel | None = None) -> tuple[dict[str, int], dict[str, int]]:
+    kernel = kernel or bench.kernel_for(variant)
     cycles, issued, signature = dict[str, int](), Counter[str](), variant.signature
     for case in _cases(variant, bench):
         label = ",".join(f"{name}={value}" for name, value in _named(case).items())
@@ -42,11 +56,11 @@ def _timed(variant: Variant, bench: Bench) -> tuple[dict[str, int], dict[str, in
             label += " near"
         with suppress(NoCase):
             trial = bench.stage(variant, bench.call_of(case), case.placement, range(signature.workers))
+            if not kernel.traits.demands.are_met_by(signature, trial.call.lengths, trial.addresses):
+                addresses = place(signature, trial.call.lengths, case.placement, kernel.traits.demands)
+                trial = replace(trial, addresses=addresses)
             request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT)
-            if (
-                label not in cycles
-                and not (result := bench.launcher(bench.kernel_for(variant), trial).launch(request)).error
-            ):
+            if label not in cycles and not (result := bench.launcher(kernel, trial).launch(request)).error:
                 cycles[label] = cycles_of(result)[0]
                 for source, _, count in result.line_counts:
                     issued[source] += count

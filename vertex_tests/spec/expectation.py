@@ -16,6 +16,7 @@ from vertices.model import declared, structs
 from vertices.model.call import Call, scope_of
 from vertices.model.fields import Operand, metadata_of
 from vertices.model.formats import BOOL, FLOAT, ULONGLONG, Array, Format
+from vertices.model.narrowing import narrow
 
 Expected = Term | Array | dict[tuple[str, ...], Any]  # to be bounded; to be matched exactly; or a struct's members
 Floats = Callable[[str, Array, Format], Any]
@@ -154,6 +155,27 @@ def meaningful(call: Call) -> dict[str, Array]:
         elif operand.struct is not None:
             found[name] = np.resize(structs.used_bytes(operand.struct), len(call.values[name])) & found.get(name, True)
     return found
+
+
+def plain_converter(call: Call) -> Callable[[str, Any], Any]:
+    """To arrays of float64 or int64, and to numbers."""
+    convert = _converter(call, _as_float64)
+
+    def plain(name: str, value: Any) -> Any:
+        converted = convert(name, value)
+        if not isinstance(converted, np.ndarray) or converted.ndim:
+            return converted
+        return converted[()] if converted.dtype.kind == "f" else converted.item()
+
+    return plain
+
+
+def stored(format: Format, result: Any) -> Array:
+    """As a field of this type holds it."""
+    value = _value(result)
+    if format.is_float:
+        return narrow(value.astype(np.float64), format)
+    return (np.asarray(value % 2**64, np.uint64) if value.dtype == object else value).astype(format.dtype)
 
 
 def _converter(call: Call, floats: Floats) -> Callable[[str, Any], Any]:

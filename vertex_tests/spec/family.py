@@ -76,7 +76,7 @@ class Family(Mapping[str, Variant]):
         _check_expectation(pattern, formula, reference, accept)
         tolerance = _tolerance(pattern, {"ulps": ulps, "rtol": rtol, "atol": atol}, formula, reference)
 
-        file, is_top_level = _declaring_file()
+        file, is_top_level = declaring_file()
         self.pattern, self.command = pattern, Command(file, pattern)
         self._variants = {}
         for signature in declare(
@@ -92,7 +92,7 @@ class Family(Mapping[str, Variant]):
                 formula=formula if callable(formula) else None,
                 reference=reference if callable(reference) else None,
                 accept=accept,
-                is_held_to_portable=reference == "portable",
+                has_a_standard=reference == "portable",
                 tolerance=tolerance,
                 arithmetic=_arithmetic(
                     pattern,
@@ -176,13 +176,11 @@ def _check_expectation(pattern: str, formula: Any, reference: Any, accept: Any) 
 
 
 def _tolerance(pattern: str, given: Mapping[str, Any], formula: Any, reference: Any) -> Tolerance | None:
-    stated = {name: value for name, value in given.items() if value is not None}
-    for name, value in stated.items():
-        if not (isinstance(value, int | float | np.number) and 0 <= value < math.inf):
-            raise UsageError(f"{pattern}: {name} must be a number from 0 up, not {value!r}")
+    tolerance = Tolerance.stated(pattern, **given)
+    for name in (name for name, value in given.items() if value is not None):
         if not (callable(formula) and name == "ulps") and (callable(formula) or not reference):
             raise UsageError(f"{pattern}: {name} is a tolerance for a `reference`, and a formula's bound is derived")
-    return Tolerance(**stated) if stated else None
+    return tolerance
 
 
 def _arithmetic(pattern: str, intermediates: Any) -> Arithmetic | None:
@@ -203,7 +201,7 @@ def _estimate(cycles: Any, call: Call, device: object) -> int:
     return int(estimate)
 
 
-def _declaring_file() -> tuple[str, bool]:
+def declaring_file() -> tuple[str, bool]:
     """The file whose top level is making a family, itself or through a factory; or else the caller's, and False."""
     frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
     imported = (

@@ -8,6 +8,8 @@ from vertices.text import TurnedOff
 
 class HeldAgainst(StrEnum):
     FAMILY = "family"
+    REFERENCE = "reference"
+    REVISION = "revision"
     TWIN = "twin"
 
 
@@ -36,6 +38,7 @@ class Uncompared(StrEnum):
 
     ONE_SIDE = "its class has only one side"
     SAME_CODE = "it runs the same code on both sides"
+    UNCHANGED = "its code has not changed since that revision"
     STUB = "its plain side is only a stub"
     OWN_EMULATOR = "with no kernel of yours, --oracle exact compares an emulator with itself"
     OWN_REFERENCE = "what ran is its portable C++, and so its own reference"

@@ -26,6 +26,7 @@ class Inventory:
     defined: dict[str, Traits] | None = None  # None: the built-in emulators are under test
     variants: dict[str, Variant] = field(default_factory=dict)  # of the user's own families
     family_digests: dict[str, str] = field(default_factory=dict)  # for each of those, of its declaration
+    references: dict[str, str] = field(default_factory=dict)  # by the class or variant: which function, in words
     with_class: list[str] = field(default_factory=list)  # the variants whose kernels have one in C++
     without_family: list[str] = field(default_factory=list)  # with --infer: the classes that need one
     untestable: dict[str, Untestable] = field(default_factory=dict)  # that can have none, or lack their assembly

@@ -9,7 +9,6 @@ import numpy as np
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
 from vertex_tests.spec.variant import Variant
-from vertices.machine.launch import Result
 from vertices.machine.padding import poison
 from vertices.machine.placement import Addresses, Placement
 from vertices.model.call import Call
@@ -22,8 +21,8 @@ class Trial:
     addresses: Addresses
     order: Sequence[int]
     placement: Placement = field(default_factory=Placement)  # that gave the addresses
-    reference: Result | None = None  # of its twin, if that has run already
-    is_twin_at_fault: bool = False  # it breaks a rule in this call, so its results say nothing
+    is_standard_at_fault: bool = False  # it breaks a rule in this call, so its results say nothing
+    is_a_repeat: bool = False  # of a call that has had the checks of what the stack holds
     is_optimised_too: bool = True  # if its kernel is compiled
 
 

@@ -1,13 +1,17 @@
 """A variant as the host sees it: its signature, and what it should compute."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from vertex_tests.numerics.intervals import Arithmetic
 from vertex_tests.spec.jobs import Operation
 from vertex_tests.spec.reasons import HeldAgainst, Uncompared
+from vertices.errors import UsageError
 from vertices.machine.devices import Device
 from vertices.model.call import Call, Size
 from vertices.model.formats import Array
@@ -31,6 +35,14 @@ class Tolerance:
     rtol: float = 0
     atol: float = 0
 
+    @staticmethod
+    def stated(vertex: str, **given: Any) -> "Tolerance | None":
+        stated = {name: value for name, value in given.items() if value is not None}
+        for name, value in stated.items():
+            if not (isinstance(value, int | float | np.number) and 0 <= value < math.inf):
+                raise UsageError(f"{vertex}: {name} must be a number from 0 up, not {value!r}")
+        return Tolerance(**stated) if stated else None
+
     def __str__(self) -> str:
         return " ".join(f"{name}={value:g}" for name, value in vars(self).items() if value) or "ulps=0"
 
@@ -52,8 +64,9 @@ class Variant:
     reference: Callable[..., Mapping[str, Any]] | None = None  # in float64, judged within the tolerance
     accept: Callable[..., Any] | None = None  # where many answers are right
     held_against: HeldAgainst = HeldAgainst.FAMILY
-    is_held_to_portable: bool = False  # its class's plain C++ is the reference
+    has_a_standard: bool = False  # other code or a function gives its results, and no bound can be derived
     uncompared: Uncompared | None = None  # why that reference says nothing of its values
+    remark: str = ""  # for its row
     assumes: Sequence[str] = ()  # what inference has taken for granted
     tolerance: "Tolerance | None" = None  # as stated
     arithmetic: Arithmetic | None = None  # if intermediates may not be as narrow as the result
@@ -86,7 +99,7 @@ class Variant:
 
     @property
     def expects_values(self) -> bool:
-        return bool(self.formula or self.reference or self.accept or self.is_held_to_portable)
+        return bool(self.formula or self.reference or self.accept or self.has_a_standard)
 
     @property
     def name(self) -> str:

@@ -26,7 +26,7 @@ class Assumptions:
         self._conditions: dict[Culprit, list[str]] = {}
 
     def note(self, reach: Reach, roles: Roles, point: Point) -> None:
-        for culprit in reach.culprits:
+        for culprit in list(reach.culprits)[: 1 if reach.has_run_away else None]:  # the others may follow from that
             broken = list(_broken(culprit, reach, roles, point))
             earlier = self._conditions.setdefault(culprit, broken)
             if not reach.has_run_away:
@@ -73,7 +73,8 @@ def of_lengths(signature: Signature, roles: Roles, samples: Sequence[tuple[Point
         if first_with.setdefault(dimensions, name) != name:
             texts.append(f"{name}.size() == {first_with[dimensions]}.size()")
         elif len(dimensions) > 1 or dimensions[0] in roles.numbers.values():
-            texts.append(f"{name}.size() == {' * '.join(dimensions)}")
+            fields = {dimension: number for number, dimension in roles.numbers.items()}
+            texts.append(f"{name}.size() == {' * '.join(fields.get(each, each) for each in dimensions)}")
     return texts
 
 
@@ -87,6 +88,10 @@ def _formula(name: str, is_read: bool, roles: Roles, samples: Sequence[tuple[Poi
     for vector, dimensions in roles.counts.items():
         if len(dimensions) == 1 and dimensions[0] not in roles.numbers.values():
             text = re.sub(rf"\b{dimensions[0]}\b(?!\.)", f"{vector}.size()", text)
+    for steering in roles.steering:
+        text = re.sub(rf"\b{steering}_max\b", f"max({steering})", text)
+    for number, dimension in roles.numbers.items():
+        text = re.sub(rf"\b{dimension}\b(?!\.)", number, text)
     return text.partition(" if ")[0]
 
 

@@ -13,6 +13,7 @@ from vertices.model.formats import Array
 
 Names = Mapping[str, Any]
 
+_ROUNDINGS = 8  # bases after one that rounds up, among which is the one that rounds down
 _SMALL = 300  # larger numbers only confirm a formula, because they would swamp a fit
 
 
@@ -29,13 +30,21 @@ def length(samples: Sequence[tuple[Names, int]], atoms: Sequence[str], *, may_be
     plain = [each for each in atoms if each.isidentifier()]
     busy = [(names, count) for names, count in samples if count and all(names[each] for each in plain)]
     small = [each for each in busy if all(each[0][name] <= _SMALL for name in plain)][:120] or busy[:120]
-    for terms in _bases(atoms, plain):
-        if (text := _solved(terms, small)) and all(value(text, names) == count for names, count in busy):
-            guards = (each for size in (1, 2, 3, len(plain)) for each in itertools.combinations(plain, size))
-            for guarded in (text, f"max({text}, 0)", *(f"{text} if {' and '.join(each)} else 0" for each in guards)):
-                found = ((value(guarded, names), count) for names, count in samples)
-                if all(got == count or (may_be_longer and not count and (got or -1) > 0) for got, count in found):
-                    return guarded
+
+    def fitted(terms: Sequence[tuple[str, ...]]) -> str | None:
+        if not (text := _solved(terms, small)) or any(value(text, names) != count for names, count in busy):
+            return None
+        guards = (each for size in (1, 2, 3, len(plain)) for each in itertools.combinations(plain, size))
+        for guarded in (text, f"max({text}, 0)", *(f"{text} if {' and '.join(each)} else 0" for each in guards)):
+            found = ((value(guarded, names), count) for names, count in samples)
+            if all(got == count or (may_be_longer and not count and (got or -1) > 0) for got, count in found):
+                return guarded
+        return None
+
+    texts = map(fitted, _bases(atoms, plain))
+    if first := next(filter(None, texts), None):
+        others = itertools.islice(texts, _ROUNDINGS) if "//" in first else ()
+        return min([first, *filter(None, others)], key=len)
     return None if any(count for _, count in samples) else "0"
 
 

@@ -9,20 +9,22 @@ from functools import partial
 from random import Random
 
 from vertex_tests.generate import scalars
-from vertex_tests.judge.values.portable import results_of
+from vertex_tests.judge.values.standards import Standard
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Listing, Variant
 from vertex_tests.twins import assumptions
 from vertex_tests.twins.draws import WANTED, Draws, Effort
+from vertex_tests.twins.function_referee import FunctionReferee
 from vertex_tests.twins.referee import PlainSideReferee, Referee, Workshop
+from vertex_tests.twins.revision_referee import RevisionReferee, why_not_comparable
 from vertex_tests.twins.roles import Point, Roles, is_whole
 from vertex_tests.twins.survey import Stub, Survey
 from vertex_tests.twins.twin import RuledOut, Twin
 from vertex_tests.twins.twin_referee import TwinReferee
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.errors import BrokenSide, NoCase, Unrunnable
+from vertices.errors import BrokenSide, NoCase, Unrunnable, WrongReference
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Placement
 from vertices.model.call import Size, spelled_dims
@@ -34,6 +36,7 @@ FEWEST_SIZES = 3
 LARGEST = 2**20  # of a size or an index
 
 _USUAL = ("plain", "integers", "plain", "moderate", "plain", "normal", "integers", "ties", "plain", "positive")
+_FIRST_TRIED = ("plain", "positive", "sorted")
 _RARE = (
     "negative",
     "zero",
@@ -52,12 +55,22 @@ _RARE = (
 def referee_for(variant: Variant, bench: Workshop) -> Referee:
     if variant.listing:  # another process may have inferred it
         return surveyed(variant.name, bench)[0]
-    return PlainSideReferee(bench) if variant.is_held_to_portable else Referee(bench)
+    return PlainSideReferee(bench) if variant.has_a_standard else Referee(bench)
+
+
+def _kind_of_referee(name: str, bench: Workshop) -> type[TwinReferee]:
+    if bench.codelets.reference_of(name):
+        return FunctionReferee
+    return RevisionReferee if bench.settings.earlier and not why_not_comparable(name, bench) else TwinReferee
 
 
 def surveyed(name: str, bench: Workshop) -> tuple[TwinReferee, Survey]:
     """The twin is the portable side, unless that has other fields or is of no use."""
-    (signature, own), device = bench.classes[name], device_named(bench.settings.device_type)
+    kind, device = _kind_of_referee(name, bench), device_named(bench.settings.device_type)
+    signature = bench.codelets.classes[name][0]
+    own = (bench.earlier if kind is RevisionReferee else bench.codelets).classes[name][1]
+    if own.opaque:
+        raise Untestable(f"no values can be drawn for {own.opaque}; call it with `load`, or give it a family")
     portable, objections = own.portable(), list[Untestable]()
     sides = [portable, own] if portable and _operands_of(portable) == _operands_of(own) else [own]
     for side in sides:
@@ -69,14 +82,14 @@ def surveyed(name: str, bench: Workshop) -> tuple[TwinReferee, Survey]:
             objections.append(error)
         else:
             twin.idle, twin.counting = survey.idle, survey.counting()
-            bench.referees[name] = referee = TwinReferee(bench, twin, survey.roles)
+            bench.referees[name] = referee = kind(bench, twin, survey.roles)
             return referee, survey
     raise objections[0]
 
 
 def _without_a_twin(name: str, bench: Workshop) -> Variant | None:
     """For assembly beside a stub, if its fields say all that there is to say of their lengths."""
-    (signature, own), kernel = bench.classes[name], bench.kernels[name]
+    (signature, own), kernel = bench.codelets.classes[name], bench.kernels[name]
     vectors = [member for member in own.members.values() if member.shape in ("vector", "rows")]
     if kernel is own or kernel.traits.refusal or len(vectors) > 1 or not signature.results:
         return None
@@ -90,12 +103,14 @@ def _without_a_twin(name: str, bench: Workshop) -> Variant | None:
 
 def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestable:
     """With no seed it gets only a few sizes. An error is returned, because raising it would end the child."""
-    if name not in bench.classes or (seed is not None and bench.kernels[name].traits.refusal):
+    if name not in bench.codelets.classes or (seed is not None and bench.kernels[name].traits.refusal):
         return Untestable(str(bench.kernels[name].traits.refusal))
     try:
         return _inferred(name, seed, bench)
     except Stub as error:
         return _without_a_twin(name, bench) or error
+    except WrongReference as error:
+        return Untestable(str(error))
     except BrokenSide as error:
         return Untestable(str(error), Reason.DOES_NOT_BUILD)
     except Untestable as error:
@@ -104,19 +119,21 @@ def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestab
 
 def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
     referee, survey = surveyed(name, bench)
-    variant = variant_of(referee.twin, survey, _why_uncompared(referee.twin, name, bench))
+    variant = _held_against(referee, variant_of(referee.twin, survey), bench)
     signature, roles, rng = variant.signature, survey.roles, Random(f"{name} {seed}")
     sizes = [size_of(signature, point) for point in survey.points]
     variant = replace(variant, listing=Listing(sizes))
+    effort = partial(_effort, variant, referee, bench)
+    if referee.is_picky:
+        legal = Draws(roles, limits_of(signature), survey.points, effort, Random(0)).found
+        sizes = [size_of(signature, point) for point in legal] or sizes
     patterns, share, is_random = _patterns_taken(variant, sizes, referee, bench)
     listing = Listing(sizes, sizes, patterns)
     if is_random and not variant.uncompared:
         variant = replace(variant, uncompared=Uncompared.RANDOM)
     if seed is None:
         return replace(variant, listing=listing)
-    points = Draws(
-        roles, limits_of(signature), survey.points, partial(_effort, variant, referee, bench), rng
-    ).complete()
+    points = Draws(roles, limits_of(signature), survey.points, effort, rng).complete()
     is_fixed = not (roles.dimensions or roles.ragged) or all(each.scalar for each in signature.operands.values())
     if len(points) < (1 if is_fixed else FEWEST_SIZES):
         found = "; ".join(spelled_dims(signature.named(size_of(signature, each))) for each in points)
@@ -130,8 +147,18 @@ def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
     return replace(variant, listing=replace(listing, sizes=sizes), assumes=assumes)
 
 
+def _held_against(referee: TwinReferee, variant: Variant, bench: Workshop) -> Variant:
+    name, variant = variant.name, replace(variant, held_against=referee.held_against)
+    if reference := bench.codelets.reference_of(name):
+        return replace(variant, tolerance=reference.tolerance)
+    if isinstance(referee, RevisionReferee):
+        return variant
+    remark = why_not_comparable(name, bench) if bench.settings.earlier else None
+    return replace(variant, uncompared=_why_uncompared(referee.twin, name, bench), remark=remark or "")
+
+
 def _why_uncompared(twin: Twin, name: str, bench: Workshop) -> Uncompared | None:
-    kernel, own = bench.kernels[name], bench.classes[name][1]
+    kernel, own = bench.kernels[name], bench.codelets.classes[name][1]
     portable = own.portable()
     if twin.kernel is own and portable and _operands_of(portable) == _operands_of(own):
         return Uncompared.STUB
@@ -140,9 +167,16 @@ def _why_uncompared(twin: Twin, name: str, bench: Workshop) -> Uncompared | None
     return None
 
 
-def is_its_own_twin(name: str, lines: Collection[tuple[str, int]], bench: Workshop) -> bool:
-    """Its files differ between the sides, but perhaps not in these lines, which it has run."""
+def is_its_own_standard(name: str, by: HeldAgainst, lines: Collection[tuple[str, int]], bench: Workshop) -> bool:
+    """Its files may differ from those that it is held against, but not in these lines, which it has run."""
     kernel = bench.kernels[name]
+    if by is HeldAgainst.REVISION:
+        other = bench.earlier.kernels[name]
+        if other.traits.digest == kernel.traits.digest:
+            return True
+        if isinstance(kernel, CppKernel) and kernel.called and kernel.called.linked.image.sites:
+            return False  # the assembly that it calls may have changed
+        return isinstance(kernel, CppKernel) and isinstance(other, CppKernel) and kernel.runs_the_same_as(other, lines)
     plain = kernel.portable() if isinstance(kernel, CppKernel) else None
     return isinstance(kernel, CppKernel) and plain is not None and kernel.runs_the_same_as(plain, lines)
 
@@ -151,7 +185,7 @@ def limits_of(signature: Signature) -> dict[str, int]:
     return {name: legal[-1] for name, legal in signature.dimensions.items()} | {"rows": signature.size_limit}
 
 
-def variant_of(twin: Twin, survey: Survey, uncompared: Uncompared | None) -> Variant:
+def variant_of(twin: Twin, survey: Survey) -> Variant:
     roles, declared = survey.roles, twin.signature
     limits = dict.fromkeys(roles.dimensions, LARGEST)
     for name, each in declared.fields.items():
@@ -170,7 +204,7 @@ def variant_of(twin: Twin, survey: Survey, uncompared: Uncompared | None) -> Var
         declares_lengths=False,
         is_ragged=bool(roles.ragged),
     )
-    return Variant(signature, "auto", held_against=HeldAgainst.TWIN, is_held_to_portable=True, uncompared=uncompared)
+    return Variant(signature, "auto", has_a_standard=True)
 
 
 def unreached(variant: Variant) -> list[str]:
@@ -218,22 +252,23 @@ def _patterns_taken(
             for seed in range(tries):
                 try:
                     trial = trial_of(variant, next(turns), pattern, seed, bench)
-                    first = _results(referee.prepared(trial)[0])
-                    is_random |= pattern in _USUAL[:2] and first != _results(referee.prepared(trial)[0])
+                    first = _results(*referee.prepared(trial))
+                    is_random |= pattern in _USUAL[:2] and first != _results(*referee.prepared(trial))
                     taken[pattern] = taken.get(pattern, 0) + 1 / tries
                 except NoCase as error:
                     objection = "" if taken else error.why() if isinstance(error, RuledOut) else str(error)
     finally:
         bench.settings = settings
     if not taken:
-        raise Untestable(f"its twin takes none of the data that was tried: {objection}", Reason.NO_LEGAL_CALL)
+        raise Untestable(
+            f"its {referee.held_against} takes none of the data that was tried: {objection}", Reason.NO_LEGAL_CALL
+        )
     patterns = [each for each in (*_USUAL * 3, *_RARE) if taken.get(each, 0) > max(taken.values()) / 2]
     return patterns, statistics.mean(taken[each] for each in patterns), is_random
 
 
-def _results(trial: Trial) -> object:
-    assert trial.reference
-    return [each.tobytes() for each in results_of(trial.call, trial.reference).values()]
+def _results(trial: Trial, standard: Standard) -> object:
+    return None if trial.is_standard_at_fault else [each.tobytes() for each in standard.results.values()]
 
 
 def _effort(variant: Variant, referee: TwinReferee, bench: Workshop, point: Point) -> Effort:
@@ -244,8 +279,16 @@ def _effort(variant: Variant, referee: TwinReferee, bench: Workshop, point: Poin
         is_idle, elements = twin.leaves_empty(lengths, point), sum(map(sum, lengths.values()))
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
             trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
+        if referee.is_picky and not any(_takes(variant, size, each, referee, bench) for each in _FIRST_TRIED):
+            return Effort(twin.accesses - before)
         return Effort(twin.accesses - before, not (bench.settings.no_empty and is_idle), is_idle)
     return Effort(twin.accesses - before)
+
+
+def _takes(variant: Variant, size: Size, pattern: str, referee: TwinReferee, bench: Workshop) -> bool:
+    with suppress(NoCase):
+        return bool(referee.prepared(trial_of(variant, size, pattern, len(pattern), bench)))
+    return False
 
 
 def _as_measured(referee: TwinReferee, signature: Signature, point: Point) -> Point:

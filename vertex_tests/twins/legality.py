@@ -4,7 +4,8 @@ It is the code's own if it goes wrong at some length whatever the other inputs a
 decides how far it strays.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ NEAR = 16  # elements: the most by which a tail strays
 GROWTH = 48  # keeps a length's remainder by any vector's width, on one worker or six
 STEPS = (1, 2, 5, 9)  # by which a number is moved. No small length has the same remainder by all that come of it.
 MOST_STEPS = 2**21  # of a probe
+SUDDEN = 0.1  # of the steps and the room. From less, no work that is at most cubic grows out of them by doubling.
+SMALL = 64  # no call with such dimensions needs all the steps or the room
 
 Data = Mapping[str, Any]  # for some fields, the one number that they hold throughout
 
@@ -30,15 +33,67 @@ class Inquiry:
         self._trace, self._signature, self._roles, self._point, self._data = trace, signature, roles, point, data
 
     def is_own_fault(self, culprit: Culprit, distance: int) -> bool:
-        if culprit.slip is Slip.DIVISION:
-            return False
         self._culprit = culprit
+        if culprit.slip is Slip.DIVISION:
+            return self._only_lengths_divide()
         if own := self._roles.length_of(culprit.operand) if culprit.slip is Slip.PAST_THE_END else None:
-            return self._follows_the_end(own, distance) or self._always_fails(own, counts_idle_calls=True)
-        if self._always_fails(None, counts_idle_calls=False):
+            held = self._roles.counts[culprit.operand] if own != "rows" else [own]
+            is_a_tail = len(held) == 1 and (self._follows_the_end(own, distance) or self._slips_past_a_guard(own))
+            return is_a_tail or self._always_fails(held, counts_idle_calls=True)
+        if self._always_fails((), counts_idle_calls=False):
             return True
-        lengths = (name for name in self._dimensions() if self._is_a_length(name))
+        lengths = (name for name in self._dimensions() if self.is_a_length(name))
         return any(self._is_cured_only_by(name) for name in lengths)
+
+    def is_only_too_large(self) -> bool:
+        """For a call that has run out of steps or of room: whether one of half its size nearly does."""
+        point = self._point
+        is_small = all(_value_of(point, name) <= SMALL for name in self._dimensions())
+        while (halved := self._halved(point)) != point:
+            if not (reach := self._reach(point := halved)).objection:
+                return reach.share > SUDDEN
+            if not reach.culprits:
+                return not is_small
+        return False
+
+    def drops_a_tail(self, output: str) -> bool:
+        """Whether it stops short of an output's end at this length, whatever else it gets, and not at all lengths."""
+
+        def shortfall(point: Point, fill: int | None = None) -> int | None:
+            reach = self._reach(point, fill)
+            return None if reach.objection else math.prod(point[each] for each in own) - reach.lengths[output][0]
+
+        own, point = self._roles.counts[output], _moved(self._point, self._roles.counts[output][0], GROWTH)
+        if not 0 < (short := shortfall(point) or 0) <= NEAR or any(shortfall(point, each) != short for each in FILLS):
+            return False
+        others = (_moved(point, name, step) for name in self._dimensions(own) for step in STEPS)
+        if any(shortfall(each) not in (short, None) for each in others):
+            return False
+        return any(shortfall(_moved(point, own[0], -step)) == 0 for step in range(1, NEAR + 1))
+
+    def _halved(self, point: Point) -> Point:
+        numbers = {name: point[name] // 2 for name in self._roles.dimensions if not name.endswith("_factor")}
+        if not self._roles.ragged:
+            return point | numbers
+        rows = tuple(row // 2 for row in point["rows"][: -(-point["n"] // 2)])
+        return point | numbers | {"n": len(rows), "rows": rows}
+
+    def _only_lengths_divide(self) -> bool:
+        """A mean of nothing is no such call."""
+        lengths = [name for name in self._dimensions() if self.is_a_length(name)]
+        has_work = bool(lengths) and all(_value_of(self._point, name) for name in lengths)
+        return has_work and any(self._always_fails([each], counts_idle_calls=True) for each in lengths)
+
+    def _slips_past_a_guard(self, own: str) -> bool:
+        """The code provides for an index that is far too high, and not for the first such."""
+
+        def is_off_by_one(index: str, length: int) -> bool:
+            point = _with(self._point, own, length)
+            last, first, far = (self._reach(_with(point, index, length + more)) for more in (-1, 0, NEAR + 1))
+            return not last.objection and self._culprit in first.culprits and not far.culprits
+
+        indices = [name for name in self._dimensions([own]) if not self.is_a_length(name)]
+        return own != "rows" and any(is_off_by_one(each, 8) and is_off_by_one(each, 8 + GROWTH) for each in indices)
 
     def _follows_the_end(self, own: str, distance: int) -> bool:
         """As a tail does, which may be reached only in some mode or on some data."""
@@ -46,7 +101,7 @@ class Inquiry:
         if distance > NEAR or self._distance(_moved(point, own, GROWTH)) != distance:
             return False
         point, is_cured_by_a_number = _moved(point, own, GROWTH), False
-        for name in self._dimensions(but=own):
+        for name in self._dimensions([own]):
             for step in (-1, *STEPS):
                 if (other := self._distance(_moved(point, name, step))) not in (distance, 0, None):
                     return False
@@ -61,12 +116,12 @@ class Inquiry:
         others = (_with(self._point, length, value) for value in (1, 2, 4, 8, 16))
         if not any(self._distance(each) == 0 for each in others):
             return False
-        return self._always_fails(length, counts_idle_calls=False, varies_data=False)
+        return self._always_fails([length], counts_idle_calls=False, varies_data=False)
 
-    def _always_fails(self, length: str | None, *, counts_idle_calls: bool, varies_data: bool = True) -> bool:
-        """With this dimension as it is."""
-        others, point = self._dimensions(but=length), self._point
-        value = _value_of(point, length) if length else 3
+    def _always_fails(self, held: Sequence[str], *, counts_idle_calls: bool, varies_data: bool = True) -> bool:
+        """With these dimensions as they are."""
+        others, point = self._dimensions(held), self._point
+        value = _value_of(point, held[0]) if held else 3
         changes = [dict.fromkeys(others, each) for each in dict.fromkeys([0, 1, value, 2, 8])]
         for name in others:  # an index of 0 beside counts of 1, and the like
             changes += [dict.fromkeys(others, rest) | {name: own} for rest, own in ((1, 0), (0, 1), (1, 2), (1, 8))]
@@ -89,7 +144,7 @@ class Inquiry:
         operands = [self._culprit.operand] if self._culprit.operand else self._signature.outputs
         return any(not any(reach.lengths[name]) for name in operands if name in reach.lengths)
 
-    def _is_a_length(self, name: str) -> bool:
+    def is_a_length(self, name: str) -> bool:
         """More of it is more work, as is not so of an index, a stride or the count of a shift."""
         if name in ("rows", "n") or any(name in each for each in self._roles.counts.values()):
             return True
@@ -108,10 +163,10 @@ class Inquiry:
         values = {**given.values, **self._data} if fill is None else given.values
         return self._trace(given._replace(values=values, most_steps=min(given.most_steps, MOST_STEPS)))
 
-    def _dimensions(self, but: str | None = None) -> list[str]:
+    def _dimensions(self, but: Sequence[str] = ()) -> list[str]:
         roles = self._roles
         names = [*roles.dimensions, *roles.row_count, *(["rows"] if roles.ragged else [])]
-        return [name for name in names if name != but and name.removesuffix("_min") not in roles.steering]
+        return [name for name in names if name not in but and name.removesuffix("_min") not in roles.steering]
 
 
 def constants_from(values: Mapping[str, Any], signature: Signature, roles: Roles) -> Iterator[Data]:

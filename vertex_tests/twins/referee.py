@@ -1,24 +1,25 @@
 """What a variant is held against, as a bench sees it. The bench knows nothing else of twins."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 from vertex_tests.generate.inputs import call_of
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.launcher import Launcher
+from vertex_tests.judge.values.standards import PLAIN_SIDE, OtherCode, Standard
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins.codelets import Codelets
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.protocol import Kernel, Watch
 from vertices.errors import UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Addresses, Placement, place
 from vertices.model.call import Call
-from vertices.model.signature import Signature
 
 
 class Workshop(Protocol):
@@ -28,10 +29,11 @@ class Workshop(Protocol):
     watch: Watch
     inventory: Inventory
     kernels: dict[str, Kernel]
-    classes: dict[str, tuple[Signature, CppKernel]]
-    plain_sides: dict[str, Callable[[], Kernel | None]]
+    codelets: Codelets
     referees: dict[str, "Referee"]
 
+    @property
+    def earlier(self) -> Codelets: ...
     def stage(self, variant: Variant, call: Call, placement: Placement, order: Sequence[int]) -> Trial: ...
     def twin_launcher(self, twin: Kernel, trial: Trial) -> Launcher: ...
 
@@ -50,8 +52,8 @@ class Referee:
         demands = self._bench.inventory.demands_of(variant)
         return place(call.signature, call.lengths, placement, demands, self._bench.settings.padding)
 
-    def prepared(self, trial: Trial) -> tuple[Trial, Launcher | None]:
-        """The trial as the kernel gets it, and the other code that gives the right results, if there is any."""
+    def prepared(self, trial: Trial) -> tuple[Trial, Standard | None]:
+        """The trial as the kernel gets it, and what gives the right results, unless its family does."""
         return trial, None
 
     def review(self, outcome: Outcome, checker: Checker) -> None:
@@ -65,11 +67,11 @@ class PlainSideReferee(Referee):
         super().__init__(bench)
         self._vetted = set[str]()
 
-    def prepared(self, trial: Trial) -> tuple[Trial, Launcher | None]:
+    def prepared(self, trial: Trial) -> tuple[Trial, Standard | None]:
         bench, name = self._bench, trial.variant.name
-        if name not in bench.plain_sides:
+        if name not in bench.codelets.plain_sides:
             raise UsageError(f'{name} has reference="portable": give its C++ class too')
-        plain, kernel = bench.plain_sides[name](), bench.kernels[name]
+        plain, kernel = bench.codelets.plain_sides[name](), bench.kernels[name]
         if "__IPU__" in bench.settings.undefine or not device_named(bench.settings.device_type).simulator:
             return trial, None  # the plain side is what was asked for
         if not (plain and self._differs(name, plain, kernel)):
@@ -77,7 +79,7 @@ class PlainSideReferee(Referee):
                 f'{name} has reference="portable", but no assembly and no __IPU__ side to hold against that. '
                 "Give it a formula or a reference function, or formula=... to check no values"
             )
-        return trial, bench.twin_launcher(plain, trial)
+        return trial, OtherCode(PLAIN_SIDE, bench.twin_launcher(plain, trial), trial)
 
     def _differs(self, name: str, plain: Kernel, kernel: Kernel) -> bool:
         if name not in self._vetted and isinstance(plain, CppKernel) and isinstance(kernel, CppKernel):

@@ -52,6 +52,10 @@ class Roles:
         """The dimension that counts the ragged rows, if there are any."""
         return ["n"] if self.ragged else []
 
+    def point_of(self, signature: Signature, size: tuple[int, ...]) -> Point:
+        point: Point = signature.named(size)
+        return point | {"rows": signature.rows_of(size)} if self.ragged else point
+
     def length_of(self, operand: str) -> str | None:
         """The dimension that gives it its size, if the code reads that."""
         if operand in self.ragged:

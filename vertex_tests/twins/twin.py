@@ -11,7 +11,7 @@ from vertex_tests.twins.assumptions import Assumptions
 from vertex_tests.twins.legality import Data, Inquiry
 from vertex_tests.twins.roles import Lengths, Point, Roles
 from vertices.backends.cpp.kernels import CppKernel
-from vertices.backends.cpp.tracing import Reach, TraceInputs, Tracer
+from vertices.backends.cpp.tracing import Culprit, Reach, Slip, TraceInputs, Tracer
 from vertices.backends.protocol import Watch
 from vertices.errors import NoCase
 from vertices.machine.devices import Device
@@ -27,6 +27,8 @@ class Twin:
         self._measured: dict[Size, Lengths] = {}
         self.idle: Collection[str] = ()  # operands that it never touches
         self.counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
+        self.has_faults = False  # of its own, at some size
+        self._hangs = set[Culprit]()
         self.accesses = 0  # of all its traces
         self.assumptions = Assumptions(kernel.runtime.source_line)
 
@@ -40,6 +42,8 @@ class Twin:
         """Or the trace that rules the size out."""
         given, first = self._laid_out(roles.given(self.signature, point, roles.fills[0]), roles.reach(point))
         if first.objection:
+            if first.has_run_away and self.inquiry(roles, point).is_only_too_large():
+                return Reach(lambda: "it needs more steps or more room than a trace has", is_cramped=True)
             if not self.is_at_fault(first, roles, point):
                 self.assumptions.note(first, roles, point)
                 return first
@@ -61,8 +65,21 @@ class Twin:
 
     def is_at_fault(self, reach: Reach, roles: Roles, point: Point, data: Data | None = None) -> bool:
         """For a trace that has gone wrong."""
-        inquiry = Inquiry(self.trace, self.signature, roles, point, data or {})
-        return any(itertools.starmap(inquiry.is_own_fault, reach.culprits.items()))
+        if not self._hangs.isdisjoint(reach.culprits):  # each probe would take all its steps
+            return True
+        inquiry = self.inquiry(roles, point, data)
+        own = next((each for each, far in reach.culprits.items() if inquiry.is_own_fault(each, far)), None)
+        if own and own.slip is Slip.END:
+            self._hangs.add(own)
+        self.has_faults |= bool(own)
+        return bool(own)
+
+    def inquiry(self, roles: Roles, point: Point, data: Data | None = None) -> Inquiry:
+        return Inquiry(self.trace, self.signature, roles, point, data or {})
+
+    @property
+    def hangs(self) -> bool:
+        return bool(self._hangs)
 
     def _lengths_nearby(self, roles: Roles, point: Point) -> Lengths:
         """For a call in which it runs away: those of a larger one in which it does not, or else none."""
@@ -93,7 +110,7 @@ class Twin:
 
     def measure(self, roles: Roles, signature: Signature, size: Size) -> Lengths:
         if size not in self._measured:
-            found = self.lengths(roles, {**signature.named(size), "rows": signature.rows_of(size)})
+            found = self.lengths(roles, roles.point_of(signature, size))
             if isinstance(found, Reach):
                 assert found.objection
                 raise RuledOut(self.signature.name, found.objection)

@@ -54,6 +54,7 @@ class Traits:
     supervises: bool = False  # starts its workers itself
     is_native: bool = False  # runs only in the arena
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
+    has_arrays: bool = False  # of its own, in C++
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
     unchecked: tuple[str, ...] = ()  # what a verdict on it leaves open
     digest: str = ""  # changes when its code does. Empty if that cannot be told.
@@ -95,7 +96,7 @@ class HasFastForm(ABC):
 class IsCompiled(ABC):
     @abstractmethod
     def built(self, mode: str) -> Kernel:
-        """`optimised`, as a device's compiler would; or `overflows`, in which a signed overflow is a fault."""
+        """`optimised`, as a device's compiler would; or `watched`, for signed overflows and the ends of arrays."""
 
 
 class HasGlobals:

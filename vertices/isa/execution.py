@@ -48,7 +48,7 @@ class Execution:
             image.issues_address, image.words, image.cursor_count, *map(address_of, (*below, self._kinds)),
             BASE_ADDRESS + image.state, image.stacks, image.stack_bytes, SCRATCH_BYTES, image.thread_bytes,
             most_issues, -1 if seed is None else seed % 2**59, trap.cause if trap else -1, image.ways.buffer_info()[0],
-            request.supervisor_leads, request.logs_everything,
+            request.supervisor_leads, request.logs_everything, request.rounding,
         )  # fmt: skip
         launch.kept_alive = below, self._kinds
         self._counts: Array | None = None

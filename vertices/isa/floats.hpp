@@ -110,7 +110,7 @@ inline void f32v4tof16(Thread &t, const Op &op) {
 // The modes are: to even, up, down, towards zero, and ties away from zero.
 inline void f32int(Thread &t, const Op &op) {
   const float x = lanesOf<Single, 1>(t, op, 1)[0];
-  const float modes[] = {std::nearbyint(x), std::ceil(x), std::floor(x), std::trunc(x), std::round(x)};
+  const float modes[] = {float(nearestWhole(x)), std::ceil(x), std::floor(x), std::trunc(x), std::round(x)};
   t.result = bitsAs<Word>(checked(t, modes[op.value % 5], x));
 }
 

@@ -1,4 +1,5 @@
 // Issues instructions: the threads take turns, one bundle each. `native.py` is the other side of this interface.
+#include <cfenv>
 #include <vector>
 
 #include <isa/constraints.hpp>
@@ -346,7 +347,11 @@ EXPORT bool isa_run(tile::Launch &next) {
     startSupervisor();
     turns.push_back(&team[supervisor]);
   }
+  if (launch->rounding)
+    fesetround(launch->rounding > 0 ? FE_UPWARD : FE_DOWNWARD);
   const bool isFinished = finishes([&] { takeTurns(turns, launch->oneByOne); });
+  if (launch->rounding)
+    fesetround(FE_TONEAREST);
   sumUp(isFinished);
   return isFinished;
 }

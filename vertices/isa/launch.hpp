@@ -46,7 +46,7 @@ struct Launch : tile::Launch {
   long stateAddress, stacks, stackBytes, scratchBytes, threadBytes, mostIssues, seed;
   long stopAtCause;
   uint8_t *ways; // for each issue: 1 once it has gone on to the next, and 2 once it has jumped
-  long supervisorLeads, logsEverything, entry, isSupervised, workerCount;
+  long supervisorLeads, logsEverything, rounding, entry, isSupervised, workerCount;
   const uint8_t *order;
   External external;
   long *counts; // of each issue, if wanted

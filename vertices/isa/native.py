@@ -39,7 +39,7 @@ class AssemblyLaunch(NativeLaunch):
     _fields_ = (
         *numbers("issues words cursor_count content kinds bytes state_address stacks stack_bytes scratch_bytes"),
         *numbers("thread_bytes most_issues seed stop_at_cause ways"),
-        *numbers("supervisor_leads logs_everything entry is_supervised worker_count"),
+        *numbers("supervisor_leads logs_everything rounding entry is_supervised worker_count"),
         ("order", ctypes.c_char_p),
         *numbers("external counts steps most_steps step_count invalid_operations is_random inferred sets_rounding"),
         *numbers("matrix_work last_thread"),

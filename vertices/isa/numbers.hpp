@@ -49,6 +49,9 @@ inline float widened(uint16_t bits) {
   return bitsAs<float>(sign | ((magnitude << 13) + (magnitude >= 0x7C00 ? 0x70000000 : 0x38000000)));
 }
 
+// Whatever the host's mode of rounding is.
+inline double nearestWhole(double x) { return std::isfinite(x) ? std::copysign(x - std::remainder(x, 1), x) : x; }
+
 inline uint16_t narrowed(Thread &thread, double value, bool isStochastic) {
   const uint16_t sign = std::signbit(value) << 15;
   const double size = std::fabs(value);
@@ -61,8 +64,9 @@ inline uint16_t narrowed(Thread &thread, double value, bool isStochastic) {
   }
   const int exponent = size < 0x1p-14 ? -14 : int(bitsAs<Pair>(size) >> 52) - 1023;
   const double steps = size * bitsAs<double>(Pair(1023 + 10 - exponent) << 52);
-  const double whole =
-      isStochastic && size < 65504 ? steps + (randomBits(thread) >> 32) * 0x1p-32 : steps + 0x1p52 - 0x1p52;
+  const double whole = isStochastic && size < 65504      ? steps + (randomBits(thread) >> 32) * 0x1p-32
+                       : std::abs(launch->rounding) == 1 ? nearestWhole(steps)
+                                                         : steps + 0x1p52 - 0x1p52;
   return sign | (((exponent + 14) << 10) + int(whole));
 }
 
@@ -103,7 +107,7 @@ struct Half {
     if constexpr (std::is_same_v<Number, float>) {
       const __m128 four = {lanes[0], lanes[1 % N], N > 2 ? lanes[2 % N] : 0, N > 2 ? lanes[3 % N] : 0};
       const __m128 isInRange = _mm_cmplt_ps(_mm_andnot_ps(_mm_set1_ps(-0.0f), four), _mm_set1_ps(65520));
-      if (!(thread.fpControl & stochastic) && _mm_movemask_ps(isInRange) == 15)
+      if (!(thread.fpControl & stochastic) && !launch->rounding && _mm_movemask_ps(isInRange) == 15)
         return _mm_cvtsi128_si64(_mm_cvtps_ph(four, _MM_FROUND_TO_NEAREST_INT)) & (N > 1 ? ~Pair(0) : 0xFFFF);
     }
 #endif

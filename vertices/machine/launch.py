@@ -103,6 +103,7 @@ class Result(NamedTuple):
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued
     states: Mapping[str, Any] = MappingProxyType({})
     is_out_of_range: bool = False  # C++ has overflowed, divided by zero, or cast or shifted further than it may
+    divides_by_zero: int | None = None  # the site, for integers in C++
     is_random: bool = False  # has drawn numbers from the device's generator
     leaves_traces: bool = False  # changed a static variable, or a member that is no State
     wants_a_strict_run: bool = False  # its inline assembly does what an optimiser may not expect
@@ -126,8 +127,9 @@ class LaunchRequest(NamedTuple):
     lockstep: bool = False  # workers of C++ and Python take turns too, by access
     logs_everything: bool = False  # in assembly, its accesses of code, state and stacks too
     keeps_values: bool = False  # and its plain members too, because it was the same call
-    rounding: int = 0  # of C++: 1 for upwards, and −1 for downwards
+    rounding: int = 0  # 1 for upwards, and −1 for downwards. At ±1 a half still goes to the nearest, and at ±2 not.
     is_strict: bool = False  # inline assembly gets the worst that its constraints allow
+    watches_arrays: bool = False  # for the build that has marked their ends
     most_steps: int = 0  # accesses, blocks of C++ or bundles, if it is to give up early
 
 

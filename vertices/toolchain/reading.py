@@ -1,5 +1,6 @@
 """The one record of what a verdict depends on: each file that was read or looked for, and how it was then."""
 
+import math
 import os
 import re
 import time
@@ -13,6 +14,7 @@ from vertices.toolchain.compiler import OUR_SOURCES
 
 _INCLUDED = re.compile(rb'^[ \t]*#.*?["<]([^">\0\n]{1,255})[">]', re.MULTILINE)
 _PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+_SECONDS_UNSEEN = 1.0
 _DEEPEST = 4  # folders, in the name of a header
 _LARGEST_SUMMED = 2**20  # bytes
 
@@ -33,12 +35,15 @@ class Reading:
     def __init__(self, include_dirs: Iterable[str] = (), tell: Callable[[Entry], object] = lambda entry: None) -> None:
         self._include_dirs, self._began, self._tell = search_path(include_dirs), time.time_ns(), tell
         self.entries: dict[Hashable, Entry] = {}
+        self._system_files, self._system_seen = set[str](), -math.inf
         self._names: set[str] = set()  # the parts of the system headers' paths
 
     def note(self, entry: Entry) -> None:
         """What was seen first stands."""
         if self.entries.setdefault((entry.path, getattr(entry.look, "args", entry.look)), entry) is entry:
             self._tell(entry)
+            if entry.path.startswith(("/usr/", str(OUR_SOURCES))) and entry.look is status and not entry.is_source:
+                self._system_files.add(entry.path)
 
     def add_sources(self, files: Iterable[str | Path]) -> None:
         """With every header that they name, in every place where it is looked for."""
@@ -99,7 +104,14 @@ class Reading:
         return [entry for entry in self.entries.values() if entry.look is content]
 
     def changed(self) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.has_changed()]
+        """The system's files are many, and are looked at no more than once in a while."""
+        skipped = self._system_files if time.monotonic() < self._system_seen + _SECONDS_UNSEEN else set()
+        if not skipped:
+            self._system_seen = time.monotonic()
+        found = [entry for entry in self.entries.values() if entry.path not in skipped and entry.has_changed()]
+        if found:
+            self._system_seen = -math.inf
+        return found
 
 
 def search_path(include_dirs: Iterable[str]) -> list[str]:

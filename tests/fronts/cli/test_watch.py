@@ -48,8 +48,8 @@ def test_watching_assembly_and_its_header(write, examples, tmp_path):
         assert "1 case of 1 variant: 0 passed, 1 failed" in next_run()[1]
         edit(header, "3.0h", "(")
         assert "cannot read the expression" in next_run()[1]
-        edit(header, "(", "1.0h")
-        assert next_run()[0] == [("ok", HALVES)]
+        edit(header, "(", "1.00h")
+        assert "0 failed" in next_run()[1]
 
 
 FAMILIES = """

@@ -1,6 +1,6 @@
 import time
 
-from vertex_tests.results import ticker
+from vertex_tests.results.views import ticker
 
 
 def test_long_work_says_what_it_does_and_short_work_says_nothing(monkeypatch, capsys):

@@ -12,11 +12,12 @@ from typing import Any
 import pytest
 
 from vertex_tests.discover import library, registry
-from vertex_tests.discover.families import matrix_plan, plan_of
+from vertex_tests.discover.families import check_references, matrix_plan, plan_of
+from vertex_tests.discover.revisions import with_earlier_files
 from vertex_tests.discover.settings_file import Config
 from vertex_tests.families import FAMILIES
 from vertex_tests.fronts import fuzzing
-from vertex_tests.fronts.api import session_for
+from vertex_tests.fronts.api import files_of, session_for
 from vertex_tests.fronts.commands import Fuzzing, SweepingInPytest, options_for
 from vertex_tests.fronts.pytest.flags import flag_of, given_words
 from vertex_tests.fronts.pytest.items import (
@@ -33,7 +34,7 @@ from vertex_tests.fronts.pytest.items import (
 from vertex_tests.fronts.pytest.summary import Summary
 from vertex_tests.fronts.suites import Suite
 from vertex_tests.options.declaration import Options
-from vertex_tests.options.groups import Reporting, Settings, Watching
+from vertex_tests.options.groups import Reporting, Revisions, Settings, Watching
 from vertex_tests.results import outputs
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import selection
@@ -170,6 +171,9 @@ class PytestRun:
         if is_new := key not in self.sessions:
             settings = replace(self.settings, family=()) if family else self.settings
             settings = replace(settings, infer=True) if infers else settings
+            if self.given.among(Revisions):
+                files = settings.codelets or (files_of(kernel) if kernel and not callable(kernel) else ())
+                settings = with_earlier_files(self.given.with_values(codelets=list(files))).of(Settings)
             self.sessions[key] = session_for(kernel, list(family.values()) if family else [], settings)
             self.resources.enter_context(self.sessions[key])
             if not family:
@@ -177,8 +181,9 @@ class PytestRun:
         session = self.sessions[key]
         outputs.check(self.given, session.reading.own_files)
         request = Request(self.given, session.settings, session.inventory)
-        if is_new and session.settings.infer:
+        if is_new:
             session.infer_families(request)
+            check_references(request, session.inventory.with_class, is_whole=True)
         self.own_families += [registry.own(request), *([family] if family else [])]
         return request, session
 

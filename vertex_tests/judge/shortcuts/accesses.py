@@ -42,7 +42,7 @@ class Rerun(ctypes.Structure):
 
 def passed(tile: Tile, result: Result, traits: Traits, has_threads: bool) -> Accesses | None:
     """None if anything needs a closer look. The suspects are those still to rerun."""
-    if result.error or result.faults or result.viewed or not tile.extents or not (native := _compiled()):
+    if result.error or result.faults or result.viewed or not tile.extents or not (native := compiled()):
         return None
     log, names = result.log, tile.regions
     regions = [each for at, rows in enumerate(names.values()) for row in rows for each in (row.start, row.end, at)]
@@ -102,7 +102,7 @@ def _operands(signature: Signature) -> bytes:
 
 
 @cache
-def _compiled() -> ctypes.PyDLL | None:
+def compiled() -> ctypes.PyDLL | None:
     """It keeps the interpreter's lock, because the masks are static."""
     if not (library := compiled_loop(Path(__file__).with_suffix(".cpp"))):
         return None

@@ -7,17 +7,16 @@ import numpy as np
 
 from vertex_tests.judge import printouts
 from vertex_tests.judge.evidence import Evidence
-from vertex_tests.judge.launcher import Launcher
-from vertex_tests.judge.values import oracle, portable
+from vertex_tests.judge.values import oracle
+from vertex_tests.judge.values.estimate import EstimatedBound
+from vertex_tests.judge.values.standards import Standard, results_of
 from vertex_tests.numerics import quarters
 from vertex_tests.numerics.comparison import Comparison, element, number
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
-from vertex_tests.spec.reasons import NotCompared, Uncompared
+from vertex_tests.spec.reasons import HeldAgainst, NotCompared, Uncompared
 from vertex_tests.spec.trial import Trial
-from vertices.errors import UsageError
-from vertices.machine.launch import LaunchRequest, Stopped
 from vertices.model.call import scope_of
 from vertices.model.formats import Array
 
@@ -29,14 +28,14 @@ class Values:
     trial: Trial
     evidence: Evidence
     settings: Settings
-    portable: Launcher | None
+    standard: Standard | None
 
     def judge(self, unwritten: dict[str, Array], outcome: Outcome) -> None:
         masks = expectation.masks(self.trial.call)
         variant, call = self.trial.variant, self.trial.call
-        results = portable.results_of(call, self.evidence.result)
-        if variant.is_held_to_portable:
-            comparisons = self._against_the_portable(results, outcome)
+        results = results_of(call, self.evidence.result)
+        if variant.has_a_standard:
+            comparisons = self._against_the_standard(results, outcome)
         else:
             comparisons = oracle.judge(
                 variant, call, results, self.evidence.tile.device, self.settings, self.trial.addresses
@@ -48,7 +47,7 @@ class Values:
                 outcome.findings.append(
                     Finding("mismatch", name, f"{objection}\n{printouts.beginnings(call, results)}")
                 )
-        elif not (comparisons or variant.accept or variant.is_held_to_portable):
+        elif not (comparisons or variant.accept or variant.has_a_standard):
             outcome.unchecked += (
                 NotCompared.of(variant.signature.vertex, variant.uncompared or Uncompared.NOTHING_EXPECTED),
             )
@@ -86,33 +85,30 @@ class Values:
                 if comparison.bias.complaint:
                     outcome.findings.append(Finding("mismatch", name, f"{name}: {comparison.bias.complaint}"))
 
-    def _against_the_portable(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Comparison]:
+    def _against_the_standard(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Comparison]:
         trial, variant, call, tile = self.trial, self.trial.variant, self.trial.call, self.evidence.tile
-        why = variant.uncompared if self.portable else Uncompared.OWN_REFERENCE
-        if why or not self.portable or self.evidence.result.is_random:
+        standard = self.standard
+        why = variant.uncompared if standard else Uncompared.OWN_REFERENCE
+        if why or not standard or self.evidence.result.is_random:
             outcome.unchecked += (NotCompared.of(variant.signature.vertex, why or Uncompared.RANDOM),)
             return {}
-        if trial.is_twin_at_fault:
+        if trial.is_standard_at_fault:
             return {}
-        result = trial.reference or self.portable.launch(LaunchRequest(trial.order))
-        if error := result.error:
-            cause = "left the tile" if isinstance(error, Stopped) else error
-            raise UsageError(
-                f"{variant.name}: its reference, the portable C++, fails ({cause}); test that with -U__IPU__"
-            )
-        if not (tolerance := variant.tolerance):
-            twin = portable.TwinBound(self.portable, trial, result, self.settings.ulps)
+        tolerance = variant.tolerance
+        if not tolerance or variant.held_against is HeldAgainst.REFERENCE:
+            bound = EstimatedBound(standard, call, self.settings.ulps, tolerance)
             return {
                 name: oracle.by_member(
-                    call, name, actual, lambda path, *rest, name=name: twin.verdict((name, *path), *rest)
+                    call, name, actual, lambda path, *rest, name=name: bound.verdict((name, *path), *rest)
                 )
                 for name, actual in results.items()
+                if name in standard.results
             }
         comparisons = {}
-        for name, theirs in portable.results_of(call, result).items():
+        for name, theirs in standard.results.items():
             if getattr(call.signature.fields[name], "metadata", False):
                 theirs = quarters.decoded(theirs, expectation.metadata_in(call, name))
-            near = expectation.near(call, name, tolerance, portable.SOURCE, scope_of(call).shaped(name, theirs))
+            near = expectation.near(call, name, tolerance, standard.name, scope_of(call).shaped(name, theirs))
             comparisons[name] = oracle.held_against(
                 variant, call, name, near, results[name], tile.device, self.settings
             )

@@ -69,7 +69,7 @@ def held_against(
             and format is call.signature.outputs[name].format
         ):
             _cross_check(variant, call, name, expected, arithmetic)
-        if arithmetic.stochastic and format.size < 4 and not variant.is_held_to_portable:
+        if arithmetic.stochastic and format.size < 4 and not variant.has_a_standard:
             return replace(verdict, bias=bias.measure(expected, actual, format))
         return verdict
 

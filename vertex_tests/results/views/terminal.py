@@ -101,6 +101,8 @@ def closing_lines(report: Report) -> Iterator[str]:
         left_out[:hidden] = [f"{hidden} more things, which --json and --html list"]
     yield from (f"not checked: {line}" for line in left_out)
     yield from (f"FAILED {rule}" for rule in report.unmet_rules())
+    if any(each.could_have_values for each in report.verdicts):
+        yield "To check values too, write a @vertex_tests.reference, call vertex_tests.load, or give --against HEAD."
 
 
 def summary(report: Report) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vertex_tests.options import conditions
-from vertex_tests.spec.reasons import Untestable
+from vertex_tests.spec.reasons import HeldAgainst, Untestable
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import formulas, inference
 from vertex_tests.twins.draws import Draws, Effort
@@ -63,7 +63,7 @@ def without_a_twin(signature: Signature, why: str) -> Declaration:
 
 
 def declaration_of(name: str, bench: Workshop) -> Declaration:
-    signature = bench.classes[name][0]
+    signature = bench.codelets.classes[name][0]
     variant = inference.inferred(name, None, bench)
     if isinstance(variant, Untestable):
         return without_a_twin(signature, str(variant))
@@ -90,7 +90,7 @@ def declaration_of(name: str, bench: Workshop) -> Declaration:
         made.keywords |= {key: made.keywords[key] | limit for key in floats}
         if floats and "domain" in limit:
             made.marks.append(f"the domain of {', '.join(floats)}: the C++ does not take all data")
-    if variant.uncompared or inference.is_its_own_twin(name, (), bench):
+    if variant.uncompared or inference.is_its_own_standard(name, HeldAgainst.TWIN, (), bench):
         made.has_a_reference = False
     return made
 

@@ -18,7 +18,7 @@ from vertices.text import command_line, printable
 Member = tuple[Signature, Declaration]
 
 
-def family_file(bench: Workshop) -> str:
+def family_file(chosen: Sequence[str], bench: Workshop) -> str:
     settings, inventory = bench.settings, bench.inventory
     if not inventory.with_class:
         raise UsageError("the files complete no vertex class; instantiate a template with `template class Name<...>;`")
@@ -26,8 +26,8 @@ def family_file(bench: Workshop) -> str:
     flags = Settings(include_dir=settings.include_dir, define=settings.define, undefine=settings.undefine).flags()
     lines = ["# Run this with: " + command_line(["vertex-test", "THIS_FILE.py", *flags, "--codelets", *paths])]
     groups: dict[str, list[Member]] = {}
-    for name in dict.fromkeys(inventory.with_class):
-        if name not in bench.classes:
+    for name in chosen:
+        if name not in bench.codelets.classes:
             why = (
                 bench.kernels[name].traits.refusal
                 if name in inventory.without_family
@@ -35,15 +35,15 @@ def family_file(bench: Workshop) -> str:
             )
             lines.append(printable(f"# {name} gets no family: {' '.join(str(why).split())}"))
             continue
-        signature, made = bench.classes[name][0], declaration_of(name, bench)
-        siblings = [each for each, _ in bench.classes.values() if each.vertex == signature.vertex]
+        signature, made = bench.codelets.classes[name][0], declaration_of(name, bench)
+        siblings = [each for each, _ in bench.codelets.classes.values() if each.vertex == signature.vertex]
         form = [
             (key, made.kinds[key], _type(key, signature, siblings), _form(each)) for key, each in made.keywords.items()
         ]
         groups.setdefault(repr([signature.vertex, signature.workers, [*made.dims], form, made.marks]), []).append(
             (signature, made)
         )
-    siblings = [each for each, _ in bench.classes.values()]
+    siblings = [each for each, _ in bench.codelets.classes.values()]
     families = "".join(_family(index, members, siblings) for index, members in enumerate(groups.values()))
     used = sorted({"Family", *re.findall(r'": (Count|In|InOut|Out|State|Value)\(', families)})
     if "np." in families:

@@ -29,11 +29,13 @@ _MARKS = _RUNTIME[0].with_name("marks.cpp")
 OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
 _WARNS = "-Wuninitialized"
 _WRAPPED = ("memcpy", "memmove", "memset")
+_NO_BUILTINS = [f"-fno-builtin-{name}" for name in _WRAPPED]
+_SHADOW_OFFSET = 0x1C2000  # as in `locals.hpp`
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
 _TRACED = [
     "-O0",
     "-fsanitize=thread,alignment,float-cast-overflow,shift-exponent,bounds",
-    *(f"-fno-builtin-{name}" for name in _WRAPPED),
+    *_NO_BUILTINS,
 ]
 _UNTRACED = [
     "-O2",
@@ -70,7 +72,7 @@ class Recipe:
     narrows: bool = False  # `long` and `size_t`, to 32 bits
     assembly: Sequence[str] | None = None  # on the device's side: the symbols that .S files define
     describes_all: bool = False  # and any other class that is no base of one
-    mode: str = "traced"  # or optimised; fastest, with the processor's half conversions too; or overflows
+    mode: str = "traced"  # or optimised; fastest, with the processor's half conversions too; or watched
     surveyed: Sequence[Any] = ()  # by the traced build: each source's refusals, descriptions and functions
 
 
@@ -157,6 +159,7 @@ class _Build:
                 for source, *_, classes in surveyed
                 for span in class_lines(source, {each.vertex for each in classes if not each.is_a_base})
             ],
+            "has_arrays": any(source.has_arrays() for source in self.recipe.sources),
             "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
         }
 
@@ -165,9 +168,18 @@ class _Build:
             "traced": [*_TRACED, "-fwrapv", "-fsanitize-coverage=trace-pc"],
             "optimised": ["-O2", "-fno-wrapv", "-g1"],
             "fastest": ["-O2", "-fwrapv", *half_conversion_flags()],
-            "overflows": ["-O0", "-fsanitize=signed-integer-overflow"],
+            "watched": ["-O0", *_NO_BUILTINS, "-fsanitize=signed-integer-overflow,kernel-address", *self._shadow_flags],
         }[self.recipe.mode]
         return self._compile(stem, surveyed.source, surveyed.descriptions, flags)
+
+    @property
+    def _shadow_flags(self) -> list[str]:
+        shared = ["asan-stack=1", "asan-globals=1", "asan-instrumentation-with-call-threshold=0"]
+        if self.compiler.is_clang:
+            return [
+                word for each in (*shared, f"asan-mapping-offset={_SHADOW_OFFSET}") for word in ("-mllvm", f"-{each}")
+            ]
+        return [f"-fasan-shadow-offset={_SHADOW_OFFSET}", *(f"--param={each}" for each in shared)]
 
     def _link(self, product: Path, theirs_made: list[Path], ours: list[Path], offered: list[Function]) -> cache.Facts:
         defined, undefined = functions.symbols_in(theirs_made)

@@ -51,6 +51,11 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
     def class_name(self) -> str:
         return type_name(self.info.name)
 
+    @property
+    def opaque(self) -> str:
+        """A member of which no values can be drawn, in words."""
+        return next((f"{name}, whose type is {each.opaque}" for name, each in self.members.items() if each.opaque), "")
+
     def runs_the_same_as(self, other: "CppKernel", lines: Collection[tuple[str, int]] = ()) -> bool:
         """Whether the user's code is the same in both, as far as it has these lines or the class can reach it."""
         return self.code == other.code or self.outline().runs_the_same_as(
@@ -127,13 +132,13 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
             state.raw = request.follows.left
         tables = [array("B", bytes([DEFAULT_METADATA]) * len(self.members))]
         for metadata, (name, member) in enumerate(self.members.items(), tables[0].buffer_info()[0]):
-            if not member.size:
+            if not member.size or name not in tile.call.values:
                 continue
             if metadata_of(name) in tile.call.signature.metadata:
                 metadata = BASE_ADDRESS + tile.regions[metadata_of(name)][0].start
             if member.shape == "value" and request.keeps_values and name not in tile.call.signature.states:
                 continue  # nothing sets it between two calls of one vertex
-            if member.shape == "value":
+            if member.shape in ("value", "block"):
                 value = np.asarray(tile.call.values[name]).astype(member.format.dtype)
                 struct.pack_into(f"{member.size}s", state, member.offset, value.tobytes())
                 continue

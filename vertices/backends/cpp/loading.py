@@ -227,6 +227,7 @@ def _load(
             digest=digest_of(own, assembled),
             unchecked=_other_side(recipe, facts, vertex) if name in known else (),
             symbol=symbol_of(class_name),
+            has_arrays=facts["has_arrays"],
             supervises=bool(info.is_supervisor) and starts_workers(facts["statements"]),
         )
         return CppKernel(

@@ -41,7 +41,7 @@ class ClassInfo(ctypes.Structure):
 
 @dataclass(frozen=True)
 class Member:
-    shape: str  # value, scalar, vector or rows
+    shape: str  # value, scalar, vector or rows; or block, for an array or a struct that the vertex itself holds
     direction: str
     format: Format
     alignment: int
@@ -51,6 +51,7 @@ class Member:
     has_count: bool = False  # its layout has, or that of its table
     rows_have_counts: bool = False
     has_scalar_rows: bool = False  # as a `Vector<Input<T>>` has
+    opaque: str = ""  # its type, if no values of that can be drawn
 
     @property
     def is_single(self) -> bool:
@@ -80,14 +81,18 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
         member, shape, direction = each.name.decode(), each.shape.decode(), each.direction.decode()
         if shape == "nested":
             raise UsageError(f"no values can be drawn for {member}, which is {_SHAPES[shape]}")
-        if not (format := _drawn_as(type_name(each.element), shape, each.element_size)):
-            raise UsageError(f"no values can be drawn for {member}, whose type is {type_name(each.element)}")
+        element = type_name(each.element)
+        drawn = _drawn_as(element, shape, each.element_size)
+        format, opaque = drawn or _lane_of(element) or UCHAR, "" if drawn else element
+        if shape == "value" and opaque:
+            found[member] = Member("block", direction, format, each.alignment, each.offset, each.size, opaque=opaque)
+            continue
         lanes, alignment = each.element_size // format.size, max(each.alignment, min(each.element_size, 8))
         counted = [_LAYOUTS[layout] in _COUNTED for layout in (each.table or each.layout, each.table and each.layout)]
-        traits = (*counted, shape == "rows" and not each.layout)
-        found[member] = Member(shape, direction, format, alignment, each.offset, each.size, lanes, *traits)
+        traits = (counted[0], counted[1], shape == "rows" and not each.layout)
+        found[member] = Member(shape, direction, format, alignment, each.offset, each.size, lanes, *traits, opaque)
         kind = {"Input": In, "Output": Out, "InOut": InOut}[direction]
-        shaped = {"align": alignment, "scalar": shape == "scalar", "rows": shape == "rows"}
+        shaped = {"align": alignment, "scalar": shape == "scalar" and lanes == 1, "rows": shape == "rows"}
         fields[member] = Value(format, origin="") if shape == "value" else kind(format, origin="", **shaped)
         if format is QUARTER and shape != "value":
             fields[member] = kind(format, origin="", metadata=True, **shaped)
@@ -101,9 +106,14 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
 def _drawn_as(element: str, shape: str, size: int) -> Format | None:
     """An enumeration is drawn as a whole number, and a vector type as its lanes."""
     if "__vector" in element:
-        return format_named(element.rpartition(")")[2]) if shape in ("vector", "rows") else None
+        return None if shape == "value" else _lane_of(element)
     is_an_enumeration = shape == "value" and not re.search(r"[\[*]", element)
     return format_named(element) or {1: UCHAR, 2: USHORT, 4: UNSIGNED}.get(size * is_an_enumeration)
+
+
+def _lane_of(element: str) -> Format | None:
+    """Of an array or a vector type."""
+    return format_named(re.sub(r"\[.*|__vector\(\d+\)|__attribute__\(\(.*\)\)", "", element))
 
 
 def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:

@@ -26,6 +26,7 @@ USUAL_RUBBISH = 0x4B40_5B41  # large and finite as a half and as a float
 class Ending(IntEnum):
     FINISHED, RETURNED_FALSE, THREW, LEFT_THE_TILE, ENDLESS, SIGNALLED, INTERRUPTED, NO_BODY = range(8)
     OUT_OF_STACK, IN_ASSEMBLY, REFUSED, NO_RETURN, ASSERTED, ROWS_IN_A_WORKER, EXITED, SMASHED = range(8, 16)
+    OUT_OF_BOUNDS = 16
 
 
 class CppLaunch(ctypes.Structure):
@@ -34,7 +35,7 @@ class CppLaunch(ctypes.Structure):
         "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site "
         "undefined_site undefined_number is_a_shift overflow_site "
-        "is_strict wants_a_strict_run changed_input_site unannounced_site most_blocks"
+        "is_strict wants_a_strict_run changed_input_site unannounced_site most_blocks watches_arrays"
     )
 
 
@@ -64,6 +65,7 @@ class Runtime:
         launch.division_site, launch.undefined_site, launch.keeps_statics = -1, -1, request.follows is not None
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
         launch.rounding, launch.is_strict = request.rounding, request.is_strict
+        launch.watches_arrays = request.watches_arrays
         launch.overflow_site = launch.changed_input_site = launch.unannounced_site = -1
         launch.blocks_left = self._most_blocks
         if request.most_steps:
@@ -100,6 +102,7 @@ class Runtime:
                 faults.append(Fault("undefined", text, site, result.worker))
         return result._replace(
             faults=faults,
+            divides_by_zero=launch.division_site if launch.division_site >= 0 else None,
             steps=launch.most_blocks - launch.blocks_left,
             wants_a_strict_run=bool(launch.wants_a_strict_run),
             changed_input=self.source_line(launch.changed_input_site) if launch.changed_input_site >= 0 else None,
@@ -113,7 +116,13 @@ class Runtime:
         """Why the library's code did not finish."""
         if status == Ending.FINISHED:
             return None
-        if status in (Ending.LEFT_THE_TILE, Ending.OUT_OF_STACK, Ending.NO_RETURN, Ending.SMASHED):
+        if status in (
+            Ending.LEFT_THE_TILE,
+            Ending.OUT_OF_STACK,
+            Ending.NO_RETURN,
+            Ending.SMASHED,
+            Ending.OUT_OF_BOUNDS,
+        ):
             return Stopped()
         if status == Ending.NO_BODY:
             return Unrunnable("its class only declares compute(), and no assembly that this device runs defines it")
@@ -166,7 +175,7 @@ def _undefined(launch: CppLaunch, status: Ending) -> Iterator[tuple[int, str]]:
     if status == Ending.NO_RETURN:
         yield launch.last_site, "reached the end of a function that must return a value; add a return"
     if status == Ending.SMASHED:
-        yield launch.last_site, "stored past the end of a local array, in the function that ends here"
+        yield launch.last_site, "went outside a local or static array, here or earlier in this function"
     yield launch.overflow_site, "overflowed a signed integer; compute in unsigned, or test before"
     yield (
         launch.unannounced_site,

@@ -20,6 +20,7 @@ _DROPS_CONST = re.compile(r"casts away|drops? .?const|discards qualifiers|lose c
 _BARE_LIST = re.compile(
     r"(.+):(\d+):\d+: error: cannot convert '<brace-enclosed.*?__vector\((\d+)\) ([\w ]+)'.* in (?:assignment|return)"
 )
+_NO_TYPES = ("return", "else", "do")
 _DEFINED_TWICE = re.compile(r"redefinition|cannot be (?:overloaded|redeclared)|duplicate explicit|ambiguating")
 
 
@@ -53,6 +54,18 @@ class Preprocessed:
 
     def tokens(self) -> list[Token]:
         return tokens_of(self.text, self.files, by_clang=False)
+
+    def has_arrays(self) -> bool:
+        """Whether its own files may declare one."""
+        words = [each.text for each in self.tokens()]
+        triples = zip(words, words[1:], words[2:], strict=False)
+        return "array" in words or any(
+            after == "["
+            and name.isidentifier()
+            and (before.isidentifier() or before == ">")
+            and before not in _NO_TYPES
+            for before, name, after in triples
+        )
 
     def rewritten(
         self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool, marks_branches: bool

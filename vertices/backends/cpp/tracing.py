@@ -68,6 +68,7 @@ class Reach(NamedTuple):
     is_cramped: bool = False  # the objection is just that it does not fit the tile
     culprits: Mapping[Culprit, int] = {}  # each with how far outside its operand it went, in elements
     has_run_away: bool = False  # so that its lengths say nothing
+    share: float = 0  # of its steps or of an operand's room, whichever it has used more of
 
 
 class _Area(NamedTuple):
@@ -100,7 +101,7 @@ class _Room(Tile):
         for name, member in list(operands.items())[:: -1 if is_reversed else 1]:
             size, count, start = member.format.size, rows.get(name, 1), _aligned(spans[-1][1] + _GAP)
             pitch = 2 * _GAP if member.shape == "scalar" else share * weights[name] // max(count, 1) // _GAP * _GAP
-            room = size if member.is_single else max(pitch - _GAP, 0)
+            room = size * member.counted_in if member.is_single else max(pitch - _GAP, 0)
             self.areas[name] = _Area(len(spans), count, start, pitch // size, room // size, tables.get(name, 0))
             spans += [(start + row * pitch, start + row * pitch + room) for row in range(count)]
         self.starts, self.ends = np.array(spans).T
@@ -158,7 +159,8 @@ class Tracer:
         strays = self._strays(room, log)
         if strays and not cramped and (name := next(iter(strays)).operand) and areas[name].table:
             cramped = {name: -1}
-        has_run_away = any(far > _GAP for far in strays.values()) or status in (Ending.ENDLESS, Ending.LEFT_THE_TILE)
+        has_left_its_room = bool(cramped) or any(far > _GAP for far in strays.values())
+        has_run_away = has_left_its_room or status in (Ending.ENDLESS, Ending.LEFT_THE_TILE)
         culprits |= strays
         seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses, "changed": changed, "lengths": lengths}
         if status in _STATED:
@@ -172,7 +174,15 @@ class Tracer:
             objection = partial(self._words, status, launch)
         if culprits := _slips(status, launch, bool(culprits)) or culprits:
             return Reach(objection, **seen, status=status, culprits=culprits, has_run_away=has_run_away), cramped
-        return Reach(None, **seen), {}
+        steps = max(launch.accesses, launch.most_blocks - launch.blocks_left)
+        return Reach(None, **seen, share=max(steps / given.most_steps, self._fullness(room, lengths))), {}
+
+    def _fullness(self, room: _Room, lengths: Mapping[str, tuple[int, ...]]) -> float:
+        shares = [len(rows) / _ROWS[-1] for rows in lengths.values()]
+        for name, area in room.areas.items():
+            if not self.kernel.members[name].is_single:
+                shares.append(max(lengths[name], default=0) / max(area.room, 1))
+        return max(shares, default=0)
 
     def _strays(self, room: _Room, log: Columns) -> dict[Culprit, int]:
         """The first access outside an operand's room. Those that follow may be anywhere."""
@@ -192,8 +202,8 @@ class Tracer:
             return "its class only declares compute()"
         if status == Ending.NO_RETURN:
             return "it reaches the end of a function that must return a value"
-        if status == Ending.SMASHED:
-            return "it stores past a local array"
+        if status in (Ending.SMASHED, Ending.OUT_OF_BOUNDS):
+            return "it goes outside an array of its own"
         error = self.kernel.runtime.error(status, launch) if status != Ending.IN_ASSEMBLY else "stops in its assembly"
         undefined = "divides by zero, shifts too far, or indexes outside an array"
         return " ".join(f"it {(str(error) or 'leaves the tile') if status else undefined}".split())

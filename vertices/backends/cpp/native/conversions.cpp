@@ -7,6 +7,7 @@
 uint16_t overflowedHalf();
 double roundingNoise();
 extern bool mayRoundOtherwise; // than to the nearest
+extern bool directsHalves;     // they follow the host's mode of rounding
 
 namespace {
 
@@ -17,6 +18,9 @@ template <class To, class From> To bitsAs(From from) {
   } both{from};
   return both.to;
 }
+
+// Whatever the host's mode of rounding is.
+double nearestWhole(double x) { return std::isfinite(x) ? std::copysign(x - std::remainder(x, 1), x) : x; }
 
 float widened(uint16_t bits) {
   const uint32_t sign = uint32_t(bits & 0x8000) << 16, magnitude = bits & 0x7FFF;
@@ -35,8 +39,8 @@ uint16_t narrowed(double value) {
   const int exponent = std::fabs(value) < 0x1p-14 ? -14 : int(magnitude >> 52) - 1023;
   const double steps = std::fabs(value) * bitsAs<double>(uint64_t(1023 + 10 - exponent) << 52);
   const double noise = std::fabs(value) < 65504 ? roundingNoise() : -1;
-  return sign |
-         (((exponent + 14) << 10) + int(noise < 0 ? std::labs(std::lrint(sign ? -steps : steps)) : steps + noise));
+  const double whole = noise >= 0 ? steps + noise : directsHalves ? steps + 0x1p52 - 0x1p52 : nearestWhole(steps);
+  return sign | (((exponent + 14) << 10) + int(whole));
 }
 
 uint16_t narrowed(float value) {
@@ -51,6 +55,13 @@ uint16_t narrowed(float value) {
 } // namespace
 
 extern "C" {
+// A codelet that asks for a whole number gets the same one in a launch that rounds its arithmetic up or down.
+float rintf(float x) noexcept { return nearestWhole(x); }
+float nearbyintf(float x) noexcept { return nearestWhole(x); }
+long lrintf(float x) noexcept { return nearestWhole(x); }
+double rint(double x) noexcept { return nearestWhole(x); }
+double nearbyint(double x) noexcept { return nearestWhole(x); }
+
 #ifdef __FLT16_MAX__
 float __extendhfsf2(_Float16 value) { return widened(bitsAs<uint16_t>(value)); }
 _Float16 __truncsfhf2(float value) { return bitsAs<_Float16>(narrowed(value)); }

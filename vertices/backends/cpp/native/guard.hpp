@@ -179,6 +179,8 @@ extern "C" void __ubsan_handle_shift_out_of_bounds(void *, void *, void *count) 
 
 extern "C" void __ubsan_handle_out_of_bounds(void *, void *index) {
   runtime::noteUndefined(__builtin_frame_address(0), false, index);
+  if (runtime::running) // the access might wreck the process
+    runtime::leave(runtime::outOfBounds);
 }
 
 // Only the build that looks for the line of an overflow calls these.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <unistd.h>
 
+#include "locals.hpp"
 #include "strict.hpp"
 #include "turns.hpp"
 
@@ -157,11 +158,14 @@ void *__real_memmove(void *, const void *, std::size_t);
 void *__real_memset(void *, int, std::size_t);
 
 void *__wrap_memmove(void *to, const void *from, std::size_t bytes) {
+  runtime::checkArrays(from, bytes, HERE);
+  runtime::checkArrays(to, bytes, HERE);
   runtime::log(from, 1, bytes, false, HERE);
   runtime::log(to, 1, bytes, true, HERE);
   return __real_memmove(to, from, bytes);
 }
 void *__wrap_memset(void *to, int byte, std::size_t bytes) {
+  runtime::checkArrays(to, bytes, HERE);
   runtime::log(to, 1, bytes, true, HERE);
   return __real_memset(to, byte, bytes);
 }

@@ -33,13 +33,13 @@ struct Launch {
   const char *assertion;
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
   long undefinedSite, undefinedNumber, isAShift, overflowSite;
-  long isStrict, wantsAStrictRun, changedInputSite, unannouncedSite, mostBlocks;
+  long isStrict, wantsAStrictRun, changedInputSite, unannouncedSite, mostBlocks, watchesArrays;
 };
 
 // clang-format off
 enum Ending {
   finished, returnedFalse, threw, leftTheTile, endless, signalled, interrupted, noBody, outOfStack, inAssembly, refused,
-  noReturn, asserted, rowsInAWorker, exited, smashed
+  noReturn, asserted, rowsInAWorker, exited, smashed, outOfBounds
 };
 // clang-format on
 

@@ -21,7 +21,7 @@ long classCount;
 } // namespace
 
 bool vertex_tests::isWorkerMode = true;
-bool mayRoundOtherwise;
+bool mayRoundOtherwise, directsHalves;
 
 bool vertex_tests::add(const Class &description) {
   if (classCount < long(std::size(classes)))
@@ -46,7 +46,8 @@ EXPORT void vertex_begin(Launch *next) {
   beginAfresh();
   catchSignals();
   makeRoomForBlocks();
-  mayRoundOtherwise = launch->roundingSeed >= 0 || launch->rounding;
+  directsHalves = std::abs(launch->rounding) > 1;
+  mayRoundOtherwise = launch->roundingSeed >= 0 || directsHalves;
   spoilStack(isa::compiledStackBytes);
   for (const Statics &each : statics())
     if (!launch->keepsStatics)
@@ -59,6 +60,7 @@ EXPORT void vertex_begin(Launch *next) {
 
 EXPORT long vertex_run(const vertex_tests::Class *vertex, long first, long end) {
   spoilStack(4096);
+  clearShadow();
   mayRoundOtherwise |= bool(launch->isa); // its code can turn that on
   vertex_tests::isWorkerMode = !vertex->isSupervisor;
   for (long each = first; each < end && launch->isa; ++each) {

@@ -155,8 +155,13 @@ def _function_in(head: Sequence[str]) -> str:
 
 
 def _declared(head: Sequence[str], words: Sequence[str]) -> frozenset[str]:
-    words = words if "enum" in head else [*head, ";"]
-    return frozenset(word for word, after in pairwise(words) if word.isidentifier() and after in "=;[,}{(")
+    """What follows an `=` is a value or a type, up to the next comma."""
+    names, is_a_value = set(), False
+    for word, after in pairwise(words if "enum" in head else [*head, ";"]):
+        is_a_value = word == "=" or (is_a_value and word != ",")
+        if word.isidentifier() and after in "=;[,}{(" and not is_a_value:
+            names.add(word)
+    return frozenset(names)
 
 
 def _words(tokens: list[Token], at: int, end: int) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
-"""Holds results against a twin: the plain C++ of their class. `docs/reference/bound.md` gives the reasons.
+"""Holds results against a standard, such as the plain C++ of their class. `docs/reference/bound.md` gives the reasons.
 
-The twin has no formula from which to derive a bound. So it is run again, in ways that shift its results about as far
+A standard has no formula from which to derive a bound. So it is run again, in ways that shift its results about as far
 as another correct kernel's may lie from them.
 """
 
@@ -13,30 +13,21 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.generate import patterns
-from vertex_tests.judge.launcher import Launcher
+from vertex_tests.judge.values.standards import Results, Standard
 from vertex_tests.numerics import intervals
 from vertex_tests.numerics.comparison import Comparison, differ, exactly, number
 from vertex_tests.spec import expectation
-from vertex_tests.spec.trial import Trial
-from vertices.machine.launch import LaunchRequest, Result
-from vertices.machine.tile import Tile
+from vertex_tests.spec.variant import Tolerance
 from vertices.model import structs
 from vertices.model.call import Call
 from vertices.model.formats import FLOAT, Array, Format
 
 FACTOR = 4
 NUDGES, MORE_NUDGES = 3, 12
-SOURCE = "the portable C++"
 _ALTERNATE = "every other element"
 
 Path = tuple[str, ...]  # a field, and the member of its struct if it has one
 Numbers = dict[Path, Array]
-
-
-def results_of(call: Call, result: Result) -> dict[str, Array]:
-    states = call.signature.states.items()
-    outputs = {name: each for name, each in result.outputs.items() if name in call.signature.results}
-    return outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}
 
 
 def members_of(call: Call, name: str, elements: Array) -> list[tuple[Path, Array, Format]]:
@@ -46,49 +37,63 @@ def members_of(call: Call, name: str, elements: Array) -> list[tuple[Path, Array
     return list(structs.members(elements.view(struct), (name,)))
 
 
-class TwinBound:
-    """In one trial. It runs again only if some result differs."""
+class EstimatedBound:
+    """In one call. The standard runs again only if some result differs. A stated tolerance replaces the estimate."""
 
-    def __init__(self, launcher: Launcher, trial: Trial, first: Result, ulps: float) -> None:
-        self._launcher, self._trial, self._call, self._first, self._ulps = launcher, trial, trial.call, first, ulps
-        self._theirs = self._numbers(first)
+    def __init__(self, standard: Standard, call: Call, ulps: float, stated: Tolerance | None = None) -> None:
+        self._standard, self._call, self._ulps, self._stated = standard, call, ulps, stated
+        self._theirs = self._numbers(standard.results)
 
     def verdict(self, path: Path, ours: Array, format: Format) -> Comparison:
         theirs = self._theirs[path]
-        exact = exactly(theirs, ours, format, f"{SOURCE} gives")
+        if theirs.tobytes() == ours.tobytes():
+            return Comparison(np.empty(0, np.intp), str, int(np.count_nonzero(theirs != theirs)))
+        exact = exactly(theirs, ours, format, f"{self._standard.name} gives")
         if not len(exact.wrong):
             return replace(exact, unconstrained=int(np.isnan(theirs).sum()) if format.is_float else 0)
-        if format.is_float and self._is_a_move(path, format):
+        if format.is_float and not self._stated and self._is_a_move(path, format):
             exact = replace(exact, wrong=exact.wrong[(theirs != ours)[exact.wrong]])
         elif format.is_float:
             return self._within_the_bound(path, ours, format)
-        is_open = self._swayed(path, self._is_nan, format) | (self._first.is_out_of_range and not format.is_float)
-        return replace(exact, wrong=exact.wrong[~is_open[exact.wrong]], unconstrained=int(is_open.sum()))
+        is_open = self._swayed(path, self._is_nan, format) | (self._standard.is_out_of_range and not format.is_float)
+        if self._standard.narrowest and not format.is_float:  # a rounding may decide which whole number it is
+            for each in filter(None, self._rounded):
+                is_open |= each[path] != theirs
+        is_near = abs(ours.astype(np.float64) - theirs) < (self._stated.atol + 0.5 if self._stated else 0)
+        return replace(exact, wrong=exact.wrong[~(is_open | is_near)[exact.wrong]], unconstrained=int(is_open.sum()))
 
     def _within_the_bound(self, path: Path, ours: Array, format: Format) -> Comparison:
         theirs = self._theirs[path].astype(np.float64)
         off, is_swayed = abs(ours.astype(np.float64) - theirs), self._swayed(path, self._is_extreme, format)
         is_lost = self._lost(path, ours, format)
         for is_thorough in (False, True):
-            room = FACTOR * self._shift(path, format, is_thorough) + self._ulps * intervals.ulp(theirs, format)
+            room = self._room(path, format, is_thorough) + self._ulps * intervals.ulp(theirs, format)
             if format is FLOAT:  # the device may flush
                 room += FLOAT.smallest_normal
-            is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._first.is_out_of_range | is_swayed
+            is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._standard.is_out_of_range | is_swayed
             if not len(wrong := np.flatnonzero(~(off <= room) & ~is_open | is_lost)):
                 break
 
         def explain(index: int) -> str:
             if is_lost[index]:
-                return f"{SOURCE} gives {number(theirs[index])}, although an input is infinite"
-            return f"{SOURCE} gives {number(theirs[index])}, and rounding explains ±{room[index]:.3g} of a difference"
+                return f"{self._standard.name} gives {number(theirs[index])}, although an input is infinite"
+            allowance = f"{self._stated} allows" if self._stated else "rounding explains"
+            given = f"{self._standard.name} gives {number(theirs[index])}"
+            return f"{given}, and {allowance} ±{room[index]:.3g} of a difference"
 
         excess = np.max(((off - room) / intervals.ulp(theirs, format))[wrong], initial=0)
         return Comparison(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
 
+    def _room(self, path: Path, format: Format, is_thorough: bool) -> Array:
+        if not (stated := self._stated):
+            return FACTOR * self._shift(path, format, is_thorough)
+        theirs = self._theirs[path].astype(np.float64)
+        return stated.atol + stated.rtol * abs(theirs) + stated.ulps * intervals.ulp(theirs, format)
+
     def _lost(self, path: Path, ours: Array, format: Format) -> Array:
         """The results that are no number, although the twin has made one of the same infinite inputs."""
         is_lost = ~np.isfinite(ours) & (abs(self._theirs[path]) < format.largest)
-        if self._first.is_out_of_range or not is_lost.any():
+        if self._standard.is_out_of_range or not is_lost.any():
             return np.zeros_like(is_lost)
 
         def is_finite_and_extreme(elements: Array, format: Format) -> Array:
@@ -102,18 +107,19 @@ class TwinBound:
     def _shift(self, path: Path, format: Format, is_thorough: bool) -> Array:
         """How far rounding can move each result. It is infinite where the twin cannot tell."""
         theirs = self._theirs[path].astype(np.float64)
+        steps = min(format, self._standard.narrowest or format, key=lambda each: each.precision)
 
         def furthest(base: Array, *others: Numbers | None) -> Array:
             return np.max([abs(each[path] - base) if each else 0 * base for each in others], axis=0)
 
         def nudged(results: Numbers | None, precision: int) -> Array:
-            """A step of a narrow input is larger than any rounding in the result's type."""
-            return furthest(theirs, results) * 2.0 ** min(precision - format.precision, 0)
+            """A step of a narrow input is larger than any rounding in a wider type."""
+            return furthest(theirs, results) * 2.0 ** min(precision - steps.precision, 0)
 
         rounded = furthest(theirs, *self._rounded)
         least = min((each.precision for _, each in self._float_fields), default=0)
         at_random = [*self._nudged, *(self._nudged_more if is_thorough else ())]
-        shift = intervals.ulp(theirs, format) + rounded + np.max([nudged(each, least) for _, each in at_random], axis=0)
+        shift = intervals.ulp(theirs, steps) + rounded + np.max([nudged(each, least) for _, each in at_random], axis=0)
         shift += sum(nudged(*each) for each in self._grown) if is_thorough else 0
         if not (magnitudes := [*self._on_magnitudes, *(self._on_other_signs if is_thorough else ())]):
             return shift
@@ -123,7 +129,7 @@ class TwinBound:
             [np.nan_to_num(furthest(each, *runs[1:])) for each, runs in zip(sizes, magnitudes, strict=True)], axis=0
         )
         largest = np.max(np.abs(sizes), axis=0)
-        shift += np.where(largest < format.largest, intervals.ulp(largest, format) + worst, np.inf)
+        shift += np.where(largest < format.largest, intervals.ulp(largest, steps) + worst, np.inf)
         is_exact = (rounded == 0) & (worst == 0) & (theirs % 1 == 0) & np.isfinite(shift) & self._has_whole_inputs
         return np.where(is_exact, np.minimum(shift, np.maximum(intervals.ulp(theirs, format), 0.25 / FACTOR)), shift)
 
@@ -249,14 +255,12 @@ class TwinBound:
             values[name] = array if name in call.signature.operands else array.item()
         return replace(call, values={**call.values, **values})
 
-    def _run(self, call: Call, rounding: int = 0) -> Numbers | None:
-        tile = self._launcher.tile
-        launcher = self._launcher._replace(tile=Tile(tile.memory, call, tile.addresses, tile.device))
-        result = launcher.launch(LaunchRequest(self._trial.order, rounding=rounding))
-        return None if result.error else self._numbers(result)
+    def _run(self, call: Call, way: int = 0) -> Numbers | None:
+        results = self._standard.run(call, way)
+        return self._numbers(results) if results else None
 
-    def _numbers(self, result: Result) -> Numbers:
-        results, masks = results_of(self._call, result), expectation.masks(self._call)
+    def _numbers(self, results: Results) -> Numbers:
+        masks = expectation.masks(self._call)
         kept = {
             name: np.where(masks[name], each, each.dtype.type(0)) if name in masks else each
             for name, each in results.items()
