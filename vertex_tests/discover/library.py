@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vertex_tests.discover import registry
 from vertex_tests.discover.families import check_references
-from vertex_tests.discover.paths import Paths, has_families, has_kernels
+from vertex_tests.discover.paths import Paths, has_families, has_kernels, names_in_python
 from vertex_tests.discover.plan import Plan, Prepared, Subject
 from vertex_tests.discover.revisions import Revision
 from vertex_tests.discover.roster import Roster, Vertex
@@ -153,6 +153,10 @@ class _Library:
     def _notes_on_files(self) -> Iterator[str]:
         if names := list(map(basename, self._host_code)):
             yield f"{counted(len(names), 'file')} of host code, or with no vertex: {some_of(names, 4)}"
+        python = (each for each in self._paths.files if each.lower().endswith(".py"))
+        unnamed = (each for each in python if each not in self._settings.family and has_families(each))
+        if names := [basename(each) for each in unnamed if "vertex_tests" in names_in_python(each)]:
+            yield f"a file of families or references is used only if you name it: {some_of(names, 4)}"
         if names := list(map(basename, self._paths.excluded)):
             yield f"excluded: {some_of(names, 4)}"
 
@@ -212,7 +216,7 @@ class _Library:
         """Among namesakes, that of its own file. A file that did not build has rows for whole classes, or just one."""
         file, names = revision.then(vertex.file), (vertex_of(vertex.variant), basename(vertex.file))
         same = [each for each in self._earlier if each.variant == vertex.variant]
-        same += [each for each in self._earlier if not each.variant and each.name.partition(" (")[0] in names]
+        same += [each for each in self._earlier if each.obstacle and each.name.partition(" (")[0] in names]
         return next((each for each in same if each.file == file), same[0] if same else None)
 
 

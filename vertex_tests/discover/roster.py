@@ -46,6 +46,7 @@ class _Held(NamedTuple):
     refusal: str
     has_class: bool
     lacks_assembly: bool
+    is_broken: bool
 
 
 @dataclass
@@ -139,8 +140,8 @@ class Roster:
         finally:
             self.loading.discard(name)
         kernels = [
-            _Held(variant, traits.symbol, traits.refusal or "", variant in inventory.with_class, traits.external)
-            for variant, traits in (inventory.defined or {}).items()
+            _Held(name, each.symbol, each.refusal or "", name in inventory.with_class, each.external, each.is_broken)
+            for name, each in (inventory.defined or {}).items()
         ]
         of_others = {path for each in group.files if each.is_assembly for path in each.read}
         paths = reading.paths - of_others - {*settings.family, *(entry.path for entry in reading.data)}
@@ -166,7 +167,8 @@ class Roster:
                     return Untestable(why, Reason.DOES_NOT_BUILD)
         if kernel.lacks_assembly and kernel.refusal:
             return Untestable(f"no file defines {symbol}{_nearest(symbol, left, 0.3)}", Reason.NO_ASSEMBLY)
-        return Untestable(kernel.refusal) if kernel.refusal else None
+        reason = Reason.DOES_NOT_BUILD if kernel.is_broken else Reason.CANNOT_RUN
+        return Untestable(kernel.refusal, reason) if kernel.refusal else None
 
     def _without_a_class(self, symbol: str, missing: Iterable[str]) -> Vertex:
         sources, name = self._sources, symbol.removeprefix(PREFIX)

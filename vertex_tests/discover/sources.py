@@ -51,7 +51,7 @@ class Source:
 
 class Sources:
     def __init__(self, paths: Paths, settings: Settings, store: Store, threads: int) -> None:
-        self._settings, self._store, self._names = settings, store, {os.path.basename(each) for each in paths.files}
+        self._settings, self._store, self._files = settings, store, paths.files
         self._wanted = Wanted(
             {},
             device_named(settings.device_type),
@@ -134,7 +134,9 @@ class Sources:
         if source.scan.may_have_vertices:
             return True
         lacking = source.scan.lacking
-        is_near = any(os.path.basename(each) in self._names for each in lacking)
+        names = set(map(os.path.basename, lacking))
+        near = (Source(each) for each in self._files if os.path.basename(each) in names)
+        is_near = any(re.search(r"\b(Multi|Supervisor)?Vertex\b", _text_of(each)) for each in near)
         return bool(lacking) and (is_near or not source.scan.has_own_code)
 
     def _read_all(self, paths: Sequence[str], threads: int) -> list[Source]:

@@ -45,11 +45,16 @@ class Callables(Mapping[str, Callable[..., dict[str, Any]]]):
                 "`template class Name<...>;`. Assembly and Python need their class or their family's file too"
             )
         with kept_session(settings, []) as session:
+            defined = list((session.inventory.defined or {}).values())
+            if all(each.refusal for each in defined):
+                raise UsageError(str(defined[0].refusal))
             session.ask(build_ahead)
 
     def __getitem__(self, name: str) -> Callable[..., dict[str, Any]]:
         try:
-            return partial(self._call, look_up(arguments.text("a vertex's name", name), self._names()))
+            known = self._names()
+            whole_class = arguments.text("a vertex's name", name).partition("<")[0]  # if it does not build
+            return partial(self._call, known.get(whole_class) or look_up(name, known))
         except UsageError as error:
             raise UnknownVertex(str(error)) from None
 

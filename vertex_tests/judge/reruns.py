@@ -12,6 +12,7 @@ from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.plan import Suspects
 from vertex_tests.judge.sanitizer import SharedStores, store_race
 from vertex_tests.numerics.comparison import differ
+from vertex_tests.numerics.raw_bytes import mean_nothing
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding
 from vertices.machine.launch import Fault, LaunchRequest, Result, Spans
@@ -204,12 +205,14 @@ class Reruns:
     def _differences(self, rerun: Result, ignoring: Mapping[str, Array]) -> Iterator[Change]:
         for name, first in self._first.outputs.items():
             if first.tobytes() != rerun.outputs[name].tobytes():
-                different = differ(first, rerun.outputs[name], self._tile.call.signature.operands[name].format)
+                format = self._tile.call.signature.operands[name].format
+                different = differ(first, rerun.outputs[name], format)
                 different &= self._masks.get(name, True)
                 if name in ignoring:
                     different &= ~ignoring[name]
-                if np.count_nonzero(different):
-                    yield name, np.flatnonzero(different)
+                indices = np.flatnonzero(different)
+                if len(indices) and not mean_nothing(indices, first, rerun.outputs[name], format, self._first.paddings):
+                    yield name, indices
 
     @cached_property
     def _is_repeatable(self) -> bool:

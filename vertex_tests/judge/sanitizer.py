@@ -8,6 +8,7 @@ import numpy as np
 from vertex_tests.judge.evidence import Evidence, picture
 from vertex_tests.judge.footprint import Footprint, workers_in
 from vertex_tests.judge.plan import Suspects
+from vertex_tests.numerics import raw_bytes
 from vertex_tests.spec import expectation
 from vertices.machine.log import Access, Region, thread_name
 from vertices.machine.padding import poison
@@ -62,6 +63,8 @@ def _unwritten(evidence: Evidence, name: str) -> Array:
     if np.count_nonzero(unwritten):
         unwritten &= expectation.meaningful(evidence.tile.call).get(name, True)
         unwritten &= ~evidence.footprint.stored_elements(name)
+        if raw_bytes.holds_bytes(format) and raw_bytes.are_padding(np.flatnonzero(unwritten), evidence.result.paddings):
+            unwritten[:] = False
     return unwritten
 
 

@@ -1,6 +1,5 @@
 """A call on a user's own arrays, as `load` makes it. The process that has the kernel binds it and checks it."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -102,7 +101,7 @@ def _bound(case: OwnCall, bench: Bench) -> tuple[Signature, Call]:
         declared, members = families[name].signature if name in families else built_in()[name], {}
     known = {*declared.fields, *members, *declared.dims}
     given = {key if key in known else key.removesuffix("_"): value for key, value in case.fields.items()}
-    lengths = {key: given.pop(key) for key in declared.pure_outputs if _is_a_length(given.get(key))}
+    lengths = {key: given.pop(key) for key, each in declared.pure_outputs.items() if _is_a_length(given.get(key), each)}
     signature = _as_called(declared, frozenset(given.keys() & declared.pure_outputs.keys()), bool(members))
     if members:
         return declared, _call_of_a_class(signature, members, given, lengths)
@@ -113,10 +112,11 @@ def _bound(case: OwnCall, bench: Bench) -> tuple[Signature, Call]:
     return declared, call
 
 
-def _is_a_length(value: Any) -> bool:
+def _is_a_length(value: Any, output: Operand) -> bool:
     """Or the lengths of rows, which only a tuple can stand for."""
     whole = int | np.integer
-    return isinstance(value, whole) or (isinstance(value, tuple) and all(isinstance(each, whole) for each in value))
+    are_lengths = output.rows and isinstance(value, tuple) and all(isinstance(each, whole) for each in value)
+    return isinstance(value, whole) or are_lengths
 
 
 @lru_cache(maxsize=64)
@@ -174,11 +174,9 @@ def _rows(name: str, operand: Operand, length: Any) -> Size:
     rows = tuple(map(int, length)) if isinstance(length, tuple) else (int(length),)
     if not all(0 <= each <= TILE_BYTES for each in rows):
         raise UsageError(f"{name} cannot have the length {length}")
-    if operand.rows:
-        if not isinstance(length, tuple):
-            raise UsageError(f"{name} has rows: give a tuple of their lengths, or a list of arrays")
-        return rows
-    return (math.prod(rows),)
+    if operand.rows and not isinstance(length, tuple):
+        raise UsageError(f"{name} has rows: give a tuple of their lengths, or a list of arrays")
+    return rows
 
 
 def _listed(name: str, rows: Any) -> list[Any]:

@@ -80,6 +80,9 @@ def _why_untested(tally: Tally, prepared: Prepared, is_whole: bool) -> tuple[Rea
         return None
     if passed < FEWEST_CASES and prepared.variant and prepared.variant.listing:
         return Reason.NO_LEGAL_CALL, f"too few cases are legal: {counted(passed, 'case')}"
+    has_a_reference = prepared.variant and prepared.variant.held_against is HeldAgainst.REFERENCE
+    if has_a_reference and not (tally.elements or _why_uncompared(tally, prepared)):
+        return Reason.NO_LEGAL_CALL, "its reference takes no call that has a result"
     if tally.elements and tally.unconstrained == tally.elements:
         return Reason.ANY_RESULT_PASSES, "every result may be anything, because it is NaN or its bound is too wide"
     return None

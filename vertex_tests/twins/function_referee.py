@@ -17,6 +17,7 @@ from vertex_tests.spec.trial import Trial
 from vertex_tests.twins.twin import RuledOut
 from vertex_tests.twins.twin_referee import TwinReferee
 from vertices.errors import NoCase, UsageError, WrongReference
+from vertices.model import declared
 from vertices.model.call import Call
 from vertices.model.hardware import TILE_BYTES
 from vertices.model.signature import Signature
@@ -58,6 +59,8 @@ class FunctionReferee(TwinReferee):
             try:
                 return each, reference.answers(each)
             except NoCase:
+                if found := self._with_other_outputs(reference, each):
+                    return found
                 raise
             except UsageError as error:
                 errors.append(error)
@@ -71,6 +74,16 @@ class FunctionReferee(TwinReferee):
         if self.twin.leaves_empty(call.lengths, dims):
             raise RuledOut(trial.variant.name, errors[-1].__str__, "the reference is not asked about empty operands")
         raise WrongReference(str(errors[-1]))
+
+    def _with_other_outputs(self, reference: Reference, call: Call) -> tuple[Call, Results] | None:
+        """An `assert` may state an output's length, which a faulty kernel misses by a little."""
+        taken = {name.removesuffix("_") for name in declared.parameters(reference.function)}
+        outputs = [name for name in call.signature.pure_outputs.keys() & taken if name not in self.roles.counts]
+        for name, more in itertools.product(sorted(outputs), (1, -1, 2, -2, 3, -3)):
+            with suppress(UsageError):
+                if (length := len(call.values[name]) + more) >= 0 and not call.signature.operands[name].rows:
+                    return (resized := _resized(call, {name: length})), reference.answers(resized)
+        return None
 
     def _open_inputs(self, signature: Signature) -> list[str]:
         """Whose size the code does not read."""

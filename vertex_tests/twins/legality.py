@@ -146,7 +146,7 @@ class Inquiry:
 
     def is_a_length(self, name: str) -> bool:
         """More of it is more work, as is not so of an index, a stride or the count of a shift."""
-        if name in ("rows", "n") or any(name in each for each in self._roles.counts.values()):
+        if name in ("rows", *self._roles.row_count) or any(name in each for each in self._roles.counts.values()):
             return True
         less, more = (self._reach(_with(self._point, name, value)) for value in (1, 16))
         return more.accesses > less.accesses and not less.objection

@@ -68,6 +68,8 @@ class Survey:
         if self._find_points():
             self._refine()
         self._name_dimensions()
+        kept = {*self.roles.dimensions, *self.roles.row_count, "rows"}
+        self.points = [{name: each for name, each in point.items() if name in kept} for point in self.points]
 
     def _refine(self) -> None:
         for name in list(self.roles.steering):
@@ -94,7 +96,9 @@ class Survey:
         if isinstance(self._signature.fields[name], Operand):
             return f"{name}_value"
         has_tables = any(each.rows for each in self._signature.operands.values())
-        return f"{name}_" if name == "rows" or (name == "n" and has_tables) else name
+        is_like_ours = name == "rows" or (name == "n" and has_tables) or name.endswith(("_min", "_max", "_factor"))
+        is_taken = name.removesuffix("_size").removesuffix("_value") in self._signature.operands
+        return f"{name}_" if is_like_ours or is_taken else name
 
     def _trace(self, point: Point, roles: Roles | None = None, fill: int | None = None) -> Reach:
         roles = roles or self.roles

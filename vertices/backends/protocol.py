@@ -55,6 +55,7 @@ class Traits:
     is_native: bool = False  # runs only in the arena
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     has_arrays: bool = False  # of its own, in C++
+    is_broken: bool = False  # the refusal is the compiler's
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
     unchecked: tuple[str, ...] = ()  # what a verdict on it leaves open
     digest: str = ""  # changes when its code does. Empty if that cannot be told.
@@ -123,8 +124,8 @@ class HasMutants(ABC):
 class Refused:
     """Stands for a kernel that cannot be run. That is an error only if its variant is selected."""
 
-    def __init__(self, why: str, symbol: str = "", *, external: bool = False) -> None:
-        self.traits = Traits(refusal=why, symbol=symbol, external=external)
+    def __init__(self, why: str, symbol: str = "", *, external: bool = False, is_broken: bool = False) -> None:
+        self.traits = Traits(refusal=why, symbol=symbol, external=external, is_broken=is_broken)
 
     def __getattr__(self, name: str) -> Any:
         raise UsageError(self.traits.refusal)

@@ -33,6 +33,13 @@ class UnsetRead(NamedTuple):
     cause: int
 
 
+class Padding(NamedTuple):
+    """Of a struct that a kernel declares."""
+
+    size: int
+    offsets: tuple[int, ...]  # of the bytes that belong to no member
+
+
 class Rubbish(NamedTuple):
     """What unset registers and stacks hold: those in the mask get the pattern, and the rest the usual rubbish."""
 
@@ -103,6 +110,7 @@ class Result(NamedTuple):
     line_counts: Sequence[tuple[str, str, int]] = ()  # each bundle's source and text, and how often it was issued
     states: Mapping[str, Any] = MappingProxyType({})
     is_out_of_range: bool = False  # C++ has overflowed, divided by zero, or cast or shifted further than it may
+    paddings: Sequence[Padding] = ()
     divides_by_zero: int | None = None  # the site, for integers in C++
     is_random: bool = False  # has drawn numbers from the device's generator
     leaves_traces: bool = False  # changed a static variable, or a member that is no State

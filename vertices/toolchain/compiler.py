@@ -73,7 +73,7 @@ class Compiler:
         """The flags that every file is read with."""
         flags = ["-std=c++17", "-w", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-ffp-contract=off"]
         if not self.is_clang:
-            return [*flags, "-fpermissive", "-fno-pretty-templates", "-flax-vector-conversions"]
+            return [*flags, "-fpermissive", "-fno-pretty-templates"]
         native_half = ["-Xclang", "-fnative-half-type", "-Xclang", "-fallow-half-arguments-and-returns"]
         return [*flags, "-Wno-c++11-narrowing", *([] if "__FLT16_MAX__" in self.macros else native_half)]
 

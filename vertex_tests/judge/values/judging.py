@@ -9,9 +9,10 @@ from vertex_tests.judge import printouts
 from vertex_tests.judge.evidence import Evidence
 from vertex_tests.judge.values import oracle
 from vertex_tests.judge.values.estimate import EstimatedBound
-from vertex_tests.judge.values.standards import Standard, results_of
+from vertex_tests.judge.values.standards import OtherCode, Standard, results_of
 from vertex_tests.numerics import quarters
 from vertex_tests.numerics.comparison import Comparison, element, number
+from vertex_tests.numerics.raw_bytes import mean_nothing
 from vertex_tests.options.groups import Settings
 from vertex_tests.spec import expectation
 from vertex_tests.spec.findings import Finding, Outcome
@@ -73,6 +74,8 @@ class Values:
                 if len(changed):
                     values = number(actual[changed[0]]), number(before[changed[0]])
                     self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
+            if len(wrong) and self._mean_nothing(name, wrong, actual):
+                continue
             if len(wrong):
                 value = "" if comparison.names_the_value else f"{element(actual, wrong[0])}; "
                 text = f"is {value}{comparison.explain(int(wrong[0]))}"
@@ -84,6 +87,12 @@ class Values:
                 outcome.measures["tested_for_bias"] = comparison.bias.elements
                 if comparison.bias.complaint:
                     outcome.findings.append(Finding("mismatch", name, f"{name}: {comparison.bias.complaint}"))
+
+    def _mean_nothing(self, name: str, wrong: Array, actual: Array) -> bool:
+        if not isinstance(standard := self.standard, OtherCode):
+            return False
+        format, paddings = self.trial.call.signature.fields[name].format, standard.result.paddings
+        return mean_nothing(wrong, actual, standard.results[name], format, [*paddings, *self.evidence.result.paddings])
 
     def _against_the_standard(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Comparison]:
         trial, variant, call, tile = self.trial, self.trial.variant, self.trial.call, self.evidence.tile

@@ -46,6 +46,11 @@ def results_of(call: Call, result: Result) -> dict[str, Array]:
     return outputs | {name: np.array([result.states[name]], state.format.dtype) for name, state in states}
 
 
+def narrowest_of(call: Call) -> Format:
+    formats = (each.format for each in call.signature.fields.values())
+    return HALF if any(each.is_float and each.size < FLOAT.size for each in formats) else FLOAT
+
+
 @dataclass(frozen=True)
 class OtherCode:
     name: str
@@ -71,11 +76,17 @@ class OtherCode:
     def is_out_of_range(self) -> bool:
         return self.result.is_out_of_range
 
-    def run(self, call: Call, way: int = 0, *, directs_halves: bool = True) -> Results | None:
-        tile = self.launcher.tile
-        launcher = self.launcher._replace(tile=Tile(tile.memory, call, tile.addresses, tile.device))
-        result = self._launch(launcher, 2 * way if directs_halves else way)
+    def run(self, call: Call, way: int = 0) -> Results | None:
+        result = self.launched_on(call, 2 * way)
         return None if result.error else results_of(call, result)
+
+    def launched_on(self, call: Call, rounding: int) -> Result:
+        tile = self.launcher.tile
+        return self._launch(self.launcher._replace(tile=Tile(tile.memory, call, tile.addresses, tile.device)), rounding)
+
+    def in_its_own_steps(self, call: Call, way: int) -> Result:
+        """A step through half is turned up or down only if some field is as narrow."""
+        return self.launched_on(call, 2 * way if narrowest_of(call) is HALF else way)
 
     def _launch(self, launcher: Launcher, rounding: int) -> Result:
         """A compiled class may have more workers than the kernel has, and leaves out those that it lacks."""
@@ -97,8 +108,7 @@ class UsersFunction:
 
     @cached_property
     def narrowest(self) -> Format:
-        formats = [each.format for each in self.kernel.trial.call.signature.fields.values()]
-        return HALF if any(each.is_float and each.size < FLOAT.size for each in formats) else FLOAT
+        return narrowest_of(self.kernel.trial.call)
 
     def run(self, call: Call, way: int = 0) -> Results | None:
         try:
@@ -109,18 +119,19 @@ class UsersFunction:
             return None
         if not way:
             return exact
-        nearest, directed = (self.kernel.run(call, each, directs_halves=self.narrowest is HALF) for each in (0, way))
-        if not (nearest and directed):
+        nearest, directed = (self.kernel.in_its_own_steps(call, each) for each in (0, way))
+        if nearest.error or directed.error:
             return exact
-        fields = call.signature.fields
+        starts, ends, fields = results_of(call, nearest), results_of(call, directed), call.signature.fields
         return {
-            name: _shifted(each, nearest[name], directed[name], fields[name].format) for name, each in exact.items()
+            name: _shifted(each, starts[name], ends[name], fields[name].format, directed.is_out_of_range)
+            for name, each in exact.items()
         }
 
 
-def _shifted(exact: Array, start: Array, end: Array, format: Format) -> Array:
-    """As far as it is from the start to the end."""
+def _shifted(exact: Array, start: Array, end: Array, format: Format, has_overflowed: bool) -> Array:
+    """As far as it is from the start to the end. After an overflow, that may be any distance."""
     if not format.is_float:
         return exact + (end != start).astype(format.dtype)
     distance = np.nan_to_num(end.astype(np.float64) - start.astype(np.float64), posinf=0, neginf=0)
-    return narrow(exact.astype(np.float64) + distance, format)
+    return narrow(np.where((distance != 0) & has_overflowed, np.nan, exact.astype(np.float64) + distance), format)

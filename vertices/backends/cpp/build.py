@@ -10,8 +10,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertices.backends.cpp import functions
-from vertices.backends.cpp.classes import PROBE, Found, classes_in, described, vertex_of
+from vertices.backends.cpp import functions, paddings
+from vertices.backends.cpp.classes import PROBE, Found, classes_in, described, vertex_of, with_vectors
 from vertices.backends.cpp.functions import Function
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
@@ -20,6 +20,7 @@ from vertices.backends.cpp.source import HEADERS, Preprocessed, class_lines, con
 from vertices.backends.protocol import Activity, Watch
 from vertices.errors import UsageError
 from vertices.isa import native
+from vertices.machine.launch import Padding
 from vertices.toolchain import cache
 from vertices.toolchain.compiler import CompileError, Compiler
 from vertices.toolchain.loops import compiled_object, half_conversion_flags
@@ -61,6 +62,7 @@ class _Surveyed(NamedTuple):
     descriptions: str  # the code that tells the runtime of its classes
     functions: Sequence[Function]  # that assembly may call
     classes: Sequence[Found] = ()
+    paddings: Sequence[Padding] = ()
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ class _Build:
             sources = self.recipe.sources
             surveyed = [
                 _Surveyed(
-                    reduce(Preprocessed.amended, refusals, source),
+                    reduce(self._amended, refusals, source),
                     refusals,
                     descriptions,
                     [Function(*each) for each in own],
@@ -156,9 +158,16 @@ class _Build:
             "digests": digests(self.recipe.sources, sorted({*self.recipe.vertices, *vertices})),
             "class_lines": [
                 span
-                for source, *_, classes in surveyed
-                for span in class_lines(source, {each.vertex for each in classes if not each.is_a_base})
+                for one in surveyed
+                for span in class_lines(one.source, {each.vertex for each in one.classes if not each.is_a_base})
             ],
+            "paddings": sorted({each for one in surveyed for each in one.paddings}),
+            "left_out": [each for one in surveyed for each in one.source.left_out],
+            "names_a_counter": any(
+                each.text.endswith(("get_scount_l", "get_scount_u", "get_tile_id"))
+                for source in self.recipe.sources
+                for each in source.tokens()
+            ),
             "has_arrays": any(source.has_arrays() for source in self.recipe.sources),
             "constraints": constraints_in("".join(source.text for source in self.recipe.sources)),
         }
@@ -166,7 +175,7 @@ class _Build:
     def _object(self, stem: Path, surveyed: _Surveyed) -> Path:
         flags = {
             "traced": [*_TRACED, "-fwrapv", "-fsanitize-coverage=trace-pc"],
-            "optimised": ["-O2", "-fno-wrapv", "-g1"],
+            "optimised": ["-O3", "-fno-wrapv", "-g1"],
             "fastest": ["-O2", "-fwrapv", *half_conversion_flags()],
             "watched": ["-O0", *_NO_BUILTINS, "-fsanitize=signed-integer-overflow,kernel-address", *self._shadow_flags],
         }[self.recipe.mode]
@@ -220,6 +229,8 @@ class _Build:
         )
         text.write_bytes(os.fsencode(rewritten + more))
         flags = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED, *flags]
+        if compiler.is_clang:
+            flags.append("-flax-vector-conversions=none")
         if is_traced and not compiler.is_clang:
             flags += ["--param=tsan-instrument-func-entry-exit=0", "-fsanitize=bounds-strict"]
         elif is_traced:
@@ -266,7 +277,7 @@ class _Build:
         try:
             made = self._compile(stem, source, probes, flags)
         except CompileError as error:
-            if (amended := source.amended(error.diagnostics)) == source:
+            if (amended := self._amended(source, error.diagnostics)) == source:
                 raise
             try:
                 later = self._survey(stem, amended, bound)
@@ -278,8 +289,16 @@ class _Build:
         self.compiler.run(made, *linking, failure=f"{source.path} does not link")
         with described(Path(library)) as top:
             (classes, probed), offered = classes_in(top), functions.functions_in(top) if self.recipe.is_called else []
+            gaps = paddings.of_structs(top, {each.text for each in source.tokens()})
         found = [(Found(spelling, (), probed[index]), variant) for index, (spelling, variant) in enumerate(bound)]
-        return _Surveyed(source, [], self._descriptions(classes, found), offered, classes)
+        return _Surveyed(source, [], self._descriptions(classes, found), offered, classes, gaps)
+
+    def _amended(self, source: Preprocessed, diagnostics: str) -> Preprocessed:
+        """Where each class gets a verdict of its own, the last resort is to leave out those that are in error."""
+        amended = source.amended(diagnostics)
+        return (
+            source.without_broken_classes(diagnostics) if amended == source and self.recipe.describes_all else amended
+        )
 
     def _descriptions(self, classes: Sequence[Found], bound: Sequence[tuple[Found, str]]) -> str:
         names, all_ = self.recipe.vertices, self.recipe.describes_all
@@ -301,7 +320,7 @@ def _description(index: int, found: Found, variant: str) -> str:
     return (
         f"\n# 1 {json.dumps(origin)}\n"
         + "".join(f"namespace {scope} {{ " for scope in found.scopes)
-        + f"using {name} = {found.spelling}; "
+        + f"using {name} = {with_vectors(found.spelling, '::vertex_tests::VectorOf<{}, {}>::type'.format)}; "
         + f"static constexpr ::vertex_tests::Field {name}Fields[] = {{{fields}{{}}}}; "
         + f'static constexpr auto {name}Class = ::vertex_tests::describe<{name}>("{variant}", {name}Fields, {count}); '
         + f"static const bool {name}IsAdded = ::vertex_tests::add({name}Class);"

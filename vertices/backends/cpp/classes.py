@@ -1,6 +1,7 @@
 """Finds a file's vertex classes in the debug information that the compiler wrote for it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,10 @@ _CLASSES = ("DW_TAG_class_type", "DW_TAG_structure_type")
 LIBRARIES = ("std", "__gnu_cxx", "__gnu_debug", "poplar", "vertex_tests")
 _ALIASES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type", "DW_TAG_restrict_type")
 _BASES = ("Vertex", "MultiVertex", "SupervisorVertex")
+_VECTOR = re.compile(
+    r"(?:__vector\((?P<lanes>\d+)\)|__attribute__\(\(__vector_size__\((?P<count>\d+) \* sizeof\([\w ]+\)\)\)\))"
+    r" (?P<element>[\w ]+)"
+)
 _ANONYMOUS = ("(anonymous namespace)::", "{anonymous}::")
 
 
@@ -27,6 +32,15 @@ class Found:
     @property
     def vertex(self) -> str:
         return vertex_of(self.spelling)
+
+
+def with_vectors(spelling: str, spelled: Callable[[str, int], str]) -> str:
+    """Neither compiler spells a vector type so that it could read it back."""
+
+    def replaced(found: re.Match[str]) -> str:
+        return spelled(found["element"].strip(), int(found["lanes"] or found["count"]))
+
+    return _VECTOR.sub(replaced, spelling)
 
 
 def vertex_of(spelling: str) -> str:

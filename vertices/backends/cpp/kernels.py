@@ -3,7 +3,7 @@
 import ctypes
 import struct
 from array import array
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from vertices.isa import execution, native
 from vertices.isa.image import FIRST_SITE, SUPERVISOR
 from vertices.machine.arena import NativeLog, arena
 from vertices.machine.coverage import Coverage
-from vertices.machine.launch import Endless, LaunchRequest, Result, turns
+from vertices.machine.launch import Endless, LaunchRequest, Padding, Result, turns
 from vertices.machine.log import Log
 from vertices.machine.tile import Tile
 from vertices.model.fields import metadata_of
@@ -46,6 +46,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
     portable: "Callable[[], CppKernel | None]" = lambda: None  # its other side. Raises if that does not build.
     code: str = ""  # a digest, which the two sides share if their files do not differ
     outline: Callable[[], Outline] = Outline  # of its files
+    paddings: Sequence[Padding] = ()
 
     @property
     def class_name(self) -> str:
@@ -114,6 +115,7 @@ class CppKernel(HasCoverage, HasFastForm, IsCompiled):
             for name, declared in tile.call.signature.states.items()
         }
         kept = {"states": states, "left": state.raw, "leaves_traces": state.raw != before and not states}
+        kept["paddings"] = self.paddings
         if self.called and run:  # its path and its bundles are only a part of its work
             native.library().isa_sum_up(not error)
             result = run.result(error, self._locate, unchecked=tuple(self.called.doubts), **kept)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 from vertices.assembler.assembly import assemble, assemble_lines
@@ -17,7 +18,7 @@ from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, star
 from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.reflection import ClassInfo, Member
-from vertices.backends.cpp.rewriting.outline import Outline
+from vertices.backends.cpp.rewriting.outline import VERTEX_BASES, Outline
 from vertices.backends.cpp.runtime import Runtime
 from vertices.backends.cpp.source import Preprocessed
 from vertices.backends.digests import digest_of
@@ -25,6 +26,7 @@ from vertices.backends.protocol import Kernel, Loaded, Refused, Traits, Wanted
 from vertices.errors import FAMILY_HINT, BrokenSide, NoFamily, UsageError
 from vertices.isa.execution import bundles_within
 from vertices.isa.native import FIRST_CLASS
+from vertices.machine.launch import Padding
 from vertices.machine.placement import Demands
 from vertices.model import names
 from vertices.model.fields import InOut, Scratch
@@ -34,6 +36,7 @@ from vertices.toolchain.cache import Facts
 from vertices.toolchain.compiler import CompileError, Compiler
 
 MOST_WARNINGS = 10
+_OF_A_SUPERVISOR = re.compile(r"(?:__builtin_ipu_)?(get_scount_[lu]|get_tile_id)")
 
 
 @dataclass
@@ -118,6 +121,9 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
     macros, narrows = macros_for(wanted), wanted.device.simulator
     on_device = any(macro.partition("=")[0] == "__IPU__" for macro in macros)
     sources = preprocessed(paths, wanted.include_dirs, [*macros, "VERTEX_TESTS_NARROW"] if narrows else macros)
+    is_open = not any(each.startswith("__SUPERVISOR__") for each in (*macros, *wanted.undefines))
+    if on_device and is_open and any(map(_is_for_a_supervisor, sources)):
+        return _recipe(paths, replace(wanted, defines=(*wanted.defines, "__SUPERVISOR__")), units)
     for each in sources:
         wanted.reading.add_sources(each.files)
         wanted.reading.add_system_files([*each.system_headers, *each.our_headers, Compiler.find().command[0]])
@@ -133,6 +139,25 @@ def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Rec
         assembly=exported if on_device else None,
         describes_all=wanted.infers,
     )
+
+
+def _is_for_a_supervisor(source: Preprocessed) -> bool:
+    """It asks whether it is, and has no class for workers."""
+    if not any(b"__SUPERVISOR__" in Path(file).read_bytes() for file in source.files):
+        return False
+    return VERTEX_BASES & {each.text for each in source.tokens()} == {"SupervisorVertex"}
+
+
+def _check_builtins(outline: Outline, vertex: str) -> None:
+    """For a worker. A function that chooses at compile time may never have the call."""
+    for passage in outline.reached_by(vertex):
+        calls = [(one, word) for one, word in pairwise(passage.words) if _OF_A_SUPERVISOR.fullmatch(word)]
+        builtins = [word for before, word in calls if before == "::" or word.startswith("__builtin")]
+        if builtins and "constexpr" not in passage.words:
+            file, first, last = passage.first.file, passage.first.line, passage.last.line
+            lines = Path(file).read_text(errors="replace").split("\n")[first - 1 : last]
+            line = next((at for at, text in enumerate(lines, first) if builtins[0] in text), first)
+            raise UsageError(f"{file}:{line}: only a supervisor can call {builtins[0]}, and {vertex} is a worker")
 
 
 def _started(sources: Sequence[Preprocessed], units: Sequence[Unit]) -> set[str]:
@@ -189,7 +214,12 @@ def _load(
         return _load(replace(recipe, mode=mode, surveyed=facts["surveyed"]), wanted, units, portable, facts).kernels
 
     def other_side(name: str) -> CppKernel | None:
-        return portable().kernels.get(name) if portable else None
+        if not portable:
+            return None
+        for key, each in portable().refused.items():
+            if each.traits.is_broken and name not in portable().kernels and vertex_of(key) == vertex_of(name):
+                raise BrokenSide(f"its plain side, without __IPU__, does not build: {each.traits.refusal}")
+        return portable().kernels.get(name)
 
     @cache
     def outline() -> Outline:
@@ -218,6 +248,8 @@ def _load(
             signature, members = reflection.as_declared(info, name, str(recipe.sources[0].path))
             library.unknown[name] = signature
         traits, vertex = _traits(info, signature, members, wanted, library.notes), vertex_of(class_name)
+        if facts["names_a_counter"] and recipe.assembly is not None and not info.is_supervisor:
+            _check_builtins(outline(), vertex)
         apart = () if signature.is_built_in else tuple(map(tuple, facts["constraints"].get(vertex, ())))
         demands = replace(traits.demands, apart=apart, reserved=called.linked.image.state if called else 0)
         own = facts["digests"].get(vertex, library.digest)
@@ -240,6 +272,7 @@ def _load(
             partial(other_side, name),
             own,
             outline,
+            [Padding(size, tuple(offsets)) for size, offsets in facts["paddings"]],
         )
 
     for info in runtime.classes():
@@ -264,10 +297,18 @@ def _load(
         except UsageError as error:
             if not wanted.infers:
                 raise
+            library.unknown.pop(name, None)
             library.refused[name] = Refused(str(error), symbol_of(reflection.type_name(info.name)))
 
+    for spelling, complaint in facts["left_out"]:
+        name, why = names.canonical(spelling), f"it does not compile: {complaint}"
+        library.refused[name] = Refused(why, symbol_of(name), is_broken=True)
     named = {*recipe.vertices, *(vertex_of(spelling) for spelling, _ in recipe.bindings)}
-    others = [names.canonical(each) for each in facts["classes"] if vertex_of(each) not in named and not wanted.infers]
+    others = [
+        names.canonical(reflection.plainly(each))
+        for each in facts["classes"]
+        if vertex_of(each) not in named and not wanted.infers
+    ]
     library.strangers = list(dict.fromkeys([*library.strangers, *others]))
     return library
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from vertices.backends.cpp.classes import with_vectors
 from vertices.errors import UsageError
 from vertices.model import names
 from vertices.model.fields import METADATA, Count, Field, In, InOut, Operand, Out, Scratch, State, Value, metadata_of
@@ -14,6 +15,7 @@ from vertices.model.signature import Signature
 
 _LAYOUTS = ["", "SPAN", "SHORT_SPAN", "ONE_PTR", "SCALED_PTR32", "SCALED_PTR64", "SCALED_PTR128", "COMPACT_PTR"]
 _LAYOUTS += ["DELTAN", "DELTANELEMENTS", "COMPACT_DELTAN"]
+_LANE_NAMES = {"unsigned int": "uint", "wchar_t": "long"}
 _COUNTED = ("SPAN", "SHORT_SPAN", "DELTAN", "DELTANELEMENTS", "COMPACT_DELTAN")
 
 
@@ -67,7 +69,16 @@ def type_name(pretty_function: bytes) -> str:
     named = re.search(r"NameOf<(.*)>::text", pretty_function.decode())
     assert named
     wide = re.sub(r"(?<!long )\blong\b(?! long)", "long long", named[1])  # a host's int64_t
-    return wide.strip().replace("_Float16", "half").replace("__fp16", "half")
+    return plainly(wide.strip())
+
+
+def plainly(spelling: str) -> str:
+    """With the names that a codelet has for half and for the vector types."""
+
+    def vector(element: str, lanes: int) -> str:
+        return f"{_LANE_NAMES.get(element) or format_named(element) or element}{lanes}"
+
+    return with_vectors(spelling.replace("_Float16", "half").replace("__fp16", "half"), vector)
 
 
 def format_named(element: str) -> Format | None:
@@ -105,7 +116,7 @@ def as_declared(info: ClassInfo, name: str, origin: str) -> tuple[Signature, dic
 
 def _drawn_as(element: str, shape: str, size: int) -> Format | None:
     """An enumeration is drawn as a whole number, and a vector type as its lanes."""
-    if "__vector" in element:
+    if not format_named(element) and _lane_of(element) and "[" not in element:
         return None if shape == "value" else _lane_of(element)
     is_an_enumeration = shape == "value" and not re.search(r"[\[*]", element)
     return format_named(element) or {1: UCHAR, 2: USHORT, 4: UNSIGNED}.get(size * is_an_enumeration)
@@ -113,7 +124,8 @@ def _drawn_as(element: str, shape: str, size: int) -> Format | None:
 
 def _lane_of(element: str) -> Format | None:
     """Of an array or a vector type."""
-    return format_named(re.sub(r"\[.*|__vector\(\d+\)|__attribute__\(\(.*\)\)", "", element))
+    lane = re.sub(r"\s*\[.*|(?<=[a-z])(?:2|4|8|16)$", "", element)
+    return format_named({"uint": "unsigned", "long": "int"}.get(lane, lane))
 
 
 def members(info: ClassInfo, signature: Signature) -> dict[str, Member]:

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vertices.backends.cpp.build import OUR_HEADERS
-from vertices.backends.cpp.rewriting.outline import VERTEX_BASES, Outline
+from vertices.backends.cpp.rewriting.outline import VERTEX_BASES, Outline, Sort
 from vertices.backends.cpp.source import Preprocessed
 from vertices.errors import UsageError
 from vertices.toolchain.compiler import CompileError, Compiler
 
 _OF_THE_HOST = re.compile(r"poplar/(Graph|Engine|Program|Device|DeviceManager|IPUModel|Tensor)\.hpp|popart/.*")
+
+_INSTANTIATING = (("template", "class"), ("template", "struct"))
 
 
 class Scan(NamedTuple):
@@ -25,7 +27,7 @@ class Scan(NamedTuple):
     functions: Sequence[str] = ()  # that it defines
     words: Sequence[str] = ()
     may_have_vertices: bool = False
-    has_own_code: bool = False  # it defines functions, and instantiates no class
+    has_own_code: bool = False  # it defines functions, and has no sign of a vertex that a header declares
 
 
 def scan(path: str, include_dirs: Sequence[str], macros: Sequence[str]) -> Scan:
@@ -59,7 +61,9 @@ def scan(path: str, include_dirs: Sequence[str], macros: Sequence[str]) -> Scan:
     words.update(word for each in tokens if each.text.startswith('"') for word in re.findall(r"\w+", each.text))
     has_our_base = any(each.endswith("Vertex.hpp") for each in source.our_headers)
     may_have_vertices = bool(outline.vertex_classes) or (has_our_base and not words.isdisjoint(VERTEX_BASES))
-    instantiates = any(each.words[:2] in (("template", "class"), ("template", "struct")) for each in outline.passages)
+    own = {name for each in outline.passages if each.sort is Sort.CLASS for name in each.names}
+    instantiations = [each for each in outline.passages if each.words[:2] in _INSTANTIATING]
+    may_be_of_vertices = any(own.isdisjoint(each.words) for each in instantiations) or "compute" in outline.functions
     return Scan(
         source.files,
         missing,
@@ -69,7 +73,7 @@ def scan(path: str, include_dirs: Sequence[str], macros: Sequence[str]) -> Scan:
         sorted(outline.functions),
         sorted(words),
         may_have_vertices,
-        bool(outline.functions) and not instantiates,
+        bool(outline.functions) and not may_be_of_vertices,
     )
 
 

@@ -8,18 +8,21 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from vertices.backends.cpp.rewriting import branches, callers, copies, inline, narrowing
+from vertices.backends.cpp.rewriting import branches, broken, callers, copies, designators, inline, narrowing
 from vertices.backends.cpp.rewriting.tokens import Token, closer_of, joined, tokens_of
 from vertices.backends.digests import by_kernel, digest_of
 from vertices.toolchain.compiler import OUR_SOURCES, files_read
 
 HEADERS = Path(__file__).parent / "include"
 
-_SUPERVISOR_TARGET = re.compile(r'\b(?:__)?target(?:__)?\s*\(\s*"(?:supervisor|worker)"\s*\)')
+_SUPERVISOR_TARGET = re.compile(r'\b(?:__)?target(?:__)?\s*\(\s*"(?:supervisor|worker|both)"\s*\)')
 _DROPS_CONST = re.compile(r"casts away|drops? .?const|discards qualifiers|lose const|(?:from|of type) .const [^'’]*\*")
 _BARE_LIST = re.compile(
     r"(.+):(\d+):\d+: error: cannot convert '<brace-enclosed.*?__vector\((\d+)\) ([\w ]+)'.* in (?:assignment|return)"
 )
+_UNORDERED = re.compile(r"designator order for field .*? in '(?:const )?(?:[\w:]*::)?(\w+)")
+_EXTENDED_VECTOR = re.compile(r"(typedef ([\w ]+?) \w+ __attribute__\(\()_*ext_vector_type_*\((\d+)\)")
+_APART = re.compile(r"(?:elem|region)\s*\([\s*]*(\w+)\s*\)\s*!=\s*(?:elem|region)\s*\([\s*]*(\w+)")
 _NO_TYPES = ("return", "else", "do")
 _DEFINED_TWICE = re.compile(r"redefinition|cannot be (?:overloaded|redeclared)|duplicate explicit|ambiguating")
 
@@ -33,6 +36,8 @@ class Preprocessed:
     our_headers: list[str]
     keeps_long_apart: bool = False
     braces: tuple[tuple[str, int, str], ...] = ()  # where a bare list stands for a vector: file, line and type
+    unordered: frozenset[str] = frozenset()  # the structs whose designators are out of order
+    left_out: tuple[broken.Broken, ...] = ()
 
     @staticmethod
     def of(path: Path, preprocessed: str) -> "Preprocessed":
@@ -71,7 +76,8 @@ class Preprocessed:
         self, *, narrows: bool, assembly: Sequence[str] | None, by_clang: bool, marks_branches: bool
     ) -> tuple[str, list[inline.Statement]]:
         """The text to compile, and its inline assembly. On the device's side, `assembly` has the .S files' symbols."""
-        tokens = tokens_of(self.text, self.files, by_clang=by_clang)
+        text = self.text if by_clang else _EXTENDED_VECTOR.sub(r"\1vector_size(\3 * sizeof(\2))", self.text)
+        tokens = tokens_of(text, self.files, by_clang=by_clang)
         for file, line, vector in self.braces:
             lists = [
                 b
@@ -80,6 +86,8 @@ class Preprocessed:
             ]
             for token in lists[-1:]:
                 token.text = f"({vector}){{"
+        if self.unordered:
+            designators.sort(tokens, self.unordered)
         if marks_branches and not by_clang:
             copies.trace(tokens)
         if narrows:
@@ -111,8 +119,14 @@ class Preprocessed:
         }
         if text == self.text and not braces <= set(self.braces):
             return replace(self, braces=tuple(sorted(braces | set(self.braces))))
+        if text == self.text and not (unordered := frozenset(_UNORDERED.findall(diagnostics))) <= self.unordered:
+            return replace(self, unordered=self.unordered | unordered)
         is_twice = text == self.text and _DEFINED_TWICE.search(diagnostics)
         return replace(self, text=text, keeps_long_apart=self.keeps_long_apart or bool(is_twice))
+
+    def without_broken_classes(self, diagnostics: str) -> "Preprocessed":
+        found = broken.remove(tokens := self.tokens(), diagnostics)
+        return replace(self, text=joined(tokens), left_out=(*self.left_out, *found)) if found else self
 
 
 def digests(sources: Sequence[Preprocessed], vertices: Collection[str]) -> dict[str, str]:
@@ -167,8 +181,8 @@ def class_lines(source: Preprocessed, vertices: Collection[str]) -> Iterator[tup
 
 
 def constraints_in(text: str) -> dict[str, list[tuple[str, str]]]:
-    """For each class, the pairs of fields that it wants in different memory elements."""
+    """For each class, the pairs of fields that it wants in different memory elements, or regions."""
     found: dict[str, list[tuple[str, str]]] = {}
     for attributes, name in re.findall(r"((?:\[\[\s*poplar::constraint\b[^\]]*\]\]\s*(?:#.*\n\s*)*)+)(\w+)", text):
-        found.setdefault(name, []).extend(re.findall(r"elem\([\s*]*(\w+)\s*\)\s*!=\s*elem\([\s*]*(\w+)", attributes))
+        found.setdefault(name, []).extend(_APART.findall(attributes))
     return found

@@ -77,6 +77,7 @@ inline void __builtin_ipu_ld128putcs(unsigned char index) { loadWeights<2>(index
   TWO(float, name##_f32, #name, float, float) TWO(float, name, #name, float, float)     \
   TWO(F2, name##_v2f32, #name "64", F2, F2) TWO(F2, name, #name "64", F2, F2)
 BITWISE(and) BITWISE(andc) BITWISE(or)
+TWO(unsigned, and, "and", unsigned, unsigned) TWO(unsigned, andc, "andc", unsigned, unsigned) TWO(unsigned, or, "or", unsigned, unsigned)
 ONE(float, not_f32, "not", float) ONE(float, not, "not", float) ONE(F2, not_v2f32, "not64", F2) ONE(F2, not, "not64", F2)
 #define WORD_1(name) ONE(unsigned, name, #name, unsigned)
 #define WORD_2(name) TWO(unsigned, name, #name, unsigned, unsigned)
@@ -92,6 +93,13 @@ BOTH_2(float, f32, clamp, float, F2) BOTH_2(F2, f32v2, clamp, F2, F2)
 BOTH_1(half, f16v2, maxc, H2) BOTH_1(H2, f16v4, maxc, H4) BOTH_1(float, f16v2, sum, H2) BOTH_1(F2, f16v4, sum, H4)
 #define FUNCTION(name) BOTH_1(H2, f16v2, name, H2) BOTH_1(float, f32, name, float)
 FUNCTION(exp) FUNCTION(exp2) FUNCTION(ln) FUNCTION(log2) FUNCTION(sigm) FUNCTION(tanh)
+
+// Conversions
+ONE(float, f16tof32, "f16tof32", half) ONE(F2, f16v2tof32, "f16v2tof32", H2)
+ONE(half, f32tof16, "f32tof16", float) ONE(H2, f32v2tof16, "f32v2tof16", F2)
+inline float __builtin_ipu_f32fromi32(int x) { return x; }
+inline float __builtin_ipu_f32fromui32(unsigned x) { return x; }
+ONE(int, f32toi32, "f32toi32", float) ONE(unsigned, f32toui32, "f32toui32", float)
 
 // The accumulators
 BOTH_2(void, f16v2, cmac, H2, H2) BOTH_2(void, f16v4, cmac, H4, H4)

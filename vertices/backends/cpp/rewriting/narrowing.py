@@ -1,4 +1,7 @@
-"""Gives a codelet the 32-bit `long` and `size_t` of a tile. `narrow.hpp` does the same for their limits."""
+"""Gives a codelet the 32-bit `long` and `size_t` of a tile, and its 64-bit `long double`.
+
+`narrow.hpp` does the same for their limits.
+"""
 
 import re
 
@@ -11,6 +14,7 @@ _WORDS = {"sizeof": "(unsigned)sizeof"} | {
 }
 _SPECIFIERS = ("long", "int", "unsigned", "signed", "double", "const", "volatile")
 _COMPARED = re.compile(r"is_same(?:_v)? <[^;{}]{0,200}?(?<!long) long (?!long|double)")
+_LONG_DOUBLE_LITERAL = re.compile(r"(?:\d*\.\d*(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)[lL]")
 _LONG_LITERAL = re.compile(r"(0[xX][\da-fA-F']+|0[bB][01']+|\d[\d']{0,80})(?:([uU]?)[lL]|[lL]([uU]))")
 
 
@@ -27,6 +31,8 @@ def narrow(tokens: list[Token], *, keeps_long_apart: bool) -> None:
             _shorten(tokens, position, keeps_long_apart)
         elif literal := token.text[:1].isdigit() and _LONG_LITERAL.fullmatch(token.text):
             token.text = _literal(literal[1], literal[2] or literal[3] or "")
+        elif _LONG_DOUBLE_LITERAL.fullmatch(token.text):
+            token.text = token.text[:-1]
         else:
             token.text = _WORDS.get(token.text, token.text)
 
@@ -53,7 +59,10 @@ def _shorten(tokens: list[Token], position: int, keeps_apart: bool) -> None:
     while tokens[end].text in _SPECIFIERS:
         end += 1
     words = [token.text for token in tokens[start:end]]
-    if words.count("long") == 1 and "double" not in words:
+    is_of_a_literal_operator = any(each.text == '""' for each in tokens[max(start - 4, 0) : start])
+    if "double" in words and not (keeps_apart or is_of_a_literal_operator):
+        tokens[position].text = ""
+    elif words.count("long") == 1 and "double" not in words:
         for token in tokens[start:end]:
             if token.text not in ("const", "volatile"):
                 token.text = ""

@@ -67,6 +67,11 @@ class Outline:
         names = {vertex, "compute"}.union(*({each.owner, *each.words} for each in entered))
         return self._named(names, not entered) == other._named(names, not entered)
 
+    def reached_by(self, vertex: str) -> list[Passage]:
+        """All that a class names, and that those name."""
+        found = self._named([vertex, "compute"], with_functions=True)
+        return [each for each in self.passages if each.words in found]
+
     def _named(self, names: Iterable[str], with_functions: bool) -> set[tuple[str, ...]]:
         """A function that is constexpr may have its effect without being entered."""
         known, found = {"", "operator", *names}, set[tuple[str, ...]]()

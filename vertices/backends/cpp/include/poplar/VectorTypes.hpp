@@ -6,7 +6,11 @@
 
 #include "QuarterFloat.hpp"
 
+#define NO_INSTRUMENT
+
 namespace poplar {
+
+struct InOutBase {};
 
 enum class VectorLayout { SPAN, SHORT_SPAN, ONE_PTR, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128, COMPACT_PTR };
 enum class VectorListLayout { DELTAN, DELTANELEMENTS, COMPACT_DELTAN };
@@ -65,6 +69,12 @@ template <class T> struct Scalar : Pointer<T> {
   template <class U> T &operator-=(const U &value) const { return *pointer_ -= value; }
   template <class U> T &operator*=(const U &value) const { return *pointer_ *= value; }
   template <class U> T &operator/=(const U &value) const { return *pointer_ /= value; }
+  template <class U> T &operator%=(const U &value) const { return *pointer_ %= value; }
+  template <class U> T &operator&=(const U &value) const { return *pointer_ &= value; }
+  template <class U> T &operator|=(const U &value) const { return *pointer_ |= value; }
+  template <class U> T &operator^=(const U &value) const { return *pointer_ ^= value; }
+  template <class U> T &operator<<=(const U &value) const { return *pointer_ <<= value; }
+  template <class U> T &operator>>=(const U &value) const { return *pointer_ >>= value; }
 };
 
 // Clang offers no built-in operator on halves to a class that converts to one, so `scale * x[i]` would be ambiguous.
@@ -113,18 +123,29 @@ template <class T, bool IsInput> using Element = std::conditional_t<IsInput && i
 template <class T, bool IsInput> struct Edge : Scalar<Element<T, IsInput>> {
   using Scalar<Element<T, IsInput>>::operator=;
 };
+
+// An edge has the members of its vector, and also converts and dereferences to that.
+template <class Whole, class Members, bool IsInput> struct EdgeOf : Members {
+  using Target = Element<Whole, IsInput>;
+
+  Target &operator*() const { return *operator->(); }
+  Target *operator->() const { return (Target *)this; }
+  operator Target &() const { return **this; }
+};
 template <class T, VectorLayout Layout, unsigned MinAlign, bool Interleaved, bool IsInput>
-struct Edge<Vector<T, Layout, MinAlign, Interleaved>, IsInput> : Span<Element<T, IsInput>, hasCount(Layout)> {};
+struct Edge<Vector<T, Layout, MinAlign, Interleaved>, IsInput>
+    : EdgeOf<Vector<T, Layout, MinAlign, Interleaved>, Span<Element<T, IsInput>, hasCount(Layout)>, IsInput> {};
 template <class T, VectorListLayout Layout, unsigned MinAlign, bool Interleaved, bool IsInput>
-struct Edge<VectorList<T, Layout, MinAlign, Interleaved>, IsInput> : Rows<Span<Element<T, IsInput>>> {};
+struct Edge<VectorList<T, Layout, MinAlign, Interleaved>, IsInput>
+    : EdgeOf<VectorList<T, Layout, MinAlign, Interleaved>, Rows<Span<Element<T, IsInput>>>, IsInput> {};
 
 } // namespace detail
 
-template <class T, unsigned MinAlign = 1> struct Input : detail::Edge<T, true> {};
-template <class T, unsigned MinAlign = 1> struct Output : detail::Edge<T, false> {
+template <class T, unsigned MinAlign = 1> struct Input : detail::Edge<T, true>, InOutBase {};
+template <class T, unsigned MinAlign = 1> struct Output : detail::Edge<T, false>, InOutBase {
   using detail::Edge<T, false>::operator=;
 };
-template <class T, unsigned MinAlign = 1> struct InOut : detail::Edge<T, false> {
+template <class T, unsigned MinAlign = 1> struct InOut : detail::Edge<T, false>, InOutBase {
   using detail::Edge<T, false>::operator=;
 };
 

@@ -7,12 +7,11 @@
 #define __builtin_memmove ::memmove
 #define __builtin_memset ::memset
 
-#ifndef __clang__ // the IPU's compiler is a clang
-#define __builtin_assume(condition) static_cast<void>(0)
-#endif
-
 #include "../poplar/Vertex.hpp"
 
+#ifndef __clang__
+#include "clang_builtins.hpp"
+#endif
 #ifdef __IPU__ // its compiler knows the builtins without any header
 #include "../ipu_builtins.h"
 #endif
@@ -26,6 +25,11 @@ namespace vertex_tests {
 
 struct Destroyed { // see `rewriting/copies.py`
   ~Destroyed() {}
+};
+
+// How a description spells a vector type.
+template <class T, int Lanes> struct VectorOf {
+  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
 };
 
 struct Field {
