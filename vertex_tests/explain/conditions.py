@@ -18,6 +18,7 @@ ROUNDS, POOL = 8, 150
 INSIDE, OUTSIDE = 10, 5  # fresh cases in a round: that meet all clauses; and for each clause, that break just that
 LIGHTEST, BESIDE = 40, 24  # failures whose next neighbours may refute a condition; and how many of those run
 NEAR = 49  # values in a row that a step of a bisection may try: they include every remainder modulo 48
+FAILURES_FOR_A_RESIDUE = 2  # for each unit of its cost
 ENOUGH = 30  # failures, which could not share a residue by chance
 
 
@@ -71,10 +72,16 @@ class Search:
             inside, is_refuted = self._tried(found)
             left = [point for point in self._passes() if all(clause.holds(point) for clause in found)]
             if len(inside) >= 3 and all(inside) and not (is_refuted or left or self._fails_beside(found)):
-                return Condition([self._plainest(clause, found) for clause in found], True)
+                condition = Condition([self._plainest(clause, found) for clause in found], True)
+                return None if self._may_be_chance(found) else condition
             if len(left) > 12:
                 break
         return self._necessary()
+
+    def _may_be_chance(self, found: Sequence[Clause]) -> bool:
+        """Some remainders fit any few numbers."""
+        sizes = {repr(sorted(point.items())) for point in self._failures()}
+        return len(sizes) < FAILURES_FOR_A_RESIDUE * sum(each.cost for each in found if "%" in each.text)
 
     def _matters(self, name: str) -> bool:
         """An extreme scalar hides most wrong values, so only ordinary ones count."""

@@ -31,7 +31,7 @@ def explain(blocks: Sequence[Block], request: Request, session: Session) -> None
         [block for block in blocks if isinstance(block.least, VertexCase) and "timeout" not in block.kinds],
     )
     for position, block in enumerate(due[: 0 if request.settings.debug else MOST_BLOCKS]):
-        lab = Lab(session, block.name, share := seconds / min(len(due) - position, 3))
+        lab = Lab(session, block.names, share := seconds / min(len(due) - position, 3))
         is_only_imprecise = all(each.cures for each in blocks if "mismatch" in each.kinds)
         block.explanation = _explanation(block, lab, request, session, is_only_imprecise)
         seconds -= share - max(lab.left, 0) / 1e6
@@ -51,14 +51,14 @@ def _explanation(block: Block, lab: Lab, request: Request, session: Session, is_
                 shown = least
             for least in shrinking.smaller(lab, least):  # noqa: B020
                 shown = shown if flags.size else least
-            if len(failed) == block.count and len(least.values) == len(least.variant.signature.scalars):
+            if len(failed) == block.count:
                 condition = Search(lab, least, failed).condition()
             rows[:0] = _rows_of(condition, bool(least.variant.listing))
             for position, need in enumerate(needs(lab, least, failed), bool(condition)):
                 rows.insert(position, ("needs", need))
     if shown.description != block.least.description:
         outcome = session.outcome_of(shown)
-        if any(finding.block == block.name for finding in outcome.findings):
+        if any(finding.block in block.names for finding in outcome.findings):
             block.least, block.outcome = shown, outcome
     return Explanation((condition.text or None) if condition else None, rows)
 

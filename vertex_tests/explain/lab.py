@@ -1,6 +1,6 @@
 """Runs further cases for one block, within a budget. The budget counts work and not time, so runs agree."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,7 +56,7 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
 
 
 class Lab:
-    def __init__(self, session: Session, block: str, seconds: float) -> None:
+    def __init__(self, session: Session, block: Collection[str], seconds: float) -> None:
         self._session, self._block, self.left = session, block, seconds * 1e6
         self._outcomes: dict[tuple[str, int], tuple[VertexCase, Outcome]] = {}
 
@@ -65,12 +65,12 @@ class Lab:
         outcome, rules = self._outcome(case), self._session.rules
         if rules.status(case.vertex, outcome) != "failed":
             return False
-        return rules.first_unexpected(case.vertex, outcome).block == self._block
+        return rules.first_unexpected(case.vertex, outcome).block in self._block
 
     def fails(self, case: VertexCase) -> bool | None:
         """None if the case is not legal, or if another fault may hide this one or cause its like."""
         outcome = self._outcome(case)
-        if self.shows(case) or any(each.block == self._block and each.kind != "mismatch" for each in outcome.findings):
+        if self.shows(case) or any(each.block in self._block and each.kind != "mismatch" for each in outcome.findings):
             return True
         return None if outcome.findings or outcome.is_skipped else False
 

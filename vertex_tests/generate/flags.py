@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from vertex_tests.generate import crossing, matrix, patterns, search, shapes, sizes
+from vertex_tests.generate import crossing, matrix, patterns, shapes, sizes
 from vertex_tests.generate.crossing import OPEN
 from vertex_tests.generate.matrix import Fixed
 from vertex_tests.generate.scalars import scope_of_scalars
@@ -56,7 +56,7 @@ def leaves_no_case(variant: Variant, fixed: Fixed) -> bool:
 def job_of(variant: Variant, fixed: Fixed, wants_coverage: bool = False) -> Job:
     """A run of just a few sizes is not meant to reach every line."""
     is_searched = fixed.is_a_users_kernel and not fixed.sizes
-    more = partial(Deferred, search.cases, variant, fixed) if is_searched and not fixed.every_size else None
+    more = matrix.Exploration(variant, fixed) if is_searched and not fixed.every_size else None
     return Job(variant.name, partial(Deferred, matrix.cases, variant, fixed), is_searched or wants_coverage, more)
 
 

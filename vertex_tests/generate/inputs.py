@@ -32,7 +32,7 @@ def call_of(case: VertexCase, lengths: Mapping[str, Size] = {}) -> Call:
     def supply(name: str, scope: Scope) -> Any:
         field = variant.signature.fields[name]
         if name in given:
-            return as_stored(given[name], field)
+            return spelled_out(given[name], name, scope)
         return None if field.derive else _generated(case, name, scope)
 
     with np.errstate(all="ignore"):
@@ -191,6 +191,14 @@ def as_stored(value: Any, field: Field) -> Array:
         return np.array([as_stored(each, field) for each in value], field.format.dtype)
     halves_away_from_zero = np.trunc(value + np.copysign(0.5, value))
     return halves_away_from_zero.astype(np.int64).astype(field.format.dtype)
+
+
+def spelled_out(value: Any, name: str, scope: Scope) -> Array:
+    """The numbers of an operand are repeated, or cut, to its length."""
+    field = scope.signature.fields[name]
+    if not isinstance(field, Operand) or field.scalar or field.shape is ... or not np.size(value):
+        return as_stored(value, field)
+    return np.resize(as_stored(value, field), sum(scope.lengths(name)))
 
 
 def domain_of(name: str, scope: Scope) -> tuple[float, float]:

@@ -61,6 +61,23 @@ class Fixed:
         return (len(self.sizes) or 1000) * math.prod(map(len, self.axes()))
 
 
+@dataclass(frozen=True)
+class Exploration:
+    """It is no case of the report. Its outcome proposes some."""
+
+    variant: Variant
+    fixed: Fixed
+    description = "the search for more cases"
+    weight = 2**17  # so that it is not the case that a block shows
+
+    @property
+    def vertex(self) -> str:
+        return self.variant.name
+
+    def replay(self) -> list[str]:
+        return [self.variant.command, "--vertex", self.vertex, "--random-seed", str(self.fixed.seed)]
+
+
 def cases(variant: Variant, fixed: Fixed) -> Iterator[Case]:
     yield from vertex_cases(variant, fixed)
     if variant.operation and not (fixed.fixes_cases or fixed.every_size):
@@ -176,17 +193,12 @@ def _limits(signature: Signature, demands: Demands) -> tuple[int, int]:
 
 
 def resized(case: VertexCase, size: Size, keeping: Collection[str] = ()) -> VertexCase:
-    """Operands that were spelled out are generated again, but for those to keep."""
     if size == case.size:
         return case
     signature = case.variant.signature
     moved = scalars.in_domain(signature, size, case.values)
-    kept = {
-        name: case.values[name] if name in keeping else moved[name]
-        for name in case.values
-        if name in keeping or name in signature.scalars
-    }
-    return replace(case, size=size, values=kept)
+    kept = {name: case.values[name] for name in keeping if name in case.values}
+    return replace(case, size=size, values={**moved, **kept})
 
 
 def _filled_in(

@@ -124,7 +124,9 @@ def listed(variant: Variant, rng: Random) -> Iterator[PartialCase]:
                 for each in scalars.interesting(scalar)
                 if not scalar.format.is_float or each == 0 or 1e-3 < abs(each) <= 1000
             ]
-            if pattern != "integers" and rng.random() < (0.25 if scalar.format.is_float else 0.6):
+            if pattern == "grid" and scalar.format.is_float and scalar.domain is None:
+                values[name] = rng.choice((0.25, 0.5, 1.0, 2.0, 4.0, -0.5, -1.0, -2.0))
+            elif pattern != "integers" and notable and rng.random() < (0.25 if scalar.format.is_float else 0.6):
                 is_small = scalar.values is None and not scalar.format.is_float and rng.random() < 0.5
                 values[name] = rng.randrange(9) if is_small else rng.choice(notable)
         yield PartialCase(size, pattern, values)

@@ -27,6 +27,7 @@ PATTERNS = (
     "tiny",
     "huge",
     "ties",
+    "grid",
     "normal",
     "special",
     "mixed",
@@ -60,6 +61,8 @@ def generate(pattern: str, format: Format, length: int, key: str, ramp_start: in
             whole = _floats(format, length, key, -format.precision // 2, format.precision // 2).view(format.bits)
             cut = random_bits(key + "cut", length, np.uint8) % format.precision
             return (whole >> cut << cut).view(format.dtype)
+        case "grid":  # quarters, so that a threshold or a tie is met exactly even after some arithmetic
+            return narrow((random_bits(key, length, np.uint8) % 65 - 32.0) / 4, format)
         case "normal":
             return narrow((fractions(key, 3 * length).reshape(3, -1).sum(axis=0) - 1.5) * 8, format, saturate=True)
         case "special":
@@ -150,7 +153,7 @@ def _integers(pattern: str, format: Format, length: int, key: str) -> Array:
         return (raw & 1).view(format.dtype)
     if pattern == "every":
         return np.arange(length).astype(format.dtype)
-    if pattern in ("small", "tiny", "normal"):
+    if pattern in ("small", "tiny", "normal", "grid"):
         return (raw % 32).astype(format.dtype) - (16 if format.lowest else 0)
     ends = (int(format.largest), int(format.lowest))
     edges = np.array([each % 2**64 for each in (0, 1, -1, *ends, 2**15, 2**16, 2**24 + 1, 2**31)], np.uint64)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.generate.inputs import as_stored, domain_of, step_of
+from vertex_tests.generate.inputs import as_stored, domain_of, spelled_out, step_of
 from vertices.model.call import Scope, Size, spelled_dims
 from vertices.model.fields import Field, Operand
 from vertices.model.formats import FLOAT, HALF, Format
@@ -20,7 +20,7 @@ def scope_of_scalars(signature: Signature, size: Size, values: Mapping[str, Any]
     def supply(name: str, scope: Scope) -> Any:
         field = signature.fields[name]
         if name in values:
-            return as_stored(values[name], field)
+            return spelled_out(values[name], name, scope)
         return (
             np.zeros(sum(scope.lengths(name)), field.format.dtype)
             if isinstance(field, Operand) and not field.derive

@@ -141,7 +141,9 @@ class Checker:
 
     def _check_values(self, outcome: Outcome, have_passed: bool) -> None:
         if not (have_passed or self.settings.ignore_data):
-            Values(self.trial, self.evidence, self.settings, self.standard).judge(self._reruns.unwritten, outcome)
+            Values(self.trial, self.evidence, self.settings, self.standard, self.launcher).judge(
+                self._reruns.unwritten, outcome
+            )
         kinds, kernel = {finding.kind for finding in outcome.findings}, self.launcher.kernel
         is_unlogged = kernel.traits.supervises and isinstance(kernel, IsCompiled)  # what it shares with its workers
         if self._may_race and (kinds == {"mismatch"} or (is_unlogged and not kinds)):
@@ -176,7 +178,7 @@ class Checker:
 
         def judge(evidence: Evidence) -> list[Finding]:
             outcome = Outcome(evidence.findings)
-            Values(self.trial, evidence, self.settings, self.standard).judge({}, outcome)
+            Values(self.trial, evidence, self.settings, self.standard, self.launcher).judge({}, outcome)
             return outcome.findings
 
         if result.wants_a_strict_run and not (self.evidence.findings or result.error):

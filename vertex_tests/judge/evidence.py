@@ -88,6 +88,10 @@ class Evidence:
             total = len(self.tile.call.values[name]) // operand.unit
             lines += "; " if tells_of_store else "\n"
             lines += f"{affected} of {total} elements are affected"
+        if tells_of_store and len(indices) > 1:
+            last, at = self.footprint.element(name, int(indices[-1]))
+            if (later := self.footprint.last_record(last.start + at * operand.format.size, store=True)) is not None:
+                more["also_at"] = self.result.locate(self.result.log[later].site)
         if record is None and store:  # no access is at fault, and its neighbour's line varies with the size
             more["cause"] = f"{name} is not stored"
         self.add(kind, region, address, record, lines, **more)

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,8 @@ class Block:
     sources: Counter[str] = field(default_factory=Counter)  # where an access is missing, its neighbours have many
     cures: dict[str, int] | None = field(default_factory=dict)  # settings that may allow all of its findings
     explanation: Explanation = Explanation()
+    also_at: set[str] = field(default_factory=set)  # other lines that store wrong values in the same calls
+    joined: set[str] = field(default_factory=set)  # the names of the blocks that it has taken in
 
     def add(self, case: Case, outcome: Outcome) -> None:
         self.count += 1
@@ -39,12 +41,34 @@ class Block:
             self.least, self.outcome = case, outcome
         self.kinds |= dict.fromkeys(finding.kind for finding in outcome.findings)
         self.sources.update(finding.source for finding in self._first(outcome) if finding.source)
+        self.also_at.update(each.also_at for each in self._first(outcome) if each.also_at)
         for finding in outcome.findings:
             if not finding.cure or self.cures is None:
                 self.cures = None
             else:
                 setting, value = finding.cure
                 self.cures[setting] = max(value, self.cures.get(setting, 0))
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, *self.joined}
+
+    def take_in(self, other: "Block") -> None:
+        if other.least.weight < self.least.weight:
+            self.least, self.outcome = other.least, other.outcome
+        self.count += other.count
+        self.cases += other.cases
+        self.kinds |= other.kinds
+        self.sources.update(other.sources)
+        self.joined |= other.names
+        self.also_at |= other.also_at
+        if self.cures is None or other.cures is None:
+            self.cures = None
+        else:
+            self.cures = {
+                name: max(each.get(name, 0) for each in (self.cures, other.cures))
+                for name in {*self.cures, *other.cures}
+            }
 
     def entry(self, replay: str) -> dict[str, Any]:
         """For the JSON report."""
@@ -78,4 +102,15 @@ class Block:
         return printable("\n".join(lines))
 
     def _first(self, outcome: Outcome) -> list[Finding]:
-        return [finding for finding in outcome.findings if finding.block == self.name][:1]
+        return [finding for finding in outcome.findings if finding.block in self.names][:1]
+
+
+def joined(blocks: Iterable[Block]) -> list[Block]:
+    """One wrong value may be stored by a loop and by its tail. The tail's block is then that of the short calls."""
+    kept = list[Block]()
+    for block in sorted(blocks, key=lambda each: -each.count):
+        if same := next((each for each in kept if each.also_at & block.names or block.also_at & each.names), None):
+            same.take_in(block)
+        else:
+            kept.append(block)
+    return kept

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from vertex_tests.options.declaration import Options
-from vertex_tests.options.groups import Reporting, Running
+from vertex_tests.options.groups import History, Reporting, Running
 from vertex_tests.spec.findings import KINDS, Finding, Outcome
 from vertices.errors import UsageError
 from vertices.model import names
@@ -45,10 +45,12 @@ class Rule:
 class Rules:
     rules: Sequence[Rule] = ()
     fails_fast: bool = False
+    wants_every_case: bool = False  # the search goes on after a failure, since a baseline may know that one
 
     @staticmethod
     def of(given: Options, waivers: Iterable[Rule] = ()) -> "Rules":
-        return Rules([*map(Rule.parse, given.of(Reporting).xfail), *waivers], given.of(Running).fail_fast)
+        rules, history = [*map(Rule.parse, given.of(Reporting).xfail), *waivers], given.of(History)
+        return Rules(rules, given.of(Running).fail_fast, bool(history.baseline or history.save_baseline))
 
     def expecting(self, variant: str, finding: Finding) -> list[str]:
         """The rules that expect a finding, of the case's variant or of a vertex that the case ran."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vertex_tests.options.groups import Reporting
-from vertex_tests.results.blocks import Block
+from vertex_tests.results.blocks import Block, joined
 from vertex_tests.results.cycle_table import CycleTables
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.spec.findings import Finding, Outcome
@@ -46,6 +46,7 @@ class Tally:
         """A job ends with no case, and perhaps with an outcome that has its coverage."""
         if case is None:
             self.coverage = outcome.coverage if outcome else {}
+            self._blocks = {each.name: each for each in joined(self._blocks.values())}
             return
         if outcome and not outcome.cases:  # a draw that turned out to be no case
             self.unchecked |= dict.fromkeys(outcome.unchecked)

@@ -8,6 +8,7 @@ from typing import Any
 
 from vertex_tests.generate import preconditions
 from vertex_tests.generate.inputs import next_call
+from vertex_tests.generate.matrix import Exploration
 from vertex_tests.judge import cycles, printouts
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.launcher import Launcher
@@ -15,6 +16,7 @@ from vertex_tests.judge.values.standards import OtherCode, Standard
 from vertex_tests.options.groups import Settings
 from vertex_tests.run import codelets
 from vertex_tests.run.workload import Workload
+from vertex_tests.search.cases import CaseSearch
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
@@ -102,9 +104,9 @@ class Bench:
             return no_case(error, case)
 
     def call_of(self, case: VertexCase) -> Call:
-        return self._referee(case.variant).call_of(case)
+        return self.referee_of(case.variant).call_of(case)
 
-    def _referee(self, variant: Variant) -> Referee:
+    def referee_of(self, variant: Variant) -> Referee:
         if variant.name not in self.referees:
             self.referees[variant.name] = referee_for(variant, self)
         return self.referees[variant.name]
@@ -119,7 +121,8 @@ class Bench:
     def stage_case(self, case: VertexCase, call: Call) -> Trial:
         """The optimised build gets each case that may hold a special value, and a third of the ordinary ones."""
         trial = self.stage(case.variant, call, case.placement, case.order)
-        is_ordinary = case.is_dense or (case.pattern in ("plain", "integers") and case.weight % 3)
+        is_spelled = len(case.values) > len(case.variant.signature.scalars)
+        is_ordinary = case.is_dense or (case.pattern in ("plain", "integers") and case.weight % 3 and not is_spelled)
         return replace(trial, is_optimised_too=False) if case.is_optional and is_ordinary else trial
 
     def outcome_of(self, case: Case) -> Outcome:
@@ -150,7 +153,7 @@ class Bench:
         for text in settings.requires:
             if not preconditions.is_met(text, call):
                 raise NoCase(f"{variant.name}: this case does not meet `{text}`")
-        addresses = self._referee(variant).addresses_for(variant, call, placement)
+        addresses = self.referee_of(variant).addresses_for(variant, call, placement)
         order = sorted(order) if variant.lockstep or settings.lockstep else order
         return Trial(variant, poisoned(call), addresses, order, placement)
 
@@ -186,7 +189,7 @@ class Bench:
         kernel, variant = self.kernel_for(trial.variant), trial.variant
         if self.settings.save_failures:
             self._publish(Snapshot.of(trial, self.settings))
-        trial, standard = (trial, standard) if standard else self._referee(variant).prepared(trial)
+        trial, standard = (trial, standard) if standard else self.referee_of(variant).prepared(trial)
         launcher = self.launcher(kernel, trial)._replace(most_steps=self.workload.most_steps(trial.call.elements))
         self.last_checker = checker = Checker(trial, launcher, self.settings, standard)
         if not checker.result.error:
@@ -202,7 +205,7 @@ class Bench:
         outcome = checker.outcome(unconstrained, self.tells_history)
         if outcome.findings and not checker.starts_afresh:
             outcome, checker = _as_in_a_replay(outcome, checker)
-        self._referee(trial.variant).review(outcome, checker)
+        self.referee_of(trial.variant).review(outcome, checker)
         if self.tells_history and trial.variant.name in self.kernels:
             _try_lock_step(outcome, checker)
         if outcome.findings:
@@ -273,3 +276,8 @@ def _generated(case: VertexCase, bench: Bench) -> Outcome:
 def _given(case: GivenCase, bench: Bench) -> Outcome:
     trial = bench.stage(case.variant, case.call, case.placement, case.order)
     return bench.check(replace(trial, is_optimised_too=False))[0]
+
+
+@run_case.register
+def _explored(case: Exploration, bench: Bench) -> Outcome:
+    return Outcome(is_skipped=True, cases=0, proposed=list(CaseSearch(case.variant, case.fixed, bench).cases()))

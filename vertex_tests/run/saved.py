@@ -21,8 +21,9 @@ from vertex_tests.spec.variant import Variant
 from vertices.errors import UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.placement import PADDING_AFTER, PADDING_BEFORE, Placement
-from vertices.model.call import Scope, check_size
+from vertices.model.call import Scope, Size, check_size
 from vertices.model.hardware import MEMORY_ELEMENT_BYTES, OVER_READ, TILE_BYTES
+from vertices.model.signature import Signature
 
 FORMAT, VERSION = "vertex-tests saved case", 1
 SUFFIX = ".vertex.json"
@@ -148,8 +149,10 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
         told = {dimension: int(stored(name)[0]) for name, dimension in signature.counts.items()}
         size = (
             *document["size"],
-            *(told[name] for name in list(signature.dims)[len(document["size"]) :] if not signature.has_rows),
+            *(told.get(name, 0) for name in list(signature.dims)[len(document["size"]) :] if not signature.has_rows),
         )
+        if signs := signature.has_rows and sum(name.endswith("_negative") for name in signature.dims):
+            size = _with_signs(size, signs, signature, document)
         check_size(signature, size)
         lengths = {}
         if not signature.declares_lengths:
@@ -164,6 +167,15 @@ def _trial(variant: Variant, document: Mapping[str, Any], path: Path) -> Trial:
     if not _is_padded(trial, PADDING_AFTER):
         raise ValueError("its operands overlap or lie outside the tile")
     return trial
+
+
+def _with_signs(size: Size, signs: int, signature: Signature, document: Mapping[str, Any]) -> Size:
+    """A case of ragged rows may have been saved when none of its fields could be negative."""
+    tables = [rows for name, rows in document.get("lengths", {}).items() if signature.operands[name].rows]
+    if any(len(signature.beside_rows) + len(rows) == len(size) for rows in tables):
+        return size
+    first = len(signature.beside_rows) - signs
+    return (*size[:first], *[0] * signs, *size[first:])
 
 
 def _suited(trial: Trial, bench: Bench) -> Trial:

@@ -53,11 +53,11 @@ class _Progress:
         self.workload, self.coverage = Workload(), Coverage()
         self.is_steady = True  # the last piece left the workload as it was, so the next probably will
         self.is_abandoned = self._has_findings = False
-        self._searches = 0
+        self._later: list[Case] = [job.search] if job.search else []
         self._begin(job.cases())
 
     def _begin(self, source: Iterable[Case]) -> None:
-        wants_coverage = self.job.is_surveyed or bool(self.job.search)
+        wants_coverage = self.job.is_surveyed and source != [self.job.search]
         first = Piece(
             source, next(_tokens), 0, wants_coverage=wants_coverage, lists_passes=self._lists_passes, rules=self._rules
         )
@@ -101,6 +101,7 @@ class _Progress:
             )
             self._has_cases |= bool(answer.results)
             merge(self.coverage, answer.coverage)
+            self._later += [each for _, outcome in answer.results for each in outcome.proposed]
             yield from (Event(self.index, *each) for each in answer.results)
             if answer.stops:
                 self.tasks.clear()
@@ -113,9 +114,9 @@ class _Progress:
             elif not answer.is_last:
                 if not self.tasks:
                     self.tasks.append(_Task(piece._replace(number=piece.number + 1, part=slice(0, None))))
-            elif self.job.search and not self._has_findings and self._has_cases:
-                self._begin(self.job.search(dict(self.coverage), self._searches))
-                self._searches += 1
+            elif self._later and self._has_cases and (self._rules.wants_every_case or not self._has_findings):
+                self._begin(self._later)
+                self._later = []
             else:
                 self.tasks.clear()
 

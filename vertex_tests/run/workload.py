@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from vertices.backends.protocol import few_steps
 from vertices.machine.arena import MOST_ENTRIES
 from vertices.machine.launch import Result
 from vertices.machine.log import MOST_RECORDS
@@ -30,7 +31,7 @@ class Workload(NamedTuple):
 
     def most_steps(self, elements: int) -> int:
         """Once a case has hung, the others are given up sooner. Until then there is no limit but the usual one."""
-        return 100_000 + HEAVY**2 * elements if self.has_hung else 0
+        return few_steps(elements) if self.has_hung else 0
 
     def is_too_much(self, elements: int) -> bool:
         """If the work may grow with the square of the size."""

@@ -96,7 +96,7 @@ def _listed(variant: Variant, listing: Listing, lengths: tuple[int, ...], bench:
     axes = [
         (at, signature.dimensions[name])
         for at, name in enumerate(names)
-        if not name.endswith(("_min", "_max", "_factor"))
+        if not name.endswith(("_min", "_max", "_factor", "_negative"))
     ]
     if signature.has_rows:
         axes.append((len(names), signature.row_lengths))

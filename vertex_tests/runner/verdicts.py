@@ -5,7 +5,6 @@ from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict
 from vertex_tests.spec.reasons import HeldAgainst, NotCompared, Reason, Uncompared
-from vertex_tests.twins.inference import unreached
 from vertices.text import counted
 
 FEWEST_CASES = 20  # of an inferred variant, whose other draws were not legal
@@ -15,7 +14,7 @@ LEAST_FOR_BIAS = 2000  # elements
 def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool) -> Verdict:
     """`is_whole` says that the cases were a whole default matrix."""
     variant = prepared.variant
-    unchecked = dict.fromkeys([*prepared.unchecked, *(unreached(variant) if variant else ()), *tally.unchecked])
+    unchecked = dict.fromkeys([*prepared.unchecked, *tally.unchecked])
     if tally.measures.get("tested_for_bias", LEAST_FOR_BIAS) < LEAST_FOR_BIAS:
         unchecked["bias, in variants whose cases have too few results that are rounded just once"] = None
     uncompared = _why_uncompared(tally, prepared)

@@ -46,6 +46,7 @@ class Finding:
     _: KW_ONLY
     cause: str | None = _hidden(None)  # what it is grouped by, if not its line
     cure: tuple[str, int] | None = _hidden(None)  # a setting that may allow it
+    also_at: str | None = _hidden(None)  # the line that has stored the last of its wrong elements
     is_harmless: bool = _hidden(False)  # of a crash or a timeout: it has done nothing to its process
 
     @property
@@ -94,6 +95,7 @@ class Outcome:
     line_counts: Sequence[tuple[str, str, int]] = ()  # with --report: each bundle, and how often it was issued
     details: dict[str, Any] = field(default_factory=dict)
     follow_ups: list[tuple[Case, "Outcome"]] = field(default_factory=list)  # further cases that it led to
+    proposed: list[Case] = field(default_factory=list)  # by a search: cases that are yet to be run
     microseconds: float = 0  # of a probe: what it has cost, by a model, so that a budget lasts equally long each time
     snapshot: Snapshot | None = None  # with --save-failures, the trial that failed
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from vertices.machine.coverage import Coverage
-
 
 class Case(Protocol):
     """Data, which a bench knows how to run."""
@@ -42,8 +40,7 @@ class Job:
     name: str
     cases: Callable[[], Sequence[Case] | Deferred]
     is_surveyed: bool = False  # its coverage is reported
-    # From the coverage so far, and the number of earlier searches, to more cases. It is asked until it has none.
-    search: Callable[[Coverage, int], Deferred] | None = None
+    search: Case | None = None  # follows the cases, and proposes more
 
     @staticmethod
     def of(*cases: Case) -> "Job":

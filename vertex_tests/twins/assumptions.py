@@ -80,7 +80,7 @@ def of_lengths(signature: Signature, roles: Roles, samples: Sequence[tuple[Point
 
 def _formula(name: str, is_read: bool, roles: Roles, samples: Sequence[tuple[Point, Lengths]]) -> str:
     """In terms of the fields. Empty if none fits."""
-    atoms = [each for each in roles.dimensions if not each.endswith("_min")] + roles.row_count
+    atoms = [each for each in roles.dimensions if not each.endswith(("_min", "_negative"))] + roles.row_count
     if len(atoms) > MOST_FITTED or not all(map(str.isidentifier, atoms)):
         return ""
     chosen: list[tuple[Mapping[str, int], int]] = [(point, each[name][0]) for point, each in samples]
@@ -91,7 +91,7 @@ def _formula(name: str, is_read: bool, roles: Roles, samples: Sequence[tuple[Poi
     for steering in roles.steering:
         text = re.sub(rf"\b{steering}_max\b", f"max({steering})", text)
     for number, dimension in roles.numbers.items():
-        text = re.sub(rf"\b{dimension}\b(?!\.)", number, text)
+        text = re.sub(rf"\b{dimension}\b(?!\.)", f"abs({number})" if number in roles.signed else number, text)
     return text.partition(" if ")[0]
 
 

@@ -16,6 +16,11 @@ SMALL = 16  # a size with no larger dimension can be the base of others
 WORK = 600_000  # accesses of the twin, in all large sizes together
 WASTE = 3_000_000  # and in the illegal sizes along one dimension, on which it may run away
 
+NEGATIVES = 60  # sizes for each field that has a sign
+FIRST_TRIES, BASES = 600, 20  # small sizes, and the legal ones among them from which the others are made
+MISSES = 10  # in a row, after which a dimension is taken to have few legal values
+
+_HIGH_BITS = (24, 26, 30)  # a number may have fields packed above its count
 _LARGE = (128, 255, 256, 257, 513, 1024, *range(1101, 1109), 2047, 2048, 2049, 4095, 4096, 4097)
 _HUGE = (65_535, 32_769, 65_537, 8193, 16_385, 24_577, 49_153, 98_305, 131_073)
 
@@ -45,17 +50,15 @@ class Draws:
         self._tried: dict[tuple[Any, ...], bool] = {}
         self.found: list[Point] = []
         self._bases: list[Point] = []
-        self._axes = [
-            name for name in roles.dimensions if not name.endswith(("_min", "_factor")) or name in roles.numbers
-        ]
+        self._axes = [name for name in roles.dimensions if not name.endswith(("_min", "_factor", "_negative"))]
         if roles.ragged:
             self._axes += ["rows", "n"] if ("n",) in roles.counts.values() else ["rows"]
         self._moves = {axis: self._moves_along(axis) for axis in self._axes}
         self._misses = dict.fromkeys(self._axes, 0)
-        for point in itertools.chain(known, itertools.islice(small_points(roles, self._bases, rng), 600)):
+        for point in itertools.chain(known, itertools.islice(small_points(roles, self._bases, rng), FIRST_TRIES)):
             if not self._take(point) and not self._axes:
                 return
-            if len(self._bases) >= 20 or not self._axes:
+            if len(self._bases) >= BASES or not self._axes:
                 break
 
     def complete(self) -> list[Point]:
@@ -73,14 +76,24 @@ class Draws:
                 self._along(axis, [min(value, self._limits[axis])])
         for one, other in itertools.islice(itertools.combinations(self._roles.numbers.values(), 2), 3):
             self._take(self._base(one, 258) | {one: 258, other: 257})  # whose product needs over 16 bits
-        for axis, bit in itertools.product(self._roles.numbers.values(), (24, 26, 30)):
-            base = self._rng.choice(self._bases)
-            self._take(base | {axis: base[axis] | 1 << bit})
+        for axis in self._roles.numbers.values():
+            base, most = self._rng.choice(self._bases), self._limits[axis]
+            packed = (base[axis] | 1 << bit for bit in _HIGH_BITS)
+            for value in (*packed, most // 2, most // 2 + 1, most - 1, most):
+                self._take(base | {axis: value})
+        self._turn_signs()
         for point in itertools.islice(self._at_random(), 4 * WANTED):
             if len(self.found) >= WANTED or self._wasted[""] > 10 * WASTE:
                 break
             self._take(point)
         return self.found
+
+    def _turn_signs(self) -> None:
+        """Some of the sizes so far are tried with each field negative, at every magnitude."""
+        positive = list(self.found)
+        for name in self._roles.signed:
+            for point in self._rng.sample(positive, min(len(positive), NEGATIVES)):
+                self._take(point | {f"{name}_negative": 1 - point[f"{name}_negative"]})
 
     def _take(self, point: Point, axis: str = "") -> bool:
         """Whether the size is legal."""
@@ -112,7 +125,7 @@ class Draws:
             is_dear, misses = self._wasted[axis] > WASTE, self._misses[axis]
             if is_dear and misses > 2 and value > 257:
                 return
-            tries = 1 if misses > 10 or is_dear else 3 if misses % 3 else min(len(moves) + 2, 8)
+            tries = 1 if misses > MISSES or is_dear else 3 if misses % 3 else min(len(moves) + 2, 8)
             others = self._rng.sample(moves, len(moves))
             for move in [moves[0], *others, *others][:tries]:
                 if value <= self._limits[axis] and self._take(move(self._base(axis, value), axis, value), axis):

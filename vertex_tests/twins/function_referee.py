@@ -50,6 +50,10 @@ class FunctionReferee(TwinReferee):
         kernel = OtherCode("", bench.twin_launcher(bench.kernels[trial.variant.name], trial), trial)
         return trial, UsersFunction("the reference", reference.answers, answers, kernel)
 
+    def _least_of(self, with_some_work: int, with_twice_that: int) -> int:
+        """A function takes every element for work, so an input gets only the part that does not grow with that."""
+        return max(2 * with_some_work - with_twice_that, 0)
+
     def _answered(self, reference: Reference, trial: Trial) -> tuple[Call, Results]:
         """A faulty kernel may touch more or less of an input than the function takes, so other lengths are tried."""
         call, dims, errors = trial.call, trial.call.signature.named(trial.call.size), list[UsageError]()
@@ -95,9 +99,9 @@ class FunctionReferee(TwinReferee):
         every = [each for count in (1, 2, 3, 4) for each in itertools.combinations_with_replacement(dims, count)]
 
         def nearest(name: str) -> list[tuple[str, ...]]:
-            distances = {each: abs(math.prod(map(dims.__getitem__, each)) - call.lengths[name][0]) for each in every}
-            by_distance = {distances[each]: each for each in reversed(every)}
-            return [by_distance[each] for each in sorted(by_distance)[:NEAREST]]
+            by_length = {math.prod(map(dims.__getitem__, each)): each for each in reversed(every)}
+            lengths = sorted(by_length, key=lambda each: (abs(each - call.lengths[name][0]), -each))
+            return [by_length[each] for each in lengths[:NEAREST]]
 
         yield self._remedy
         for chosen in itertools.product(*map(nearest, inputs)):

@@ -14,7 +14,7 @@ from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Listing, Variant
-from vertex_tests.twins import assumptions
+from vertex_tests.twins import assumptions, domains
 from vertex_tests.twins.draws import WANTED, Draws, Effort
 from vertex_tests.twins.function_referee import FunctionReferee
 from vertex_tests.twins.referee import PlainSideReferee, Referee, Workshop
@@ -27,15 +27,17 @@ from vertices.backends.cpp.kernels import CppKernel
 from vertices.errors import BrokenSide, NoCase, Unrunnable, WrongReference
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Placement
+from vertices.model import declared
 from vertices.model.call import Size, spelled_dims
 from vertices.model.fields import Count, Field, Operand, State
-from vertices.model.formats import BOOL
+from vertices.model.formats import BOOL, FLOAT, HALF
 from vertices.model.signature import MOST_ROWS, Signature
 
 FEWEST_SIZES = 3
+SIZES_FOR_DOMAINS = 6
 LARGEST = 2**20  # of a size or an index
 
-_USUAL = ("plain", "integers", "plain", "moderate", "plain", "normal", "integers", "ties", "plain", "positive")
+_USUAL = ("plain", "integers", "plain", "moderate", "plain", "normal", "integers", "ties", "plain", "positive", "grid")
 _FIRST_TRIED = ("plain", "positive", "sorted")
 _RARE = (
     "negative",
@@ -64,7 +66,7 @@ def _kind_of_referee(name: str, bench: Workshop) -> type[TwinReferee]:
     return RevisionReferee if bench.settings.earlier and not why_not_comparable(name, bench) else TwinReferee
 
 
-def surveyed(name: str, bench: Workshop) -> tuple[TwinReferee, Survey]:
+def surveyed(name: str, bench: Workshop, *, is_plain: bool = False) -> tuple[TwinReferee, Survey]:
     """The twin is the portable side, unless that has other fields or is of no use."""
     kind, device = _kind_of_referee(name, bench), device_named(bench.settings.device_type)
     signature = bench.codelets.classes[name][0]
@@ -75,14 +77,14 @@ def surveyed(name: str, bench: Workshop) -> tuple[TwinReferee, Survey]:
     sides = [portable, own] if portable and _operands_of(portable) == _operands_of(own) else [own]
     for side in sides:
         try:
-            survey = Survey(twin := Twin(signature, side, device, bench.watch))
+            survey = Survey(twin := Twin(signature, side, device, bench.watch), is_plain=is_plain)
         except Unrunnable as error:
             objections.append(Untestable(str(error)))
         except Untestable as error:
             objections.append(error)
         else:
             twin.idle, twin.counting = survey.idle, survey.counting()
-            bench.referees[name] = referee = kind(bench, twin, survey.roles)
+            bench.referees[name] = referee = kind(bench, twin, survey.roles, pads_idle_calls=not is_plain)
             return referee, survey
     raise objections[0]
 
@@ -101,12 +103,12 @@ def _without_a_twin(name: str, bench: Workshop) -> Variant | None:
     return Variant(signature, "auto", held_against=HeldAgainst.TWIN, uncompared=Uncompared.STUB)
 
 
-def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestable:
+def inferred(name: str, seed: int | None, bench: Workshop, *, is_plain: bool = False) -> Variant | Untestable:
     """With no seed it gets only a few sizes. An error is returned, because raising it would end the child."""
     if name not in bench.codelets.classes or (seed is not None and bench.kernels[name].traits.refusal):
         return Untestable(str(bench.kernels[name].traits.refusal))
     try:
-        return _inferred(name, seed, bench)
+        return _inferred(name, seed, bench, is_plain)
     except Stub as error:
         return _without_a_twin(name, bench) or error
     except WrongReference as error:
@@ -117,12 +119,13 @@ def inferred(name: str, seed: int | None, bench: Workshop) -> Variant | Untestab
         return error
 
 
-def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
-    referee, survey = surveyed(name, bench)
+def _inferred(name: str, seed: int | None, bench: Workshop, is_plain: bool) -> Variant:
+    referee, survey = surveyed(name, bench, is_plain=is_plain)
     variant = _held_against(referee, variant_of(referee.twin, survey), bench)
     signature, roles, rng = variant.signature, survey.roles, Random(f"{name} {seed}")
     sizes = [size_of(signature, point) for point in survey.points]
-    variant = replace(variant, listing=Listing(sizes))
+    variant = _with_domains(replace(variant, listing=Listing(sizes)), referee, bench)
+    signature = variant.signature
     effort = partial(_effort, variant, referee, bench)
     if referee.is_picky:
         legal = Draws(roles, limits_of(signature), survey.points, effort, Random(0)).found
@@ -145,6 +148,42 @@ def _inferred(name: str, seed: int | None, bench: Workshop) -> Variant:
     light = sorted(sizes, key=sum)[: max(len(sizes) * 3 // 4, 1)]
     sizes += rng.choices(light, k=max(int(WANTED / max(share, 0.3)) - len(sizes), 0))
     return replace(variant, listing=replace(listing, sizes=sizes), assumes=assumes)
+
+
+def _with_domains(variant: Variant, referee: TwinReferee, bench: Workshop) -> Variant:
+    """A float that a precondition confines is drawn from just its range."""
+    assert variant.listing
+    signature, sizes, fill = variant.signature, list(variant.listing.surveyed), referee.roles.fills[0]
+    formats = {
+        name: each.format
+        for name, each in (signature.scalars | signature.free_vectors).items()
+        if each.format in (HALF, FLOAT)
+    }
+
+    def takes(values: domains.Values) -> bool:
+        """At some size, since a precondition may be about that too."""
+        for size in sizes[:SIZES_FOR_DOMAINS]:
+            given = {name: each if name in signature.scalars else (each,) for name, each in values.items()}
+            case = VertexCase(variant, size, scalars.completed(signature, size, given, Random(0)))
+            try:
+                referee.prepared(bench.stage(variant, referee.call_of(case), Placement(), range(signature.workers)))
+            except NoCase as error:
+                if not error.assumes:
+                    continue
+            sizes.insert(0, sizes.pop(sizes.index(size)))
+            return True
+        return False
+
+    reference = bench.codelets.reference_of(variant.name)
+    hints = [
+        *domains.numbers_in(bench.settings.requires),
+        *(declared.constants_of(reference.function) if reference else ()),
+    ]
+    found = domains.confined(takes, formats, hints, {} if isinstance(fill, int) else fill) if formats else {}
+    fields = {
+        name: replace(each, domain=found[name]) if name in found else each for name, each in signature.fields.items()
+    }
+    return replace(variant, signature=replace(signature, fields=fields))
 
 
 def _held_against(referee: TwinReferee, variant: Variant, bench: Workshop) -> Variant:
@@ -186,32 +225,27 @@ def limits_of(signature: Signature) -> dict[str, int]:
 
 
 def variant_of(twin: Twin, survey: Survey) -> Variant:
-    roles, declared = survey.roles, twin.signature
+    roles, of_the_class = survey.roles, twin.signature
     limits = dict.fromkeys(roles.dimensions, LARGEST)
-    for name, each in declared.fields.items():
+    for name, each in of_the_class.fields.items():
         if name in roles.numbers:
-            limits[roles.numbers[name]] = min(int(each.format.largest), 2**32)
+            limits[roles.numbers[name]] = min(int(each.format.largest), 2**32 - 1)
         elif name in roles.steering:
-            limits[f"{name}_min"] = limits[f"{name}_max"] = min(int(each.format.largest), LARGEST)
+            most = LARGEST if name in roles.words else min(int(each.format.largest), LARGEST)
+            limits[f"{name}_min"] = limits[f"{name}_max"] = most
+    limits |= {f"{name}_negative": 1 for name in roles.signed}
     dims: dict[str, Sequence[int]] = {"n": range(MOST_ROWS + 1)} if roles.ragged else {}
     dims |= {name: range(name.removesuffix("_factor") in roles.factors, most + 1) for name, most in limits.items()}
     signature = replace(
-        declared,
+        of_the_class,
         fields={
-            name: _in_its_role(name, each, roles, name in survey.changed) for name, each in declared.fields.items()
+            name: _in_its_role(name, each, roles, name in survey.changed) for name, each in of_the_class.fields.items()
         },
         dims=dims or {"n": [1]},
         declares_lengths=False,
         is_ragged=bool(roles.ragged),
     )
     return Variant(signature, "auto", has_a_standard=True)
-
-
-def unreached(variant: Variant) -> list[str]:
-    """What no case of an inferred variant has."""
-    fields = variant.signature.fields.items() if variant.listing else ()
-    signed = [name for name, each in fields if (each.derive or isinstance(each, Count)) and each.format.lowest]
-    return [f"negative values of {', '.join(signed)} in {variant.signature.vertex}"] if signed else []
 
 
 def size_of(signature: Signature, point: Point) -> Size:
@@ -223,7 +257,7 @@ def size_of(signature: Signature, point: Point) -> Size:
 def _in_its_role(name: str, field: Field, roles: Roles, is_changed: bool) -> Field:
     if is_changed and not isinstance(field, Operand):
         field = State(field.format, origin="")
-    elif name in roles.numbers and not isinstance(field, Operand):
+    elif name in roles.numbers and name not in roles.signed and not isinstance(field, Operand):
         return Count(field.format, of=roles.numbers[name], origin="")
     if name in roles.numbers or name in roles.steering:
         return replace(field, derive=partial(roles.contents, name))

@@ -43,7 +43,7 @@ class Inquiry:
         if self._always_fails((), counts_idle_calls=False):
             return True
         lengths = (name for name in self._dimensions() if self.is_a_length(name))
-        return any(self._is_cured_only_by(name) for name in lengths)
+        return any(self._is_cured_only_by(name) and not self._counts_its_own_operand(name) for name in lengths)
 
     def is_only_too_large(self) -> bool:
         """For a call that has run out of steps or of room: whether one of half its size nearly does."""
@@ -72,7 +72,8 @@ class Inquiry:
         return any(shortfall(_moved(point, own[0], -step)) == 0 for step in range(1, NEAR + 1))
 
     def _halved(self, point: Point) -> Point:
-        numbers = {name: point[name] // 2 for name in self._roles.dimensions if not name.endswith("_factor")}
+        """A 1 stays, because a 0 would take all the work away."""
+        numbers = {name: -(-point[name] // 2) for name in self._roles.dimensions if not name.endswith("_factor")}
         if not self._roles.ragged:
             return point | numbers
         rows = tuple(row // 2 for row in point["rows"][: -(-point["n"] // 2)])
@@ -117,6 +118,14 @@ class Inquiry:
         if not any(self._distance(each) == 0 for each in others):
             return False
         return self._always_fails([length], counts_idle_calls=False, varies_data=False)
+
+    def _counts_its_own_operand(self, name: str) -> bool:
+        """A count in a struct, of an array in the same struct: the host gives both, so they can disagree."""
+        operand = name.removesuffix("_max")
+        if operand not in self._roles.steering:
+            return False
+        less, more = (self._reach(_with(self._point, name, value)).lengths[operand] for value in (1, 2))
+        return more > less
 
     def _always_fails(self, held: Sequence[str], *, counts_idle_calls: bool, varies_data: bool = True) -> bool:
         """With these dimensions as they are."""

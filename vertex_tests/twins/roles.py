@@ -13,7 +13,7 @@ from vertex_tests.generate import patterns
 from vertices.backends.cpp.tracing import ROW_STEP, TraceInputs, repeated
 from vertices.model.call import Scope
 from vertices.model.fields import Operand
-from vertices.model.formats import BOOL, QUARTER, Array, Format
+from vertices.model.formats import BOOL, FLOAT, QUARTER, UNSIGNED, Array, Format
 from vertices.model.signature import Signature
 
 Point = dict[str, Any]  # a size: each dimension by name, and `rows` if those are ragged
@@ -21,7 +21,10 @@ Lengths = Mapping[str, tuple[int, ...]]
 
 FILLS = range(5)  # the constants that stand for data in a trace. Between them, they take each side of a select.
 PACKED = 2**20  # no count is so large, so from here on a number's bits are fields
+WORD = 4  # bytes, of a member of a struct in a vector of bytes
 _PERIOD = 4099
+
+Fill = int | Mapping[str, float]  # one of FILLS, or the first of them with other numbers for some fields
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,18 @@ class Roles:
     steering: Mapping[str, bool] = field(default_factory=dict)  # operands of counts or indices; True if they rise
     in_step: tuple[str, ...] = ()  # tables that have equally many rows
     has_even_rows: bool = False  # its ragged tables are not in step, so all their rows get one length
-    fills: tuple[int, ...] = (0,)
+    fills: tuple[Fill, ...] = (0,)
+    signed: tuple[str, ...] = ()  # the numbers and the steering operands that may be negative
+    # The steering vectors of bytes that are read in words, each with the words that hold plain data.
+    words: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
     @property
     def dimensions(self) -> list[str]:
         """Apart from the rows and their number."""
         counted = (name for names in self.counts.values() for name in names if name != "n" or not self.ragged)
         ranges = (f"{name}_{end}" for name in self.steering for end in ("min", "max"))
-        return list(
-            dict.fromkeys([*self.numbers.values(), *counted, *(f"{name}_factor" for name in self.factors), *ranges])
-        )
+        factors, signs = (f"{name}_factor" for name in self.factors), (f"{name}_negative" for name in self.signed)
+        return list(dict.fromkeys([*self.numbers.values(), *counted, *factors, *ranges, *signs]))
 
     @property
     def row_count(self) -> list[str]:
@@ -68,12 +73,13 @@ class Roles:
         )
         return replace(self, numbers=numbers, steering=steering)  # type: ignore[arg-type]
 
-    def given(self, signature: Signature, point: Point, fill: int = 0) -> TraceInputs:
+    def given(self, signature: Signature, point: Point, fill: Fill = 0) -> TraceInputs:
         values: dict[str, Any] = {
-            name: _constant(each.format, fill, position)
+            name: _constant(each.format, fill if isinstance(fill, int) else 0, position)
             for position, (name, each) in enumerate(signature.fields.items())
         }
-        values |= {name: point[dimension] for name, dimension in self.numbers.items()}
+        values |= {} if isinstance(fill, int) else fill
+        values |= {name: self._number(name, point) for name in self.numbers}
         values |= {name: partial(self._stream, signature, name, point) for name in self.steering}
         counts = {name: math.prod(point[each] for each in names) for name, names in self.counts.items()}
         rows = {name: [row * point.get(f"{name}_factor", 1) for row in point["rows"]] for name in self.ragged}
@@ -101,18 +107,33 @@ class Roles:
     def contents(self, name: str, scope: Scope) -> Any:
         """Of a field that the size decides."""
         if name in self.numbers:
-            return scope.dims[self.numbers[name]]
+            return self._number(name, scope.dims)
         rows = scope.lengths(name)
         stream = self._stream(scope.signature, name, scope.dims, ROW_STEP * len(rows) + max(rows, default=0))
         return np.concatenate([stream[:0], *(stream[ROW_STEP * row :][:length] for row, length in enumerate(rows))])
 
+    def _number(self, name: str, point: Point) -> int:
+        size = point[self.numbers[name]]
+        return -size if name in self.signed and point[f"{name}_negative"] else size
+
     def _stream(self, signature: Signature, name: str, point: Point, length: int) -> Array:
-        """Numbers within the operand's two dimensions, or for offsets their running sum."""
-        low, high, format = (
-            min(point[f"{name}_min"], point[f"{name}_max"]),
-            point[f"{name}_max"],
-            signature.fields[name].format,
-        )
+        format = signature.fields[name].format
+        if name in self.words:
+            words = self._whole_numbers(name, point, -(-length // WORD), UNSIGNED).copy()
+            plain = [each for each in self.words[name] if each < len(words)]
+            words[plain] = patterns.generate(
+                "plain", FLOAT, len(plain), ascii([point[each] for each in self.dimensions])
+            ).view(words.dtype)
+            return words.view(format.dtype)[:length]
+        numbers = self._whole_numbers(name, point, length, format)
+        if name in self.signed and point[f"{name}_negative"]:  # every other one, and often as the −1 of padding
+            numbers = numbers.copy()
+            numbers[::2] = np.where(np.arange(0, length, 2) % 4, -1 - numbers[::2], -1 - point[f"{name}_min"])
+        return numbers
+
+    def _whole_numbers(self, name: str, point: Point, length: int, format: Format) -> Array:
+        """Within the operand's two dimensions, or for offsets their running sum."""
+        low, high = min(point[f"{name}_min"], point[f"{name}_max"]), point[f"{name}_max"]
         key = crc32(ascii([name, *(point[each] for each in self.dimensions)]).encode())
         fractions, span = np.roll(_FRACTIONS, key % _PERIOD), high - low + 1
         if key % 3 == 0 and span > 2 and math.gcd(step := int(0.62 * span) | 1, span) == 1:  # with no repeats

@@ -9,17 +9,29 @@ from functools import reduce
 from random import Random
 
 from vertex_tests.spec.reasons import Reason, Untestable
-from vertex_tests.twins.roles import FILLS, Lengths, Point, Roles, is_whole
+from vertex_tests.twins.roles import FILLS, Fill, Lengths, Point, Roles, is_whole
+from vertex_tests.twins.steering import Found, explored
 from vertex_tests.twins.twin import Twin, longer
 from vertices.backends.cpp.runtime import Ending
 from vertices.backends.cpp.tracing import Reach
 from vertices.model.fields import Operand
 
 ATTEMPTS, ENOUGH, PROBED = 900, 14, 5  # sizes: tried at most; legal; and on which each field is varied
+BLIND = 12  # attempts, after which the twin is steered
+STEERED, TRACES_TO_STEER = 12, 120  # attempts that are, and the budget of each
+_ENDINGS = ("_min", "_max", "_factor", "_negative", "_abs")  # of the dimensions that stand for no field
+WORDS_PROBED = 64  # of a struct in a vector of bytes
 
 
 class Stub(Untestable):
     """The C++ does nothing, exits or has no body. It cannot stand for the class."""
+
+
+class _AsksForMore(Exception):
+    """On other data the twin reads a size that it had not, so the survey must start again."""
+
+    def __init__(self, roles: Roles) -> None:
+        self.roles = roles
 
 
 def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[Point]:
@@ -43,6 +55,7 @@ def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[
         for name in roles.steering:
             high = point[f"{name}_max"] = max(point[f"{name}_max"] - (turn % 10 == 1), 0)  # an index, below a size
             point[f"{name}_min"] = min(rng.choice((0, 1, 1, high)), high)
+        point |= {f"{name}_negative": rng.randrange(2) for name in roles.signed}
         longer_one = rng.choice([None, *roles.factors])
         point |= {f"{name}_factor": rng.randint(2, 4) if name == longer_one else 1 for name in roles.factors}
         if roles.ragged:
@@ -54,7 +67,9 @@ def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[
 class Survey:
     """At first every whole number is taken to steer the twin. Those that turn out not to are data."""
 
-    def __init__(self, twin: Twin) -> None:
+    def __init__(self, twin: Twin, *, is_plain: bool = False) -> None:
+        """If it `is_plain`, it gives only the roles that a family can declare."""
+        self._is_plain, self._permitted = is_plain, list[Point]()  # by the asserts, even if they then go wrong
         self._twin, self._signature, self._rng = twin, twin.signature, Random(0)
         whole = [name for name in twin.signature.fields if is_whole(twin.signature, name)]
         singles = [name for name in whole if getattr(twin.signature.fields[name], "scalar", True)]
@@ -65,8 +80,14 @@ class Survey:
         self.points: list[Point] = []  # legal, and with work to do
         self.changed: set[str] = set()
         self.idle = set(twin.signature.operands)  # until it is seen to touch them
-        if self._find_points():
-            self._refine()
+        for is_last in (False, False, True):
+            self._may_ask_for_more = not is_last
+            try:
+                if self._find_points():
+                    self._refine()
+                break
+            except _AsksForMore as more:
+                self.roles, self.points = more.roles, []
         self._name_dimensions()
         kept = {*self.roles.dimensions, *self.roles.row_count, "rows"}
         self.points = [{name: each for name, each in point.items() if name in kept} for point in self.points]
@@ -78,6 +99,9 @@ class Survey:
         self._find_fills()
         self._tie_counts()
         self._tie_tables()
+        if not self._is_plain:
+            self._find_plain_words()
+            self._find_signs()
 
     def counting(self) -> list[str]:
         """The operands of counts. With zeros in one, some operand is left untouched, as it never is by an index."""
@@ -96,32 +120,67 @@ class Survey:
         if isinstance(self._signature.fields[name], Operand):
             return f"{name}_value"
         has_tables = any(each.rows for each in self._signature.operands.values())
-        is_like_ours = name == "rows" or (name == "n" and has_tables) or name.endswith(("_min", "_max", "_factor"))
+        is_like_ours = name == "rows" or (name == "n" and has_tables) or name.endswith(_ENDINGS)
         is_taken = name.removesuffix("_size").removesuffix("_value") in self._signature.operands
         return f"{name}_" if is_like_ours or is_taken else name
 
-    def _trace(self, point: Point, roles: Roles | None = None, fill: int | None = None) -> Reach:
+    def _trace(self, point: Point, roles: Roles | None = None, fill: Fill | None = None) -> Reach:
         roles = roles or self.roles
         given = roles.given(self._signature, point, roles.fills[0] if fill is None else fill)
         reach = self._twin.trace(given._replace(is_watched=True))
         self.idle -= {*roles.counts, *roles.ragged, *(name for name, rows in reach.lengths.items() if any(rows))}
         return reach
 
+    def _steered(self, point: Point) -> Iterator[Found]:
+        def trace(point: Point, fill: Fill) -> Reach:
+            return self._trace(point, fill=fill)
+
+        return explored(trace, self._signature, self.roles, point, TRACES_TO_STEER)
+
+    def _helped(self, point: Point, reach: Reach) -> tuple[Point, Reach]:
+        """A call near one that is refused or has nothing to do. If it needs other data, that becomes the usual."""
+        for found in self._steered(point):
+            is_better = found.reach.changed or found.reach.culprits or found.reach.asked - reach.asked
+            is_on_usual_data = found.fill == self.roles.fills[0]
+            if is_better and not found.reach.is_refused and (is_on_usual_data or not self.points):
+                self.roles = replace(self.roles, fills=(found.fill,))
+                return found.point, found.reach
+        return point, reach
+
+    def _other_roles(self, point: Point, reach: Reach) -> Roles:
+        """Those that the twin has just shown."""
+        roles = self._with_counts(reach)
+        if roles != self.roles:
+            return roles
+        names = reach.in_words & roles.steering.keys() - roles.words.keys()
+        if not self._is_plain and not all(self._is_data(name, point) for name in names):
+            return replace(roles, words={**roles.words, **dict.fromkeys(sorted(names), ())})
+        for name in roles.steering if not (self.points or reach.changed) else ():
+            rising = replace(roles, steering={**roles.steering, name: True})
+            flat = point | {f"{name}_min": 2, f"{name}_max": 2}
+            before, after = self._trace(flat, roles), self._trace(flat, rising)
+            if not (before.changed or before.objection or after.objection) and after.changed:
+                return rising
+        return roles
+
     def _find_points(self) -> bool:
         """Whether they are sound. Code that goes wrong at every size gets some at which that shows."""
         wrong = list[tuple[Point, Reach]]()
         objections, is_idle, points = list[Reach](), False, small_points(self.roles, self.points, self._rng)
+        steered = 0
         for attempt in range(ATTEMPTS):
             if len(self.points) >= ENOUGH or (attempt > 30 and not (self.roles.dimensions or self.roles.ragged)):
                 break
-            if attempt % 100 == 99 and not self.points:  # it may refuse the usual constants, or store only for others
-                self.roles = replace(self.roles, fills=(FILLS[(attempt // 100 + 1) % len(FILLS)],))
             reach = self._trace(point := next(points))
-            if not (reach.objection or reach.changed):  # it may store, and ask for a size, only on other data
-                other = self._trace(point, fill=attempt % len(FILLS))
-                reach = other if other.asked - reach.asked or not other.objection else reach
-            if (roles := self._with_counts(reach)) != self.roles:
-                self.roles, self.points[:], wrong, points = roles, [], [], small_points(roles, self.points, self._rng)
+            has_no_work = not (reach.objection or reach.changed or self.points) and attempt >= BLIND
+            if steered < STEERED and (has_no_work or (reach.is_refused and attempt % 3 == 1)):
+                (point, reach), steered = self._helped(point, reach), steered + 1
+            if not reach.is_refused:
+                self._permitted.append(point)
+            roles = self._other_roles(point, reach) if attempt < 5 * BLIND else self._with_counts(reach)
+            if roles != self.roles:
+                self.roles, wrong, points = roles, [], small_points(roles, self.points, self._rng)
+                self.points[:], self._permitted[:] = [], []
             elif reach.objection:
                 objections.append(reach)
                 wrong.append((point, reach))
@@ -206,25 +265,73 @@ class Survey:
 
     def _find_fills(self) -> None:
         """Those that lead further than the ones before."""
-        fills = list(self.roles.fills)
-        for point in self._probed():
-            reaches = {fill: self._trace(point, fill=fill) for fill in FILLS}
-            self.changed.update(*(each.changed for each in reaches.values()))
-            touched = {fill: each.lengths for fill, each in reaches.items() if not each.objection}
-            if fills[0] not in touched:
+        fills, probed = list(self.roles.fills), self._probed()
+        for point in probed:
+            known = [self._trace(point, fill=each) for each in fills]
+            if known[0].objection:
                 continue
-            for fill in touched:
-                so_far: Lengths = reduce(longer, (touched[each] for each in fills if each in touched))
-                if longer(so_far, touched[fill]) != so_far:
+            so_far: Lengths = reduce(longer, (each.lengths for each in known if not each.objection))
+            others = [Found(point, fill, self._trace(point, fill=fill)) for fill in FILLS]
+            if point is probed[0]:
+                others += (each for each in self._steered(point) if each.point == point)
+            for _, fill, reach in others:
+                roles = self._with_counts(reach)
+                if self._may_ask_for_more and roles.counts.keys() != self.roles.counts.keys():
+                    raise _AsksForMore(replace(roles, fills=(fill,)))
+                self.changed |= reach.changed
+                if not reach.objection and longer(so_far, reach.lengths) != so_far:
+                    so_far = longer(so_far, reach.lengths)
                     fills.append(fill)
         self.roles = replace(self.roles, fills=tuple(fills))
+
+    def _find_plain_words(self) -> None:
+        """Of a struct in a vector of bytes: the members that steer nothing get floats."""
+
+        def steers(name: str, word: int, point: Point) -> bool:
+            reach = self._trace(point, replace(self.roles, words={**self.roles.words, name: (word,)}))
+            return bool(reach.objection) or reach.lengths != self._trace(point).lengths
+
+        for name in self.roles.words:
+            plain = [word for word in range(WORDS_PROBED) if not any(steers(name, word, p) for p in self._probed()[:2])]
+            self.roles = replace(self.roles, words={**self.roles.words, name: tuple(plain)})
+
+    def _find_signs(self) -> None:
+        """A field may be negative if the twin then stays inside its operands, and does work."""
+        roles = self.roles
+        names = [name for name in (*roles.numbers, *roles.steering) if self._signature.fields[name].format.lowest]
+        signed = tuple(name for name in names if name not in roles.words and self._takes_negatives(name))
+        renamed = {roles.numbers[name]: f"{name}_abs" for name in signed if name in roles.numbers}
+        numbers = {name: renamed.get(each, each) for name, each in roles.numbers.items()}
+        self.roles = replace(roles, signed=signed, numbers=numbers)
+        positive = dict.fromkeys((f"{name}_negative" for name in signed), 0)
+        self.points = [{renamed.get(key, key): each for key, each in p.items()} | positive for p in self.points]
+
+    def _takes_negatives(self, name: str) -> bool:
+        roles = replace(self.roles, signed=(name,))
+        own = [roles.numbers[name]] if name in roles.numbers else [f"{name}_min", f"{name}_max"]
+        if roles.steering.get(name) or any(own[0] in each for each in roles.counts.values()):
+            return False
+        others = [each for each in self.roles.dimensions if each not in own]
+        for point in self._probed():
+            # A negative stride needs an offset to start from.
+            for nearby in (point, *(point | {each: 16 * point[each] + 16} for each in others)):
+                negative, zero = (
+                    self._trace(nearby | dict.fromkeys(own, size) | {f"{name}_negative": size}, roles)
+                    for size in (1, 0)
+                )
+                is_like_zero = (negative.accesses, negative.lengths) == (zero.accesses, zero.lengths)
+                only_skips = is_like_zero and self._twin.inquiry(self.roles, nearby).is_a_length(own[-1])
+                if negative.changed and not (negative.objection or only_skips):
+                    return True
+        return False
 
     def _tie_counts(self) -> None:
         """A size that the twin takes only as a product of other dimensions is none of its own."""
         for name, (own,) in reversed(list(self.roles.counts.items())):
             others = [each for each in (*self.roles.dimensions, *self.roles.row_count) if each != own]
             groups = (each for size in (1, 2, 3) for each in itertools.combinations(others, size))
-            fitting = (each for each in groups if all(math.prod(p[one] for one in each) == p[own] for p in self.points))
+            points = [*self.points, *self._permitted]
+            fitting = (each for each in groups if all(math.prod(p[one] for one in each) == p[own] for p in points))
             moved = (point | {own: point[own] * 2 + step} for point in self._probed() for step in (0, 1))
             if own != "n" and (group := next(fitting, None)) and all(self._trace(each).objection for each in moved):
                 counts = {

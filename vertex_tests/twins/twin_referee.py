@@ -1,6 +1,7 @@
 """Holds an inferred variant against its twin, which gives the lengths, the legal calls and the right results."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from vertex_tests.twins.legality import constants_from
 from vertex_tests.twins.referee import Referee, Workshop
 from vertex_tests.twins.roles import Lengths, Point, Roles, is_whole
 from vertex_tests.twins.twin import RuledOut, Twin
-from vertices.backends.protocol import StatedIllegal
+from vertices.backends.protocol import StatedIllegal, few_steps
 from vertices.errors import NoCase, UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.launch import LaunchRequest, Result
@@ -30,6 +31,7 @@ from vertices.model.formats import Array
 from vertices.model.hardware import WORKERS
 from vertices.model.signature import Signature
 
+LEAST_WORK = (1, 2, 4, 8, 48)  # for a dimension that was 0: the first that is legal
 MOST_STEPS = 2**25  # after which a twin is taken to have run away
 
 
@@ -37,8 +39,9 @@ class TwinReferee(Referee):
     held_against = HeldAgainst.TWIN
     is_picky = False  # it may refuse a size that the twin takes
 
-    def __init__(self, bench: Workshop, twin: Twin, roles: Roles) -> None:
+    def __init__(self, bench: Workshop, twin: Twin, roles: Roles, *, pads_idle_calls: bool) -> None:
         super().__init__(bench)
+        self._pads_idle_calls = pads_idle_calls
         self.twin, self.roles = twin, roles
 
     def lengths_at(self, signature: Signature, size: Size) -> Lengths:
@@ -47,7 +50,33 @@ class TwinReferee(Referee):
         return self.twin.measure(self.roles, signature, size)
 
     def call_of(self, case: VertexCase) -> Call:
-        return call_of(case, self.lengths_at(case.variant.signature, case.size))
+        signature = case.variant.signature
+        lengths = self.lengths_at(signature, case.size)
+        if self._pads_idle_calls and 0 in case.size and not self._bench.settings.no_empty:
+            lengths = self._with_tables(signature, case.size, lengths)
+        return call_of(case, lengths)
+
+    def _with_tables(self, signature: Signature, size: Size, lengths: Lengths) -> Lengths:
+        """A kernel may load a table even when there is no work. So an input has what the least working call reads."""
+        inputs = [name for name, each in signature.free_vectors.items() if not (each.writes or each.rows)]
+        if not (empty := [name for name in inputs if name not in self.roles.counts and not any(lengths[name])]):
+            return lengths
+        names = [*signature.beside_rows, *[""] * len(size)] if signature.has_rows else signature.dimensions
+        is_idle = [
+            not (value or name.endswith(("_min", "_negative"))) for name, value in zip(names, size, strict=False)
+        ]
+        for least in LEAST_WORK:
+            sizes = (
+                tuple(times * least if idle else each for each, idle in zip(size, is_idle, strict=True))
+                for times in (1, 2)
+            )
+            with suppress(NoCase):
+                one, two = (self.lengths_at(signature, each) for each in sizes)
+                return {**lengths, **{name: (self._least_of(one[name][0], two[name][0]),) for name in empty}}
+        return lengths
+
+    def _least_of(self, with_some_work: int, with_twice_that: int) -> int:
+        return with_some_work
 
     def addresses_for(self, variant: Variant, call: Call, placement: Placement) -> Addresses:
         bench, signature = self._bench, call.signature
@@ -81,7 +110,7 @@ class TwinReferee(Referee):
         launcher = self._bench.twin_launcher(self.twin.kernel, trial)
         name, tile = trial.variant.name, launcher.tile
         order = range(WORKERS) if len(trial.order) == 1 else trial.order  # that of a revision may have more
-        most_steps = min(100_000 + 256 * trial.call.elements, MOST_STEPS) if self.twin.hangs else MOST_STEPS
+        most_steps = min(few_steps(trial.call.elements), MOST_STEPS) if self.twin.hangs else MOST_STEPS
         result = launcher.launch(LaunchRequest(order, most_steps=most_steps))
         if isinstance(result.error, StatedIllegal):
             raise RuledOut(name, lambda: f"it {result.error}")

@@ -36,6 +36,11 @@ def unwatched(what: str, work: Activity = Activity.KERNEL, /) -> AbstractContext
     return nullcontext()
 
 
+def few_steps(elements: int) -> int:
+    """More than a kernel takes that does a few things with each element."""
+    return 100_000 + 256 * elements
+
+
 class Lasting(Protocol):
     """Data that a launch does not set back, because that would cost too much."""
 
@@ -56,6 +61,7 @@ class Traits:
     has_leftovers: bool = False  # has a stack of rubbish, static variables, and members that it can change
     has_arrays: bool = False  # of its own, in C++
     is_broken: bool = False  # the refusal is the compiler's
+    constants: tuple[float, ...] = ()  # that its code has, if its comparisons cannot be watched
     unlogged_stores: bool = False  # may call library code that stores behind the log's back
     unchecked: tuple[str, ...] = ()  # what a verdict on it leaves open
     digest: str = ""  # changes when its code does. Empty if that cannot be told.

@@ -1,7 +1,10 @@
 """An instruction as the interpreter takes it: `Op` and `Issue` of `worker.hpp`. No binary encoding is needed."""
 
 import ctypes
+import re
 from collections.abc import Sequence
+from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from vertices.isa import native
@@ -17,10 +20,14 @@ class Op(ctypes.Structure):
     )
 
 
+class Compares(IntEnum):
+    NOTHING, WORDS, SINGLES, HALVES, WITH_ZERO = range(5)
+
+
 class Issue(ctypes.Structure):
     _fields_ = (
         *(("main", Op), ("aux", Op), ("reads", ctypes.c_uint32), ("writes", ctypes.c_uint32)),
-        *(("bytes", ctypes.c_uint8), ("forbidden", ctypes.c_uint8)),
+        *((name, ctypes.c_uint8) for name in ("bytes", "forbidden", "main_compares", "aux_compares")),
     )
 
 
@@ -92,7 +99,18 @@ def encoded(bundle: Sequence[Decoded], first_cursor: int) -> bytes:
         forbidden |= _IN_SUPERVISOR
     if traits & Trait.SUPERVISOR:
         forbidden |= _IN_WORKER
-    return bytes(Issue(ops[Pipe.MAIN], ops[Pipe.AUX], reads, writes, size, forbidden))
+    compares = {each.form.pipe: _compares(each.form.mnemonic) for each in bundle}
+    kinds = (compares.get(pipe, Compares.NOTHING) for pipe in (Pipe.MAIN, Pipe.AUX))
+    return bytes(Issue(ops[Pipe.MAIN], ops[Pipe.AUX], reads, writes, size, forbidden, *kinds))
+
+
+@cache
+def _compares(mnemonic: str) -> Compares:
+    if mnemonic in ("brz", "brnz", "brneg", "brpos"):
+        return Compares.WITH_ZERO
+    if not (found := re.fullmatch(r"(f16|f32)?(?:v\d)?(?:cmp\w+|max|min)", mnemonic)):
+        return Compares.NOTHING
+    return {None: Compares.WORDS, "f32": Compares.SINGLES, "f16": Compares.HALVES}[found[1]]
 
 
 def external(function: int) -> bytes:

@@ -13,6 +13,7 @@ from vertices.isa.encoding import LACKING
 from vertices.isa.image import FIRST_SITE, SCRATCH_BYTES, SUPERVISOR, Below, Image, Site
 from vertices.isa.native import UNSET_CAUSES, AssemblyLaunch, Cause, NativeEvent, TracedStep
 from vertices.isa.registers import READ_ONLY, VERTEX_BASE, WORKER_BASE, name_of
+from vertices.machine import comparisons
 from vertices.machine.arena import NativeLog, address_of, arena
 from vertices.machine.launch import SPAN_BYTES, Endless, Fault, LaunchRequest, Result, Stopped, UnsetRead
 from vertices.machine.log import Log
@@ -50,6 +51,7 @@ class Execution:
             most_issues, -1 if seed is None else seed % 2**59, trap.cause if trap else -1, image.ways.buffer_info()[0],
             request.supervisor_leads, request.logs_everything, request.rounding,
         )  # fmt: skip
+        launch.comparisons = comparisons.address()
         launch.kept_alive = below, self._kinds
         self._counts: Array | None = None
         if request.counts_lines:

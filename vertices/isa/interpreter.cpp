@@ -86,11 +86,27 @@ struct Code {
   }
 }
 
+// Of a vector, the first lane.
+void noteCompared(Thread &t, const Op &op, Compares kind, long site) {
+  t.r[immediate] = op.value;
+  const Word left = t.word(op, kind == withZero ? 0 : 1), right = kind == withZero ? 0 : t.word(op, 2);
+  if (kind == singles)
+    launch->comparisons->note(site, 0, bitsAs<float>(left), bitsAs<float>(right));
+  else if (kind == halves)
+    launch->comparisons->note(site, 0, widened(left), widened(right));
+  else if (kind != nothing)
+    launch->comparisons->note(site, 4, int32_t(left), int32_t(right));
+}
+
 // As `issue`, and keeps count or a record of it.
 void issueObserved(Thread &t, const Code &code) {
   const Word index = (t.pc - tile::baseAddress) / 4;
   if (index >= Word(launch->words) || !launch->issues[index].bytes)
     return issue(t, code);
+  if (const Issue &next = launch->issues[index]; launch->comparisons) {
+    noteCompared(t, next.main, Compares(next.mainCompares), 2 * index);
+    noteCompared(t, next.aux, Compares(next.auxCompares), 2 * index + 1);
+  }
   Step ignored, &step = launch->steps ? launch->steps[launch->stepCount++ % launch->mostSteps] : ignored;
   step.thread = t.id;
   step.site = index;
@@ -145,7 +161,7 @@ void runAhead(Thread &t, const Code &code) {
 // The threads issue one bundle each, in turns, until all have ended. `oneByOne`, a worker keeps the turn to its end.
 void takeTurns(const std::vector<Thread *> &turns, bool oneByOne) {
   const Code code;
-  const bool isObserved = launch->steps || launch->counts;
+  const bool isObserved = launch->steps || launch->counts || launch->comparisons;
   for (bool isBusy = true; isBusy;) {
     isBusy = false;
     for (Thread *t : turns)

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <isa/services.hpp>
+#include <machine/comparisons.hpp>
 
 namespace isa {
 
@@ -52,6 +53,7 @@ struct Launch : tile::Launch {
   long *counts; // of each issue, if wanted
   Step *steps;  // a ring of the latest steps, if wanted
   long mostSteps;
+  tile::Comparisons *comparisons; // if wanted
 
   long stepCount, invalidOperations, isRandom, inferred, setsRounding;
   long matrixWork; // in eighths of the unit's peak for one cycle

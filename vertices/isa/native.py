@@ -41,7 +41,10 @@ class AssemblyLaunch(NativeLaunch):
         *numbers("thread_bytes most_issues seed stop_at_cause ways"),
         *numbers("supervisor_leads logs_everything rounding entry is_supervised worker_count"),
         ("order", ctypes.c_char_p),
-        *numbers("external counts steps most_steps step_count invalid_operations is_random inferred sets_rounding"),
+        *numbers(
+            "external counts steps most_steps comparisons step_count "
+            "invalid_operations is_random inferred sets_rounding"
+        ),
         *numbers("matrix_work last_thread"),
         ("issued", ctypes.c_long * 7),
         *numbers("fault_count unset_count phase_count"),

@@ -39,6 +39,9 @@ enum Control : Word {
 // Where a thread is. An instruction lists the places in which it may not be.
 enum Context : uint8_t { inWorker = 1, inSupervisor = 2, inRepeat = 4 };
 
+// What an instruction compares: its two sources as one of these, or its first operand with zero.
+enum Compares : uint8_t { nothing, words, singles, halves, withZero };
+
 struct Thread;
 struct Op;
 using Semantics = void (*)(Thread &, const Op &);
@@ -56,6 +59,7 @@ struct Issue {
   Op main, aux;
   Word reads, writes; // one bit for each register
   uint8_t bytes, forbidden;
+  uint8_t mainCompares, auxCompares; // a `Compares` each
 };
 
 struct Thread {

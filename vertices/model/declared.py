@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import lru_cache
+from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
 from vertices.errors import UsageError
@@ -82,6 +83,25 @@ def place_of(function: Any, error: BaseException | None = None) -> str:
 def parameters(function: Callable[..., Any]) -> tuple[str, ...]:
     found = inspect.signature(function).parameters.values()
     return tuple(each.name for each in found if each.default is each.empty and each.kind is not each.VAR_KEYWORD)
+
+
+def constants_of(function: Any) -> tuple[float, ...]:
+    """The numbers in its compiled code, and in the globals that it names."""
+    found, waiting = set[float](), [getattr(function, "__code__", None)]
+    seen, known = set[int](), getattr(function, "__globals__", {})
+    while waiting:
+        if id(each := waiting.pop()) in seen:
+            continue
+        seen.add(id(each))
+        if isinstance(each, CodeType):
+            waiting += [*each.co_consts, *map(known.get, each.co_names)]
+        elif isinstance(each, FunctionType) and each.__globals__ is known:
+            waiting.append(each.__code__)
+        elif isinstance(each, tuple | frozenset):
+            waiting += list(each)[:64]
+        elif isinstance(each, int | float) and abs(each) < 2**64:
+            found.add(each)
+    return tuple(sorted(found))
 
 
 def _is_ours(module: Mapping[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from vertex_tests.generate import patterns
-from vertex_tests.judge.values.standards import Results, Standard
+from vertex_tests.judge.values.standards import OtherCode, Results, Standard, results_of
 from vertex_tests.numerics import intervals
 from vertex_tests.numerics.comparison import Comparison, differ, exactly, number
 from vertex_tests.spec import expectation
@@ -23,6 +23,8 @@ from vertices.model.call import Call
 from vertices.model.formats import FLOAT, Array, Format
 
 FACTOR = 4
+JUMP = 8  # times the bound: so far goes a result only if a rounding has taken it across a threshold
+SMOOTH = 2.0**-8  # of the largest input: an exact result that a nudge moves further has crossed one
 NUDGES, MORE_NUDGES = 3, 12
 _ALTERNATE = "every other element"
 
@@ -40,8 +42,9 @@ def members_of(call: Call, name: str, elements: Array) -> list[tuple[Path, Array
 class EstimatedBound:
     """In one call. The standard runs again only if some result differs. A stated tolerance replaces the estimate."""
 
-    def __init__(self, standard: Standard, call: Call, ulps: float, stated: Tolerance | None = None) -> None:
-        self._standard, self._call, self._ulps, self._stated = standard, call, ulps, stated
+    def __init__(self, standard: Standard, kernel: OtherCode, ulps: float, stated: Tolerance | None) -> None:
+        self._standard, self._kernel, self._call = standard, kernel, kernel.trial.call
+        self._ulps, self._stated = ulps, stated
         self._theirs = self._numbers(standard.results)
 
     def verdict(self, path: Path, ours: Array, format: Format) -> Comparison:
@@ -56,9 +59,11 @@ class EstimatedBound:
         elif format.is_float:
             return self._within_the_bound(path, ours, format)
         is_open = self._swayed(path, self._is_nan, format) | (self._standard.is_out_of_range and not format.is_float)
-        if self._standard.narrowest and not format.is_float:  # a rounding may decide which whole number it is
+        if self._float_fields:  # a rounding may decide on which side of a threshold an element falls
             for each in filter(None, self._rounded):
-                is_open |= each[path] != theirs
+                is_open |= differ(each[path], theirs, format)
+            for each in self._kernel_rounded:
+                is_open |= differ(ours, theirs, format) & ~differ(each[path], theirs, format)
         is_near = abs(ours.astype(np.float64) - theirs) < (self._stated.atol + 0.5 if self._stated else 0)
         return replace(exact, wrong=exact.wrong[~(is_open | is_near)[exact.wrong]], unconstrained=int(is_open.sum()))
 
@@ -73,6 +78,10 @@ class EstimatedBound:
             is_open = ~np.isfinite(room) | ~(abs(theirs) < format.largest) | self._standard.is_out_of_range | is_swayed
             if not len(wrong := np.flatnonzero(~(off <= room) & ~is_open | is_lost)):
                 break
+
+        for each in self._kernel_rounded if len(wrong) else ():
+            has_tipped = (off > JUMP * room) & (abs(each[path].astype(np.float64) - theirs) <= room)
+            wrong = wrong[~has_tipped[wrong]]
 
         def explain(index: int) -> str:
             if is_lost[index]:
@@ -114,7 +123,10 @@ class EstimatedBound:
 
         def nudged(results: Numbers | None, precision: int) -> Array:
             """A step of a narrow input is larger than any rounding in a wider type."""
-            return furthest(theirs, results) * 2.0 ** min(precision - steps.precision, 0)
+            moved = furthest(theirs, results) * 2.0 ** min(precision - steps.precision, 0)
+            return np.where(
+                rounded == 0, np.minimum(moved, SMOOTH * np.maximum(abs(theirs), self._largest_input)), moved
+            )
 
         rounded = furthest(theirs, *self._rounded)
         least = min((each.precision for _, each in self._float_fields), default=0)
@@ -173,6 +185,16 @@ class EstimatedBound:
     @cached_property
     def _rounded(self) -> list[Numbers | None]:
         return [self._run(self._call, way) for way in (1, -1)]
+
+    @cached_property
+    def _kernel_rounded(self) -> list[Numbers]:
+        results = (self._kernel.in_its_own_steps(self._call, way) for way in (1, -1))
+        return [self._numbers(results_of(self._call, each)) for each in results if not each.error]
+
+    @cached_property
+    def _largest_input(self) -> float:
+        sizes = (abs(each[np.isfinite(each)].astype(np.float64)).max(initial=0) for each in self._inputs(self._call))
+        return max(sizes, default=0)
 
     @cached_property
     def _nudged(self) -> list[tuple[Call, Numbers | None]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from vertex_tests.judge import printouts
 from vertex_tests.judge.evidence import Evidence
+from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.values import oracle
 from vertex_tests.judge.values.estimate import EstimatedBound
 from vertex_tests.judge.values.standards import OtherCode, Standard, results_of
@@ -30,6 +31,7 @@ class Values:
     evidence: Evidence
     settings: Settings
     standard: Standard | None
+    launcher: Launcher  # of the kernel
 
     def judge(self, unwritten: dict[str, Array], outcome: Outcome) -> None:
         masks = expectation.masks(self.trial.call)
@@ -105,7 +107,7 @@ class Values:
             return {}
         tolerance = variant.tolerance
         if not tolerance or variant.held_against is HeldAgainst.REFERENCE:
-            bound = EstimatedBound(standard, call, self.settings.ulps, tolerance)
+            bound = EstimatedBound(standard, OtherCode("", self.launcher, trial), self.settings.ulps, tolerance)
             return {
                 name: oracle.by_member(
                     call, name, actual, lambda path, *rest, name=name: bound.verdict((name, *path), *rest)

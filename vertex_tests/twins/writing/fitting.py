@@ -64,12 +64,12 @@ def without_a_twin(signature: Signature, why: str) -> Declaration:
 
 def declaration_of(name: str, bench: Workshop) -> Declaration:
     signature = bench.codelets.classes[name][0]
-    variant = inference.inferred(name, None, bench)
+    variant = inference.inferred(name, None, bench, is_plain=True)
     if isinstance(variant, Untestable):
         return without_a_twin(signature, str(variant))
     if not variant.listing:
         return without_a_twin(signature, str(variant.uncompared))
-    referee, survey = inference.surveyed(name, bench)
+    referee, survey = inference.surveyed(name, bench, is_plain=True)
     twin, patterns = referee.twin, variant.listing.patterns
     marks: list[str] = []
     for is_even in (False, True) if survey.roles.steering else (False,):
@@ -90,6 +90,9 @@ def declaration_of(name: str, bench: Workshop) -> Declaration:
         made.keywords |= {key: made.keywords[key] | limit for key in floats}
         if floats and "domain" in limit:
             made.marks.append(f"the domain of {', '.join(floats)}: the C++ does not take all data")
+    for key, each in variant.signature.fields.items():
+        if each.domain is not None:
+            made.keywords[key]["domain"] = each.domain
     if variant.uncompared or inference.is_its_own_standard(name, HeldAgainst.TWIN, (), bench):
         made.has_a_reference = False
     return made

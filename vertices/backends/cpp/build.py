@@ -30,7 +30,8 @@ _MARKS = _RUNTIME[0].with_name("marks.cpp")
 OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
 _WARNS = "-Wuninitialized"
 _WRAPPED = ("memcpy", "memmove", "memset")
-_NO_BUILTINS = [f"-fno-builtin-{name}" for name in _WRAPPED]
+_COMPARING = ("fmaxf", "fminf", "roundf", "rintf", "nearbyintf")
+_NO_BUILTINS = [f"-fno-builtin-{name}" for name in (*_WRAPPED, *_COMPARING)]
 _SHADOW_OFFSET = 0x1C2000  # as in `locals.hpp`
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.
 _TRACED = [
@@ -174,7 +175,7 @@ class _Build:
 
     def _object(self, stem: Path, surveyed: _Surveyed) -> Path:
         flags = {
-            "traced": [*_TRACED, "-fwrapv", "-fsanitize-coverage=trace-pc"],
+            "traced": [*_TRACED, "-fwrapv", "-fsanitize-coverage=trace-pc,trace-cmp"],
             "optimised": ["-O3", "-fno-wrapv", "-g1"],
             "fastest": ["-O2", "-fwrapv", *half_conversion_flags()],
             "watched": ["-O0", *_NO_BUILTINS, "-fsanitize=signed-integer-overflow,kernel-address", *self._shadow_flags],
@@ -208,7 +209,7 @@ class _Build:
             objects.append(callees)
         linking = [
             "-Wl,--no-undefined,--gc-sections",
-            *(f"-Wl,--wrap={name}" for name in (*_WRAPPED, "exit", "__stack_chk_fail")),
+            *(f"-Wl,--wrap={name}" for name in (*_WRAPPED, *_COMPARING, "exit", "__stack_chk_fail")),
         ]
         linking += [f"-Wl,--defsym={symbol}={alias}" for symbol, alias in aliases.items()]
         linking += [*self.compiler.language, *OUR_HEADERS, "-O1", "-shared", "-o", str(product)]

@@ -13,6 +13,7 @@ from vertices.backends.cpp.lines import Blocks, Locator
 from vertices.backends.cpp.reflection import ClassInfo
 from vertices.backends.protocol import Crash, StatedIllegal
 from vertices.errors import Lacking, Unrunnable, UsageError
+from vertices.machine import comparisons
 from vertices.machine.arena import REACH, NativeLog, numbers
 from vertices.machine.coverage import Coverage
 from vertices.machine.launch import Endless, Fault, LaunchRequest, Result, Stopped
@@ -35,7 +36,7 @@ class CppLaunch(ctypes.Structure):
         "rubbish keeps_statics rounding blocks_left changed_statics last_worker out_of_range assertion "
         "accesses invalid_operations shared_state_site sharing_worker signal_number last_site division_site "
         "undefined_site undefined_number is_a_shift overflow_site "
-        "is_strict wants_a_strict_run changed_input_site unannounced_site most_blocks watches_arrays"
+        "is_strict wants_a_strict_run changed_input_site unannounced_site most_blocks watches_arrays comparisons"
     )
 
 
@@ -65,7 +66,7 @@ class Runtime:
         launch.division_site, launch.undefined_site, launch.keeps_statics = -1, -1, request.follows is not None
         launch.rubbish = USUAL_RUBBISH if request.stack_rubbish is None else request.stack_rubbish
         launch.rounding, launch.is_strict = request.rounding, request.is_strict
-        launch.watches_arrays = request.watches_arrays
+        launch.watches_arrays, launch.comparisons = request.watches_arrays, comparisons.address()
         launch.overflow_site = launch.changed_input_site = launch.unannounced_site = -1
         launch.blocks_left = self._most_blocks
         if request.most_steps:

@@ -68,7 +68,13 @@ class Reach(NamedTuple):
     is_cramped: bool = False  # the objection is just that it does not fit the tile
     culprits: Mapping[Culprit, int] = {}  # each with how far outside its operand it went, in elements
     has_run_away: bool = False  # so that its lengths say nothing
+    in_words: frozenset[str] = frozenset()  # the vectors of bytes from which it has loaded whole words
     share: float = 0  # of its steps or of an operand's room, whichever it has used more of
+
+    @property
+    def is_refused(self) -> bool:
+        """By an `assert` or the like."""
+        return self.status in _STATED
 
 
 class _Area(NamedTuple):
@@ -163,15 +169,19 @@ class Tracer:
         has_run_away = has_left_its_room or status in (Ending.ENDLESS, Ending.LEFT_THE_TILE)
         culprits |= strays
         seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses, "changed": changed, "lengths": lengths}
+        if given.is_watched:
+            wide = set(log.region[(log.width >= 4) & (log.store == 0)].tolist())
+            of_bytes = (name for name in areas if kernel.members[name].format.size == 1 and not areas[name].table)
+            seen["in_words"] = frozenset(name for name in of_bytes if areas[name].first in wide)
         if status in _STATED:
             assertion = assertion_of(launch) if status == Ending.ASSERTED else ""
-            return Reach(partial(self._words, status, launch), **seen, assertion=assertion, status=status), cramped
+            return Reach(partial(self._why, status, launch), **seen, assertion=assertion, status=status), cramped
         if status == Ending.REFUSED and not culprits:
             raise Unrunnable(str(kernel.error(status, launch)))
         if culprits:
             objection = partial("it reaches outside {}".format, next(iter(culprits)).operand or "its operands")
         else:
-            objection = partial(self._words, status, launch)
+            objection = partial(self._why, status, launch)
         if culprits := _slips(status, launch, bool(culprits)) or culprits:
             return Reach(objection, **seen, status=status, culprits=culprits, has_run_away=has_run_away), cramped
         steps = max(launch.accesses, launch.most_blocks - launch.blocks_left)
@@ -197,7 +207,7 @@ class Tracer:
             }
         return {Culprit(Slip.PAST_THE_END, name): TILE_BYTES}
 
-    def _words(self, status: Ending, launch: Any) -> str:
+    def _why(self, status: Ending, launch: Any) -> str:
         if status == Ending.NO_BODY:
             return "its class only declares compute()"
         if status == Ending.NO_RETURN:

@@ -31,7 +31,17 @@ def load(paths: Sequence[Path], wanted: Wanted) -> Loaded:
             code = getattr(function, "__code__", None)
             line = code.co_firstlineno if code and code.co_filename == str(path) else 0
             kept = Globals(function, {str(path), *IMPORTER.files.values()}, module.__name__)
-            loaded.kernels.append((name, PythonKernel(function, Lines(function), Traits(digest=digest_at(line)), kept)))
+            loaded.kernels.append(
+                (
+                    name,
+                    PythonKernel(
+                        function,
+                        Lines(function),
+                        Traits(digest=digest_at(line), constants=declared.constants_of(function)),
+                        kept,
+                    ),
+                )
+            )
     return loaded
 
 

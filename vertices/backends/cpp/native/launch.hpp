@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include <isa/services.hpp>
+#include <machine/comparisons.hpp>
 #include <machine/log.hpp>
 
 // The ends of this library's image, and not of the program's.
@@ -34,6 +35,7 @@ struct Launch {
   long accesses, invalidOperations, sharedStateSite, sharingWorker, signalNumber, lastSite, divisionSite;
   long undefinedSite, undefinedNumber, isAShift, overflowSite;
   long isStrict, wantsAStrictRun, changedInputSite, unannouncedSite, mostBlocks, watchesArrays;
+  tile::Comparisons *comparisons; // null unless they are wanted
 };
 
 // clang-format off

@@ -1,6 +1,7 @@
 // Linked with every codelet. `runtime.py` is the other side of this interface.
 #include "../include/vertex_tests/reflection.hpp"
 #include "blocks.hpp"
+#include "comparing.hpp"
 #include "hooks.hpp"
 #include "instructions.hpp"
 #include "leftovers.hpp"

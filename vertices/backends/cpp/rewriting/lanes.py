@@ -9,6 +9,7 @@ _WIDE = re.compile(
     rf"  (?:%[\w.]+ = (?P<load>load)|store) {_VECTOR}.*?, (?P<pointer>{_POINTER}), align \d+(?P<rest>.*)"
 )
 _LANE = re.compile(r"  (%[\w.]+) = (extract|insert)element <[^>]+> (%[\w.]+), (?:(\w+ \S+), )?(i\d+ [^,]+)(.*)")
+_FLOAT_COMPARISON = re.compile(r"  %[\w.]+ = fcmp (?:\w+ )+(float|half) (\S+), ([^\s,]+)(.*)")
 _BYTES = {"half": 2, "float": 4, "double": 8, "i8": 1, "i16": 2, "i32": 4, "i64": 8}
 
 
@@ -39,7 +40,22 @@ def by_lane(text: str) -> str:
                 lines[number] = f"  {lane_at} = {address}\n  {name} = load {element}, {pointer} {lane_at}, {tail}"
     plain = "ptr" if re.search(r"= alloca ptr,", text) else "i8*"
     logged = (_logged(line, f"%wide.{number}", plain) for number, line in enumerate(lines))
-    return "\n".join([*logged, f"declare void @vertex_wide({plain}, i64, i1)", ""])
+    hooked = (_compared(line, f"%compared.{number}") for number, line in enumerate(logged))
+    declared = [
+        f"declare void @vertex_wide({plain}, i64, i1)",
+        "declare void @__sanitizer_cov_trace_cmpf(float, float)",
+    ]
+    return "\n".join([*hooked, *declared, ""])
+
+
+def _compared(line: str, name: str) -> str:
+    """clang has no hook of its own for floats."""
+    if not (found := _FLOAT_COMPARISON.match(line)):
+        return line
+    kind, where, lines = found[1], "".join(re.findall(r", !dbg !\d+", found[4])), []
+    for side in (2, 3):
+        lines.append(f"  {name}.{side} = {'fpext' if kind == 'half' else 'bitcast'} {kind} {found[side]} to float")
+    return "\n".join([*lines, f"  call void @__sanitizer_cov_trace_cmpf(float {name}.2, float {name}.3){where}", line])
 
 
 def _logged(line: str, name: str, plain: str) -> str:

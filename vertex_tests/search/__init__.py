@@ -1,0 +1,1 @@
+"""Finds the cases that a kernel waits for, by watching what it compares."""
