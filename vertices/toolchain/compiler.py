@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vertices.errors import MachineError, UsageError
+from vertices.toolchain import host
 
 ERRORS_SHOWN = 8
 OUR_SOURCES = Path(__file__).parent.parent
+_HALF_CONVERSIONS_AS_CALLS = Path(__file__).with_name("aarch64.s")
 
 _ENTERING = re.compile(r'^# \d+ "((?:[^"\\]|\\.)*)" 1( 3)?', re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", re.MULTILINE)
@@ -52,6 +54,7 @@ class Compiler:
 
     @staticmethod
     def find() -> "Compiler":
+        host.check_processor()
         chosen = shlex.split(os.environ.get("CXX", ""))
         for command in [chosen] if chosen else [["g++"], ["clang++"]]:
             if program := shutil.which(command[0]):
@@ -69,9 +72,15 @@ class Compiler:
         return "__clang__" in self.macros
 
     @cached_property
+    def is_for_aarch64(self) -> bool:
+        return "__aarch64__" in self.macros
+
+    @cached_property
     def language(self) -> list[str]:
         """The flags that every file is read with."""
         flags = ["-std=c++17", "-w", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-ffp-contract=off"]
+        if self.is_for_aarch64:  # a return address must be plain, because it is read from its frame
+            flags += ["-fsigned-char", "-mbranch-protection=none"]
         if not self.is_clang:
             return [*flags, "-fpermissive", "-fno-pretty-templates", "-flax-vector-conversions"]
         native_half = ["-Xclang", "-fnative-half-type", "-Xclang", "-fallow-half-arguments-and-returns"]
@@ -88,6 +97,10 @@ class Compiler:
             flags += ["-fmax-type-align=8", "-fms-extensions"]
         elif "__x86_64__" in self.macros:
             flags.append("-Wa,-muse-unaligned-vector-move")
+        if self.is_for_aarch64:  # later processors would compute in half, with no conversion to intercept
+            flags += ["-march=armv8-a", "-Xassembler", str(_HALF_CONVERSIONS_AS_CALLS)]
+            if self.is_clang:
+                flags.append("-fno-integrated-as")
         return flags
 
     def run(self, *arguments: str | Path, failure: str, warnings: list[str] | None = None) -> str:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import platform
 import shlex
 import shutil
 from collections.abc import Callable
@@ -51,4 +52,6 @@ def _compiled(path: Path, flags: list[str], use: Callable[[Path], T]) -> T:
 @functools.cache
 def half_conversion_flags() -> list[str]:
     processor = Path("/proc/cpuinfo")
+    if platform.machine() != "x86_64":  # an emulator may show its own host's processor
+        return []
     return ["-mf16c"] if processor.exists() and " f16c" in processor.read_text() else []

@@ -95,4 +95,7 @@ def name_of(entry: Any) -> str:
     name = entry.attributes["DW_AT_name"].value.decode() if "DW_AT_name" in entry.attributes else ""
     for qualifier in _ANONYMOUS:
         name = name.replace(qualifier, "")
-    return name
+    # On aarch64, g++ 12 has no name for the type.
+    if name == "__unknown__" and entry.tag == "DW_TAG_base_type" and entry.attributes["DW_AT_byte_size"].value == 2:
+        return "half"
+    return name.replace("<unnamed-float:16>", "half")

@@ -47,7 +47,7 @@ class Locator:
 
 
 class Blocks:
-    """The line at which each block starts, and each way out of a condition. They can be found only on x86."""
+    """The line at which each block starts, and each way out of a condition."""
 
     def __init__(self, library: ctypes.CDLL, locator: Locator) -> None:
         calls = np.empty((library.vertex_hooks(None, ctypes.c_long(0)), 2), np.int64)

@@ -67,7 +67,7 @@ def type_name(pretty_function: bytes) -> str:
     named = re.search(r"NameOf<(.*)>::text", pretty_function.decode())
     assert named
     wide = re.sub(r"(?<!long )\blong\b(?! long)", "long long", named[1])  # a host's int64_t
-    return wide.strip().replace("_Float16", "half").replace("__fp16", "half")
+    return wide.strip().replace("_Float16", "half").replace("__fp16", "half").replace("<unnamed-float:16>", "half")
 
 
 def format_named(element: str) -> Format | None:

@@ -189,4 +189,5 @@ def assertion_of(launch: CppLaunch) -> str:
 
 @cache
 def _heap_start() -> int:
-    return int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[44])
+    facts = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    return int(facts[44]) if len(facts) > 44 else REACH  # an emulator may not say

@@ -42,11 +42,21 @@ DISTINCT bool vertex_not_taken() { return runtime::reach(__builtin_return_addres
 
 namespace runtime {
 
-// Which hook the x86 instruction before this address calls, counted from 1; or 0.
+// What the instruction before this address calls, if it is a direct call.
+inline const void *calleeBefore(const char *behind) {
+  int32_t word;
+  __builtin_memcpy(&word, behind - 4, 4);
+#ifdef __aarch64__
+  const bool isACall = reinterpret_cast<uintptr_t>(behind) % 4 == 0 && uint32_t(word) >> 26 == 0b100101;
+  return isACall ? behind - 4 + (int32_t(uint32_t(word) << 6) >> 4) : nullptr; // 26 signed bits count instructions
+#else
+  return behind[-5] == '\xE8' ? behind + word : nullptr;
+#endif
+}
+
+// Which hook that is, counted from 1; or 0.
 inline long hookBefore(const char *behind) {
-  int32_t distance;
-  __builtin_memcpy(&distance, behind - 4, 4);
-  const void *const target = behind[-5] == '\xE8' ? behind + distance : nullptr;
+  const void *const target = calleeBefore(behind);
   return target == reinterpret_cast<void *>(__sanitizer_cov_trace_pc) ? 1
          : target == reinterpret_cast<void *>(vertex_taken)           ? 2
          : target == reinterpret_cast<void *>(vertex_not_taken)       ? 3

@@ -1,4 +1,4 @@
-// The half conversions that an x86 compiler calls. Ours saturate and round as the device does, and leave a
+// The half conversions that a codelet calls. Ours saturate and round as the device does, and leave a
 // signalling NaN signalling, so that arithmetic on padding raises the invalid flag and a cast does not.
 #include <cmath>
 #include <cstdint>
@@ -62,7 +62,61 @@ long lrintf(float x) noexcept { return nearestWhole(x); }
 double rint(double x) noexcept { return nearestWhole(x); }
 double nearbyint(double x) noexcept { return nearestWhole(x); }
 
-#ifdef __FLT16_MAX__
+#ifdef __aarch64__
+// One instruction, as `toolchain/aarch64.s` lays it on the stack.
+struct Conversion {
+  union Register {
+    uint16_t halves[8];
+    float floats[4];
+    double wide;
+  } from, to;
+  uint8_t fromBytes, toBytes, lanes, isUpper; // the halves are the upper four of their register
+};
+
+[[gnu::used]] void vertex_convert(Conversion &conversion) {
+  auto &[from, to, fromBytes, toBytes, lanes, isUpper] = conversion;
+  for (int lane = 0; lane < lanes; ++lane) {
+    const int half = 4 * isUpper + lane;
+    if (toBytes == 2)
+      to.halves[half] = fromBytes == 8 ? narrowed(from.wide) : narrowed(from.floats[lane]);
+    else if (toBytes == 4)
+      to.floats[lane] = widened(from.halves[half]);
+    else
+      to.wide = widened(from.halves[half]);
+  }
+}
+
+// The compiler knows of no call there, so every register and flag must come back as it was.
+asm(R"(
+  .pushsection .text.vertex_convert_unseen, "ax"
+  .balign 4
+  .globl vertex_convert_unseen
+  .hidden vertex_convert_unseen
+vertex_convert_unseen:
+  .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+    str q\n, [sp, -16]!
+  .endr
+  sub sp, sp, 176
+  .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18
+    str x\n, [sp, 8 * \n]
+  .endr
+  mrs x0, nzcv
+  stp x0, x30, [sp, 160]
+  add x0, sp, 176 + 512
+  bl vertex_convert
+  ldp x0, x30, [sp, 160]
+  msr nzcv, x0
+  .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18
+    ldr x\n, [sp, 8 * \n]
+  .endr
+  add sp, sp, 176
+  .irp n, 31,30,29,28,27,26,25,24,23,22,21,20,19,18,17,16,15,14,13,12,11,10,9,8,7,6,5,4,3,2,1,0
+    ldr q\n, [sp], 16
+  .endr
+  ret
+  .popsection
+)");
+#elif defined(__FLT16_MAX__)
 float __extendhfsf2(_Float16 value) { return widened(bitsAs<uint16_t>(value)); }
 _Float16 __truncsfhf2(float value) { return bitsAs<_Float16>(narrowed(value)); }
 _Float16 __truncdfhf2(double value) { return bitsAs<_Float16>(narrowed(value)); }

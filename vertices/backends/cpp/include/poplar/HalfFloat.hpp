@@ -6,7 +6,9 @@
 #include <limits>
 #include <type_traits>
 
-#if defined(__FLT16_MAX__)
+#if defined(__aarch64__) && !defined(__clang__) && __GNUC__ < 13
+typedef float half __attribute__((mode(HF))); // it has no name here; `__fp16` would be promoted to float
+#elif defined(__FLT16_MAX__)
 typedef _Float16 half;
 #elif defined(__clang__)
 typedef __fp16 half;
