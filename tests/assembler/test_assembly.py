@@ -1,12 +1,13 @@
 """The dialect, and what the assembler refuses."""
 
 import struct
+from types import SimpleNamespace
 
 import pytest
 
 from vertices.assembler.assembly import assemble
 from vertices.assembler.linked import Linked
-from vertices.assembler.linker import Program
+from vertices.assembler.linker import Program, refuse_newer
 from vertices.errors import UsageError
 from vertices.model.hardware import BASE_ADDRESS
 
@@ -27,6 +28,9 @@ def link(write):
     [
         (".int 1 + 2 * 3, (1 << 4) | 1, -7 / 2, 7 % 4, ~0, 0b11, 0x10, 'a'", [7, 17, -3, 3, -1, 3, 16, 97]),
         (".int 1.0h, -1.0h\n.float 1.0", [0x3C00, 0xBC00, 0x3F800000]),
+        (".int infh, -infh\n.half infh, -infh", [0x7C00, 0xFC00, -0x3FF8400]),
+        (".long (start + 4)@abs19@s2, start@abs18@s2", [BASE_ADDRESS // 4 + 3, BASE_ADDRESS // 4 + 2]),
+        (".text\n.warn_on_invalid_bundles\n{ exitz $m0; fnop }\n.data\n.int 1", [1]),
         (".byte 1, 2\n.short 3\n.space 4", [0x30201, 0]),
         (".equ x, 1\n.int x\n.set x, x + 1\n.int x", [1, 2]),
         ("1: .int 1f - 1b\n1: .int . - 1b, . - start", [4, 0, 8]),
@@ -54,6 +58,11 @@ def test_the_dialect(text, words, link):
         ("and $m0, $m0, 4096", "k.S:3: 4096 is out of range"),
         ("ld32 $m0, $m0, -1", "k.S:3: -1 is out of range"),
         ("and $m0, $m0, start", "k.S:3: 311304 is out of range"),
+        ("{ exitz $m0; fnop }", "k.S:3: `exitz $m0` cannot stand in a bundle"),
+        (".warn_on_invalid_bundles; .error_on_invalid_bundles; { runall $m0, $m1, 0; fnop }", "cannot stand in"),
+        ("sort4x16lo $a0, $a1:BL, $a2", "k.S:3: wrong operands"),
+        ("sort4x16hi $a0, $a1:BU, $a2", "takes is :BL"),
+        (".long (start + 2)@abs19@s2", "k.S:3: @abs19@s2 takes a multiple of 4"),
         ("{ fnop; nop }", "k.S:3:"),
         ("{ nop; fnop", "k.S:3:"),
         ("{ ld64 $a0:1, $m0, 0; f32add $a1, $a2, $a3 }", "k.S:3: both halves of this bundle write $a1"),
@@ -104,3 +113,9 @@ def test_a_file_as_windows_saves_it_gives_the_same_lines(examples, tmp_path):
     saved = tmp_path / "saved.S"
     saved.write_text((examples / "scaled_add.S").read_text(), encoding="utf-8-sig", newline="\r\n")
     assert listing(saved) == listing(examples / "scaled_add.S")
+
+
+def test_only_ipu21_moves_bytes_among_the_a_registers(write):
+    unit = assemble(write("k.S", "swap8 $m0, $m1\nswap8 $a0, $a1\n"))
+    with pytest.raises(UsageError, match=r"k\.S:2: Sim2 has no"):
+        refuse_newer(unit.sections[".text"].bundles.values(), SimpleNamespace(name="Sim2"))

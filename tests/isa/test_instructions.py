@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from vertices.isa.table import FORMS
+from vertices.isa.table import FORMS, ONLY_BROADCAST, Trait
 
 TRIES = 60
 MEMORY = random.Random(0).randbytes(4 * 16 * TRIES)  # as the probe has it
@@ -91,7 +91,7 @@ IMMEDIATES = {"z12": 0xABC, "z16": 0xFEDC, "s16": -0x7EDC, "t12": 0xABC00000, "z
 
 def spelled(form):
     """Text for the operands, and for each a function from the registers to its value."""
-    texts, values = [], []
+    texts, values, broadcast = [], [], f":{ONLY_BROADCAST.get(form.mnemonic, 'B')}"
     for position, kind in enumerate(form.operands):
         if kind in IMMEDIATES:
             texts.append(str(IMMEDIATES[kind]))
@@ -100,7 +100,7 @@ def spelled(form):
         file, count = kind[0].lower(), int(kind[1]) if kind[1:2].isdigit() else 1
         first = 4 if count == 4 else 2 * position
         at = first + 8 * (file == "a")
-        texts.append(f"${file}{first}" + f":{first + count - 1}" * (count > 1) + ":B" * kind.endswith(":B"))
+        texts.append(f"${file}{first}" + f":{first + count - 1}" * (count > 1) + broadcast * kind.endswith(":B"))
         values.append(lambda registers, at=at, count=count: joined(registers[at : at + count], 32))
     return f"{form.mnemonic} {', '.join(texts)}", values
 
@@ -115,10 +115,11 @@ def forms_of(names):
 def test_whole_numbers_and_bits(form, probe):
     code, (result, *operands) = spelled(form)
     inputs = words(TRIES)
-    for before, after in zip(inputs, probe(code, inputs)[0], strict=True):
+    device = "Sim21" if form.traits & Trait.IPU21 else "Sim2"
+    for before, after in zip(inputs, probe(code, inputs, on=device)[0], strict=True):
         values = [each(before) for each in operands]
         if "a:B" in form.operands:
-            values[0] = values[0] % 2**16 * 0x10001
+            values[0] = parts(values[0], 16, 2)[":BU" in code] * 0x10001
         assert result(after) == WHOLE[form.mnemonic](*values) % 2 ** (64 if form.operands[0] == "A2" else 32)
 
 

@@ -25,6 +25,10 @@ _ALLOWANCES = (
     ".allow_optimizations",
     *(f".allow_invalid_{each}" for each in ("bundles", "execution_mode", "operands", "repeat")),
 )
+_WITHDRAWALS = {
+    f".error_on_invalid_{each}": f".allow_invalid_{each}" for each in ("bundles", "execution_mode", "operands")
+}
+_SUFFIX = re.compile(r"(?<!in)[fh]$")  # of a real number; that of `inf` is none
 _IGNORED_PREFIXES = (".cfi_", ".addrsig")
 
 
@@ -100,6 +104,10 @@ class _Assembly:
             self._mode = word[1:]
         elif word in _ALLOWANCES:
             self._allowed.add(word)
+        elif word == ".warn_on_invalid_bundles":
+            self._allowed.add(bundling.LENIENT)
+        elif word in _WITHDRAWALS:
+            self._allowed.discard(_WITHDRAWALS[word])
         elif word in (".error", ".err"):
             raise Refusal(f".error {rest}")
         elif not word.startswith("."):
@@ -281,7 +289,7 @@ class _Assembly:
             section.data[offset] = Datum(width, value, self._place)
 
     def _reals(self, width: int, suffix: str, words: list[str]) -> None:
-        spelled = [f"{word}.0" if word.lstrip("+-").isdigit() else word.rstrip("fh") for word in words]
+        spelled = [f"{word}.0" if word.lstrip("+-").isdigit() else _SUFFIX.sub("", word) for word in words]
         self._numbers(width, [word + suffix for word in spelled])
 
     def _space(self, words: list[str]) -> None:

@@ -9,6 +9,7 @@ from vertices.isa.registers import name_of
 from vertices.isa.table import Pipe, Trait
 
 OPTIMISING = ".allow_optimizations"
+LENIENT = ".allow_invalid_bundles"
 
 
 def bundled(inside: list[Instruction], allowed: Collection[str]) -> list[Instruction]:
@@ -18,7 +19,11 @@ def bundled(inside: list[Instruction], allowed: Collection[str]) -> list[Instruc
         found = "; ".join(f"`{each.text}` is {each.form.pipe.name.lower()}" for each in inside) or "it is empty"
         raise Refusal(f"a bundle is one instruction of the main pipe, then one of the aux pipe: {found}")
     main, aux = inside
-    if (both := main.written & aux.written) and ".allow_invalid_bundles" not in allowed:
+    if LENIENT in allowed:
+        return inside
+    if main.form.traits & Trait.ALONE:
+        raise Refusal(f"`{main.text}` cannot stand in a bundle")
+    if both := main.written & aux.written:
         raise Refusal(f"both halves of this bundle write {name_of(min(both))}: `{main.text}` and `{aux.text}`")
     return inside
 

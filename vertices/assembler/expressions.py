@@ -34,6 +34,12 @@ def _quotient(x: int, y: int) -> int:
     return abs(x) // abs(y) * (-1 if (x < 0) != (y < 0) else 1)
 
 
+def _in_words(address: int, bits: int) -> int:
+    if address % 4 or not 0 <= address < 4 << bits:
+        raise Refusal(f"@abs{bits}@s2 takes a multiple of 4 below {4 << bits:#x}, not {address:#x}")
+    return address // 4
+
+
 OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -55,14 +61,16 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
     "%": lambda x, y: x - _quotient(x, y) * y,
     "<<": lambda x, y: x << y % 64,
     ">>": lambda x, y: x % 2**64 >> y % 64,
+    "@s2": _in_words,
 }
+_RELOCATION = re.compile(r"@abs(18|19)@s2\s*$")  # follows a whole expression
 
 
 _LEVELS = ("||", "&&", "== != <> < <= > >=", "+ -", "| ! ^ &", "* / % << >>")  # LLVM's, from the loosest
 _BINDING = {each: level for level, operators in enumerate(_LEVELS, 1) for each in operators.split()}
 
 _TOKEN = re.compile(
-    r"""(?P<real>(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[fh]?|[0-9]+[eE][-+]?[0-9]+[fh]?)(?!\w)
+    r"""(?P<real>(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[fh]?|[0-9]+[eE][-+]?[0-9]+[fh]?|infh(?![.$]))(?!\w)
       | (?P<label>[0-9]+[fb])(?!\w)
       | (?P<number>[0-9]\w*)
       | '(?P<character>\\?.)'
@@ -112,6 +120,12 @@ def tokens_of(text: str) -> list[tuple[str, str]]:
 
 def parse(text: str, look_up: Callable[[str], Expression]) -> Expression:
     """`look_up` is given each name, and each reference to a numbered label, such as `1f`."""
+    if relocation := _RELOCATION.search(text):
+        return combined("@s2", _plain(text[: relocation.start()], look_up), int(relocation[1]))
+    return _plain(text, look_up)
+
+
+def _plain(text: str, look_up: Callable[[str], Expression]) -> Expression:
     tokens = tokens_of(text)
     malformed = Refusal(f"cannot read the expression {text.strip()!r}" if tokens else "an operand is missing")
 
@@ -162,8 +176,9 @@ def _integer(word: str) -> int:
 
 def _real(word: str) -> int:
     """Its bits: those of a half if it ends in h, and otherwise those of a float."""
+    digits = word[:-1] if word[-1] in "fh" else word
     try:
-        return int.from_bytes(struct.pack("<e" if word[-1] == "h" else "<f", float(word.rstrip("fh"))), "little")
+        return int.from_bytes(struct.pack("<e" if word[-1] == "h" else "<f", float(digits)), "little")
     except OverflowError:
         raise Refusal(f"{word} is too large for its type") from None
 

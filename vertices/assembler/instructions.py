@@ -10,7 +10,7 @@ from vertices.assembler.macros import split_at_commas
 from vertices.assembler.places import Place, Refusal
 from vertices.isa.encoding import Decoded, Register
 from vertices.isa.registers import ALIASES, AZERO, CONTROL, FIRST_A, MZERO, OF_ALL_THREADS, OF_THE_SUPERVISOR
-from vertices.isa.table import FLAGS, FORMS, InstructionForm, Trait
+from vertices.isa.table import FLAGS, FORMS, ONLY_BROADCAST, InstructionForm, Trait
 
 Operand = Register | Expression
 
@@ -59,6 +59,10 @@ class Instruction:
 def read(mnemonic: str, text: str, place: Place, parse: Callable[[str], Expression]) -> list[Instruction]:
     operands = [_register(each) or parse(each) for each in split_at_commas(text)]
     spelled = f"{mnemonic} {' '.join(text.split())}".strip()
+    if only := ONLY_BROADCAST.get(mnemonic.lower()):
+        broadcasts = {found[3] for found in _REGISTER.finditer(text) if found[3]}
+        if broadcasts - {only}:
+            raise Refusal(f"wrong operands in `{spelled}`; the only broadcast that {mnemonic} takes is :{only}")
     if extended := _EXTENDED.fullmatch(mnemonic.lower()):
         forms = [each for each in _forms(extended[1], operands, spelled) if f"{extended[2]}16" in each.operands]
         if not forms:

@@ -122,7 +122,7 @@ def lacking_among(bundles: Iterable[Bundle]) -> Instruction | None:
 def refuse_newer(bundles: Iterable[Bundle], device: Device) -> None:
     for each in (each for bundle in bundles for each in bundle.instructions):
         if each.form.traits & Trait.IPU21 and not device.name.endswith("21"):
-            raise each.place.refuse(f"{device.name} has no `{each.text}`; the 8-bit instructions need Sim21")
+            raise each.place.refuse(f"{device.name} has no `{each.text}`; it needs Sim21")
 
 
 def _expressions(bundles: Iterable[Bundle]) -> list[tuple[Expression, Place]]:

@@ -24,6 +24,7 @@ class Trait(Flag):
     NOT_REPEATED = auto()  # may not stand in the body of a `rpt`
     ENDS_FLOW = auto()  # never goes on to the next instruction
     IPU21 = auto()  # no earlier tile has it
+    ALONE = auto()  # may not stand in a bundle
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,11 @@ _main("atom", "M a")
 _main("tapack", "M2 m m m", traits=Trait.WORKER)
 _aux("and andc or", "A a a", "A a z12", "A a t12")
 _aux("and64 andc64 or64 roll32 sort4x32lo sort4x32hi", "A2 a2 a2")
-_aux("roll16 roll8l roll8r shuf8x8lo shuf8x8hi sort8x8lo sort8x8hi", "A a a")
+_aux("roll16", "A a a")
+_aux("roll8l roll8r shuf8x8lo shuf8x8hi sort8x8lo sort8x8hi", "A a a", traits=Trait.IPU21)
 _aux("sort4x16lo sort4x16hi", "A a a", "A a:B a")
-_aux("not sort8 swap8", "A a")
+_aux("not", "A a")
+_aux("sort8 swap8", "A a", traits=Trait.IPU21)
 _aux("not64", "A2 a2")
 _aux("setzi", "A z20")
 
@@ -87,9 +90,9 @@ _main("brz brnz brneg brpos", "m code", traits=_CONTROL)
 _main("brnzdec", "M= code", traits=_CONTROL)
 _main("call", "M code", traits=_CONTROL)
 _main("rpt", "m z8", "z12 z8", traits=_CONTROL | Trait.WORKER)
-_main("exitz exitnz exitneg exitpos", "m", traits=_CONTROL | Trait.WORKER | Trait.ENDS_FLOW)
+_main("exitz exitnz exitneg exitpos", "m", traits=_CONTROL | Trait.WORKER | Trait.ENDS_FLOW | Trait.ALONE)
 _main("trap", "z4", traits=_CONTROL | Trait.ENDS_FLOW)
-_main("run runall", "m m z16", traits=_CONTROL | Trait.SUPERVISOR | Trait.STARTS_WORKERS)
+_main("run runall", "m m z16", traits=_CONTROL | Trait.SUPERVISOR | Trait.STARTS_WORKERS | Trait.ALONE)
 _main("sync", "z8", traits=_CONTROL | Trait.SUPERVISOR | Trait.STARTS_WORKERS)
 _main("get", "M csr", traits=_CONTROL | Trait.SYSTEM)
 _main("put", "csr m", traits=_CONTROL | Trait.SYSTEM)
@@ -170,6 +173,9 @@ _aux("f8v4tof16", "A2 a", traits=Trait.IPU21)
 _aux("f16v8tof8", "A2 a4", traits=Trait.IPU21)
 _main("ldb8", "A m m m", "A m m z12", traits=Trait.IPU21)
 _main("ldb8step", "A m m+= m", "A m m+= s8", traits=Trait.IPU21)
+
+# Each has just one form with a broadcast: that of the half which it would not take anyway.
+ONLY_BROADCAST = {"sort4x16lo": "BU", "sort4x16hi": "BL"}
 
 # The numbers that `TileConstants.hpp` gives to each kind of flag, and how they are named.
 FLAGS = {
