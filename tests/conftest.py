@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from vertex_tests.cli import main
+from vertices.errors import OUR_FAULT
 
 
 @dataclass
@@ -52,12 +53,13 @@ def cli(tmp_path, capfd, monkeypatch):
     """Runs `vertex-test` in a scratch directory. The first argument is split as a shell would."""
     monkeypatch.chdir(tmp_path)
 
-    def run(line, *more):
+    def run(line, *more, may_be_our_fault=False):
         words = [*shlex.split(line.removeprefix("vertex-test ")), *map(str, more)]
         report = tmp_path / "report.json"
         report.unlink(missing_ok=True)
         status = main(words if "--json" in words or words[:1] == ["list"] else [*words, "--json", str(report)])
         out, err = capfd.readouterr()
+        assert OUR_FAULT not in err or may_be_our_fault, err
         return Result(status, out, err, json.loads(report.read_text()) if report.exists() else None)
 
     return run

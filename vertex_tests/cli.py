@@ -9,8 +9,9 @@ from pkgutil import resolve_name
 
 from vertex_tests.fronts.cli import arguments
 from vertex_tests.fronts.commands import TOOLS, children_needed
-from vertices.errors import UsageError, of_the_machine
+from vertices.errors import UsageError, of_our_own, of_the_machine
 from vertices.text import printable
+from vertices.toolchain import host
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -18,6 +19,7 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # formulas and paths are not all ASCII
     try:
         given = arguments.parse(sys.argv[1:] if words is None else words)
+        host.check_system()
         tool = TOOLS.get(given.command or "")
         from vertex_tests.run.children import process  # --help has no need of it
 
@@ -34,6 +36,10 @@ def main(words: Sequence[str] | None = None) -> int:
         return _stop(2, f"error: {error}")
     except (KeyboardInterrupt, BdbQuit):
         return _stop(130, "interrupted")
+    except Exception as error:  # Python's own status, 1, would say that a kernel has failed
+        if sys.flags.dev_mode:
+            raise
+        return _stop(2, f"error: {of_our_own(error)}")
 
 
 def _stop(status: int, why: str = "") -> int:

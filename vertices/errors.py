@@ -9,6 +9,7 @@ FAMILY_HINT = (
     "For a vertex of your own, name the file that declares its family with --family (in pytest, --vertex-family), "
     "or let `vertex-test auto` infer one"
 )
+OUR_FAULT = "a fault in vertex-tests itself, not in your code"
 _LIMITS = {errno.EFBIG: "ulimit -f", errno.ENOMEM: "ulimit -v", errno.EMFILE: "ulimit -n", errno.EAGAIN: "ulimit -u"}
 
 
@@ -32,6 +33,15 @@ def of_the_machine(error: OSError | MemoryError) -> MachineError:
     return MachineError(
         f"this machine stopped the run: {cause}{where}" + (f"; see `{_LIMITS[number]}`" if number in _LIMITS else "")
     )
+
+
+def of_our_own(error: BaseException) -> MachineError:
+    """For an exception that nothing of ours expected."""
+    what, frame = f"{type(error).__name__}: {error}".splitlines()[0][:200], error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    where = f" ({os.path.basename(frame.tb_frame.f_code.co_filename)}:{frame.tb_lineno})" if frame else ""
+    return MachineError(f"{OUR_FAULT}: {what}{where}")
 
 
 def unknown(what: str, name: str, known: Iterable[str], shown_by: str = "vertex-test list") -> UsageError:

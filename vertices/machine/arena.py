@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from vertices.errors import UsageError
+from vertices.errors import MachineError
 from vertices.machine.launch import Trap
 from vertices.machine.log import MOST_RECORDS, RECORD_BYTES, Log
 from vertices.machine.memory import Memory
@@ -20,6 +20,7 @@ MOST_ENTRIES = 2**24
 REACH = 2**36 + 2**32  # further than a wrapped 32-bit index can take a pointer
 STACK, STACK_BYTES = 0x1B0000, 260 * 1024  # of compiled code, as in `services.hpp`
 _MAP_FIXED_NOREPLACE = 0x100000
+_MFD_CLOEXEC = 1
 _NO_TRAP = Trap()
 
 
@@ -61,15 +62,18 @@ class Arena:
         libc = ctypes.CDLL(None, use_errno=True)
         libc.mmap.restype = ctypes.c_void_p
         libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long)
-        with open(os.memfd_create("tile"), "wb") as pages:
+        # Not `os.memfd_create`, which a Python that was built for an old libc lacks.
+        if (descriptor := libc.memfd_create(b"tile", _MFD_CLOEXEC)) < 0:
+            raise MachineError(f"cannot make the tile's memory: {os.strerror(ctypes.get_errno())}")
+        with open(descriptor, "wb") as pages:
             pages.truncate(TILE_BYTES)
             for address in range(BASE_ADDRESS, REACH, 2**32):
                 access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | _MAP_FIXED_NOREPLACE
                 if libc.mmap(address, TILE_BYTES, access, flags, pages.fileno(), 0) != address:
-                    raise UsageError(f"cannot map the tile at {address:#x}: {os.strerror(ctypes.get_errno())}")
+                    raise MachineError(f"cannot map the tile at {address:#x}: {os.strerror(ctypes.get_errno())}")
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED_NOREPLACE
         if libc.mmap(STACK, STACK_BYTES, access, flags, -1, 0) != STACK:
-            raise UsageError(f"cannot map a stack at {STACK:#x}: {os.strerror(ctypes.get_errno())}")
+            raise MachineError(f"cannot map a stack at {STACK:#x}: {os.strerror(ctypes.get_errno())}")
         self.memory = Memory(np.ctypeslib.as_array((ctypes.c_uint8 * TILE_BYTES).from_address(BASE_ADDRESS)))
         self._records = np.empty(MOST_RECORDS * RECORD_BYTES, np.uint8)
         self._entries = np.empty(MOST_ENTRIES, np.int64)

@@ -39,6 +39,15 @@ def test_the_variant_fails_and_the_run_goes_on(cli, kernel_file, misdeed, kind, 
     assert "hello 1" not in result.out and "not checked: 1 case, skipped" in result.out
 
 
+@pytest.mark.parametrize(
+    ("fault", "words"), [("1 / 0", "not in your code: ZeroDivisionError"), ("os.abort()", "none of your code")]
+)
+def test_a_fault_of_our_own_is_not_the_kernels(cli, kernel_file, fault, words):
+    breaks_us = f"__import__('vertex_tests.run.pieces').run.pieces.Answer = lambda *_: {fault}\n{SOUND}"
+    result = cli("scaled-add -j1 --size 1 --codelets", kernel_file(breaks_us), may_be_our_fault=True)
+    assert (result.status, result.err.count("\n")) == (2, 1) and words in result.err, result.out + result.err
+
+
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"

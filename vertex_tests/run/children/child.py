@@ -28,7 +28,7 @@ from vertex_tests.spec.request import Inventory
 from vertex_tests.spec.variant import Variant
 from vertices.backends.protocol import Activity
 from vertices.backends.python import reads
-from vertices.errors import UsageError, of_the_machine
+from vertices.errors import UsageError, of_our_own, of_the_machine
 from vertices.model import declared
 from vertices.toolchain.reading import Reading
 
@@ -52,6 +52,8 @@ def main(requests: int, page: int) -> None:
         connection.send(error)
     except (OSError, MemoryError) as error:
         connection.send(of_the_machine(error))
+    except Exception as error:  # whatever a user's code raises has been caught where it was called
+        connection.send(of_our_own(error))
 
 
 class _Server:

@@ -155,6 +155,8 @@ class Child:
             raise MachineError(
                 f"cannot start on this machine: a child {what_happened}; see `ulimit -a`\n{printed[-300:]}"
             )
+        if not beat.since and kind == "crash":
+            raise MachineError(f"a child of vertex-tests {what_happened}, while none of your code was running")
         own = (*self.settings.codelets, *self.settings.family)
         frame = next((each for each in _FAULT_FRAME.finditer(stack) if each["file"] in own), None)
         source = f"{Path(frame['file']).name}:{frame['line']}" if frame else None

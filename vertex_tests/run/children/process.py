@@ -14,6 +14,7 @@ from multiprocessing import Pipe
 
 from vertex_tests.run.children import heartbeat
 from vertex_tests.run.children.output import Output
+from vertices.toolchain import host
 
 # Floating-point flags belong to one thread, and the run has its own way to use more cores.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONBREAKPOINT": "0"}
@@ -34,6 +35,7 @@ def adopt_environment() -> None:
 
 class Process:
     def __init__(self) -> None:
+        host.check_system()
         with ExitStack() as resources, ExitStack() as theirs:
             page = resources.enter_context(tempfile.TemporaryFile())
             page.truncate(heartbeat.SIZE)

@@ -17,7 +17,7 @@ from vertices.assembler.preprocessor import without_comments
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import CppLaunch, Ending
-from vertices.errors import Lacking, Unrunnable, UsageError
+from vertices.errors import Lacking, Unrunnable, UsageError, of_our_own
 from vertices.isa import native
 from vertices.isa.execution import Execution
 from vertices.isa.registers import ALIASES, FIRST_A, name_of
@@ -116,6 +116,8 @@ class CalledAssembly:
                 self._place(request, json.loads(request.text))
         except UsageError as error:
             self._refusal = error if isinstance(error, Unrunnable) else Unrunnable(str(error))
+        except Exception as error:  # ctypes would print it, and let the kernel go on
+            self._refusal = of_our_own(error)
         self._run.catch_up(top)
         return not self._refusal
 
