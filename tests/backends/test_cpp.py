@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+import vertex_tests
+
 VARIANT = "ScaledAddSupervisor<half,half,half,false>"
 SIZES = "--size 0 1 2 7 8 27 100"
 FIELDS = """
@@ -262,3 +264,8 @@ def test_a_narrow_long_still_meets_the_librarys(more, cli, write, compiler):
     """,
     )
     assert cli("k.py --codelets k.cpp --size 1 --set x=[-2.2] x=[1.7] x=[8]").status == 0
+
+
+def test_two_divisions_by_zero_in_one_expression(codelet):
+    members = "int x, y, zero; Output<int> out; void compute() { *out = x % int(zero * 3) + y / int(zero * 2); }"
+    assert vertex_tests.load(codelet(f"struct Two : Vertex {{ {members} }};"))["Two"](x=5, y=7, zero=0)["out"] == 5

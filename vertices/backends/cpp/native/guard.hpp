@@ -31,6 +31,8 @@ inline bool skipDivision(ucontext_t &context) {
   const int mode = code[1] >> 6, hasIndex = mode != 3 && code[1] % 8 == 4, base = code[1 + hasIndex] % 8;
   code += 2 + hasIndex + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
   registers[REG_RIP] = reinterpret_cast<greg_t>(code);
+  // Two checks may come before their two divisions, so the flag decides only where the dividend could overflow.
+  isDividingByZero |= int32_t(registers[REG_RAX]) != INT32_MIN && registers[REG_RAX] != INT64_MIN;
   if (isByte)
     registers[REG_RAX] = uint8_t(registers[REG_RAX]) << (isDividingByZero ? 8 : 0);
   else
