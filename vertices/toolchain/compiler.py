@@ -91,7 +91,8 @@ class Compiler:
         """A half rounds at each step, a vector needs at most 8 bytes of alignment, and a pointer casts to 32 bits."""
         version = re.search(rf"{'__clang_major__' if self.is_clang else '__GNUC__'} (\d+)", self.macros)
         flags = []
-        if version and int(version[1]) >= (16 if self.is_clang else 13):
+        always_rounds = self.is_clang and self.is_for_aarch64  # and refuses the flag
+        if version and int(version[1]) >= (16 if self.is_clang else 13) and not always_rounds:
             flags.append("-fexcess-precision=16")
         if self.is_clang:
             flags += ["-fmax-type-align=8", "-fms-extensions"]
