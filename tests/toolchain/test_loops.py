@@ -17,7 +17,7 @@ import vertices
 from vertex_tests.judge.shortcuts import accesses
 from vertices.backends.cpp import called_assembly, reflection, runtime
 from vertices.isa import encoding, image, native
-from vertices.machine import arena, launch, log
+from vertices.machine import arena, comparisons, launch, log
 from vertices.toolchain.compiler import OUR_SOURCES, Compiler
 from vertices.toolchain.loops import half_conversion_flags
 
@@ -37,6 +37,7 @@ SHARED = {
         "tile::Launch": arena.NativeLaunch,
         "tile::Record": [name.replace("accesses", "count") for name in log.Columns._fields],
         "tile::Span": launch.Spans._fields,
+        "tile::Compared": comparisons.Compared._fields,
         "isa::Launch": native.AssemblyLaunch,
         "isa::Event": native.NativeEvent,
         "isa::Step": native.TracedStep,

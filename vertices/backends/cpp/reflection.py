@@ -78,7 +78,7 @@ def plainly(spelling: str) -> str:
     def vector(element: str, lanes: int) -> str:
         return f"{_LANE_NAMES.get(element) or format_named(element) or element}{lanes}"
 
-    return with_vectors(spelling.replace("_Float16", "half").replace("__fp16", "half"), vector)
+    return with_vectors(re.sub("_Float16|__fp16|<unnamed-float:16>", "half", spelling), vector)
 
 
 def format_named(element: str) -> Format | None:
