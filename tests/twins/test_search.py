@@ -1,0 +1,59 @@
+"""Each class has a fault that blind draws miss, or is one that they used to get no legal call for."""
+
+import pytest
+
+CLASSES = {
+    "Computed": """Input<Flat<int>> x; Output<Flat<int>> y; unsigned short n;
+        void compute() { EACH(n) y[i] = x[i] + WRONG(n * 7 + 3 == 5442); }""",
+    "Tie": """Input<Vector<float>> x; Output<Flat<int>> y; float gain;
+        void compute() { EACH(x.size()) { float v = fminf(fmaxf(x[i] * gain, 0), 99);
+          y[i] = WRONG(1) ? rintf(v) : roundf(v); } }""",
+    "Shifted": """Input<Flat<int>> x; Output<Flat<int>> y; unsigned short n; short by;
+        void compute() { EACH(n) { int at = int(i) + (WRONG(1) ? (unsigned short)by : by);
+          y[i] = at >= 0 && at < n ? x[at] : 0; } }""",
+    "Matches": """Input<Vector<unsigned char>> x; Output<unsigned> total; unsigned char wanted;
+        void compute() { unsigned count = 0; EACH(x.size()) count += x[i] == wanted;
+          *total = WRONG(1) ? (unsigned char)count : count; }""",
+    "Lower": """Input<Vector<unsigned char>> text; Output<bool> good;
+        void compute() { bool all = true; EACH(text.size()) all &= text[i] >= 97 && text[i] <= 122 + WRONG(1);
+          *good = all; }""",
+    "Decay": """InOut<Vector<float>> x; float rate;
+        void compute() { assert(rate > 0.9f && rate < 1); EACH(x.size()) x[i] *= WRONG(1) ? rate * rate : rate; }""",
+    "Gated": """Input<float> level; Output<Flat<int>> y; unsigned short n;
+        void compute() { if (*level > 5000) EACH(n + WRONG(1)) y[i] = 1; }""",
+    "Table": """Input<Flat<int>> table, x; Output<Flat<int>> y; unsigned short n;
+        void compute() { const int first = SIDES(table[0], 0);
+          EACH(n) y[i] = x[i] ^ SIDES(first, table[0]) ^ table[1 - WRONG(1)]; }""",
+}
+HEAD = "#include <cassert>\n#include <cmath>\n#define WRONG(condition) SIDES((BUG && (condition)), 0)\n"
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 6))]
+
+
+@pytest.fixture
+def classes(codelet):
+    return codelet(HEAD + "".join(f"struct {name} : Vertex {{ {body} }};\n" for name, body in CLASSES.items()))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_fault_is_reached_once_and_has_a_replay(seed, classes, cli):
+    result = cli(f"auto -DBUG=1 --random-seed {seed}", classes)
+    assert result.statuses == dict.fromkeys(CLASSES, "failed")
+    blocks = {each["vertex"]: each for each in result.report["failures"]}
+    assert len(result.report["failures"]) == len(CLASSES) and blocks["Computed"]["when"] in ("n == 777", None)
+    assert cli(blocks["Lower"]["replay"]).kinds == {"mismatch"}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_sound_ones_pass(seed, classes, cli):
+    assert cli(f"auto -DBUG=0 --random-seed {seed}", classes).statuses == dict.fromkeys(CLASSES, "passed")
+
+
+def test_a_count_in_a_struct_agrees_with_the_array_beside_it(codelet, cli):
+    source = codelet("""
+        struct Stack { unsigned depth; float slot[5]; };
+        struct Top : Vertex {
+          Input<Vector<char, VectorLayout::ONE_PTR, 4>> bytes; Output<float> sum;
+          void compute() { auto &s = *reinterpret_cast<const Stack *>(&bytes[0]); *sum = 0; EACH(s.depth) *sum += s.slot[i]; }
+        };
+    """)
+    assert cli("auto", source).statuses == {"Top": "passed"}
