@@ -1,7 +1,7 @@
 """Cases of three small families, and a lab that judges them by a predicate and runs nothing."""
 
 from vertex_tests import Family, InOut, Value
-from vertex_tests.explain.axes import point_of
+from vertex_tests.generate.points import point_of
 from vertex_tests.spec.cases import VertexCase
 
 

@@ -199,7 +199,7 @@ RELOAD = "runall    $m1, $m0, 0\n"
         ("uput $FP_CLR, $a0", "fnop", "uninitialised", "accumulator"),
         (RELOAD, f"{RELOAD} setzi $m2, 4; put $CR, $m2\n", "race", "while workers that use it were running"),
         ("STEP($azeros, P1)", "STEP($a0:1, P0)", "over-read", "depends on the padding"),
-        ("STEP($azeros, P2)", "STEP($azeros, P0)", "mismatch", "sums=["),
+        ("STEP($azeros, P2)", "STEP($azeros, P0)", "mismatch", "sums["),
         (RELOAD, f"put $FP_ICTL, $mzero; {RELOAD}", "undefined", "left $FP_ICTL at 0x0"),
     ],
 )

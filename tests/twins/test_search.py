@@ -53,7 +53,7 @@ def test_a_count_in_a_struct_agrees_with_the_array_beside_it(codelet, cli):
         struct Stack { unsigned depth; float slot[5]; };
         struct Top : Vertex {
           Input<Vector<char, VectorLayout::ONE_PTR, 4>> bytes; Output<float> sum;
-          void compute() { auto &s = *reinterpret_cast<const Stack *>(&bytes[0]); *sum = 0; EACH(s.depth) *sum += s.slot[i]; }
+          void compute() { auto &s = *(const Stack *)&bytes[0]; *sum = 0; EACH(s.depth) *sum += s.slot[i]; }
         };
     """)
     assert cli("auto", source).statuses == {"Top": "passed"}

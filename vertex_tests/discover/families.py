@@ -21,6 +21,7 @@ from vertex_tests.run.selection import Selection
 from vertex_tests.run.session import Session
 from vertex_tests.spec.family import Family
 from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.reasons import Untestable
 from vertex_tests.spec.references import named_for
 from vertex_tests.spec.request import Request
 from vertex_tests.spec.variant import Variant
@@ -77,10 +78,11 @@ def matrix_plan(request: Request, session: Session, families: Sequence[Family], 
     inventory = request.inventory
     offered = {name for family in families for name in family}
 
-    def is_gone(name: str) -> bool:
-        return name in offered and request.is_named(name) and name not in (inventory.defined or offered)
+    def why_lost(name: str, file: str) -> Untestable | None:
+        is_lost = name in offered and request.is_named(name) and name not in (inventory.defined or offered)
+        return Untestable("the files that were given lack it") if is_lost else None
 
-    return plan_of(request, session, jobs, is_a_matrix=not request.brief, is_gone=is_gone)
+    return plan_of(request, session, jobs, is_a_matrix=not request.brief, why_lost=why_lost)
 
 
 def plan_of(request: Request, session: Session, jobs: Selection[Job], **traits: Any) -> Plan:

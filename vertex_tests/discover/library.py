@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from os.path import basename, isdir, join
+from os.path import basename, dirname, exists, isdir, join
+from pathlib import Path
 from typing import NamedTuple
 
 from vertex_tests.discover import registry
@@ -140,15 +141,33 @@ class _Library:
         notes = [*self._request.notes(), *self._notes_on_files()]
         return Plan(
             given,
-            list(map(self._subject, chosen)),
+            [replace(self._subject(each), file=each.file) for each in chosen],
             lambda subject: self._lent(subject.given.of(Settings)),
             lambda: [path for path, content in self.store.seen.items() if content],
             Preface(notes, self._request.unchecked(), waivers=waivers, host_code=self._host_code),
             is_a_library=True,
             is_a_matrix=True,
             store=self.store,
-            is_gone=lambda name: name not in names and _is_selected(self._request, name),
+            why_lost=lambda name, file: None if name in names else self._why_lost(name, file, vertices),
         )
+
+    def _why_lost(self, name: str, file: str, vertices: Sequence[Vertex]) -> Untestable | None:
+        if not (_is_selected(self._request, name) and self._should_have(file)):
+            return None
+        broken = (each for each in vertices if each.obstacle and each.obstacle.reason is Reason.DOES_NOT_BUILD)
+        if any(file in (each.file, "") for each in broken):
+            return Untestable("its file does not build", Reason.DOES_NOT_BUILD)
+        if file and file not in self._paths.files and exists(file):
+            return Untestable("its file is excluded")
+        return Untestable("the sources lack it", Reason.GONE)
+
+    def _should_have(self, file: str) -> bool:
+        """A baseline of version 1 names no files. A shell's glob names none that has been deleted."""
+        paths = self._settings.codelets
+        if not file:
+            return self._config.is_whole and (bool(self._config.path) or any(map(isdir, paths)))
+        is_deleted = not exists(file) and dirname(file) in map(dirname, paths)
+        return is_deleted or any(map(Path(file).is_relative_to, paths))
 
     def _notes_on_files(self) -> Iterator[str]:
         if names := list(map(basename, self._host_code)):

@@ -37,6 +37,7 @@ class Subject:
     prepare: Callable[[Session], Prepared] | Untestable  # which may raise that too
     basis: Any = None  # all that its verdict depends on, apart from the options. None if that is not known.
     is_remembered: bool = False  # that it cannot be tested
+    file: str = ""  # that holds it, in a library
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Plan:
     is_a_library: bool = False  # each subject has files of its own. Otherwise all share one session.
     is_a_matrix: bool = False  # its jobs are default matrices, as far as no option fixes their cases
     store: Store | None = None
-    is_gone: Callable[[str], bool] = lambda name: False  # of a name in a baseline: this run should have had it
+    # For a name and a file in a baseline: why the run lacks it, if it should have had it.
+    why_lost: Callable[[str, str], Untestable | None] = lambda name, file: None
     drive: Drive | None = None  # in place of just running the jobs
     cases: int | None = None  # how many there are, if that is known
     extras: dict[str, Any] = field(default_factory=dict)  # that its drive adds to the JSON report

@@ -12,7 +12,7 @@ from typing import Any
 
 from vertex_tests.options import values
 from vertex_tests.options.declaration import Option, Options, options_of
-from vertex_tests.options.groups import Files, Settings
+from vertex_tests.options.groups import Cases, Files, Settings
 from vertex_tests.results.expected_failures import Rule
 from vertex_tests.results.files import read_text
 from vertex_tests.spec.findings import KINDS
@@ -26,6 +26,8 @@ NAME = "vertex-tests.toml"
 _JOINED = ("family", "include_dir", "define", "xfail", "exclude")  # from the file and the command line
 _OF_THE_RUN = {each.name for each in options_of(Files)} | {"infer"}
 _JUDGING = [each for each in options_of(Settings) if each.replayed and each.name not in _OF_THE_RUN]
+_JUDGING += [each for each in options_of(Cases) if each.name == "align_start"]
+_ADDED_UP = ("requires", "length")  # from every table that matches. One text may stand for a list.
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Table:
     settings: Mapping[str, Any]
     xfail: Sequence[str]  # kinds
     reason: str
+    when: str | None
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,12 @@ class Config:
     def waivers(self, tables: Iterable[Table] | None = None) -> list[Rule]:
         return [
             Rule(
-                f"{table.match.pattern}:{kind}",
+                f"{table.match.pattern}:{kind}" + (f" when {table.when}" if table.when else ""),
                 table.match,
                 kind,
                 table.reason,
                 f"{table.match.pattern!r} in {self.path}",
+                table.when,
             )
             for table in (self.tables if tables is None else tables)
             for kind in table.xfail
@@ -91,8 +95,8 @@ class Config:
         """Every table that matches applies, and the last one wins."""
         given = self.given
         for table in self.tables_for(vertex):
-            requires = [*given.values.get("requires", ()), *table.settings.get("requires", ())]
-            given = given.with_values(**{**table.settings, "requires": requires})
+            lists = {name: [*given.values.get(name, ()), *table.settings.get(name, ())] for name in _ADDED_UP}
+            given = given.with_values(**{**table.settings, **lists})
         return given
 
     def check_matches(self, vertices: Iterable[str]) -> None:
@@ -131,24 +135,25 @@ def _are_tables(value: object) -> bool:
 
 def _table(number: int, table: dict[str, Any], folder: Path) -> Table:
     try:
-        match, reason, kinds = (
-            table.pop("match", None),
-            table.pop("reason", ""),
-            _texts("xfail", table.pop("xfail", [])),
-        )
-        if isinstance(table.get("requires"), str):
-            table["requires"] = [table["requires"]]
-        settings = _options(table, _JUDGING, folder, ["match", "xfail", "reason"])
+        match, reason, when = table.pop("match", None), table.pop("reason", ""), table.pop("when", "")
+        kinds = _texts("xfail", table.pop("xfail", []))
+        table |= {key: [table[key]] for key in _ADDED_UP if isinstance(table.get(key), str)}
+        if type(table.get("align-start")) is int:
+            table["align-start"] = [table["align-start"]]
+        settings = _options(table, _JUDGING, folder, ["match", "xfail", "reason", "when"])
         if match is None:
             raise UsageError("it needs `match`")
-        for key, text in (("match", match), ("reason", reason)):
+        for key, text in (("match", match), ("reason", reason), ("when", when)):
             if not isinstance(text, str):
                 raise UsageError(f"{key} must be a string, not {text!r}")
         if strange := [each for each in kinds if each.lower() not in KINDS]:
             raise unknown("kind in xfail:", strange[0], KINDS)
         if kinds and not reason.strip():
             raise UsageError("xfail needs a `reason`")
-        return Table(values.regex(match), settings, [kind.lower() for kind in kinds], reason)
+        if when and not kinds:
+            raise UsageError("`when` narrows an `xfail`, and there is none; a precondition is `requires`")
+        kinds = [kind.lower() for kind in kinds]
+        return Table(values.regex(match), settings, kinds, reason, values.condition(when) if when else None)
     except (UsageError, ArgumentTypeError) as error:
         raise UsageError(f"[[vertex]] number {number}: {error}") from None
 

@@ -12,12 +12,11 @@ from vertex_tests.generate import scalars
 from vertex_tests.generate.crossing import with_value
 from vertex_tests.generate.inputs import as_stored
 from vertex_tests.generate.matrix import resized
+from vertex_tests.generate.points import stored
 from vertex_tests.spec.cases import VertexCase
 from vertices.errors import UsageError
 from vertices.model.call import Size, check_size
 from vertices.model.formats import Format
-
-Point = dict[str, Any]  # a case, by the names that `requires` takes
 
 
 class Axis(NamedTuple):
@@ -32,12 +31,6 @@ class Axis(NamedTuple):
 
     def at(self, index: int) -> VertexCase | None:
         return self.put(self.legal[index]) if 0 <= index < len(self.legal) else None
-
-
-def point_of(case: VertexCase) -> Point:
-    signature = case.variant.signature
-    point: Point = {name: _stored(case, name) for name in signature.scalars if name in case.values}
-    return point | signature.named(case.size) | ({"rows": signature.rows_of(case.size)} if signature.has_rows else {})
 
 
 def with_size(case: VertexCase, size: Size) -> VertexCase | None:
@@ -64,10 +57,10 @@ def of_size(case: VertexCase) -> list[Axis]:
     if not signature.has_rows:
         return axes
     beside, rows = size[: len(names)], signature.rows_of(size)
-    counts = signature.dimensions["n"][not signature.dimensions["n"][0] :]
-    axes.append(
-        Axis("n", counts, len(rows), lambda count: with_size(case, beside + (rows + rows[-1:] * count)[:count]))
-    )
+    counts, last = signature.dimensions["n"], rows[-1:] or (1,)
+    if not (counts[0] or case.variant.listing):  # only an inferred variant is called with no rows
+        counts = counts[1:]
+    axes.append(Axis("n", counts, len(rows), lambda count: with_size(case, beside + (rows + last * count)[:count])))
     if len(rows) > 4:
 
         def longest(length: int) -> VertexCase | None:
@@ -88,7 +81,7 @@ def of_scalar(case: VertexCase, name: str) -> Axis:
         legal = _Floats(field.format)
     else:
         legal = range(max(int(field.format.lowest), -(2**61)), min(int(field.format.largest), 2**61) + 1)
-    return Axis(name, legal, _stored(case, name), partial(with_scalar, case, name))
+    return Axis(name, legal, stored(case, name), partial(with_scalar, case, name))
 
 
 def with_scalar(case: VertexCase, name: str, value: Any) -> VertexCase | None:
@@ -98,12 +91,6 @@ def with_scalar(case: VertexCase, name: str, value: Any) -> VertexCase | None:
     if field.values is None and not (is_open or scalars.is_legal(name, value, scope)):
         return None
     return replace(case, values=scalars.in_domain(signature, case.size, {**case.values, name: value}))
-
-
-def _stored(case: VertexCase, name: str) -> Any:
-    field = case.variant.signature.fields[name]
-    value = as_stored(case.values[name], field).reshape(-1)[0]
-    return float(value) if field.format.is_float else int(value)
 
 
 class _Floats:

@@ -1,14 +1,13 @@
 """The simple things that may be true of all of a block's cases: a residue, a threshold, a value, an empty row."""
 
 import itertools
-import keyword
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from vertex_tests.explain.axes import Point
+from vertex_tests.generate.points import Point, spelled
 
 MODULI = (2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256)
 _RELATIONS = {
@@ -39,11 +38,7 @@ class Clause(NamedTuple):
     opposite: str = ""
     bounded: Quantity | None = None  # if it is a threshold
     limit: Any = None
-    only_excludes_zero: bool = False  # it says that a whole number is at least 1
-
-
-def spelled(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) else name
+    spares_little: bool = False  # it is true of all values but a few least ones, or but one
 
 
 def all_true_of(points: Sequence[Point], names: Sequence[str]) -> Iterator[Clause]:
@@ -78,9 +73,10 @@ def compared(quantity: Quantity, relation: str, value: Any, cost: float = 1) -> 
         words = f"{_a_row(quantity)}, from r = {number} on"
     bounded = quantity if relation in (">=", "<=") else None
     holds = _of(lambda each: _RELATIONS[relation](each, value), quantity)
-    clause = Clause(expression, words, quantity.names, holds, cost + quantity.cost, opposite, bounded, value)
-    is_at_least_one = relation == ">=" and isinstance(value, int) and value == 1
-    return clause._replace(only_excludes_zero=is_at_least_one and not quantity.in_a_row)
+    is_low = relation == ">=" and isinstance(value, int) and value <= 1 and not quantity.in_a_row
+    spares_little = is_low or (relation == "!=" and "%" not in text)
+    cost += quantity.cost
+    return Clause(expression, words, quantity.names, holds, cost, opposite, bounded, value, spares_little)
 
 
 def _about(quantity: Quantity, values: set[Any]) -> Iterator[Clause]:
@@ -133,7 +129,9 @@ def _residues(quantity: Quantity, modulus: int, residues: Sequence[int]) -> Iter
         words = (
             f"{name} is {'odd' if residues[0] else 'even'}" if modulus == 2 else words or f"{text} {relation} {value}"
         )
-        yield compared(remainder, relation, value, cost + more)._replace(words=f"when {words}", bounded=None)
+        yield compared(remainder, relation, value, cost + more)._replace(
+            words=f"when {words}", bounded=None, spares_little=False
+        )
     if least_absent < modulus and 1 < len(residues) <= 6:
         listed = f"{text} in {tuple(residues)}"
         holds = _of(residues.__contains__, remainder)

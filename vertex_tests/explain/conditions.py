@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from vertex_tests.explain import axes, clauses
-from vertex_tests.explain.axes import Axis, Point, point_of
+from vertex_tests.explain.axes import Axis
 from vertex_tests.explain.clauses import Clause
 from vertex_tests.explain.lab import Lab
 from vertex_tests.generate import scalars
+from vertex_tests.generate.points import Point, point_of, spelled
 from vertex_tests.spec.cases import VertexCase
 from vertices.machine.placement import STYLES, Placement
 
@@ -32,20 +33,30 @@ class Condition:
         return " and ".join(clause.text for clause in self.clauses)
 
     @property
-    def words(self) -> str:
+    def phrases(self) -> str:
         phrases = sorted((clause.words for clause in self.clauses), key=lambda phrase: not phrase.startswith("when"))
-        joined = ", ".join(phrases).replace(", when ", " and ") or "at every size that was tried"
-        return f"fails {joined}" if self.is_exact else f"fails only {joined}, and not always then"
+        return ", ".join(phrases).replace(", when ", " and ") or "at every size that was tried"
+
+    @property
+    def words(self) -> str:
+        return f"fails {self.phrases}" if self.is_exact else f"fails only {self.phrases}, and not always then"
+
+    def holds(self, point: Point) -> bool:
+        return all(clause.holds(point) for clause in self.clauses)
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(clauses.spelled(name) for clause in self.clauses for name in clause.names))
+        return list(dict.fromkeys(spelled(name) for clause in self.clauses for name in clause.names))
 
     @property
     def opposite(self) -> str:
-        opposite = self.clauses[0].opposite if len(self.clauses) == 1 else ""
-        is_a_call = len(self.clauses) == 1 and self.text.startswith("any(")
-        opposite = opposite or (f"not {self.text}" if is_a_call else f"not ({self.text})")
+        """As a precondition. It is empty if that would leave next to nothing."""
+        if not (telling := [each for each in self.clauses if not each.spares_little]):
+            return ""
+        text = " and ".join(each.text for each in telling)
+        if len(telling) > 1:
+            return f"not ({text})"
+        opposite = telling[0].opposite or (f"not {text}" if text.startswith("any(") else f"not ({text})")
         return opposite.replace("% 2 != 1", "% 2 == 0")
 
 

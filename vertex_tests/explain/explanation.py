@@ -1,82 +1,115 @@
-"""Gives each block of a variant its least case, its condition, and any advice that would clear it."""
+"""Gives each block of a variant its least case, its condition, and the advice that clears it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from vertex_tests.explain import shrinking
+from vertex_tests.explain.advice import Adviser, Cures
 from vertex_tests.explain.conditions import Condition, Search
 from vertex_tests.explain.lab import Lab, OutOfBudget
 from vertex_tests.explain.needs import needs
+from vertex_tests.generate.points import point_of
 from vertex_tests.options.groups import Cases
 from vertex_tests.results.blocks import Block, Explanation
+from vertex_tests.results.cures import KINDS, Cure
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
+from vertex_tests.spec.jobs import Job
 from vertex_tests.spec.request import Request
 from vertices.errors import UsageError
 from vertices.text import command_line
 
 SECONDS, MOST_BLOCKS = 1.6, 6  # for a variant; and how many of its blocks share them
-CONFIRMED = 24  # cases on which advice is tried
-
-_ADVICE = {
-    "over_read": "if your program can spare the bytes behind the operand, allow them with --over-read {}",
-    "ulps": "if so small an error is meant, allow it with `ulps` or --ulps {}",
-}
+SECONDS_TO_ADVISE, MOST_ADVISED = 0.6, 12  # for a block; and how many get them
 
 
-def explain(blocks: Sequence[Block], request: Request, session: Session) -> None:
-    seconds, due = (
-        SECONDS,
-        [block for block in blocks if isinstance(block.least, VertexCase) and "timeout" not in block.kinds],
-    )
-    for position, block in enumerate(due[: 0 if request.settings.debug else MOST_BLOCKS]):
-        lab = Lab(session, block.names, share := seconds / min(len(due) - position, 3))
-        is_only_imprecise = all(each.cures for each in blocks if "mismatch" in each.kinds)
-        block.explanation = _explanation(block, lab, request, session, is_only_imprecise)
-        seconds -= share - max(lab.left, 0) / 1e6
+@dataclass
+class Precedents:
+    """A cause is explained once. Another variant that fails at the same line gets that condition, if it holds."""
+
+    shares: bool
+    conditions: dict[tuple[str, ...], Condition | None] = field(default_factory=dict)  # by line and kinds
 
 
-def _explanation(block: Block, lab: Lab, request: Request, session: Session, is_only_imprecise: bool) -> Explanation:
+def explain(blocks: Sequence[Block], job: Job, request: Request, session: Session, precedents: Precedents) -> None:
+    due = [each for each in blocks if isinstance(each.least, VertexCase) and not request.settings.debug]
+    seconds = SECONDS
+    for position, block in enumerate(due[:MOST_ADVISED]):
+        if any(each.kind == "timeout" and each.is_fatal for each in block.outcome.findings):
+            continue
+        condition, rows, cause = None, list[tuple[str, str]](), (block.name, *block.kinds)
+        if block.sources and cause in precedents.conditions and _holds(precedents.conditions[cause], block):
+            condition = precedents.conditions[cause]
+            rows += [("when", f"fails only {condition.phrases}")] if condition and condition.clauses else []
+        elif position < MOST_BLOCKS and "timeout" not in block.kinds:
+            lab = Lab(session, block.names, share := seconds / min(len(due) - position, 3))
+            condition, rows = _investigated(block, lab, request, session)
+            seconds -= share - max(lab.left, 0) / 1e6
+            if precedents.shares:
+                precedents.conditions[cause] = condition
+        lab = Lab(session, block.names, SECONDS_TO_ADVISE, may_hang="timeout" in block.kinds)
+        others = {name for each in blocks if each is not block for name in each.names}
+        cures = _cures(Adviser(lab, block, job, others), block, condition)
+        if any(each.option == "ulps" for each in cures) and not all(map(_may_be_imprecise, blocks)):
+            cures = ()
+        rows += [("advice", _advice(each, block, condition)) for each in cures]
+        block.explanation = Explanation((condition.text or None) if condition else None, rows, cures)
+
+
+def _holds(condition: Condition | None, block: Block) -> bool:
+    if not condition:
+        return True
+    points = [point_of(each) for each in block.cases if isinstance(each, VertexCase)]
+    has_the_names = all(name in points[0] for clause in condition.clauses for name in clause.names)
+    return len(points) == block.count and has_the_names and all(map(condition.holds, points))
+
+
+def _investigated(
+    block: Block, lab: Lab, request: Request, session: Session
+) -> tuple[Condition | None, list[tuple[str, str]]]:
+    """It also makes the block's least case less."""
     flags, rows, condition = request.given.of(Cases), list[tuple[str, str]](), None
     fixed = {name for name, value in vars(flags).items() if value or value == 0}
     failed = [case for case in block.cases if isinstance(case, VertexCase)]
     assert isinstance(block.least, VertexCase)
     shown = least = replace(block.least, is_optional=False, is_dense=False)
     with suppress(OutOfBudget, UsageError):  # a family's function may not take every size
-        if block.cures and (is_only_imprecise or "ulps" not in block.cures) and _is_cured(lab, block, failed):
-            rows += [("advice", _ADVICE[name].format(value)) for name, value in block.cures.items()]
         if len(flags.size) != 1 and lab.shows(least):
             for least in shrinking.simpler(lab, least, failed, fixed):  # noqa: B020 (the last one found stands)
                 shown = least
             for least in shrinking.smaller(lab, least):  # noqa: B020
                 shown = shown if flags.size else least
-            if len(failed) == block.count:
-                condition = Search(lab, least, failed).condition()
-            rows[:0] = _rows_of(condition, bool(least.variant.listing))
-            for position, need in enumerate(needs(lab, least, failed), bool(condition)):
-                rows.insert(position, ("needs", need))
+            if len(failed) == block.count and (condition := Search(lab, least, failed).condition()):
+                rows.append(("when", condition.words))
+            rows.extend(("needs", need) for need in needs(lab, least, failed))
     if shown.description != block.least.description:
         outcome = session.outcome_of(shown)
         if any(finding.block in block.names for finding in outcome.findings):
             block.least, block.outcome = shown, outcome
-    return Explanation((condition.text or None) if condition else None, rows)
+    return condition, rows
 
 
-def _rows_of(condition: Condition | None, is_inferred: bool) -> Iterator[tuple[str, str]]:
-    if not condition:
-        return
-    leaves_little = all(each.only_excludes_zero for each in condition.clauses)
-    cure = f"the family needs requires=lambda {', '.join(condition.names)}: {condition.opposite}"
-    if is_inferred:
-        cure = f"assert it in the C++, or give {command_line(['--requires', condition.opposite])}"
-    question = f"\nis that a precondition? If so, {cure}" if not leaves_little else ""
-    yield "when", condition.words + question
+def _cures(adviser: Adviser, block: Block, condition: Condition | None) -> Cures:
+    """A change to the code that explains the block comes before a condition, which would only hide it."""
+    assert isinstance(block.least, VertexCase)
+    with suppress(OutOfBudget, UsageError):
+        if (cures := adviser.cures()) or block.hint or block.least.variant.signature.is_built_in:
+            return cures
+        if condition and condition.opposite and adviser.confirms(cures := [Cure("requires", condition.opposite)]):
+            return cures
+        return adviser.cures(with_room=True) if block.kinds.keys() & {"overrun", "over-read"} else ()
+    return ()
 
 
-def _is_cured(lab: Lab, block: Block, failed: Sequence[VertexCase]) -> bool:
-    """Each case has said what it would take. But a load that is allowed may still change a result."""
-    assert block.cures
-    light = sorted(failed, key=lambda case: case.weight)
-    light = [case for case in light if case.weight <= 4096] or light[:2]
-    return all(lab.passes_with(case, block.cures) for case in light[:: -(-len(light) // CONFIRMED)])
+def _may_be_imprecise(block: Block) -> bool:
+    """If another block is plainly wrong, then a small error is more likely of the same cause."""
+    return "mismatch" not in block.kinds or any(each.cure for each in block.outcome.findings)
+
+
+def _advice(cure: Cure, block: Block, condition: Condition | None) -> str:
+    assert isinstance(block.least, VertexCase)
+    if cure.option == "requires" and condition and not block.least.variant.listing:
+        lambda_ = f"lambda {', '.join(condition.names)}: {cure.value}"
+        return f"is that a precondition? If so, the family needs requires={lambda_}"
+    return KINDS[cure.option].advice.format(command_line(cure.words))

@@ -1,9 +1,10 @@
 """Runs further cases for one block, within a budget. The budget counts work and not time, so runs agree."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from vertex_tests.results.cures import KINDS, Cure
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
@@ -12,6 +13,7 @@ from vertices.backends.protocol import HasGlobals
 from vertices.errors import UsageError
 
 ROUND_TRIP, A_NEW_PROCESS = 1200, 500_000  # microseconds
+STEP, TRACED = 0.01, 0.1  # and those of a step of the kernel, and of an access in a trace of its twin
 
 
 class OutOfBudget(Exception):
@@ -23,7 +25,8 @@ class Probe:
     """A case that is in no report, and that may not even be legal."""
 
     case: VertexCase
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    cures: Sequence[Cure] = ()
+    may_hang: bool = False  # so it is given up soon
     description = ""
     weight = 0
 
@@ -40,37 +43,49 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
     case, told, bench.tells_history = probe.case, bench.tells_history, False
     if isinstance(kernel := bench.kernels.get(case.vertex), HasGlobals) and kernel.globals:
         kernel.globals.restore()  # as in a replay
+    if probe.may_hang:
+        bench.workload = bench.workload._replace(has_hung=True)
+    changes: dict[str, Any] = {"save_failures": None, "print_buffers": False, "report": False}
+    for option, value in probe.cures:
+        if option == "align_start":
+            case = replace(case, placement=replace(case.placement, align_start=int(value)))
+        elif KINDS[option].is_a_list:
+            changes[option] = (*changes.get(option, getattr(bench.settings, option)), value)
+        else:
+            changes[option] = value
+    referee = bench.referee_of(case.variant)
+    traced = referee.accesses
     try:
-        with bench.adjusted(**probe.settings, save_failures=None, print_buffers=False, report=False):
+        with bench.adjusted(**changes):
             outcome, _ = bench.check(bench.stage(case.variant, bench.call_of(case), case.placement, case.order))
     except UsageError:
-        return Outcome(is_skipped=True)
+        return Outcome(is_skipped=True, microseconds=TRACED * (referee.accesses - traced))
     finally:
         bench.tells_history = told
     checker = bench.last_checker
-    log, is_native = checker.result.log, checker.launcher.kernel.traits.is_native
-    launch = 0.03 * int(log.columns.accesses.sum()) + len(log) * (1 if is_native else 15)
-    return replace(
-        outcome, microseconds=(launch + 0.03 * checker.trial.call.elements + 300) * (3 if outcome.findings else 1)
-    )
+    log, elements = checker.result.log, checker.trial.call.elements
+    launch = 0.03 * int(log.columns.accesses.sum()) + len(log) * (1 if checker.launcher.kernel.traits.is_native else 15)
+    launch += STEP * (checker.result.steps + sum(checker.result.bundles))
+    microseconds = (launch + 0.03 * elements + 300) * (3 if outcome.findings else 1)
+    microseconds += TRACED * (referee.accesses - traced)
+    return replace(outcome, microseconds=microseconds, work=elements if log.columns.store.any() else 0)
 
 
 class Lab:
-    def __init__(self, session: Session, block: Collection[str], seconds: float) -> None:
+    def __init__(self, session: Session, block: Collection[str], seconds: float, *, may_hang: bool = False) -> None:
+        self._may_hang = may_hang
         self._session, self._block, self.left = session, block, seconds * 1e6
         self._outcomes: dict[tuple[str, int], tuple[VertexCase, Outcome]] = {}
 
     def shows(self, case: VertexCase) -> bool:
         """Whether the case would be one of the block's."""
-        outcome, rules = self._outcome(case), self._session.rules
-        if rules.status(case.vertex, outcome) != "failed":
-            return False
-        return rules.first_unexpected(case.vertex, outcome).block in self._block
+        return any(each.block in self._block for each in self._session.rules.unexpected(case, self._outcome(case))[:1])
 
     def fails(self, case: VertexCase) -> bool | None:
         """None if the case is not legal, or if another fault may hide this one or cause its like."""
         outcome = self._outcome(case)
-        if self.shows(case) or any(each.block in self._block and each.kind != "mismatch" for each in outcome.findings):
+        unexpected = self._session.rules.unexpected(case, outcome)
+        if self.shows(case) or any(each.block in self._block and each.kind != "mismatch" for each in unexpected):
             return True
         return None if outcome.findings or outcome.is_skipped else False
 
@@ -80,9 +95,10 @@ class Lab:
     def cost_of(self, case: VertexCase) -> float:
         return self._outcome(case).microseconds
 
-    def passes_with(self, case: VertexCase, settings: Mapping[str, Any]) -> bool:
-        outcome = self._paid_for(Probe(case, settings))
-        return not (outcome.findings or outcome.is_skipped)
+    def under(self, case: VertexCase, cures: Sequence[Cure]) -> Outcome:
+        """With only the findings that are not expected."""
+        outcome = self._paid_for(Probe(case, cures, self._may_hang))
+        return replace(outcome, findings=self._session.rules.unexpected(case, outcome))
 
     def _outcome(self, case: VertexCase) -> Outcome:
         if (key := (f"{case.description} {case.placement.offset}", case.seed)) not in self._outcomes:
@@ -95,6 +111,6 @@ class Lab:
         outcome = self._session.outcome_of(probe)
         has_died = outcome.findings and not outcome.microseconds
         self.left -= ROUND_TRIP + (A_NEW_PROCESS if has_died else outcome.microseconds)
-        if any(finding.kind == "timeout" for finding in outcome.findings):
+        if any(each.kind == "timeout" and (each.is_fatal or not self._may_hang) for each in outcome.findings):
             self.left = 0
         return outcome

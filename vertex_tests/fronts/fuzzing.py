@@ -92,7 +92,7 @@ def _fuzz(subject: Variant | Operation, session: Session, examples: int, seed: i
         nonlocal deadline
         outcome = session.outcome_of(case)
         hangs = any(finding.kind == "timeout" for finding in outcome.findings)
-        fails = session.rules.status(case.vertex, outcome) == "failed"
+        fails = session.rules.status(case, outcome) == "failed"
         if fails and not (hangs and failures):
             failures.append((case, outcome))
             deadline = min(deadline, time.monotonic() + SECONDS_TO_SHRINK)

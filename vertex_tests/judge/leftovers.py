@@ -26,7 +26,7 @@ Launch = Callable[..., Result]  # takes a trial, and fields of a request
 
 _STACKS = (0, 0xFFFF_FFFF)
 _DRAWS = 16  # of scalars for an earlier call
-_CURE = "Set it in each call; or if it is meant to last, make it a member and declare it as State"
+_HINT = "set it in each call; or if it is meant to last, make it a member and declare it as State"
 
 
 def dependence(
@@ -38,10 +38,10 @@ def dependence(
             return "whether it finishes"
         return None if result.error else reruns.changed_output(result)
 
-    def finding(change: str, cause: str) -> Finding | None:
+    def finding(change: str, cause: str, hint: str = "") -> Finding | None:
         """Unless the kernel's results differ from run to run anyway."""
         field = change if change in trial.call.values else None
-        return None if what_changes() else Finding("uninitialised", field, f"{change} depends on {cause}")
+        return None if what_changes() else Finding("uninitialised", field, f"{change} depends on {cause}", hint=hint)
 
     for rubbish in _STACKS if tries_the_stack else ():
         if change := what_changes(stack_rubbish=rubbish):
@@ -49,7 +49,7 @@ def dependence(
     for earlier, words in _earlier_calls(trial) if leaves_traces and not first.error else ():
         result = launch(earlier)
         if not result.error and (change := what_changes(follows=result, keeps_values=earlier is trial)):
-            return finding(change, f"what {words} left in a member, or a static or global variable\n{_CURE}")
+            return finding(change, f"what {words} left in a member, or a static or global variable", _HINT)
     return None
 
 

@@ -159,7 +159,8 @@ class Reruns:
                     self.unwritten[name] &= rerun.outputs[name].view(format.bits) == plan.refill(format, round_)
                 if change := self._changed(rerun):
                     text = f"depends on what {name} held before it was stored"
-                    self._evidence.add_elements("uninitialised", *change, text, store=change[0] != name)
+                    hint = f"if the host sets {name} first, declare it InOut"
+                    self._evidence.add_elements("uninitialised", *change, text, store=change[0] != name, hint=hint)
                     break
 
     def _check_padded(self, step: Suspects) -> None:

@@ -28,6 +28,7 @@ class Comparison:
     names_the_value: bool = False  # its explanation does, as that of a struct's member must
     open_at: Array = field(default_factory=lambda: _NONE)  # of a bound: the indices of the unconstrained
     excess: float = math.inf  # how many ULPs the furthest wrong element lies outside its bound
+    hint: str = ""  # what would explain the wrong ones
 
 
 class Converted(np.ndarray[Any, Any]):

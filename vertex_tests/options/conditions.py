@@ -10,7 +10,7 @@ from vertices.errors import UsageError, unknown
 
 LONGEST, WIDEST = 2000, 4096  # characters of the text, and bits of a number
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {"len": len, "min": min, "max": max, "all": all, "any": any}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {each.__name__: each for each in (len, min, max, sum, abs, all, any, set)}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -49,11 +49,11 @@ Names = Mapping[str, Any]
 @cache
 def parsed(text: str) -> ast.expr:
     if len(text) > LONGEST:
-        raise UsageError(f"`requires` may have at most {LONGEST:,} characters")
+        raise UsageError(f"a condition may have at most {LONGEST:,} characters")
     try:
         tree = ast.parse(f"({text}\n)", mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise UsageError(f"`requires` is no expression ({getattr(error, 'msg', 'too deep')}): {text}") from None
+        raise UsageError(f"this is no expression ({getattr(error, 'msg', 'too deep')}): {text}") from None
     for node in ast.walk(tree):
         is_allowed = isinstance(node, _SYNTAX)
         if isinstance(node, ast.Call):
@@ -64,7 +64,9 @@ def parsed(text: str) -> ast.expr:
             is_allowed = len(node.generators) == 1 and isinstance(node.generators[0].target, ast.Name)
         if not is_allowed:
             what = ast.unparse(node) or type(node).__name__
-            raise UsageError(f"`requires` is arithmetic that calls only {', '.join(_FUNCTIONS)}; it cannot have {what}")
+            raise UsageError(
+                f"a condition is arithmetic that calls only {', '.join(_FUNCTIONS)}; it cannot have {what}"
+            )
     return tree
 
 
@@ -77,15 +79,19 @@ def names_in(text: str) -> list[str]:
 
 
 def holds(text: str, names: Names) -> bool:
-    """It is false of a call for which it divides by zero, or asks for the least or the first of nothing."""
+    return bool(value_of(text, names))
+
+
+def value_of(text: str, names: Names) -> Any:
+    """It is 0 in a call for which it divides by zero, or asks for the least or the first of nothing."""
     try:
-        return bool(_value(parsed(text), names))
+        return _value(parsed(text), names)
     except UsageError:
         raise
     except (ZeroDivisionError, IndexError, ValueError):
-        return False
+        return 0
     except (TypeError, OverflowError, RecursionError) as error:
-        raise UsageError(f"`requires` fails ({error}): {text}") from None
+        raise UsageError(f"an expression fails ({error}): {text}") from None
 
 
 def _value(node: Any, names: Names) -> Any:
@@ -97,7 +103,7 @@ def _value(node: Any, names: Names) -> Any:
             return node.value
         case ast.Name():
             if node.id not in names:
-                raise unknown("name in `requires`:", node.id, names)
+                raise unknown("name in a condition:", node.id, names)
             return names[node.id]
         case ast.Tuple() | ast.List():
             return tuple(map(of, node.elts))

@@ -61,6 +61,8 @@ class Settings(Files):
     no_empty: bool = switch("give an inferred family no empty operand or row")
     requires: Texts = option(
         "CONDITION+", values.condition, "run only cases that meet it, such as 'n % 2 == 0'")
+    length: Texts = option(
+        "OPERAND=EXPRESSION+", values.length, "the length that the host gives, if its twin touches less")
     lockstep: bool = switch("the workers rely on taking turns", saved=True)
     timeout: float = option("SECONDS", number_from(0, inclusive=False), "for one run of a kernel (10)", 10.0)
     disable_fp_exceptions: bool = switch("allow arithmetic on padding", saved=True)

@@ -90,6 +90,13 @@ def condition(text: str) -> str:
     return text
 
 
+def length(text: str) -> str:
+    name, _, expression = text.partition("=")
+    if not (name.strip().isidentifier() and expression.strip()):
+        raise ArgumentTypeError(f"it takes OPERAND=EXPRESSION, such as 'out=n + 2', not {text!r}")
+    return f"{name.strip()}={condition(expression.strip())}"
+
+
 def size(text: str) -> list[int] | tuple[int, int] | dict[str, Any]:
     """`N` or `[a,b,c]` as a list; `RxC` as a pair; `h=3,w=5` or `k=2,rows=[a,b]` as a dict."""
     if rows := re.search(r"(?:^|,)\s*+rows\s*+=\s*+(\[[^]=]*+\]|\d++[xX×]\d++)", text):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from vertex_tests.results.cures import Cure
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
 from vertices.text import printable
@@ -17,6 +18,7 @@ MOST_KEPT = 100_000  # cases
 class Explanation:
     when: str | None = None  # a Python expression that holds in every case
     rows: Sequence[tuple[str, str]] = ()  # for the reader: a label and a text
+    cures: Sequence[Cure] = ()  # under all of which the block has gone away
 
 
 @dataclass
@@ -28,7 +30,9 @@ class Block:
     cases: list[Case] = field(default_factory=list)
     kinds: dict[str, None] = field(default_factory=dict)
     sources: Counter[str] = field(default_factory=Counter)  # where an access is missing, its neighbours have many
-    cures: dict[str, int] | None = field(default_factory=dict)  # settings that may allow all of its findings
+    keys: set[str] = field(default_factory=set)
+    allowances: Counter[str] = field(default_factory=Counter)  # the most that any finding has asked of a setting
+    hints: Counter[str] = field(default_factory=Counter)
     explanation: Explanation = Explanation()
     also_at: set[str] = field(default_factory=set)  # other lines that store wrong values in the same calls
     joined: set[str] = field(default_factory=set)  # the names of the blocks that it has taken in
@@ -42,12 +46,15 @@ class Block:
         self.kinds |= dict.fromkeys(finding.kind for finding in outcome.findings)
         self.sources.update(finding.source for finding in self._first(outcome) if finding.source)
         self.also_at.update(each.also_at for each in self._first(outcome) if each.also_at)
-        for finding in outcome.findings:
-            if not finding.cure or self.cures is None:
-                self.cures = None
-            else:
-                setting, value = finding.cure
-                self.cures[setting] = max(value, self.cures.get(setting, 0))
+        self.hints.update(each.hint for each in self._first(outcome) if each.hint)
+        self.keys.update(finding.key for finding in outcome.findings)
+        for setting, value in (each.cure for each in outcome.findings if each.cure):
+            self.allowances[setting] = max(value, self.allowances[setting])
+
+    @property
+    def hint(self) -> str:
+        """One that most of its cases bear out."""
+        return next((hint for hint, count in self.hints.items() if count > self.count / 2), "")
 
     @property
     def names(self) -> set[str]:
@@ -62,13 +69,9 @@ class Block:
         self.sources.update(other.sources)
         self.joined |= other.names
         self.also_at |= other.also_at
-        if self.cures is None or other.cures is None:
-            self.cures = None
-        else:
-            self.cures = {
-                name: max(each.get(name, 0) for each in (self.cures, other.cures))
-                for name in {*self.cures, *other.cures}
-            }
+        self.keys |= other.keys
+        self.allowances |= other.allowances
+        self.hints += other.hints
 
     def entry(self, replay: str) -> dict[str, Any]:
         """For the JSON report."""
@@ -80,6 +83,7 @@ class Block:
             "source": first.source or next(iter(self.sources), None),
             "cases": self.count,
             "when": self.explanation.when,
+            "suggestion": [word for cure in self.explanation.cures for word in cure.words] or None,
             "replay": replay,
         }
 
@@ -88,7 +92,10 @@ class Block:
         rows = [(finding.kind, finding.message) for finding in self.outcome.findings]
         if self.outcome.inputs:
             rows.append(("inputs", self.outcome.inputs))
-        rows += [*self.explanation.rows, ("replay", replay)]
+        rows += self.explanation.rows
+        if self.hint and not self.explanation.cures:
+            rows.append(("advice", self.hint))
+        rows.append(("replay", replay))
         width = max(len(label) for label, _ in rows) + 2
         lines = [f"FAILED {self.least.vertex}  {heading}"]
         lines += [f"  {label:<{width}}" + textwrap.indent(text, " " * (width + 2)).lstrip() for label, text in rows]

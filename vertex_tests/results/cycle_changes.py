@@ -1,8 +1,11 @@
 """How a vertex's cycles have changed, size by size."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+_NAMES = re.compile(r"\w+=")  # in a size
 
 
 class Change(NamedTuple):
@@ -18,6 +21,9 @@ class Changes:
 
     @staticmethod
     def between(before: Mapping[str, int], after: Mapping[str, int]) -> "Changes":
+        if before.keys().isdisjoint(after):  # a field may have been renamed
+            renamed = {_NAMES.sub("", size): size for size in after}
+            before = {renamed.get(_NAMES.sub("", size), size): cycles for size, cycles in before.items()}
         pairs = [(size, before[size], now) for size, now in after.items() if size in before]
         return Changes(sorted(Change(100 * (now - was) / max(was, 1), size, was, now) for size, was, now in pairs))
 
@@ -34,3 +40,10 @@ class Changes:
         percent, size, was, now = some[0]
         most = f"{abs(percent):.1f}%: {was} → {now} cycles at {size}"
         return f"{way} at {len(some)} of {len(self.all)} sizes, by up to {most}"
+
+
+def renewed(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
+    """The sizes that were not measured stay, unless the dimensions have become others."""
+    dimensions = {tuple(_NAMES.findall(size)) for size in new}
+    kept = {size: cycles for size, cycles in old.items() if not new or tuple(_NAMES.findall(size)) in dimensions}
+    return kept | dict(new)

@@ -1,12 +1,14 @@
-"""`--xfail`: findings that are known, and strictly expected."""
+"""The findings that a run expects: those of `--xfail`, of a waiver, or of the baseline."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import History, Reporting, Running
+from vertex_tests.results.known import Known, meets
 from vertex_tests.spec.findings import KINDS, Finding, Outcome
+from vertex_tests.spec.jobs import Case
 from vertices.errors import UsageError
 from vertices.model import names
 
@@ -18,6 +20,7 @@ class Rule:
     kind: str
     reason: str = "expected by --xfail"
     origin: str = ""  # of a waiver: where the settings state it
+    when: str | None = None  # the calls in which it expects that
 
     @staticmethod
     def parse(text: str) -> "Rule":
@@ -45,35 +48,44 @@ class Rule:
 class Rules:
     rules: Sequence[Rule] = ()
     fails_fast: bool = False
-    wants_every_case: bool = False  # the search goes on after a failure, since a baseline may know that one
+    wants_every_case: bool = False  # even after a failure, since a baseline may know that one
+    known: Mapping[str, Known] = field(default_factory=dict)  # by variant
 
     @staticmethod
     def of(given: Options, waivers: Iterable[Rule] = ()) -> "Rules":
         rules, history = [*map(Rule.parse, given.of(Reporting).xfail), *waivers], given.of(History)
         return Rules(rules, given.of(Running).fail_fast, bool(history.baseline or history.save_baseline))
 
-    def expecting(self, variant: str, finding: Finding) -> list[str]:
+    def waiving(self, case: Case, outcome: Outcome, finding: Finding) -> list[str]:
         """The rules that expect a finding, of the case's variant or of a vertex that the case ran."""
         return [
             rule.text
             for rule in self.rules
-            if rule.kind == finding.kind and (rule.names(variant) or rule.names(finding.vertex or variant))
+            if rule.kind == finding.kind and (rule.names(case.vertex) or rule.names(finding.vertex or case.vertex))
+            if meets(rule.when, case, outcome)
         ]
 
-    def status(self, variant: str, outcome: Outcome) -> str:
+    def expects(self, case: Case, outcome: Outcome, finding: Finding) -> bool:
+        """Where the baseline knows the calls, it has the last word, so that a waiver hides nothing new."""
+        if known := self.known.get(case.vertex):
+            return known.has(case, outcome, finding)
+        return bool(self.waiving(case, outcome, finding))
+
+    def unexpected(self, case: Case, outcome: Outcome) -> list[Finding]:
+        return [each for each in outcome.findings if not self.expects(case, outcome, each)]
+
+    def status(self, case: Case, outcome: Outcome) -> str:
         if not outcome.findings:
             return "passed"
-        return "xfailed" if all(self.expecting(variant, finding) for finding in outcome.findings) else "failed"
+        return "failed" if self.unexpected(case, outcome) else "xfailed"
 
-    def first_unexpected(self, variant: str, outcome: Outcome) -> Finding:
-        return next(finding for finding in outcome.findings if not self.expecting(variant, finding))
-
-    def ends_the_job(self, variant: str, outcome: Outcome) -> bool:
+    def ends_the_job(self, case: Case, outcome: Outcome) -> bool:
         """After a hang that only the clock has ended, each further one would take as long again."""
-        if self.fails_fast and self.status(variant, outcome) == "failed":
+        if self.fails_fast and self.unexpected(case, outcome):
             return True
-        fatal = [each for each in outcome.findings if each.is_fatal]
-        return any(each.kind == "timeout" or not self.expecting(variant, each) for each in fatal)
+        if any(each.is_fatal and each.kind == "timeout" for each in outcome.findings):
+            return True
+        return not self.wants_every_case and any(each.is_fatal for each in self.unexpected(case, outcome))
 
     def why_expected(self, met: Collection[str]) -> str:
         rules = [rule for rule in self.rules if rule.text in met]

@@ -48,6 +48,16 @@ def clear_drafts(folder: Path, pattern: str) -> None:
 
 
 @contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+@contextmanager
 def replacing(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
     is_stream = Path(path).exists() and not Path(path).is_file()  # such as /dev/stdout
     target = Path(path) if is_stream else Path(path).resolve()

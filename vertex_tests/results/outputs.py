@@ -21,7 +21,7 @@ def prepare(given: Options) -> None:
     """Before the run, so that it is not in vain."""
     check(given)
     if path := given.values.get("save_baseline"):
-        baseline.check_can_save(path)
+        baseline.Baseline.to_be_renewed(path)
     if directory := given.values.get("save_failures"):
         files.make_directory(directory)
 
@@ -52,7 +52,7 @@ def write(report: Report, given: Options) -> None:
     if path := given.values.get("json"):
         _write_json(report, path)
     if path := given.values.get("save_baseline"):
-        baseline.save(path, report.verdicts)
+        baseline.save(path, report.verdicts, report.preface.lost)
     if path := given.values.get("html"):
         from vertex_tests.results.views import page  # only this needs the template engine
 

@@ -21,12 +21,14 @@ class Preface:
     undefined: list[str] = field(default_factory=list)  # variants of the table for which the files have no kernel
     waivers: dict[str, tuple[str, list[str]]] = field(default_factory=dict)  # as `Rules.to_be_met` gives them
     host_code: list[str] = field(default_factory=list)  # a library's files that have no vertex
+    lost: dict[str, bool] = field(default_factory=dict)  # as `baseline.save` takes them
 
     def join(self, other: "Preface") -> None:
         self.notes = list(dict.fromkeys([*self.notes, *other.notes]))
         self.unchecked = list(dict.fromkeys([*self.unchecked, *other.unchecked]))
         self.undefined = list(dict.fromkeys([*self.undefined, *other.undefined]))
         self.host_code = list(dict.fromkeys([*self.host_code, *other.host_code]))
+        self.lost |= other.lost
         for rule, (words, names) in other.waivers.items():
             self.waivers[rule] = words, sorted({*names, *self.waivers.get(rule, ("", []))[1]})
 

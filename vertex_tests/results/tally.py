@@ -34,6 +34,9 @@ class Tally:
         self._blocks: dict[str, Block] = {}
         self.findings: dict[tuple[str, str | None], Finding] = {}  # the first of each kind and field
         self.met_rules: dict[str, None] = {}
+        self.expected: dict[str, None] = {}  # the keys of the findings that were
+        self.needs_the_baseline = False  # which alone has expected one
+        self.failed_calls, self.unjudged_calls = set[str](), set[str]()  # their descriptions, for a baseline
         self.coverage: Coverage = {}
         self._settings = request.settings
         self._flags = request.settings.flags()
@@ -48,6 +51,10 @@ class Tally:
             self.coverage = outcome.coverage if outcome else {}
             self._blocks = {each.name: each for each in joined(self._blocks.values())}
             return
+        if self._rules.wants_every_case and (not outcome or outcome.is_skipped):
+            self.unjudged_calls.add(case.description)
+        elif self._rules.wants_every_case and outcome and outcome.findings:
+            self.failed_calls.add(case.description)
         if outcome and not outcome.cases:  # a draw that turned out to be no case
             self.unchecked |= dict.fromkeys(outcome.unchecked)
             if outcome.assumes:
@@ -116,10 +123,13 @@ class Tally:
             self._printed.write(printable(f"{case.vertex} {case.description}\n{outcome.printed}"))
         for finding in outcome.findings:
             self.findings.setdefault((finding.kind, finding.field), finding)
-            self.met_rules |= dict.fromkeys(self._rules.expecting(case.vertex, finding))
-        if (status := self._rules.status(case.vertex, outcome)) != "failed":
-            return status
-        name = self._rules.first_unexpected(case.vertex, outcome).block
+            self.met_rules |= dict.fromkeys(waiving := self._rules.waiving(case, outcome, finding))
+            if self._rules.expects(case, outcome, finding):
+                self.expected[finding.key] = None
+                self.needs_the_baseline |= not waiving
+        if not (unexpected := self._rules.unexpected(case, outcome)):
+            return "xfailed" if outcome.findings else "passed"
+        name = unexpected[0].block
         self._blocks.setdefault(name, Block(name, case, outcome)).add(case, outcome)
         return "failed"
 
@@ -128,7 +138,7 @@ class Tally:
             "id": f"{case.vertex} {case.description}",
             "vertex": case.vertex,
             "status": status,
-            "findings": [self._finding(case, finding) for finding in outcome.findings],
+            "findings": [self._finding(case, outcome, finding) for finding in outcome.findings],
             "replay": self._replay(case),
             "elements": outcome.elements,
             "unconstrained": outcome.unconstrained,
@@ -137,8 +147,8 @@ class Tally:
             **outcome.details,
         }
 
-    def _finding(self, case: Case, finding: Finding) -> dict[str, Any]:
-        return {**finding.reported(), "expected": bool(self._rules.expecting(case.vertex, finding))}
+    def _finding(self, case: Case, outcome: Outcome, finding: Finding) -> dict[str, Any]:
+        return {**finding.reported(), "expected": self._rules.expects(case, outcome, finding)}
 
     def _replay(self, case: Case) -> str:
         if not (words := case.replay()):  # a caller's own arrays

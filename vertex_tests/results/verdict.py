@@ -27,7 +27,9 @@ class Verdict:
     assumes: list[str] = field(default_factory=list)
     remembered: bool = False
     regression: str = ""  # what has become worse since the baseline
-    is_known: bool = False  # the baseline accepts that it is untested
+    is_known: bool = False  # only the baseline accepts its findings, or that it is untested
+    file: str = ""  # that holds it, in a library
+    findings: dict[str, Any] = field(default_factory=dict)  # and their calls, as `known.record_of` gives them
     record: dict[str, Any] = field(default_factory=dict)  # what a baseline keeps of it
 
     cases: dict[str, int] = field(default_factory=dict)  # how many passed, failed, were skipped or xfailed
@@ -43,6 +45,7 @@ class Verdict:
 
     failures: list[dict[str, Any]] = field(default_factory=list)  # each block, as in the JSON report
     described: list[str] = field(default_factory=list)  # and for a reader
+    cures: list[list[tuple[str, Any]]] = field(default_factory=list)  # of each block
     saved: list[str] = field(default_factory=list)  # the files of --save-failures
 
     @staticmethod
@@ -65,6 +68,11 @@ class Verdict:
     @property
     def fails(self) -> bool:
         return self.status is Status.FAILED or bool(self.regression)
+
+    @property
+    def has_faults(self) -> bool:
+        """That no waiver expects, whether the baseline knows them or not."""
+        return bool(self.failures) or (self.is_known and self.status is Status.XFAILED)
 
     @property
     def is_left_open(self) -> bool:
@@ -92,3 +100,7 @@ class Verdict:
             "cycles": self.cycles or None,
             "remembered": self.remembered,
         }
+
+
+def class_of(vertex: str) -> str:
+    return vertex.partition("<")[0].partition("___")[0]

@@ -29,7 +29,7 @@ def outcomes(
     cases, again = tee(cases)
     for outcome, case in zip(_outcomes(bench, cases, announce), again, strict=False):
         yield outcome
-        if bench.has_debugged or (outcome.findings and (rules or Rules()).ends_the_job(case.vertex, outcome)):
+        if bench.has_debugged or (outcome.findings and (rules or Rules()).ends_the_job(case, outcome)):
             return
 
 

@@ -210,6 +210,7 @@ class Bench:
             _try_lock_step(outcome, checker)
         if outcome.findings:
             outcome.inputs, outcome.snapshot = printouts.single_inputs(trial.call), snapshot
+            outcome.lengths = trial.call.lengths
         if settings.oracle == "exact" and trial.variant.name not in self.kernels:
             outcome.unchecked += (NotCompared.of(trial.call.signature.vertex, Uncompared.OWN_EMULATOR),)
         if settings.print_buffers:

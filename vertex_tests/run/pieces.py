@@ -65,9 +65,7 @@ class Answerer:
         kernel = bench.kernels.get(cases[0].vertex) if cases and piece.wants_coverage else None
         _coverage_of(kernel)  # which clears it
         results = list(zip(cases, batches.outcomes(bench, cases, self._announce, piece.rules), strict=False))
-        stops = bench.has_debugged or any(
-            piece.rules.ends_the_job(case.vertex, outcome) for case, outcome in results[-1:]
-        )
+        stops = bench.has_debugged or any(piece.rules.ends_the_job(case, outcome) for case, outcome in results[-1:])
         results = results if piece.lists_passes else _folded(results)
         return Answer(results, bench.workload, _coverage_of(kernel), not self._next, stops)
 

@@ -80,7 +80,7 @@ class _Progress:
         piece = task.piece
         if not (cases := piece.cases()[death.position :]):  # it had none to run
             raise UsageError(f"cannot go on: {death.outcome.findings[0].message}")
-        fatal, stops = piece.part.start + death.position, self._rules.ends_the_job(cases[0].vertex, death.outcome)
+        fatal, stops = piece.part.start + death.position, self._rules.ends_the_job(cases[0], death.outcome)
         task.piece = piece._replace(part=slice(fatal, fatal + 1))
         task.answer = Answer([(cases[0], death.outcome)], piece.workload, {}, stops=stops)
         if task in self.tasks:
@@ -96,9 +96,7 @@ class _Progress:
                 self.tasks.appendleft(_Task(piece))
                 return
             self.is_steady, self.workload = answer.workload == self.workload, answer.workload
-            self._has_findings |= any(
-                self._rules.status(case.vertex, outcome) == "failed" for case, outcome in answer.results
-            )
+            self._has_findings |= any(self._rules.status(case, outcome) == "failed" for case, outcome in answer.results)
             self._has_cases |= bool(answer.results)
             merge(self.coverage, answer.coverage)
             self._later += [each for _, outcome in answer.results for each in outcome.proposed]

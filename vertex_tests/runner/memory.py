@@ -20,7 +20,9 @@ def recall(store: Store | None, subject: Subject) -> Verdict | None:
     return replace(Verdict.of_plain(stored), remembered=True, saved=[]) if stored else None
 
 
-def keep(store: Store | None, subject: Subject, verdict: Verdict, session: Session) -> None:
+def keep(
+    store: Store | None, subject: Subject, verdict: Verdict, session: Session, *, has_stopped: bool = False
+) -> None:
     """Only if all that it depends on is known, and was not changed during the run."""
     if not (store and (key := _key(subject))):
         return
@@ -30,7 +32,8 @@ def keep(store: Store | None, subject: Subject, verdict: Verdict, session: Sessi
     is_known = (
         _has_current_files[session] and reading.is_complete and not any(each.has_changed() for each in reading.data)
     )
-    if is_known and not verdict.fails and verdict.reason not in _MAY_PASS_BY_ITSELF:
+    is_for_a_baseline = verdict.findings and not has_stopped  # as it has after a hang that the clock has ended
+    if is_known and (is_for_a_baseline or not verdict.has_faults) and verdict.reason not in _MAY_PASS_BY_ITSELF:
         store.keep(key, verdict.plain(), [entry.path for entry in reading.data])
     else:
         store.forget(key)

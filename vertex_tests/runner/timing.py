@@ -23,6 +23,7 @@ from vertices.model.call import Size
 
 LENGTHS = (*range(1, 17), 23, 24, 25, 47, 48, 49, 96, 97, 240, 960, 1920)  # each tail, and the steady state
 FEW = (2, 8, 48)  # for the other dimensions, and the other placement
+MOST_STEPS = 2**23  # a call that takes more is not timed, because it may be one that hangs
 
 _AMPLE, _TIGHT = Placement("far", shuffle=2), Placement()  # a kernel's fast path, and its slow one
 
@@ -59,7 +60,7 @@ def _timed(variant: Variant, bench: Bench, kernel: Kernel | None = None) -> tupl
             if not kernel.traits.demands.are_met_by(signature, trial.call.lengths, trial.addresses):
                 addresses = place(signature, trial.call.lengths, case.placement, kernel.traits.demands)
                 trial = replace(trial, addresses=addresses)
-            request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT)
+            request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT, most_steps=MOST_STEPS)
             if label not in cycles and not (result := bench.launcher(kernel, trial).launch(request)).error:
                 cycles[label] = cycles_of(result)[0]
                 for source, _, count in result.line_counts:
@@ -69,7 +70,9 @@ def _timed(variant: Variant, bench: Bench, kernel: Kernel | None = None) -> tupl
 
 def _named(case: VertexCase) -> dict[str, object]:
     signature = case.variant.signature
-    named: dict[str, object] = dict(signature.named(case.size))
+    named: dict[str, object] = {
+        name: value for name, value in signature.named(case.size).items() if value or not name.endswith("_negative")
+    }
     return named | ({"rows": "/".join(map(str, signature.rows_of(case.size)[:4]))} if signature.has_rows else {})
 
 

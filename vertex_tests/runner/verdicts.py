@@ -1,6 +1,11 @@
 """From the tally of a variant's cases to its verdict."""
 
+from collections import defaultdict
+from typing import Any
+
 from vertex_tests.discover.plan import Prepared
+from vertex_tests.results import known
+from vertex_tests.results.baseline import why_known
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict
@@ -34,9 +39,12 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
         coverage=[(*spot, has_run) for spot, has_run in tally.coverage.items()],
         failures=tally.failure_entries(),
         described=tally.failure_reports(),
+        cures=[list(block.explanation.cures) for block in tally.blocks],
     )
     if verdict.failures:
         verdict.status, verdict.why = Status.FAILED, _why_failed(verdict)
+    elif tally.needs_the_baseline:
+        verdict.status, verdict.is_known, verdict.why = Status.XFAILED, True, why_known(tally.expected)
     elif tally.statuses["xfailed"] and not tally.has_stopped:
         verdict.status, verdict.why = Status.XFAILED, rules.why_expected(tally.met_rules)
     elif obstacle := _why_untested(tally, prepared, is_whole):
@@ -45,6 +53,21 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
     elif uncompared:
         deny_values(verdict, uncompared)
     return verdict
+
+
+def findings_of(tally: Tally, prepared: Prepared, rules: Rules) -> dict[str, Any]:
+    """For a baseline. A finding keeps a condition only if each of its blocks has one."""
+    conditions = defaultdict[str, list[str | None]](list)
+    before = rules.known.get(prepared.job.name)
+    for key in tally.expected:
+        conditions[key].append(before.findings.get(key) if before else None)
+    for block in tally.blocks:
+        for key in block.keys:
+            conditions[key].append(block.explanation.when)
+    findings = {
+        key: " or ".join(sorted({*filter(None, each)})) if all(each) else None for key, each in conditions.items()
+    }
+    return known.record_of(findings, prepared.job.cases(), tally.failed_calls, tally.unjudged_calls) if findings else {}
 
 
 def deny_values(verdict: Verdict, why: Uncompared) -> None:

@@ -147,13 +147,15 @@ def masks(call: Call) -> dict[str, Array]:
 
 
 def meaningful(call: Call) -> dict[str, Array]:
-    """The masks, without scratch space and the gaps in structs, which may hold anything."""
+    """The masks, without scratch space, spare room and the gaps in structs, which may hold anything."""
     found = masks(call)
     for name, operand in call.signature.outputs.items():
         if name not in call.signature.results:
             found[name] = np.zeros(len(call.values[name]), bool)
         elif operand.struct is not None:
             found[name] = np.resize(structs.used_bytes(operand.struct), len(call.values[name])) & found.get(name, True)
+    for name, first in (call.spare or {}).items():
+        found[name] = (np.arange(len(call.values[name])) < first) & found.get(name, True)
     return found
 
 

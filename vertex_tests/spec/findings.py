@@ -1,7 +1,7 @@
 """What a check has to say about a case."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,12 +46,18 @@ class Finding:
     _: KW_ONLY
     cause: str | None = _hidden(None)  # what it is grouped by, if not its line
     cure: tuple[str, int] | None = _hidden(None)  # a setting that may allow it
+    hint: str = _hidden("")  # a change to the code that may be its cure
     also_at: str | None = _hidden(None)  # the line that has stored the last of its wrong elements
     is_harmless: bool = _hidden(False)  # of a crash or a timeout: it has done nothing to its process
 
     @property
     def is_fatal(self) -> bool:
         return self.kind in ("crash", "timeout") and not self.is_harmless
+
+    @property
+    def key(self) -> str:
+        """What a baseline knows it by."""
+        return f"{self.kind} of {self.field}" if self.field else self.kind
 
     @property
     def block(self) -> str:
@@ -87,6 +93,7 @@ class Outcome:
     printed: str = ""
     timings: tuple[Timing, ...] = ()
     inputs: str = ""  # of a failure: each that is a single number
+    lengths: Mapping[str, Sequence[int]] = field(default_factory=dict)  # of a failure: each operand's rows
     is_skipped: bool = False
     cases: int = 1  # that it stands for: passes with nothing to tell may be folded into one
     coverage: Coverage = field(default_factory=dict)  # of a survey
@@ -97,6 +104,7 @@ class Outcome:
     follow_ups: list[tuple[Case, "Outcome"]] = field(default_factory=list)  # further cases that it led to
     proposed: list[Case] = field(default_factory=list)  # by a search: cases that are yet to be run
     microseconds: float = 0  # of a probe: what it has cost, by a model, so that a budget lasts equally long each time
+    work: int = 0  # of a probe: its operands' elements, or 0 if it has stored nothing
     snapshot: Snapshot | None = None  # with --save-failures, the trial that failed
 
     @property

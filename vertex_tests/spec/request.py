@@ -63,7 +63,7 @@ class Request:
 
     @property
     def fixes_cases(self) -> bool:
-        return bool(self.given.among(Cases))
+        return bool(fixing_cases(self.given))
 
     def notes(self) -> list[str]:
         """What the files have to say, and the options that have no effect."""
@@ -121,3 +121,8 @@ class Choice:
     jobs: Sequence[Job] = ()  # of its operations
     operations: Sequence[Operation] = ()  # to be fuzzed
     notes: Sequence[str] = ()
+
+
+def fixing_cases(given: Options) -> list[str]:
+    """The options under which the cases are no whole matrix. --align-start only states what the host does."""
+    return [name for name in given.among(Cases) if name != "align_start"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from keyword import iskeyword
 
 from vertex_tests.twins import formulas
 from vertex_tests.twins.roles import Lengths, Point, Roles
@@ -81,7 +82,7 @@ def of_lengths(signature: Signature, roles: Roles, samples: Sequence[tuple[Point
 def _formula(name: str, is_read: bool, roles: Roles, samples: Sequence[tuple[Point, Lengths]]) -> str:
     """In terms of the fields. Empty if none fits."""
     atoms = [each for each in roles.dimensions if not each.endswith(("_min", "_negative"))] + roles.row_count
-    if len(atoms) > MOST_FITTED or not all(map(str.isidentifier, atoms)):
+    if len(atoms) > MOST_FITTED or not all(each.isidentifier() and not iskeyword(each) for each in atoms):
         return ""
     chosen: list[tuple[Mapping[str, int], int]] = [(point, each[name][0]) for point, each in samples]
     text = formulas.length(chosen[:: len(chosen) // SAMPLES + 1], atoms, may_be_longer=is_read) or ""

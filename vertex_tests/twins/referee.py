@@ -47,6 +47,11 @@ class Referee:
     def __init__(self, bench: Workshop) -> None:
         self._bench = bench
 
+    @property
+    def accesses(self) -> int:
+        """Of all the traces that it has needed."""
+        return 0
+
     def call_of(self, case: VertexCase) -> Call:
         """Like the other methods, it raises `NoCase` for a call that is not legal."""
         return call_of(case)

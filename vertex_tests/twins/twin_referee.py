@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vertex_tests.generate.inputs import call_of
+from vertex_tests.generate.points import names_of
 from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.footprint import Footprint
 from vertex_tests.judge.optimiser import outside_an_array
 from vertex_tests.judge.values.standards import PLAIN_SIDE, OtherCode, Standard
+from vertex_tests.options import conditions
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.reasons import HeldAgainst
@@ -28,7 +30,7 @@ from vertices.machine.placement import Addresses, Demands, Placement, place
 from vertices.machine.tile import Tile
 from vertices.model.call import Call, Size
 from vertices.model.formats import Array
-from vertices.model.hardware import WORKERS
+from vertices.model.hardware import TILE_BYTES, WORKERS
 from vertices.model.signature import Signature
 
 LEAST_WORK = (1, 2, 4, 8, 48)  # for a dimension that was 0: the first that is legal
@@ -44,6 +46,10 @@ class TwinReferee(Referee):
         self._pads_idle_calls = pads_idle_calls
         self.twin, self.roles = twin, roles
 
+    @property
+    def accesses(self) -> int:
+        return self.twin.accesses
+
     def lengths_at(self, signature: Signature, size: Size) -> Lengths:
         if all(each.scalar for each in signature.operands.values()):
             return dict.fromkeys(signature.operands, (1,))
@@ -54,7 +60,23 @@ class TwinReferee(Referee):
         lengths = self.lengths_at(signature, case.size)
         if self._pads_idle_calls and 0 in case.size and not self._bench.settings.no_empty:
             lengths = self._with_tables(signature, case.size, lengths)
-        return call_of(case, lengths)
+        return call_of(case, {**lengths, **self._stated_lengths(case, lengths)})
+
+    def _stated_lengths(self, case: VertexCase, touched: Lengths) -> Lengths:
+        """By --length. An option for a whole run is meant for the classes that have such an operand."""
+        signature, stated = case.variant.signature, {}
+        for name, text in (each.split("=", 1) for each in self._bench.settings.length):
+            if not (operand := signature.operands.get(name)):
+                continue
+            if operand.scalar or operand.rows or name in self.roles.counts:
+                raise UsageError(f"--length: {name} of {signature.name} must be a vector whose size() is not read")
+            length = conditions.value_of(text, names_of(case, touched))
+            if not isinstance(length, int):
+                raise UsageError(f"--length: {text} must be a whole number")
+            if length > TILE_BYTES:
+                raise NoCase(f"{signature.name}: {name} does not fit the tile")
+            stated[name] = (max(length, *touched[name]),)
+        return stated
 
     def _with_tables(self, signature: Signature, size: Size, lengths: Lengths) -> Lengths:
         """A kernel may load a table even when there is no work. So an input has what the least working call reads."""
@@ -96,7 +118,12 @@ class TwinReferee(Referee):
     def prepared(self, trial: Trial) -> tuple[Trial, Standard]:
         trial, twin = self.vetted(trial)
         masks = {name: each for name, each in _stored_by(twin).items() if not self._drops_a_tail(trial, name)}
-        return replace(trial, call=replace(trial.call, masks=masks)), twin
+        return replace(trial, call=replace(trial.call, masks=masks, spare=self._spare(trial.call))), twin
+
+    def _spare(self, call: Call) -> dict[str, int]:
+        names = [each.partition("=")[0] for each in self._bench.settings.length]
+        names = [name for name in names if name in call.signature.outputs]
+        return {name: self.lengths_at(call.signature, call.size)[name][0] for name in names}
 
     def _drops_a_tail(self, trial: Trial, output: str) -> bool:
         is_sized = output in self.roles.counts and not trial.call.signature.operands[output].rows

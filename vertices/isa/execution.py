@@ -155,7 +155,7 @@ class Execution:
                 reads = _shown(site.reads, step.before)
                 writes = _shown(site.writes, step.after) if step.is_done else ""
                 if step.is_done and _ACCUMULATING.search(site.text):
-                    writes = f"{writes} {_accumulators(step.accumulators[:])}".strip()
+                    writes = f"{writes} {_accumulators(self._accumulators_before(index), step.accumulators[:])}".strip()
                 where = f"{site.source} from {site.caller}" if site.caller else site.source
                 if thread is None:
                     who = "supervisor " if step.thread == SUPERVISOR else f"worker {step.thread}   "
@@ -166,6 +166,12 @@ class Execution:
             f"{where:<{widths[0]}}  {text:<{widths[1]}}  {values.strip()}".rstrip()
             for where, text, values in lines[::-1]
         ]
+
+    def _accumulators_before(self, index: int) -> Sequence[float] | None:
+        """None if the thread's step before this one is no longer kept."""
+        ring = self.launch.most_steps
+        earlier = (self._steps[at % ring] for at in reversed(range(max(self.launch.step_count - ring, 0), index)))
+        return next((each.accumulators[:] for each in earlier if each.thread == self._steps[index % ring].thread), None)
 
 
 def locate(image: Image, site: int) -> str:
@@ -183,9 +189,7 @@ def _shown(registers: Sequence[int], values: Sequence[int]) -> str:
     return " ".join(f"{name_of(each)}={values[each]:#x}" for each in shown)
 
 
-def _accumulators(values: Sequence[float]) -> str:
-    """The sums, which are the even ones, and the queue. Of the second set, only once something has set it."""
-    values = values[:16] if len({str(each) for each in values[16:]}) == 1 else values
-    return " ".join(
-        f"{name}=[{' '.join(f'{each:.4g}' for each in values[odd::2])}]" for odd, name in enumerate(("sums", "queue"))
-    )
+def _accumulators(before: Sequence[float] | None, after: Sequence[float]) -> str:
+    """Those that have changed. The even ones are the sums."""
+    changed = [at for at, value in enumerate(after) if before and str(before[at]) != str(value)]
+    return " ".join(f"{'queue' if at % 2 else 'sums'}[{at // 2}]={after[at]:.4g}" for at in changed)

@@ -25,6 +25,7 @@ class Call:
     values: Mapping[str, Any]  # a number for a Value; an operand's elements, with its rows end to end
     lengths: Mapping[str, Size]  # of each operand's rows
     masks: Mapping[str, Array] | None = None  # the elements of pure outputs to store, if a twin has shown them
+    spare: Mapping[str, int] | None = None  # for some outputs, the element from which on anything may be stored
 
     @property
     def elements(self) -> int:

@@ -65,6 +65,9 @@ class _Shown(Listener):
     def cases_done(self, verdict: Verdict, tally: Tally | None) -> None:
         self._terminal.show_variant(verdict, tally.printed() if tally else ())
 
+    def verdict_done(self, verdict: Verdict) -> None:
+        self._terminal.show_failure(verdict)
+
 
 def conclude(plan: Plan, listeners: Sequence[Listener] = (), started: float | None = None) -> int:
     """Runs the plan, shows and writes the results, and returns the exit status."""

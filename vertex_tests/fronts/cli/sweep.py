@@ -70,7 +70,7 @@ def _in_order(events: Iterable[Event], rules: Rules, crashed: set[str]) -> Itera
     for job, case, outcome in events:
         if job >= due:
             outcomes.setdefault(job, outcome)
-        if case and outcome and rules.ends_the_job(case.vertex, outcome):
+        if case and outcome and rules.ends_the_job(case, outcome):
             crashed.add(case.vertex)
         while due in outcomes:
             yield outcomes.pop(due)

@@ -20,12 +20,16 @@ from vertex_tests.spec import expectation
 from vertex_tests.spec.variant import Tolerance
 from vertices.model import structs
 from vertices.model.call import Call
-from vertices.model.formats import FLOAT, Array, Format
+from vertices.model.formats import FLOAT, HALF, Array, Format
 
 FACTOR = 4
 JUMP = 8  # times the bound: so far goes a result only if a rounding has taken it across a threshold
 SMOOTH = 2.0**-8  # of the largest input: an exact result that a nudge moves further has crossed one
 NUDGES, MORE_NUDGES = 3, 12
+_IN_HALF = (
+    "a sum in half would explain it. If that is meant, sum in half in the plain C++ too, since the bound follows that; "
+    "or give a @vertex_tests.reference a tolerance"
+)
 _ALTERNATE = "every other element"
 
 Path = tuple[str, ...]  # a field, and the member of its struct if it has one
@@ -91,7 +95,16 @@ class EstimatedBound:
             return f"{given}, and {allowance} ±{room[index]:.3g} of a difference"
 
         excess = np.max(((off - room) / intervals.ulp(theirs, format))[wrong], initial=0)
-        return Comparison(wrong, explain, int(is_open.sum()), excess=float(excess) if excess == excess else math.inf)
+        hint = _IN_HALF if len(wrong) and self._may_be_summed_in_half(ours[wrong], off[wrong], room[wrong]) else ""
+        ulps = float(excess) if excess == excess else math.inf
+        return Comparison(wrong, explain, int(is_open.sum()), excess=ulps, hint=hint)
+
+    def _may_be_summed_in_half(self, ours: Array, off: Array, room: Array) -> bool:
+        """Wide results that half could hold, and that are off by no more than its roundings could add up to."""
+        if ours.dtype != FLOAT.dtype or np.any(ours.astype(HALF.dtype) != ours):
+            return False
+        roundings = max(self._call.elements / FACTOR, 1)
+        return bool(np.all(np.isinf(ours) | (off <= room * roundings * 2.0 ** (FLOAT.precision - HALF.precision))))
 
     def _room(self, path: Path, format: Format, is_thorough: bool) -> Array:
         if not (stated := self._stated):

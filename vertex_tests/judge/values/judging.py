@@ -69,10 +69,13 @@ class Values:
                 continue
             if name in unwritten:
                 wrong = wrong[~unwritten[name][wrong]]
+            spare = (call.spare or {}).get(name, len(actual))
+            wrong = wrong[wrong < spare]
             if name in masks:
                 wrong = wrong[masks[name][wrong]]
                 format, before = call.signature.operands[name].format, call.values[name]
                 changed = np.flatnonzero(~masks[name] & (actual.view(format.bits) != before.view(format.bits)))
+                changed = changed[changed < spare]
                 if len(changed):
                     values = number(actual[changed[0]]), number(before[changed[0]])
                     self.evidence.add_elements("mismatch", name, changed, "is {}, and must stay {}".format(*values))
@@ -84,7 +87,7 @@ class Values:
                 cure = (
                     ("ulps", math.ceil(self.settings.ulps + comparison.excess)) if comparison.excess <= NEAR else None
                 )
-                self.evidence.add_elements("mismatch", name, wrong, text, cure=cure)
+                self.evidence.add_elements("mismatch", name, wrong, text, cure=cure, hint=comparison.hint)
             elif comparison.bias and name not in masks and not self.evidence.findings:
                 outcome.measures["tested_for_bias"] = comparison.bias.elements
                 if comparison.bias.complaint:

@@ -1,14 +1,15 @@
 """The ledger as a terminal shows it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
-from vertex_tests.results.verdict import Status, Verdict
+from vertex_tests.results import causes
+from vertex_tests.results.verdict import Status, Verdict, class_of
 from vertices.text import counted, some_of
 
 MOST_REASONS = 8  # below one class
 WIDEST_NAME = 40
+FEW = 2  # classes, which keep their own lines although they are untested for one reason
 
 
 def mark_of(verdicts: Sequence[Verdict]) -> str:
@@ -24,15 +25,26 @@ def mark_of(verdicts: Sequence[Verdict]) -> str:
 
 
 def by_class(verdicts: Sequence[Verdict]) -> Iterator[str]:
-    """A line for each class, and below it the reasons of its variants."""
-    classes = [(name, list(same)) for name, same in groupby(sorted(verdicts, key=class_of), class_of)]
-    width = min(max((len(name) for name, _ in classes), default=0), WIDEST_NAME)
-    for name, same in classes:
-        yield f"{mark_of(same):<8} {name:<{width}}  {', '.join(_counts(same))}"
+    """A line for each class, and below it the reasons of its variants. A reason that classes share is said once."""
+    shared = {why: same for why, same in causes.untested(verdicts).items() if len(classes_of(same)) > FEW}
+    said = {each.vertex for same in shared.values() for each in same}
+    classes = classes_of([each for each in verdicts if each.vertex not in said])
+    width = min(max(map(len, classes), default=0), WIDEST_NAME)
+    for name, same in classes.items():
+        yield f"{mark_of(same):<8} {name:<{width}}  {', '.join(counts(same))}"
         yield from (f"{'':<10} {line}" for line in _reasons(name, same))
+    for why, same in shared.items():
+        yield f"untested {counted(len(same), 'vertex', 'vertices')} of {some_of(list(classes_of(same)), 3)}: {why}"
 
 
-def _counts(verdicts: Sequence[Verdict]) -> Iterator[str]:
+def classes_of(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+    classes = defaultdict[str, list[Verdict]](list)
+    for verdict in verdicts:
+        classes[class_of(verdict.vertex)].append(verdict)
+    return dict(sorted(classes.items()))
+
+
+def counts(verdicts: Sequence[Verdict]) -> Iterator[str]:
     yield from _by_status(verdicts)
     if judges := sorted({each.by for each in verdicts if each.by and each.values}):
         yield f"by its {' and its '.join(judges)}"
@@ -71,7 +83,3 @@ def totals(verdicts: Sequence[Verdict]) -> str:
     line = f"{counted(len(verdicts), 'vertex', 'vertices')}: {counts}"
     remembered = sum(each.remembered for each in verdicts)
     return f"{line}; {remembered} remembered" if remembered else line
-
-
-def class_of(verdict: Verdict) -> str:
-    return verdict.vertex.partition("<")[0].partition("___")[0]

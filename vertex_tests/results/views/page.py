@@ -1,22 +1,24 @@
-"""`--html`: the ledger, the failures and the sources, as one page that needs nothing else."""
+"""`--html`: the causes, the ledger, the failures and the sources, as one page that needs nothing else."""
 
-import math
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 
-from vertex_tests.results import files
+from vertex_tests.results import causes, files
+from vertex_tests.results.causes import Failure
 from vertex_tests.results.report import Report
 from vertex_tests.results.verdict import Verdict
-from vertex_tests.results.views.ledger import totals
+from vertex_tests.results.views import ledger
 from vertices.text import printable
 
-WIDTH, HEIGHT = 320, 130  # of a plot
+_MARKS = ("FAIL", "untested", "xfail", "memory", "ok")  # in the order of the page
 
 
 class SourceLine(NamedTuple):
@@ -28,23 +30,55 @@ class SourceLine(NamedTuple):
 
 
 def write(path: str, report: Report) -> None:
-    rows, unchecked = report.verdicts, [*report.left_out(), *report.unmet_rules()]
+    rows, sources = report.verdicts, dict(_sources(report.verdicts))
+    root = _root_of([*sources, *(each.file for each in rows if each.file)])
+    below_the_root = re.compile(rf"{re.escape(root)}(/|(?=[\s']|$))")
+
+    def shown(value: object) -> object:
+        if type(value) is not str:
+            return value
+        return printable(below_the_root.sub(lambda found: "" if found[1] else ".", value) if root else value)
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=shown,
     )
     content = {
-        "rows": rows,
-        "totals": totals(rows),
-        "unchecked": unchecked,
-        "sources": dict(_sources(rows)),
-        "plot_of": _plot,
+        "totals": ledger.totals(rows),
+        "root": Path(root).name,
+        "regressions": [each for each in rows if each.regression],
+        "bugs": causes.likely_bugs(rows),
+        "preconditions": causes.preconditions(rows),
+        "untested": causes.untested(rows),
+        "classes": sorted(ledger.classes_of(rows).items(), key=lambda each: _MARKS.index(ledger.mark_of(each[1]))),
+        "numbers": {each.vertex: number for number, each in enumerate(rows)},
+        "unchecked": [*report.left_out(), *report.unmet_rules()],
+        "sources": sources,
+        "ledger": ledger,
+        "marks": _MARKS,
+        "failures_of": lambda verdict: [Failure(verdict, at) for at in range(len(verdict.failures))],
+        "anchor_of": partial(_anchor_of, {file: number for number, file in enumerate(sources)}),
     }
     with files.replacing(path) as file:
-        file.writelines(environment.get_template("page.html").generate(content, width=WIDTH, height=HEIGHT))
+        file.writelines(environment.get_template("page.html").generate(content))
+
+
+def _root_of(paths: Sequence[str]) -> str:
+    """From which the page names files: the current folder, if they all lie below it."""
+    folders = [os.path.dirname(each) for each in paths if os.path.isabs(each)]
+    common = os.path.commonpath(folders or [os.getcwd()])
+    return (os.getcwd() if Path(common).is_relative_to(os.getcwd()) else common).removesuffix("/")
+
+
+def _anchor_of(numbers: Mapping[str, int], failure: Failure) -> str:
+    """Of its line. A finding has only its file's name, but its own vertex has run that file."""
+    name, _, line = (failure.entry["source"] or "").rpartition(":")
+    own = dict.fromkeys(file for file, *_ in failure.verdict.coverage)
+    file = next((each for each in (*own, *numbers) if Path(each).name == name and each in numbers), None)
+    return f"s{numbers[file]}-{line}" if file else ""
 
 
 def _sources(rows: Sequence[Verdict]) -> Iterator[tuple[str, list[SourceLine]]]:
@@ -72,21 +106,3 @@ def _state(spots: Mapping[tuple[int, str], bool], line: int) -> str:
         return ""
     went_both_ways = all(spots.get((line, way), True) for way in ("taken", "not taken"))
     return "never" if not spots[line, ""] else "run" if went_both_ways else "partly"
-
-
-def _plot(cycles: Mapping[str, int]) -> dict[str, Any] | None:
-    """Against the product of a size's numbers, on logarithmic axes."""
-    sizes = {label: math.prod(max(int(each), 1) for each in re.findall(r"=(\d+)", label)) for label in cycles}
-    if not sizes:
-        return None
-
-    def scaled(value: int, values: Sequence[int], length: int) -> int:
-        low, high = (math.log(max(end(values), 1)) for end in (min, max))
-        return round(length * ((math.log(max(value, 1)) - low) / (high - low) if high > low else 0.5))
-
-    xs, ys = list(sizes.values()), list(cycles.values())
-    points = [
-        (scaled(sizes[label], xs, WIDTH), HEIGHT - scaled(count, ys, HEIGHT), label, count)
-        for label, count in cycles.items()
-    ]
-    return {"points": points, "sizes": (min(xs), max(xs)), "cycles": (min(ys), max(ys))}

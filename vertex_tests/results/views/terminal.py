@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from vertex_tests.options.groups import Settings
 from vertex_tests.results.report import Report
 from vertex_tests.results.verdict import Status, Verdict
-from vertex_tests.results.views import ledger
-from vertex_tests.results.views.ticker import Ticker
+from vertex_tests.results.views import failures, ledger
+from vertex_tests.results.views.ticker import FIRST_SECONDS, Ticker
 from vertices.text import counted, printable
 
 if TYPE_CHECKING:
@@ -65,11 +65,17 @@ class Terminal:
         _show([f"{ledger.mark_of([verdict]):<5} {verdict.vertex:<{self._width}}  {', '.join(parts)}"])
         self._ticker.postpone()
 
+    def show_failure(self, verdict: Verdict) -> None:
+        """As it comes, in a library's run that is long enough for someone to be waiting."""
+        if self._by_class and verdict.fails and time.monotonic() - self._started > FIRST_SECONDS:
+            print(printable(f"{verdict.vertex} fails: {verdict.why}"), file=sys.stderr, flush=True)
+
     def show_report(self, report: Report, seconds: float) -> None:
         verdicts, settings = report.verdicts, self._settings
         if self._by_class:
             _show(ledger.by_class(verdicts))
-        _show(f"\n{text}" for each in verdicts for text in each.described)
+        every = [text for each in verdicts for text in each.described]
+        _show(f"\n{text}" for text in (failures.blocks(verdicts) if self._by_class else every))
         _show(["", *(f"saved {path}" for each in verdicts for path in each.saved)])
         _show(f"FAILED {each.vertex}: {each.regression}" for each in verdicts if each.regression)
         _show(f"note: {note}" for note in report.notes() if note not in self._shown_notes)
@@ -77,6 +83,7 @@ class Terminal:
             _show([f"note: not run again: {counted(remembered, 'variant')} that passed, with no change since"])
         _show(closing_lines(report))
         if self._by_class:
+            _show(failures.by_cause(verdicts))
             cases = counted(report.case_counts().total(), "case")
             _show([f"{ledger.totals(verdicts)} ({cases}, {settings.device_type}, {seconds:.1f} s)"])
         else:

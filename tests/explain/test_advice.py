@@ -1,0 +1,55 @@
+"""Each class needs one thing of its host, or is simply wrong."""
+
+import re
+import tomllib
+
+import pytest
+
+CLASSES = """
+    #include <ipudef.h>
+    struct First : Vertex { Input<Vector<int>> x; Output<int> y;
+      void compute() { *y = SIDES(x[x.size() ? 0 : -99], x.size() ? x[0] : 0); } };
+    struct Roomy : Vertex { Input<int> x; Output<Flat<int>> y;
+      void compute() { y[SIDES(2, 0)] = 7; y[0] = *x; } };
+    struct Paired : Vertex { Input<Flat<float>> x; Output<float> y;
+      void compute() { *y = SIDES((*(const float2 *)&x[0])[1], x[1]); } };
+    struct Even : Vertex { Output<Flat<int>> y; unsigned short n;
+      void compute() { EACH(SIDES(n + n % 2, n)) y[i] = 1; } };
+    struct Wrong : Vertex { Output<Flat<int>> y; unsigned short from, n;
+      void compute() { if (from < n) EACH(n) y[i] = SIDES(1, 2); } };
+    struct Adds : Vertex { Input<int> x; Output<int> y; void compute() { *y ^= *x; } };
+    struct Coarse : Vertex { Input<Vector<half>> x; Output<float> y;
+      void compute() { SIDES(half, float) sum = 0; EACH(x.size()) sum += x[i]; *y = float(sum); } };
+"""
+SUGGESTED = {
+    "First": ["--no-empty"],
+    "Roomy": ["--length", "y=3"],
+    "Paired": ["--align-start", "0"],
+    "Even": ["--requires", "n % 2 == 0"],
+    **dict.fromkeys(["Wrong", "Adds", "Coarse"]),
+}
+
+
+def test_the_printed_settings_clear_just_what_a_precondition_explains(codelet, cli, write):
+    codelet(CLASSES)
+    result = cli("auto . --html page.html")
+    assert {each["vertex"]: each["suggestion"] for each in result.report["failures"]} == SUGGESTED
+    assert "declare it InOut" in result.out and "a sum in half would explain it" in result.out
+
+    causes = re.search(r"^# Likely bugs.*(?=^7 vertices)", result.out, re.MULTILINE | re.DOTALL)[0]
+    assert "3 vertices" in causes.splitlines()[0] and len(tomllib.loads(causes)["vertex"]) == 4
+    write("vertex-tests.toml", causes)
+    cured = [name for name, words in SUGGESTED.items() if words]
+    assert cli("auto --save-baseline known.json --vertex", *cured).statuses == dict.fromkeys(cured, "passed")
+    assert cli("auto k.cpp --vertex Wrong --size from=0,n=1").status == 1
+
+
+def test_a_built_in_family_is_offered_no_precondition(kernel_file, cli):
+    body = "if len(v.A[0]) % 2: v.A[0][len(v.A[0])] = 0"
+    result = cli("scaled-add --size 1 2 3 4 5 6 7 8 9 --ignore-data --codelets", kernel_file(body))
+    assert result.status == 1 and "requires" not in result.out
+
+
+@pytest.mark.parametrize(("text", "words"), [("y", "OPERAND=EXPRESSION"), ("y=open(1)", "cannot have")])
+def test_a_wrong_length_is_refused(text, words, cli):
+    assert cli("auto . --length", text).is_refused_with(words)
