@@ -19,6 +19,12 @@ CLASSES = {
           *good = all; }""",
     "Decay": """InOut<Vector<float>> x; float rate;
         void compute() { assert(rate > 0.9f && rate < 1); EACH(x.size()) x[i] *= WRONG(1) ? rate * rate : rate; }""",
+    "Clamp": """InOut<Vector<float>> x; float low, high;
+        void compute() { assert(low <= high);
+          EACH(x.size()) x[i] = WRONG(low == high) ? 0 : fminf(high, fmaxf(low, x[i])); }""",
+    "Find": """Input<Vector<char>> text; Output<int> at;
+        void compute() { *at = -1;
+          EACH(text.size()) if (text[i] == 10 || WRONG(text[i] == -96)) { *at = i; break; } }""",
     "Gated": """Input<float> level; Output<Flat<int>> y; unsigned short n;
         void compute() { if (*level > 5000) EACH(n + WRONG(1)) y[i] = 1; }""",
     "Table": """Input<Flat<int>> table, x; Output<Flat<int>> y; unsigned short n;

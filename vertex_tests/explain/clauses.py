@@ -50,7 +50,8 @@ def all_true_of(points: Sequence[Point], names: Sequence[str]) -> Iterator[Claus
         for each in plain
         if any(each.of(p) < 0 for p in points)
     ]
-    groups = [*itertools.combinations(whole, 2), *itertools.combinations(whole, 3)] if len(whole) <= 6 else []
+    factors = [each for each in whole if not each.text.endswith("_negative")]
+    groups = [*itertools.combinations(factors, 2), *itertools.combinations(factors, 3)] if len(factors) <= 6 else []
     products = [_product_of(group) for group in groups]
     for quantity in (*plain, *sizes, *products, *(_of_rows() if "rows" in names else ())):
         yield from _about(quantity, {quantity.of(point) for point in points})

@@ -10,6 +10,7 @@ from vertex_tests.explain import axes, clauses
 from vertex_tests.explain.axes import Axis
 from vertex_tests.explain.clauses import Clause
 from vertex_tests.explain.lab import Lab
+from vertex_tests.explain.shrinking import PLAIN, is_steady
 from vertex_tests.generate import scalars
 from vertex_tests.generate.points import Point, point_of, spelled
 from vertex_tests.spec.cases import VertexCase
@@ -20,6 +21,7 @@ INSIDE, OUTSIDE = 10, 5  # fresh cases in a round: that meet all clauses; and fo
 LIGHTEST, BESIDE = 40, 24  # failures whose next neighbours may refute a condition; and how many of those run
 NEAR = 49  # values in a row that a step of a bisection may try: they include every remainder modulo 48
 FAILURES_FOR_A_RESIDUE = 2  # for each unit of its cost
+SHORT = 16  # elements
 ENOUGH = 30  # failures, which could not share a residue by chance
 
 
@@ -74,6 +76,15 @@ class Search:
         self._heaviest = max(case.weight for case in failed)
 
     def condition(self) -> Condition | None:
+        """Where the data has a part, a few failures say little, and short operands may have passed by luck."""
+        least, found = self._least, self._fitting()
+        is_spelled = len(least.values) > len(least.variant.signature.scalars)
+        if not found or (least.pattern in PLAIN and not is_spelled and is_steady(self._lab, least)):
+            return found
+        sure = [each for each in found.clauses if not (each.bounded and abs(each.limit) <= SHORT)]
+        return Condition(sure, False) if sure and self._count >= ENOUGH else None
+
+    def _fitting(self) -> Condition | None:
         for case in self._first_cases():
             self._lab.fails(case)
         for _ in range(ROUNDS):

@@ -96,7 +96,8 @@ def _cures(adviser: Adviser, block: Block, condition: Condition | None) -> Cures
     with suppress(OutOfBudget, UsageError):
         if (cures := adviser.cures()) or block.hint or block.least.variant.signature.is_built_in:
             return cures
-        if condition and condition.opposite and adviser.confirms(cures := [Cure("requires", condition.opposite)]):
+        cures = [Cure("requires", condition.opposite)] if condition and condition.is_exact else []
+        if cures and cures[0].value and adviser.confirms(cures):
             return cures
         return adviser.cures(with_room=True) if block.kinds.keys() & {"overrun", "over-read"} else ()
     return ()

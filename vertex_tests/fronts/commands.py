@@ -114,8 +114,10 @@ def children_needed(given: Options) -> int:
     """As far as the options tell, before anything is loaded."""
     settings, processes = given.of(Settings), given.of(Running).processes
     is_long = given.command in (None, *FAMILIES, "sweep", "mutate") and not given.among(Cases) and processes > 1
-    if settings.debug or given.command == "auto":  # which may remember all its verdicts
+    if settings.debug:
         return 0
+    if given.command == "auto":
+        return 1
     if is_long:
         return min(processes, MOST_PROCESSES_BY_DEFAULT)
     return 1 if settings.codelets or settings.family else 0

@@ -121,8 +121,8 @@ class Explorer:
     def _turn(self, state: State, name: str, goals: Sequence[Goal]) -> Iterator[State]:
         knob, view, value = self.knobs[name], self._view(state) or {}, state[name]
         for site, sign in goals:
-            for swapped in _swapped(view[site], value, knob) if self._is_open((site, sign)) else ():
-                yield from self._around(state, name, swapped, 1, site)
+            for other in swapped(view[site], value, knob) if self._is_open((site, sign)) else ():
+                yield from self._around(state, name, other, 1, site)
         for step in FLOAT_STEPS if knob.is_float else WHOLE_STEPS:
             goals = [each for each in goals if self._is_open(each)]
             probe = self._moved(state, name, value + step) or self._moved(state, name, value - step)
@@ -185,7 +185,7 @@ def _gap(view: View, goal: Goal) -> float:
     return {-1: compared.least, 0: compared.left - compared.right, 1: compared.most}[goal[1]]
 
 
-def _swapped(compared: Compared, value: float, knob: Knob) -> Iterator[float]:
+def swapped(compared: Compared, value: float, knob: Knob) -> Iterator[float]:
     """Values for a knob that one side is a copy of, as it is or in its bits."""
     sides, modulus = (compared.left, compared.right), 256**compared.bytes
     for own, other in (sides, sides[::-1]):

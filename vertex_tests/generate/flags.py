@@ -20,6 +20,7 @@ from vertices.errors import UsageError, unknown
 from vertices.machine.placement import STYLES, Placement, place
 from vertices.model import declared
 from vertices.model.call import Size, check_size, spelled_dims
+from vertices.model.formats import QUARTER
 from vertices.model.signature import MOST_ROWS, Signature
 
 MOST_CASES = 5_000_000
@@ -132,6 +133,12 @@ def _vetted(request: Request, variant: Variant, fixed: Fixed) -> Iterator[str]:
                 yield f"{name} = {value:g} is rounded and wrapped where it is {format}"
             if format.is_float and format.largest < abs(value) < float("inf"):
                 yield (f"{name} = {value:g} saturates at ±{format.largest:g} where it is {format}")
+    for name in fixed.values.keys() & signature.operands.keys():
+        format = signature.fields[name].format
+        elements = (each for value in fixed.values[name] for each in (value if isinstance(value, tuple) else [value]))
+        for each in () if format.is_float or format is QUARTER else elements:
+            if not (format.lowest <= each <= format.largest and each % 1 == 0):
+                yield f"{name} has {each:g}, which is rounded and wrapped where it is {format}"
     for name in fixed.values.keys() & signature.counts.keys():
         if illegal := [
             each

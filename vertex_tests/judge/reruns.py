@@ -212,7 +212,8 @@ class Reruns:
                 if name in ignoring:
                     different &= ~ignoring[name]
                 indices = np.flatnonzero(different)
-                if len(indices) and not mean_nothing(indices, first, rerun.outputs[name], format, self._first.paddings):
+                call, paddings = self._tile.call, self._first.paddings
+                if len(indices) and not mean_nothing(indices, first, rerun.outputs[name], name, call, paddings):
                     yield name, indices
 
     @cached_property

@@ -52,6 +52,10 @@ class Block:
             self.allowances[setting] = max(value, self.allowances[setting])
 
     @property
+    def source(self) -> str | None:
+        return self._first(self.outcome)[0].source or next(iter(self.sources), None)
+
+    @property
     def hint(self) -> str:
         """One that most of its cases bear out."""
         return next((hint for hint, count in self.hints.items() if count > self.count / 2), "")
@@ -80,7 +84,7 @@ class Block:
             "vertex": self.least.vertex,
             "kinds": list(self.kinds),
             "field": first.field,
-            "source": first.source or next(iter(self.sources), None),
+            "source": self.source,
             "cases": self.count,
             "when": self.explanation.when,
             "suggestion": [word for cure in self.explanation.cures for word in cure.words] or None,
@@ -116,8 +120,16 @@ def joined(blocks: Iterable[Block]) -> list[Block]:
     """One wrong value may be stored by a loop and by its tail. The tail's block is then that of the short calls."""
     kept = list[Block]()
     for block in sorted(blocks, key=lambda each: -each.count):
-        if same := next((each for each in kept if each.also_at & block.names or block.also_at & each.names), None):
+        if same := next((each for each in kept if _are_of_one_cause(each, block)), None):
             same.take_in(block)
         else:
             kept.append(block)
     return kept
+
+
+def _are_of_one_cause(one: Block, other: Block) -> bool:
+    """A wrong choice may store what it should not, and leave out what it should store."""
+    are_wrong_values = one.kinds.keys() == other.kinds.keys() == {"mismatch"}
+    if are_wrong_values and one.source and one.source == other.source:
+        return True
+    return bool(one.also_at & other.names or other.also_at & one.names)

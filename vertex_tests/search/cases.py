@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from vertex_tests.generate import matrix, scalars, sizes
-from vertex_tests.generate.explorer import Explorer, Knob, State, View
+from vertex_tests.generate.explorer import Explorer, Knob, State, View, swapped
 from vertex_tests.generate.inputs import domain_of
 from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.spec.cases import VertexCase, weight_of
@@ -29,7 +29,7 @@ BUDGET = 700  # launches of a small case
 ELEMENTS_IN_A_LAUNCH = 500  # so many cost as much as the launch itself
 MOST_FOUND, MOST_MIXED, MOST_LONG = 200, 64, 10  # cases
 HEAVIEST = 2**17  # no heavier size fits the tile
-PERIOD = 13  # of an operand's numbers: a prime, so that they fall in every lane
+PERIOD, LONG_PERIOD = 13, 61  # of an operand's numbers: primes, so that they fall in every lane
 LONG = (300, 65_537)  # beyond what a counter of 8 bits, and of 16, can hold
 
 _ROWS, _ROW = "(rows)", "(row)"
@@ -54,6 +54,7 @@ class CaseSearch:
         ]
 
     def cases(self) -> Iterator[VertexCase]:
+        self._words = defaultdict[str, dict[float, None]](dict)  # by operand: what its elements were compared with
         constants = [each for each in self._kernel.traits.constants if each not in (0, 1, 2)]
         explorer = Explorer(self._knobs(), self._look, lambda: self._left <= 0, constants)
         found, flat = list[VertexCase](), list[VertexCase]()
@@ -64,7 +65,7 @@ class CaseSearch:
             if all(len(start.values[name]) == 1 for name in self._operands):
                 flat += reached
         found = self._rng.sample(found, min(len(found), MOST_FOUND))
-        every = [*found, *self._mixed(flat), *self._long(flat)]
+        every = [*found, *self._mixed(flat), *self._worded(flat), *self._long(flat)]
         yield from sorted({case.description: case for case in every}.values(), key=lambda case: case.weight)
 
     def _knobs(self) -> dict[str, Knob]:
@@ -161,7 +162,17 @@ class CaseSearch:
             launcher = bench.launcher(self._kernel, trial)
             result = launcher.launch(LaunchRequest(trial.order, False, most_steps=few_steps(call.elements)))
             self._left -= (result.steps + sum(result.bundles)) / 10_000
+        self._note_words(state, view)
         return view
+
+    def _note_words(self, state: State, view: View) -> None:
+        """A small whole number may just be a loop's counter."""
+        longest = max((value for name, value in state.items() if name.startswith("(")), default=0)
+        for name in self._operands:
+            knob, value = _knob_of(self._signature.fields[name]), state[name]
+            if knob.is_float or not 0 <= value <= longest:
+                others = (knob.held(other) for each in view.values() for other in swapped(each, value, knob))
+                self._words[name] |= dict.fromkeys(each for each in others if each is not None)
 
     def _mixed(self, flat: list[VertexCase]) -> Iterator[VertexCase]:
         """An operand holds one of the numbers that were found for it, but for one place; or all of them."""
@@ -178,6 +189,22 @@ class CaseSearch:
             if rng.random() < 0.25:
                 elements = rng.choices(notable[name], k=PERIOD)
             yield from filter(None, [self._if_legal(replace(case, values={**case.values, name: tuple(elements)}))])
+
+    def _worded(self, flat: list[VertexCase]) -> Iterator[VertexCase]:
+        """Every operand at once is made of a few of the numbers that the code looks for, as a text is of letters."""
+        rng, words = self._rng, {name: list(each) for name, each in self._words.items() if each}
+        for _ in range(MOST_MIXED) if words and flat else ():
+            case, values = rng.choice(flat), dict[str, Any]()
+            size = rng.choice((self._size_near(LONG_PERIOD), case.size)) or case.size
+            for name in self._operands:
+                own = words.get(name, [])
+                letters = rng.sample(own, min(len(own), rng.choice((1, 2, 2, 3))))
+                if not letters or rng.random() < 0.5:
+                    letters += [rng.choice(flat).values[name][0], self._simple(name, case)]
+                elif rng.random() < 0.5:  # such as a key that is looked up
+                    letters.append(rng.choice([*size, *(case.values[each] for each in self._scalars), 0]))
+                values[name] = tuple(rng.choices(letters, k=LONG_PERIOD))
+            yield from filter(None, [self._if_legal(replace(case, size=size, values={**case.values, **values}))])
 
     def _long(self, flat: list[VertexCase]) -> Iterator[VertexCase]:
         """Where an operand agrees with another input throughout, a narrow counter may overflow."""

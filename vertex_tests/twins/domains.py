@@ -31,10 +31,16 @@ def confined(
         def allows(value: float, name: str = name) -> bool:
             return takes({**legal, name: value})
 
-        if not all(map(allows, ORDINARY)):
+        if not all(allows(value) or _depends_on_another(takes, legal, name, value) for value in ORDINARY):
             reach = min(WIDEST * max(abs(legal[name]), 1), format.largest)
             domains[name] = _edge(allows, legal[name], -reach, format), _edge(allows, legal[name], reach, format)
     return domains
+
+
+def _depends_on_another(takes: Callable[[Values], bool], legal: Values, name: str, value: float) -> bool:
+    """As in `low <= high`. A range for each would leave out the calls in which the two meet."""
+    others = ((other, value + step) for other in legal if other != name for step in (1, -1))
+    return any(takes({**legal, name: value, other: beside}) for other, beside in others)
 
 
 def numbers_in(requires: Sequence[str]) -> list[float]:

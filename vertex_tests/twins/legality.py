@@ -46,15 +46,17 @@ class Inquiry:
         return any(self._is_cured_only_by(name) and not self._counts_its_own_operand(name) for name in lengths)
 
     def is_only_too_large(self) -> bool:
-        """For a call that has run out of steps or of room: whether one of half its size nearly does."""
-        point = self._point
-        is_small = all(_value_of(point, name) <= SMALL for name in self._dimensions())
-        while (halved := self._halved(point)) != point:
-            if not (reach := self._reach(point := halved)).objection:
-                return reach.share > SUDDEN
-            if not reach.culprits:
-                return not is_small
-        return False
+        """For a call that has run out of steps or of room: whether a smaller one nearly does."""
+        halves, reaches = [self._point], list[Reach]()
+        while (halved := self._halved(halves[-1])) != halves[-1]:
+            halves.append(halved)
+        for point in halves[:0:-1]:  # from the cheapest
+            reaches.append(reach := self._reach(point))
+            if not reach.objection and reach.share > SUDDEN:
+                return True
+        nearest = next((each for each in reversed(reaches) if not (each.objection and each.culprits)), None)
+        is_small = all(_value_of(self._point, name) <= SMALL for name in self._dimensions())
+        return bool(nearest and nearest.objection) and not is_small
 
     def drops_a_tail(self, output: str) -> bool:
         """Whether it stops short of an output's end at this length, whatever else it gets, and not at all lengths."""

@@ -247,11 +247,15 @@ class Survey:
         given = roles.given(self._signature, point, roles.fills[0])
 
         def at(value: int) -> Reach:
-            return self._twin.trace(given._replace(values={**given.values, name: value}, most_steps=100_000))
+            return apart(self._twin.trace(given._replace(values={**given.values, name: value}, most_steps=100_000)))
+
+        def apart(reach: Reach) -> Reach:
+            """How much of a text is read may depend on the text, but its length is given."""
+            return reach._replace(lengths={**reach.lengths, name: ()}) if name in roles.counts else reach
 
         if (wild := at(largest // 3 * 2 - 5)).objection:
             return False
-        usual, zero = self._twin.trace(given), at(0)
+        usual, zero = apart(self._twin.trace(given)), at(0)
         if name in roles.numbers and not isinstance(self._signature.fields[name], Operand):
             others = map(at, range(1, 10))  # it may choose among some operations
             return all(

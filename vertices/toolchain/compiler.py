@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ ERRORS_SHOWN = 8
 OUR_SOURCES = Path(__file__).parent.parent
 _HALF_CONVERSIONS_AS_CALLS = Path(__file__).with_name("aarch64.s")
 
-_ENTERING = re.compile(r'^# \d+ "((?:[^"\\]|\\.)*)" 1( 3)?', re.MULTILINE)
+_ENTERING = re.compile(r'#(?<![^\n]#) \d+ "([^"\\]*+(?:\\.[^"\\]*+)*+)" 1( 3)?')
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|(?:hidden )?symbol: )(.+?)'?$", re.MULTILINE)
 _INTRINSIC = re.compile(
     r"__builtin_(?:ipu|colossus)|Assembler messages|register name|invalid instruction|in .asm.|inline asm"
@@ -171,6 +171,7 @@ def files_read(preprocessed: str) -> dict[str, bool]:
     return {file: is_system for file, is_system in files.items() if not file.startswith("<")}
 
 
+@lru_cache(maxsize=4096)
 def unescaped(text: str) -> str:
     """The content of a C string, such as a file's name in a line marker."""
 

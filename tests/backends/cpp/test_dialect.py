@@ -71,3 +71,14 @@ def test_only_the_padding_of_a_struct_may_be_left_unset(set_up, kinds, cli, code
 
 def test_a_region_constraint_keeps_operands_apart():
     assert constraints_in('struct [[poplar::constraint("region(*x) != region(*y)")]] K') == {"K": [("x", "y")]}
+
+
+def test_bytes_are_not_excused_as_a_nan_or_as_the_padding_of_another_class(cli, codelet):
+    source = codelet("""
+        struct Run { unsigned short length; unsigned char value; };
+        struct Other : Vertex { Output<int> y; void compute() { *y = Run{1, 2}.value; } };
+        struct Pixel : Vertex { Input<unsigned char> grey; Output<Flat<unsigned char>> y; };
+        struct Alpha : Pixel { void compute() { EACH(4) y[i] = i < 3 ? *grey : SIDES(0, 9); } };
+        struct Swap : Pixel { void compute() { EACH(4) y[i] = i > 1 ? 255 : i == SIDES(0, 1) ? *grey : 3; } };
+    """)
+    assert cli("auto --vertex Alpha Swap --codelets", source).statuses == {"Alpha": "failed", "Swap": "failed"}

@@ -96,8 +96,8 @@ class Values:
     def _mean_nothing(self, name: str, wrong: Array, actual: Array) -> bool:
         if not isinstance(standard := self.standard, OtherCode):
             return False
-        format, paddings = self.trial.call.signature.fields[name].format, standard.result.paddings
-        return mean_nothing(wrong, actual, standard.results[name], format, [*paddings, *self.evidence.result.paddings])
+        paddings = [*standard.result.paddings, *self.evidence.result.paddings]
+        return mean_nothing(wrong, actual, standard.results[name], name, self.trial.call, paddings)
 
     def _against_the_standard(self, results: dict[str, Array], outcome: Outcome) -> dict[str, Comparison]:
         trial, variant, call, tile = self.trial, self.trial.variant, self.trial.call, self.evidence.tile

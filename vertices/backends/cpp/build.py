@@ -10,13 +10,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertices.backends.cpp import functions, paddings
+from vertices.backends.cpp import functions, paddings, precompiled
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, described, vertex_of, with_vectors
 from vertices.backends.cpp.functions import Function
 from vertices.backends.cpp.rewriting import callers, lanes
 from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import Runtime
-from vertices.backends.cpp.source import HEADERS, Preprocessed, class_lines, constraints_in, digests
+from vertices.backends.cpp.source import FORCED_HEADER, HEADERS, Preprocessed, class_lines, constraints_in, digests
 from vertices.backends.protocol import Activity, Watch
 from vertices.errors import UsageError
 from vertices.isa import native
@@ -63,7 +63,7 @@ class _Surveyed(NamedTuple):
     descriptions: str  # the code that tells the runtime of its classes
     functions: Sequence[Function]  # that assembly may call
     classes: Sequence[Found] = ()
-    paddings: Sequence[Padding] = ()
+    paddings: Sequence[tuple[str, Padding]] = ()
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Se
     compiler = Compiler.find()
     flags = [*compiler.language, *(f"-I{folder}" for folder in include_dirs), *OUR_HEADERS]
     flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
-    flags += ["-include", f"{HEADERS}/vertex_tests/reflection.hpp", "-E", "-x", "c++"]
+    flags += ["-include", str(FORCED_HEADER), "-E", "-x", "c++"]
     return [Preprocessed.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
@@ -174,13 +174,16 @@ class _Build:
         }
 
     def _object(self, stem: Path, surveyed: _Surveyed) -> Path:
-        flags = {
+        return self._compile(stem, surveyed.source, surveyed.descriptions, self._flags)
+
+    @property
+    def _flags(self) -> list[str]:
+        return {
             "traced": [*_TRACED, "-fwrapv", "-fsanitize-coverage=trace-pc,trace-cmp"],
             "optimised": ["-O3", "-fno-wrapv", "-g1"],
             "fastest": ["-O2", "-fwrapv", *half_conversion_flags()],
             "watched": ["-O0", *_NO_BUILTINS, "-fsanitize=signed-integer-overflow,kernel-address", *self._shadow_flags],
         }[self.recipe.mode]
-        return self._compile(stem, surveyed.source, surveyed.descriptions, flags)
 
     @property
     def _shadow_flags(self) -> list[str]:
@@ -228,8 +231,11 @@ class _Build:
             by_clang=compiler.is_clang,
             marks_branches=self.marks_branches and is_traced,
         )
+        shared = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED]
+        # A survey's code is never run, so it can do with the headers of the build that follows it.
+        rewritten = precompiled.with_headers(rewritten, compiler, [*shared, *self._flags], stem.with_suffix(".gch"))
         text.write_bytes(os.fsencode(rewritten + more))
-        flags = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED, *flags]
+        flags = [*shared, *flags]
         if compiler.is_clang:
             flags.append("-flax-vector-conversions=none")
         if is_traced and not compiler.is_clang:

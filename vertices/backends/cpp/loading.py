@@ -225,6 +225,11 @@ def _load(
     def outline() -> Outline:
         return Outline(*(each.tokens() for each in recipe.sources))
 
+    def paddings_of(vertex: str) -> list[Padding]:
+        """Of the structs that it can reach."""
+        words = {word for each in outline().reached_by(vertex) for word in each.words} if facts["paddings"] else ()
+        return [Padding(size, tuple(offsets)) for name, (size, offsets) in facts["paddings"] if name in words]
+
     started = _started(recipe.sources, units)
     symbols = (symbol_of(reflection.type_name(info.name)) for info in runtime.classes())
     workers = {symbol: FIRST_CLASS + index for index, symbol in enumerate(symbols) if symbol in started}
@@ -272,7 +277,7 @@ def _load(
             partial(other_side, name),
             own,
             outline,
-            [Padding(size, tuple(offsets)) for size, offsets in facts["paddings"]],
+            paddings_of(vertex),
         )
 
     for info in runtime.classes():

@@ -11,8 +11,8 @@ _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 _LARGEST = 1024  # bytes
 
 
-def of_structs(scope: Any, names: Collection[str]) -> list[Padding]:
-    """Of those that have one of these names, and that hold only numbers."""
+def of_structs(scope: Any, names: Collection[str]) -> list[tuple[str, Padding]]:
+    """By name, of those that have one of these names, and that hold only numbers."""
     found = []
     for entry in scope.iter_children():
         name = name_of(entry).partition("<")[0]
@@ -20,7 +20,8 @@ def of_structs(scope: Any, names: Collection[str]) -> list[Padding]:
             found += of_structs(entry, names)
         is_a_typedef = entry.tag == "DW_TAG_typedef" and "DW_AT_type" in entry.attributes
         if name in names and (is_a_typedef or entry.tag in _STRUCTS):
-            found += _padding_of(entry.get_DIE_from_attribute("DW_AT_type") if is_a_typedef else entry)
+            struct = entry.get_DIE_from_attribute("DW_AT_type") if is_a_typedef else entry
+            found += [(name, each) for each in _padding_of(struct)]
     return found
 
 

@@ -68,7 +68,7 @@ class Reach(NamedTuple):
     is_cramped: bool = False  # the objection is just that it does not fit the tile
     culprits: Mapping[Culprit, int] = {}  # each with how far outside its operand it went, in elements
     has_run_away: bool = False  # so that its lengths say nothing
-    in_words: frozenset[str] = frozenset()  # the vectors of bytes from which it has loaded whole words
+    in_words: frozenset[str] = frozenset()  # the vectors of bytes from which it has loaded wider numbers
     share: float = 0  # of its steps or of an operand's room, whichever it has used more of
 
     @property
@@ -170,7 +170,7 @@ class Tracer:
         culprits |= strays
         seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses, "changed": changed, "lengths": lengths}
         if given.is_watched:
-            wide = set(log.region[(log.width >= 4) & (log.store == 0)].tolist())
+            wide = set(log.region[(log.width > 1) & (log.store == 0)].tolist())
             of_bytes = (name for name in areas if kernel.members[name].format.size == 1 and not areas[name].table)
             seen["in_words"] = frozenset(name for name in of_bytes if areas[name].first in wide)
         if status in _STATED:
@@ -192,6 +192,9 @@ class Tracer:
         for name, area in room.areas.items():
             if not self.kernel.members[name].is_single:
                 shares.append(max(lengths[name], default=0) / max(area.room, 1))
+            if area.table:  # twice the rows may take the next size of table, whose rows are far shorter
+                rows = next((each for each in _ROWS if each >= 2 * len(lengths[name])), _ROWS[-1])
+                shares.append(shares[-1] * rows / max(area.rows, 1))
         return max(shares, default=0)
 
     def _strays(self, room: _Room, log: Columns) -> dict[Culprit, int]:

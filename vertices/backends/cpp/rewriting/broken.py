@@ -24,6 +24,9 @@ def remove(tokens: list[Token], diagnostics: str) -> list[Broken]:
         if not (spelling := _culprit(outline, places)):
             break
         found.setdefault(spelling, error)
+    for passage in outline.passages:  # a class that derives from a broken one, or uses it
+        for name in found.keys() & passage.words if passage.sort is Sort.CLASS else ():
+            found |= dict.fromkeys(set(_subjects(passage, outline)) - found.keys(), found[name])
     positions = {id(token): at for at, token in enumerate(tokens)}
     for passage in outline.passages:
         if not found.keys().isdisjoint(_subjects(passage, outline)):
@@ -56,7 +59,7 @@ def _culprit(outline: Outline, places: list[tuple[str, int]]) -> str | None:
 
 def _subjects(passage: Passage, outline: Outline) -> list[str]:
     """The vertex class that it is a part of, and then the instantiation if it is one."""
-    words, vertices = passage.words, outline.vertex_classes
+    words, vertices = passage.words, outline.vertex_classes_and_bases
     if words[:2] in (("template", "class"), ("template", "struct")):
         name = next((word for word in words if word in vertices), None)
         arguments = " ".join(words[words.index(name) + 1 : -1]) if name else ""

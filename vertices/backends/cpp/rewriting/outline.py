@@ -39,7 +39,17 @@ class Outline:
 
     @cached_property
     def vertex_classes(self) -> list[str]:
-        """Those whose head names a base of vertices, itself or through other names. A base of another is left out."""
+        """A base of another is left out."""
+        bases = {word for each in self._deriving for word in _bases_of(each) if word not in each.names}
+        return [name for name in self.vertex_classes_and_bases if name not in bases]
+
+    @cached_property
+    def vertex_classes_and_bases(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self._deriving if each.sort is Sort.CLASS for name in each.names))
+
+    @cached_property
+    def _deriving(self) -> list[Passage]:
+        """Those whose head names a base of vertices, itself or through other names."""
         heads = [each for each in self.passages if each.sort is Sort.CLASS or each.words[0] in ("using", "typedef")]
         heads += [each for each in self.passages if each.words[0] == "template" and "using" in each.words]
         own = {name for each in heads if each.sort is Sort.CLASS for name in each.names}
@@ -47,9 +57,7 @@ class Outline:
         while more := [each for each in heads if each not in deriving and not known.isdisjoint(_bases_of(each))]:
             deriving += more
             known = known.union(*(each.names for each in more))
-        bases = {word for each in deriving for word in _bases_of(each) if word not in each.names}
-        found = (name for each in deriving if each.sort is Sort.CLASS for name in each.names)
-        return [name for name in dict.fromkeys(found) if name not in bases]
+        return deriving
 
     @cached_property
     def functions(self) -> set[str]:

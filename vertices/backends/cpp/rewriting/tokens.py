@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from vertices.toolchain.compiler import unescaped
 
-_MARKER = re.compile(r'^(# (\d+) "((?:[^"\\]|\\.)*)".*\n)', re.MULTILINE)
+# It starts with a plain character, and only then looks for a line's start, because that is many times as fast.
+_MARKER = re.compile(r'(#(?<![^\n]#) (\d+) "([^"\\]*(?:\\.[^"\\]*)*)".*\n)')
 _TOKEN = re.compile(
     r"""(\s*)((?:u8|[uUL])?R"([^\s(]*)\((?s:.*?)\)\3"|"(?:[^"\\\n]|\\.)*"|\.?\d(?:[eEpP][+-]|[\w.'])*"""
     r"""|'(?:[^'\\\n]|\\.)*'|\w+|::|\#.*|\S)"""

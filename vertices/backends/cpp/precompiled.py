@@ -1,0 +1,32 @@
+"""Our headers come first in every file, and are most of its text. g++ compiles them once, and then reads the result."""
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from vertices.backends.cpp.source import bounds_of_our_headers
+from vertices.toolchain import cache
+from vertices.toolchain.compiler import CompileError, Compiler
+
+
+def with_headers(text: str, compiler: Compiler, flags: Sequence[str], copy: Path) -> str:
+    """The preprocessed text, with a pragma in place of our headers. `copy` is where they may lie meanwhile."""
+    start, end = bounds_of_our_headers(text)
+    if compiler.is_clang or start == end:
+        return text
+    headers = f'# 0 "<command-line>"\n{text[start:end]}'
+
+    def build(product: Path) -> cache.Facts:
+        (source := product.with_suffix(".h")).write_bytes(os.fsencode(headers))
+        compiler.run(*flags, "-x", "c++-header", "-fpreprocessed", source, "-o", product, failure="")
+        return {}
+
+    try:
+        cache.built(
+            (headers, flags, compiler.identity), build, lambda made, _: shutil.copyfile(made, copy), is_ours=True
+        )
+    except CompileError:  # a macro of the user's has broken them, which the whole text will show
+        return text
+    return f"{text[:start]}#pragma GCC pch_preprocess {json.dumps(str(copy), ensure_ascii=False)}\n{text[end:]}"
