@@ -4,6 +4,7 @@ import sys
 
 import cases
 import commands
+import release
 
 SECTIONS = {
     "case": cases.one_case,
@@ -16,6 +17,7 @@ SECTIONS = {
     "matrix-unit": cases.matrix_unit,
     "optimiser": cases.optimiser,
     "library": commands.library,
+    "release": release.side_by_side,
     "runs": commands.runs,
     "operations": commands.operations,
     "cpp": commands.cpp,

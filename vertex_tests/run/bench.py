@@ -20,7 +20,7 @@ from vertex_tests.search.cases import CaseSearch
 from vertex_tests.spec.cases import GivenCase, VertexCase
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case
-from vertex_tests.spec.reasons import NotCompared, Uncompared
+from vertex_tests.spec.reasons import CutShort, NotCompared, Uncompared
 from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.codelets import Codelets
@@ -112,10 +112,15 @@ class Bench:
         return self.referees[variant.name]
 
     def _trial_of(self, case: VertexCase) -> Trial | Outcome:
+        if case.is_optional and self.workload.spent and not self.workload.can_afford(case.description):
+            why = f"some cases of {case.vertex}, which has spent its budget of steps; --size runs any of them"
+            return Outcome(is_skipped=True, unchecked=(CutShort(why),))
         call = self.call_of(case)
         if case.is_optional and self.workload.is_too_much(call.elements):
             why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
-            return Outcome(is_skipped=True, unchecked=(f"the largest sizes of {case.vertex}, which does {why}",))
+            return Outcome(
+                is_skipped=True, unchecked=(CutShort(f"the largest sizes of {case.vertex}, which does {why}"),)
+            )
         return self.stage_case(case, call)
 
     def stage_case(self, case: VertexCase, call: Call) -> Trial:

@@ -1,6 +1,7 @@
 """Tells a kernel that is slow by nature, such as a sort, from one that hangs: by its work on smaller cases."""
 
 from typing import NamedTuple
+from zlib import crc32
 
 from vertices.backends.protocol import few_steps
 from vertices.machine.arena import MOST_ENTRIES
@@ -11,6 +12,8 @@ from vertices.machine.tile import Tile
 FEW = 100  # elements, whose work says nothing of more
 HEAVY = 16  # accesses for each element: more than any pass or two over the data makes
 MOST_BUNDLES, MOST_BLOCKS = 25_000_000, 250_000_000  # half of the default --timeout
+BUDGET = 2**26  # steps of heavy cases, for one vertex
+THINNING = 4  # each time that the budget is spent again, so many times fewer cases are run
 
 
 class Workload(NamedTuple):
@@ -18,16 +21,23 @@ class Workload(NamedTuple):
 
     heaviest: tuple[float, int] = (0, 1)  # a share of the limits, and at how many elements
     has_hung: bool = False
+    spent: int = 0  # of the budget
 
     def after(self, tile: Tile, result: Result) -> "Workload":
         elements = tile.call.elements
-        if tile.call.signature.is_built_in or elements <= FEW:
+        if tile.call.signature.is_built_in:
             return self
-        accesses = int(result.log.columns.accesses.sum())
-        if accesses <= HEAVY * elements and result.steps <= HEAVY**2 * elements:
-            return self
+        accesses, steps = int(result.log.columns.accesses.sum()), result.steps + sum(result.bundles)
+        spent = self.spent + (steps if steps > HEAVY**2 * max(elements, FEW) else 0)
+        if elements <= FEW or (accesses <= HEAVY * elements and result.steps <= HEAVY**2 * elements):
+            return self._replace(spent=spent)
         shares = accesses / MOST_ENTRIES, 2 * len(result.log) / MOST_RECORDS, sum(result.bundles) / MOST_BUNDLES
-        return self._replace(heaviest=max(self.heaviest, (max(*shares, result.steps / MOST_BLOCKS), elements)))
+        heaviest = max(self.heaviest, (max(*shares, result.steps / MOST_BLOCKS), elements))
+        return self._replace(heaviest=heaviest, spent=spent)
+
+    def can_afford(self, description: str) -> bool:
+        """The cases are thinned out and not cut off, so that sizes of every kind are still run."""
+        return crc32(ascii(description).encode()) % THINNING ** (self.spent // BUDGET) == 0
 
     def most_steps(self, elements: int) -> int:
         """Once a case has hung, the others are given up sooner. Until then there is no limit but the usual one."""

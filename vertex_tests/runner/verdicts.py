@@ -9,7 +9,7 @@ from vertex_tests.results.baseline import why_known
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict
-from vertex_tests.spec.reasons import HeldAgainst, NotCompared, Reason, Uncompared
+from vertex_tests.spec.reasons import CutShort, HeldAgainst, NotCompared, Reason, Uncompared
 from vertices.text import counted
 
 FEWEST_CASES = 20  # of an inferred variant, whose other draws were not legal
@@ -41,6 +41,8 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
         described=tally.failure_reports(),
         cures=[list(block.explanation.cures) for block in tally.blocks],
     )
+    if any(isinstance(each, CutShort) for each in tally.unchecked):
+        verdict.why = f"cut short: {counted(tally.statuses['skipped'], 'case')} would have been too much work"
     if verdict.failures:
         verdict.status, verdict.why = Status.FAILED, _why_failed(verdict)
     elif tally.needs_the_baseline:
@@ -73,7 +75,7 @@ def findings_of(tally: Tally, prepared: Prepared, rules: Rules) -> dict[str, Any
 def deny_values(verdict: Verdict, why: Uncompared) -> None:
     verdict.values = False
     if verdict.status is Status.PASSED:
-        verdict.why = f"its values are not compared: {why}"
+        verdict.why = "; ".join(filter(None, [f"its values are not compared: {why}", verdict.why]))
 
 
 def _why_uncompared(tally: Tally, prepared: Prepared) -> Uncompared | None:

@@ -57,3 +57,7 @@ class NotCompared(TurnedOff):
         line = NotCompared(f"the values of {vertex}: {why}")
         line.why = why
         return line
+
+
+class CutShort(str):
+    """A line of what was not checked, about cases that would have been too much work."""

@@ -60,7 +60,7 @@ class Terminal:
         parts = [counted(verdict.case_count, "case")]
         parts += [f"{cases[status]} {status}" for status in ("failed", "skipped", "xfailed") if cases.get(status)]
         parts += verdict.remarks
-        if verdict.status is Status.UNTESTED or verdict.lacks_values:
+        if verdict.status in (Status.UNTESTED, Status.PASSED) and verdict.why:
             parts.append(verdict.why)
         _show([f"{ledger.mark_of([verdict]):<5} {verdict.vertex:<{self._width}}  {', '.join(parts)}"])
         self._ticker.postpone()
