@@ -105,6 +105,7 @@ def test_bad_usage_reaches_the_user_from_a_worker(shipped):
     )
 
 
+@pytest.mark.long
 def test_the_originals_tolerances_are_fuzzed_on_its_own_data(shipped):
     shipped("--vertex-oracle", "poplibs", "--vertex", "aXMinusbY2D<half,half,true>").assert_outcomes(passed=2)
 

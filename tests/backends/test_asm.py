@@ -159,7 +159,7 @@ def test_a_symbol_is_bound_or_the_nearest_is_named(run):
 
 def test_what_cannot_be_run_is_refused(run):
     assert run(end="f16v4sisoamp $a0:1, $a0:1, $a0:1, 0").is_refused_with("k.S:24", "f16v4sisoamp", "named flag")
-    assert run(end="f8v2tof16 $a0, $a0").is_refused_with("k.S:24", "need Sim21")
+    assert run(end="f8v2tof16 $a0, $a0").is_refused_with("k.S:24", "needs Sim21")
     assert run(end="get $m0, 77").is_refused_with("k.S:24", "cannot be emulated")
     assert run("--device-type IpuModel2").is_refused_with("only assembly")
 

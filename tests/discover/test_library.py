@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from vertex_tests.cli import main
-from vertex_tests.results.baseline import Baseline
+from vertex_tests.results.baselines.baseline import Baseline
 
 
 @pytest.fixture
@@ -29,6 +29,7 @@ def edit(path, old, new):
     Path(path).write_text(Path(path).read_text().replace(old, new))
 
 
+@pytest.mark.long
 def test_only_what_has_changed_is_run_again(library, monkeypatch, tmp_path):
     monkeypatch.setattr("vertex_tests.run.store.cache.directory", lambda: tmp_path / "memory")
     first = library()
@@ -45,6 +46,7 @@ def test_only_what_has_changed_is_run_again(library, monkeypatch, tmp_path):
     assert (result := library("--vertexRE int")).afresh == {"Gather<int>"} and result.status == 0
 
 
+@pytest.mark.long
 def test_a_broken_file_and_a_symbol_that_is_defined_twice_spoil_only_their_own(library):
     edit("codelets/total.S", "shr ", "shrr ")
     Path("codelets/again.S").write_text(".globl __runCodelet_Gather___int\n__runCodelet_Gather___int: exitz $mzero\n")
@@ -102,7 +104,7 @@ def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
 def test_a_baseline_of_version_1_opens_whole(library, write):
     stored = Path(__file__).with_name("stored") / "baseline-1.json"
     assert Baseline.load(str(stored)).vertices == json.loads(stored.read_text())["vertices"]
-    later = write("later.json", stored.read_text().replace('"version": 1', '"version": 2'))
+    later = write("later.json", stored.read_text().replace('"version": 1', '"version": 3'))
     assert library(f"--baseline {later}").is_refused_with("upgrade")
     assert library(f"--save-baseline {write('notes.txt', 'mine')}").is_refused_with("no baseline")
 

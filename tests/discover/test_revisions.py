@@ -25,6 +25,7 @@ def repository(cli, codelet, write, needs):
     git("init"), git("add", "."), git("commit", "-m", "first")
 
 
+@pytest.mark.long
 def test_a_rewrite_passes_and_a_wrong_sign_in_a_header_fails(repository, cli, codelet, write):
     assert "has not changed" in cli("auto k.cpp --against HEAD").rows["Sum"]["why"]
     codelet(

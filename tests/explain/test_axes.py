@@ -5,6 +5,7 @@ from fakes import case_of, grid, line, ragged
 
 from vertex_tests import InOut, Value
 from vertex_tests.explain import axes
+from vertex_tests.generate.points import point_of
 
 
 def with_k(field, k):
@@ -12,11 +13,11 @@ def with_k(field, k):
 
 
 def test_a_point_has_the_dimensions_and_the_scalars_as_stored():
-    assert axes.point_of(line(7, k=0.1)) == {"n": 7, "k": 0.0999755859375}
+    assert point_of(line(7, k=0.1)) == {"n": 7, "k": 0.0999755859375}
 
 
 def test_a_point_has_the_rows_and_their_number():
-    assert axes.point_of(ragged(5, 0, 3)) == {"n": 3, "rows": (5, 0, 3)}
+    assert point_of(ragged(5, 0, 3)) == {"n": 3, "rows": (5, 0, 3)}
 
 
 @pytest.mark.parametrize(("n", "size"), [(6, (6,)), (7, None), (9002, None)])

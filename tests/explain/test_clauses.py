@@ -28,7 +28,7 @@ def test_a_huge_common_divisor_takes_no_memory():
     assert f"tag % {2**40 - 1} == 0" in run.stdout
 
 
-def test_only_a_whole_number_from_one_on_merely_excludes_zero():
-    points = [{"n": 1, "m": 2, "k": 1.0, "rows": (1,)}]
-    found = {clause.text for clause in clauses.all_true_of(points, list(points[0])) if clause.only_excludes_zero}
-    assert found == {"n >= 1", "max(rows) >= 1", "sum(rows) >= 1", "rows[0] >= 1", "rows[-1] >= 1"}
+def test_a_clause_that_spares_next_to_nothing_is_marked():
+    points = [{"n": 1, "m": 2}]
+    found = {clause.text for clause in clauses.all_true_of(points, list(points[0])) if clause.spares_little}
+    assert found == {"n >= 1", "n != 0", "m != 0", "m != 1", "n * m != 0", "n * m != 1"}

@@ -75,7 +75,7 @@ def size_of(failure):
 
 
 @pytest.mark.parametrize(
-    "name", [each if each in ("Tail", "Odd") else pytest.param(each, marks=pytest.mark.long) for each in FAULTS]
+    "name", [each if each == "Tail" else pytest.param(each, marks=pytest.mark.long) for each in FAULTS]
 )
 def test_a_block_has_its_condition_and_its_least_size(run, cli, name):
     result = run(name)
@@ -87,6 +87,7 @@ def test_a_block_has_its_condition_and_its_least_size(run, cli, name):
     assert cli(failure["replay"]).kinds == set(failure["kinds"])
 
 
+@pytest.mark.long
 def test_two_bugs_of_one_kind_are_two_blocks(run):
     failures = run("Two").report["failures"]
     assert [each["when"] for each in failures] == ["n == 3", "n >= 901"]
@@ -100,6 +101,7 @@ def test_the_explanation_is_the_same_with_more_processes(run):
 @pytest.mark.parametrize(
     ("name", "need"), [("Data", "a kind of data"), pytest.param("Aligned", "an alignment", marks=pytest.mark.long)]
 )
+@pytest.mark.long
 def test_a_block_says_what_else_it_needs(run, name, need):
     assert re.search(f"needs +{need}", run(name).out)
 

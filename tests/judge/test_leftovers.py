@@ -4,7 +4,7 @@ import pytest
 
 LEFTOVERS = {
     "Local": ("float sum; for (int i = 0; i < n; ++i) y[i] = sum = (i ? 0 : 1e-30f * sum) + x[i];", "local variable"),
-    "Static": ("static int calls; for (int i = 0; i < n; ++i) y[i] = x[i] + calls; ++calls;", "declare it as State"),
+    "Static": ("static int calls; for (int i = 0; i < n; ++i) y[i] = x[i] + calls; ++calls;", "a static or global"),
     "Member": ("for (; n; --n) y[n - 1] = x[n - 1];", "the same call, made once before"),
     "Stale": ("for (unsigned i = 0; i < n; ++i) y[i] = last = 0 * last + x[i];", "an earlier call on other inputs"),
     "Sound": ("static float kept; for (unsigned i = 0; i < n; ++i) y[i] = last = kept = x[i];", None),
@@ -22,7 +22,7 @@ def test_what_a_call_finds_left_over_is_uninitialised_and_replays(cli, write):
     write("k.py", f"from vertex_tests import *\nall = [{family} for name in {list(LEFTOVERS)}]")
     result = cli("k.py --codelets k.cpp --size 3 --save-failures kept")
     found = {case["vertex"]: case["findings"][0]["message"] for case in result.failed}
-    assert result.kinds == {"uninitialised"} and "Sound" not in found
+    assert result.kinds == {"uninitialised"} and "Sound" not in found and "declare it as State" in result.out
     assert all(words in found[name] for name, (_, words) in LEFTOVERS.items() if words)
     assert len(cli("replay kept --family k.py --codelets k.cpp").failed) == 4
 

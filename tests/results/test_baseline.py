@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from vertex_tests.results import baseline, known
-from vertex_tests.results.baseline import Baseline
+from vertex_tests.results.baselines import baseline, known
+from vertex_tests.results.baselines.baseline import Baseline
 from vertex_tests.results.verdict import Status, Verdict
 
 FILL = """
@@ -51,6 +51,7 @@ def test_a_known_failure_is_green_until_it_spreads_or_goes(fill, cli):
     assert result.status == 0 and "the known overrun of y has gone" in result.out
 
 
+@pytest.mark.long
 def test_a_waiver_hides_nothing_new_from_a_baseline_or_outside_its_when(fill, cli, write):
     fill("n == 3")
     write("vertex-tests.toml", WAIVER)

@@ -51,6 +51,7 @@ def verdicts(result):
     return {case["vertex"]: case["status"] for case in result.report["cases"]}
 
 
+@pytest.mark.long
 def test_char_and_signed_char_are_two_classes(cli, write):
     write("both.py", COPY.format(["char", "signed char"])), write("char.py", COPY.format(["char"]))
     write("signed.py", COPY.format(["signed char"]))

@@ -3,6 +3,8 @@
 
 import shutil
 
+import pytest
+
 STEP = "struct Step : Vertex { InOut<int> x; void compute() { (&*x)[AT] = 1; } };\n"
 
 
@@ -15,6 +17,7 @@ def test_a_header_that_shadows_another_is_seen(cli, codelet, write):
     assert cli(line).status == 1
 
 
+@pytest.mark.long
 def test_the_compiler_behind_a_wrapper_counts_and_its_failure_is_forgotten(cli, codelet, write, monkeypatch):
     real, source = shutil.which("g++") or shutil.which("clang++"), codelet(STEP)
     wrapper = write(

@@ -35,6 +35,7 @@ def test_a_header_that_comes_to_shadow_another_is_seen(suffix, scale, cli, write
     assert cli(f"{LINE} k.{suffix} -I inc").kinds == {"mismatch"}
 
 
+@pytest.mark.long
 def test_a_header_on_the_compilers_own_path_is_seen(cli, write, examples, monkeypatch):
     write("k.cpp", "#include <cfg.h>\n" + (examples / "scaled_add.cpp").read_text().replace("scaleB[0];", "SCALE;"))
     monkeypatch.setenv("CPLUS_INCLUDE_PATH", str(write("system/cfg.h", "#define SCALE scaleB[0]").parent))

@@ -51,6 +51,7 @@ REFERENCES = """
 """
 
 
+@pytest.mark.long
 def test_sound_classes_pass_with_no_tolerance(cli, codelet, write):
     result = cli("auto -DBUG=0", codelet(CLASSES), write("references.py", REFERENCES))
     assert {(row["status"], row["by"], row["values"]) for row in result.rows.values()} == {

@@ -50,10 +50,12 @@ def test_each_fault_is_reached_once_and_has_a_replay(seed, classes, cli):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
 def test_the_sound_ones_pass(seed, classes, cli):
     assert cli(f"auto -DBUG=0 --random-seed {seed}", classes).statuses == dict.fromkeys(CLASSES, "passed")
 
 
+@pytest.mark.long
 def test_a_count_in_a_struct_agrees_with_the_array_beside_it(codelet, cli):
     source = codelet("""
         struct Stack { unsigned depth; float slot[5]; };

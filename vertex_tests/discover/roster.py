@@ -104,14 +104,24 @@ class Roster:
         sources, assembly, cpp = self._sources, self._sources.beside(codelet), [codelet]
         while True:
             cpp += sources.defining(sources.functions_for(assembly), cpp)
-            group = self._loaded(_Group(codelet, [*cpp, *assembly]))
+            files = _Group(codelet, [*cpp, *assembly])
+            # Which functions a link has lacked is only a guess at files, so it may be remembered.
+            key = ("undefined", [(each.path, each.stamp) for each in files.files], self._settings.define)
+            if helpers := self._defining(self._store.recall(key) or (), cpp):
+                cpp += helpers
+                continue
+            group = self._loaded(files)
             defining = (each for kernel in group.kernels for each in sources.definers.get(kernel.symbol, ()))
             more = sources.closure([*assembly, *defining, *(each for file in cpp for each in sources.called_by(file))])
             undefined = group.error.undefined if isinstance(group.error, CompileError) else []
-            helpers = sources.defining([vertex_of(each.partition("(")[0]).split()[-1] for each in undefined], cpp)
-            if more == assembly and not helpers:
+            if helpers := self._defining(undefined, cpp):
+                self._store.keep(key, undefined)
+            elif more == assembly:
                 return group
             assembly, cpp = more, cpp + helpers
+
+    def _defining(self, undefined: Sequence[str], known: Sequence[Source]) -> list[Source]:
+        return self._sources.defining([vertex_of(each.partition("(")[0]).split()[-1] for each in undefined], known)
 
     def _of_assembly(self, source: Source) -> _Group:
         sources = self._sources

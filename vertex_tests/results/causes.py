@@ -32,23 +32,23 @@ class Failure(NamedTuple):
         return f"{words}, when {self.entry['when']}" if self.entry["when"] else words
 
 
-class Cause(NamedTuple):
+class SharedCause(NamedTuple):
     words: str
     vertices: list[str]
     example: Failure
     settings: str = ""  # tables of `vertex-tests.toml`
 
 
-def likely_bugs(verdicts: Sequence[Verdict]) -> list[Cause]:
+def likely_bugs(verdicts: Sequence[Verdict]) -> list[SharedCause]:
     """The blocks that no option cures, by the line at which they go wrong."""
     lines = defaultdict[str, list[Failure]](list)
     for failure in _failures(verdicts):
         if not failure.verdict.cures[failure.position]:
             lines[failure.entry["source"] or class_of(failure.verdict.vertex)].append(failure)
-    return _largest_first([Cause(same[0].headline, _names(same), same[0]) for same in lines.values()])
+    return _largest_first([SharedCause(same[0].headline, _names(same), same[0]) for same in lines.values()])
 
 
-def preconditions(verdicts: Sequence[Verdict]) -> list[Cause]:
+def preconditions(verdicts: Sequence[Verdict]) -> list[SharedCause]:
     failures, values = defaultdict[str, list[Failure]](list), defaultdict[tuple[str, str], list[Any]](list)
     for failure in _failures(verdicts):
         for option, value in failure.verdict.cures[failure.position]:
@@ -64,7 +64,7 @@ def preconditions(verdicts: Sequence[Verdict]) -> list[Cause]:
         for name in _names(same):
             stating[cures.setting(option, values[option, name])].append(name)
         tables = (f"[[vertex]]\nmatch = {_matching(names, variants)}\n{line}" for line, names in stating.items())
-        causes.append(Cause(cures.KINDS[option].cause, _names(same), same[0], "\n".join(tables)))
+        causes.append(SharedCause(cures.KINDS[option].cause, _names(same), same[0], "\n".join(tables)))
     return _largest_first(causes)
 
 
@@ -86,7 +86,7 @@ def _names(failures: Sequence[Failure]) -> list[str]:
     return list(dict.fromkeys(each.verdict.vertex for each in failures))
 
 
-def _largest_first(causes: list[Cause]) -> list[Cause]:
+def _largest_first(causes: list[SharedCause]) -> list[SharedCause]:
     return sorted(causes, key=lambda cause: -len(cause.vertices))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import History, Reporting, Running
-from vertex_tests.results.known import Known, meets
+from vertex_tests.results.baselines.known import Known, meets
 from vertex_tests.spec.findings import KINDS, Finding, Outcome
 from vertex_tests.spec.jobs import Case
 from vertices.errors import UsageError

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vertex_tests.options.declaration import Options, flag_of
-from vertex_tests.results import baseline, files
+from vertex_tests.results import files
+from vertex_tests.results.baselines import baseline
 from vertex_tests.results.coverage import as_lcov
 from vertex_tests.results.report import Report
 from vertices.errors import UsageError

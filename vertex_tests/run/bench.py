@@ -25,7 +25,7 @@ from vertex_tests.spec.trial import Snapshot, Trial, poisoned
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.codelets import Codelets
 from vertex_tests.twins.inference import referee_for
-from vertex_tests.twins.referee import Referee
+from vertex_tests.twins.referees.referee import Referee
 from vertices.backends.protocol import Activity, Kernel, Watch, unwatched
 from vertices.errors import BrokenSide, MachineError, NoCase, UsageError
 from vertices.families.execute import emulating

@@ -11,11 +11,12 @@ from vertex_tests.discover.plan import Plan, Prepared, Subject
 from vertex_tests.explain.explanation import Precedents, explain
 from vertex_tests.options.declaration import flag_of
 from vertex_tests.options.groups import History, Reporting, Running, Settings
-from vertex_tests.results import baseline, outputs
-from vertex_tests.results.baseline import Baseline
-from vertex_tests.results.cycle_changes import Changes
+from vertex_tests.results import outputs
+from vertex_tests.results.baselines import baseline
+from vertex_tests.results.baselines.baseline import Baseline
+from vertex_tests.results.baselines.cycle_changes import Changes
+from vertex_tests.results.baselines.known import Known
 from vertex_tests.results.expected_failures import Rules
-from vertex_tests.results.known import Known
 from vertex_tests.results.report import Report
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict, class_of

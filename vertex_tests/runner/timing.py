@@ -14,10 +14,10 @@ from vertex_tests.run.bench import Bench
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Listing, Variant
-from vertices.backends.protocol import Kernel
+from vertices.backends.protocol import Kernel, few_steps
 from vertices.errors import NoCase, Unrunnable
 from vertices.machine.cycles import cycles_of
-from vertices.machine.launch import LaunchRequest
+from vertices.machine.launch import Endless, LaunchRequest
 from vertices.machine.placement import Placement, place
 from vertices.model.call import Size
 
@@ -51,6 +51,7 @@ def _timed_as_it_was(variant: Variant, bench: Bench) -> dict[str, int]:
 def _timed(variant: Variant, bench: Bench, kernel: Kernel | None = None) -> tuple[dict[str, int], dict[str, int]]:
     kernel = kernel or bench.kernel_for(variant)
     cycles, issued, signature = dict[str, int](), Counter[str](), variant.signature
+    most_steps = MOST_STEPS
     for case in _cases(variant, bench):
         label = ",".join(f"{name}={value}" for name, value in _named(case).items())
         if case.placement == _TIGHT:
@@ -60,8 +61,12 @@ def _timed(variant: Variant, bench: Bench, kernel: Kernel | None = None) -> tupl
             if not kernel.traits.demands.are_met_by(signature, trial.call.lengths, trial.addresses):
                 addresses = place(signature, trial.call.lengths, case.placement, kernel.traits.demands)
                 trial = replace(trial, addresses=addresses)
-            request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT, most_steps=MOST_STEPS)
-            if label not in cycles and not (result := bench.launcher(kernel, trial).launch(request)).error:
+            request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT, most_steps=most_steps)
+            if label in cycles:
+                continue
+            if isinstance((result := bench.launcher(kernel, trial).launch(request)).error, Endless):
+                most_steps = few_steps(trial.call.elements)
+            elif not result.error:
                 cycles[label] = cycles_of(result)[0]
                 for source, _, count in result.line_counts:
                     issued[source] += count

@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from vertex_tests.discover.plan import Prepared
-from vertex_tests.results import known
-from vertex_tests.results.baseline import why_known
+from vertex_tests.results.baselines import known
+from vertex_tests.results.baselines.baseline import why_known
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict

@@ -14,7 +14,7 @@ from vertex_tests.generate.inputs import domain_of
 from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.spec.cases import VertexCase, weight_of
 from vertex_tests.spec.variant import Variant
-from vertex_tests.twins.referee import Workshop
+from vertex_tests.twins.referees.referee import Workshop
 from vertices.backends.protocol import few_steps
 from vertices.errors import NoCase, Unrunnable, UsageError
 from vertices.machine import comparisons

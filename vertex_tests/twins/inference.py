@@ -16,13 +16,13 @@ from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Listing, Variant
 from vertex_tests.twins import assumptions, domains
 from vertex_tests.twins.draws import WANTED, Draws, Effort
-from vertex_tests.twins.function_referee import FunctionReferee
-from vertex_tests.twins.referee import PlainSideReferee, Referee, Workshop
-from vertex_tests.twins.revision_referee import RevisionReferee, why_not_comparable
+from vertex_tests.twins.referees.function_referee import FunctionReferee
+from vertex_tests.twins.referees.referee import PlainSideReferee, Referee, Workshop
+from vertex_tests.twins.referees.revision_referee import RevisionReferee, why_not_comparable
+from vertex_tests.twins.referees.twin_referee import TwinReferee
 from vertex_tests.twins.roles import Point, Roles, is_whole
 from vertex_tests.twins.survey import Stub, Survey
 from vertex_tests.twins.twin import RuledOut, Twin
-from vertex_tests.twins.twin_referee import TwinReferee
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.errors import BrokenSide, NoCase, Unrunnable, WrongReference
 from vertices.machine.devices import device_named

@@ -10,27 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from vertex_tests.twins.roles import FILLS, Point, Roles
-from vertices.backends.cpp.tracing import Culprit, Reach, Slip, TraceInputs
+from vertex_tests.twins.roles import FILLS, Fill, Point, Roles
+from vertices.backends.cpp.tracing import Culprit, Reach, Slip
 from vertices.model.signature import Signature
 
 NEAR = 16  # elements: the most by which a tail strays
 GROWTH = 48  # keeps a length's remainder by any vector's width, on one worker or six
 STEPS = (1, 2, 5, 9)  # by which a number is moved. No small length has the same remainder by all that come of it.
-MOST_STEPS = 2**21  # of a probe
 SUDDEN = 0.1  # of the steps and the room. From less, no work that is at most cubic grows out of them by doubling.
 SMALL = 64  # no call with such dimensions needs all the steps or the room
 
 Data = Mapping[str, Any]  # for some fields, the one number that they hold throughout
+Probe = Callable[[Point, Fill, Data], Reach]
 
 
 class Inquiry:
     """Into one culprit, at one size and on one kind of data."""
 
-    def __init__(
-        self, trace: Callable[[TraceInputs], Reach], signature: Signature, roles: Roles, point: Point, data: Data
-    ) -> None:
-        self._trace, self._signature, self._roles, self._point, self._data = trace, signature, roles, point, data
+    def __init__(self, probe: Probe, signature: Signature, roles: Roles, point: Point, data: Data) -> None:
+        self._probe, self._signature, self._roles, self._point, self._data = probe, signature, roles, point, data
 
     def is_own_fault(self, culprit: Culprit, distance: int) -> bool:
         self._culprit = culprit
@@ -170,9 +168,7 @@ class Inquiry:
         return None if self._is_idle(reach) else 0
 
     def _reach(self, point: Point, fill: int | None = None) -> Reach:
-        given = self._roles.given(self._signature, point, self._roles.fills[0] if fill is None else fill)
-        values = {**given.values, **self._data} if fill is None else given.values
-        return self._trace(given._replace(values=values, most_steps=min(given.most_steps, MOST_STEPS)))
+        return self._probe(point, self._roles.fills[0], self._data) if fill is None else self._probe(point, fill, {})
 
     def _dimensions(self, but: Sequence[str] = ()) -> list[str]:
         roles = self._roles

@@ -13,7 +13,7 @@ from vertices.model.signature import Signature
 LONGEST = 5000  # of a dimension that is solved for
 
 
-class Found(NamedTuple):
+class Steered(NamedTuple):
     point: Point
     fill: Fill
     reach: Reach
@@ -21,7 +21,7 @@ class Found(NamedTuple):
 
 def explored(
     trace: Callable[[Point, Fill], Reach], signature: Signature, roles: Roles, point: Point, budget: int
-) -> Iterator[Found]:
+) -> Iterator[Steered]:
     """Calls near this one, in each of which some comparison comes out in a new way."""
     usual = roles.given(signature, point, roles.fills[0]).values
     sizes = {each for names in roles.counts.values() for each in names}
@@ -51,4 +51,4 @@ def explored(
         if reach := reaches.get(tuple(state.values())):
             moved, values = split(state)
             is_as_usual = all(values[name] == usual[name] for name in data)
-            yield Found(moved, roles.fills[0] if is_as_usual else values, reach)
+            yield Steered(moved, roles.fills[0] if is_as_usual else values, reach)

@@ -10,7 +10,7 @@ from random import Random
 
 from vertex_tests.spec.reasons import Reason, Untestable
 from vertex_tests.twins.roles import FILLS, Fill, Lengths, Point, Roles, is_whole
-from vertex_tests.twins.steering import Found, explored
+from vertex_tests.twins.steering import Steered, explored
 from vertex_tests.twins.twin import Twin, longer
 from vertices.backends.cpp.runtime import Ending
 from vertices.backends.cpp.tracing import Reach
@@ -131,7 +131,7 @@ class Survey:
         self.idle -= {*roles.counts, *roles.ragged, *(name for name, rows in reach.lengths.items() if any(rows))}
         return reach
 
-    def _steered(self, point: Point) -> Iterator[Found]:
+    def _steered(self, point: Point) -> Iterator[Steered]:
         def trace(point: Point, fill: Fill) -> Reach:
             return self._trace(point, fill=fill)
 
@@ -275,7 +275,7 @@ class Survey:
             if known[0].objection:
                 continue
             so_far: Lengths = reduce(longer, (each.lengths for each in known if not each.objection))
-            others = [Found(point, fill, self._trace(point, fill=fill)) for fill in FILLS]
+            others = [Steered(point, fill, self._trace(point, fill=fill)) for fill in FILLS]
             if point is probed[0]:
                 others += (each for each in self._steered(point) if each.point == point)
             for _, fill, reach in others:

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Callable, Collection, Mapping
-from functools import reduce
+from functools import partial, reduce
 from itertools import zip_longest
 
 import numpy as np
 
 from vertex_tests.twins.assumptions import Assumptions
 from vertex_tests.twins.legality import Data, Inquiry
-from vertex_tests.twins.roles import Lengths, Point, Roles
+from vertex_tests.twins.roles import Fill, Lengths, Point, Roles
 from vertices.backends.cpp.kernels import CppKernel
 from vertices.backends.cpp.tracing import Culprit, Reach, Slip, TraceInputs, Tracer
 from vertices.backends.protocol import Watch
@@ -19,6 +19,7 @@ from vertices.model.call import Size
 from vertices.model.signature import Signature
 
 FAR = 4096  # elements
+STEPS_OF_A_PROBE, MOST_REMEMBERED = 2**21, 2000
 
 
 class Twin:
@@ -28,6 +29,8 @@ class Twin:
         self.idle: Collection[str] = ()  # operands that it never touches
         self.counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
         self.has_faults = False  # of its own, at some size
+        self._roles: Roles | None = None  # of the probes
+        self._probes: dict[str, Reach] = {}
         self._hangs = set[Culprit]()
         self.accesses = 0  # of all its traces
         self.assumptions = Assumptions(kernel.runtime.source_line)
@@ -75,7 +78,18 @@ class Twin:
         return bool(own)
 
     def inquiry(self, roles: Roles, point: Point, data: Data | None = None) -> Inquiry:
-        return Inquiry(self.trace, self.signature, roles, point, data or {})
+        return Inquiry(partial(self._probed, roles), self.signature, roles, point, data or {})
+
+    def _probed(self, roles: Roles, point: Point, fill: Fill, data: Data) -> Reach:
+        """Inquiries into different calls ask for many of the same."""
+        if roles is not self._roles or len(self._probes) > MOST_REMEMBERED:
+            self._roles, self._probes = roles, {}
+        if (key := repr((point, fill, data))) in self._probes:
+            self.accesses += self._probes[key].accesses
+            return self._probes[key]
+        given = roles.given(self.signature, point, fill)
+        given = given._replace(values={**given.values, **data}, most_steps=min(given.most_steps, STEPS_OF_A_PROBE))
+        return self._probes.setdefault(key, self.trace(given))
 
     @property
     def hangs(self) -> bool:

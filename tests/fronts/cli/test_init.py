@@ -12,13 +12,16 @@ CLASSES = Path(__file__).parents[2] / "twins/classes.cpp"
 
 def test_what_it_prints_passes_sound_twins_and_fails_faulty_ones(cli, write, capfd):
     write("two.cpp", CLASSES.read_text().partition("struct Gather")[0])
-    assert main(["init", "two.cpp"]) == 0
+    assert main(["init", "two.cpp", "-DBUG"]) == 0
     printed = capfd.readouterr().out
     assert "countM1 + 1" in printed and "increment > 0" in printed and printed.count('"Packed<T>"') == 1
     write("made.py", printed)
-    for vertex, size in (("Strided", "countM1=50,increment=3"), ("Packed", "words=45")):
-        chosen = f"made.py --vertex {vertex} --size {size} --codelets two.cpp"
-        assert cli(chosen).status == 0 and cli(chosen, "-DBUG").kinds == {"mismatch"}
+    for vertex, sound, faulty in (
+        ("Strided", "countM1=9,increment=3", "countM1=50,increment=3"),
+        ("Packed", "words=43", "words=45"),
+    ):
+        chosen = f"made.py -DBUG --vertex {vertex} --codelets two.cpp --size"
+        assert cli(chosen, sound).status == 0 and cli(chosen, faulty).kinds == {"mismatch"}
 
 
 @pytest.mark.long

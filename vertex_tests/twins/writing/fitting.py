@@ -14,7 +14,7 @@ from vertex_tests.spec.reasons import HeldAgainst, Untestable
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins import formulas, inference
 from vertex_tests.twins.draws import Draws, Effort
-from vertex_tests.twins.referee import Workshop
+from vertex_tests.twins.referees.referee import Workshop
 from vertex_tests.twins.roles import Point, Roles
 from vertex_tests.twins.twin import Twin
 from vertices.backends.cpp.tracing import Reach

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vertex_tests.options.groups import Settings
-from vertex_tests.twins.referee import Workshop
+from vertex_tests.twins.referees.referee import Workshop
 from vertex_tests.twins.writing.fitting import Declaration, Formula, declaration_of, spelled
 from vertices.errors import UsageError
 from vertices.model import names

@@ -10,13 +10,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vertices.backends.cpp import functions, paddings, precompiled
+from vertices.backends.cpp import functions, paddings
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, described, vertex_of, with_vectors
 from vertices.backends.cpp.functions import Function
-from vertices.backends.cpp.rewriting import callers, lanes
+from vertices.backends.cpp.rewriting import callers, lanes, precompiled
 from vertices.backends.cpp.rewriting.inline import Statement
 from vertices.backends.cpp.runtime import Runtime
-from vertices.backends.cpp.source import FORCED_HEADER, HEADERS, Preprocessed, class_lines, constraints_in, digests
+from vertices.backends.cpp.source import HEADERS, Preprocessed, class_lines, constraints_in, digests
 from vertices.backends.protocol import Activity, Watch
 from vertices.errors import UsageError
 from vertices.isa import native
@@ -83,7 +83,7 @@ def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Se
     compiler = Compiler.find()
     flags = [*compiler.language, *(f"-I{folder}" for folder in include_dirs), *OUR_HEADERS]
     flags += ["-D__POPC__", "-U_FORTIFY_SOURCE", *(f"-D{define}" for define in defines)]
-    flags += ["-include", str(FORCED_HEADER), "-E", "-x", "c++"]
+    flags += ["-include", str(precompiled.FORCED_HEADER), "-E", "-x", "c++"]
     return [Preprocessed.of(path, compiler.run(*flags, path, failure=f"{path} does not compile")) for path in paths]
 
 
@@ -141,8 +141,8 @@ class _Build:
                 theirs = list(pool.map(self._object, stems, surveyed))
                 offered = [each for one in surveyed for each in one.functions]
                 facts = self._link(product, theirs, [made.result() for made in ours], offered)
-            except CompileError:
-                if self.marks_branches:
+            except CompileError as error:
+                if self.marks_branches and not error.undefined:
                     raise _MarkedError from None
                 raise
         if self.recipe.surveyed:

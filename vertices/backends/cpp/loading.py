@@ -225,6 +225,7 @@ def _load(
     def outline() -> Outline:
         return Outline(*(each.tokens() for each in recipe.sources))
 
+    @cache
     def paddings_of(vertex: str) -> list[Padding]:
         """Of the structs that it can reach."""
         words = {word for each in outline().reached_by(vertex) for word in each.words} if facts["paddings"] else ()

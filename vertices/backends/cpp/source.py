@@ -14,9 +14,7 @@ from vertices.backends.digests import by_kernel, digest_of
 from vertices.toolchain.compiler import OUR_SOURCES, files_read
 
 HEADERS = Path(__file__).parent / "include"
-FORCED_HEADER = HEADERS / "vertex_tests/reflection.hpp"
 
-_BACK_FROM_IT = '\n# 0 "<command-line>" 2\n'
 _SUPERVISOR_TARGET = re.compile(r'\b(?:__)?target(?:__)?\s*\(\s*"(?:supervisor|worker|both)"\s*\)')
 _DROPS_CONST = re.compile(r"casts away|drops? .?const|discards qualifiers|lose const|(?:from|of type) .const [^'’]*\*")
 _BARE_LIST = re.compile(
@@ -129,13 +127,6 @@ class Preprocessed:
     def without_broken_classes(self, diagnostics: str) -> "Preprocessed":
         found = broken.remove(tokens := self.tokens(), diagnostics)
         return replace(self, text=joined(tokens), left_out=(*self.left_out, *found)) if found else self
-
-
-def bounds_of_our_headers(text: str) -> tuple[int, int]:
-    """Of all that the forced header has brought into a text of g++. They are equal if there is none."""
-    start = text.find(f'# 1 "{FORCED_HEADER}" 1\n', 0, 4096)
-    end = text.find(_BACK_FROM_IT, start) if start >= 0 else -1
-    return (start, end + len(_BACK_FROM_IT)) if end >= 0 else (0, 0)
 
 
 def digests(sources: Sequence[Preprocessed], vertices: Collection[str]) -> dict[str, str]:

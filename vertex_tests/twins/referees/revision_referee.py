@@ -7,8 +7,8 @@ from vertex_tests.judge.values.standards import OtherCode, Standard
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.reasons import HeldAgainst
 from vertex_tests.spec.trial import Trial
-from vertex_tests.twins.referee import Workshop
-from vertex_tests.twins.twin_referee import TwinReferee
+from vertex_tests.twins.referees.referee import Workshop
+from vertex_tests.twins.referees.twin_referee import TwinReferee
 from vertices.machine.placement import Demands
 
 

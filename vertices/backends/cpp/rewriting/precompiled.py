@@ -6,16 +6,20 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from vertices.backends.cpp.source import bounds_of_our_headers
 from vertices.toolchain import cache
 from vertices.toolchain.compiler import CompileError, Compiler
+
+FORCED_HEADER = Path(__file__).parent.parent / "include/vertex_tests/reflection.hpp"
+
+_BACK_FROM_IT = '\n# 0 "<command-line>" 2\n'
 
 
 def with_headers(text: str, compiler: Compiler, flags: Sequence[str], copy: Path) -> str:
     """The preprocessed text, with a pragma in place of our headers. `copy` is where they may lie meanwhile."""
-    start, end = bounds_of_our_headers(text)
-    if compiler.is_clang or start == end:
+    start = text.find(f'# 1 "{FORCED_HEADER}" 1\n')
+    if compiler.is_clang or start < 0 or _BACK_FROM_IT not in text[start:]:
         return text
+    end = text.index(_BACK_FROM_IT, start) + len(_BACK_FROM_IT)
     headers = f'# 0 "<command-line>"\n{text[start:end]}'
 
     def build(product: Path) -> cache.Facts:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from vertex_tests.options import conditions
-from vertex_tests.results import cycle_changes, files, known
-from vertex_tests.results.cycle_changes import Changes
-from vertex_tests.results.known import Entry, Known
+from vertex_tests.results import files
+from vertex_tests.results.baselines import cycle_changes, known
+from vertex_tests.results.baselines.cycle_changes import Changes
+from vertex_tests.results.baselines.known import Entry, Known
 from vertex_tests.results.verdict import Status, Verdict
 from vertex_tests.spec.jobs import Job
 from vertices.errors import UsageError

@@ -18,7 +18,7 @@ from vertex_tests.spec.reasons import HeldAgainst
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.legality import constants_from
-from vertex_tests.twins.referee import Referee, Workshop
+from vertex_tests.twins.referees.referee import Referee, Workshop
 from vertex_tests.twins.roles import Lengths, Point, Roles, is_whole
 from vertex_tests.twins.twin import RuledOut, Twin
 from vertices.backends.protocol import StatedIllegal, few_steps

@@ -14,8 +14,8 @@ from vertex_tests.judge.values.standards import OtherCode, Results, Standard, Us
 from vertex_tests.spec.reasons import HeldAgainst
 from vertex_tests.spec.references import Reference
 from vertex_tests.spec.trial import Trial
+from vertex_tests.twins.referees.twin_referee import TwinReferee
 from vertex_tests.twins.twin import RuledOut
-from vertex_tests.twins.twin_referee import TwinReferee
 from vertices.errors import NoCase, UsageError, WrongReference
 from vertices.model import declared
 from vertices.model.call import Call

@@ -1,0 +1,1 @@
+"""What earlier runs have recorded, and what has changed since."""

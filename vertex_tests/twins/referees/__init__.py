@@ -1,0 +1,1 @@
+"""What a variant is held against: its family, its twin, a function or an earlier revision."""
