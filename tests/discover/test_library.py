@@ -104,6 +104,7 @@ def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
 def test_a_baseline_of_version_1_opens_whole(library, write):
     stored = Path(__file__).with_name("stored") / "baseline-1.json"
     assert Baseline.load(str(stored)).vertices == json.loads(stored.read_text())["vertices"]
+    assert "cycles at n=2," in library(f"--vertex Gather --baseline {stored}").out
     later = write("later.json", stored.read_text().replace('"version": 1', '"version": 3'))
     assert library(f"--baseline {later}").is_refused_with("upgrade")
     assert library(f"--save-baseline {write('notes.txt', 'mine')}").is_refused_with("no baseline")

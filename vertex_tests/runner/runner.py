@@ -222,7 +222,8 @@ class Runner:
             verdict.saved = list(map(str, saved.save(tally.blocks, directory)))
         is_timed = self._counts_cycles and self._is_whole(prepared) and verdict.status is not Status.UNTESTED
         if is_timed and prepared.variant and not tally.has_stopped and (verdict.findings or not verdict.failures):
-            verdict.cycles, verdict.issued = timing.of(prepared.variant, session)
+            sizes = self._baseline.sizes_of(subject.name) if self._baseline else ()
+            verdict.cycles, verdict.issued = timing.of(prepared.variant, session, sizes)
             if then := session.settings.earlier:
                 changes = Changes.between(timing.of_the_revision(prepared.variant, session), verdict.cycles)
                 verdict.notes += [f"since {then.revision}, {verdict.vertex} is {each}" for each in changes.words()]

@@ -1,7 +1,8 @@
 """A vertex's cycles at fixed sizes. They depend on no seed, so two runs can be compared."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,11 +16,12 @@ from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.variant import Listing, Variant
 from vertices.backends.protocol import Kernel, few_steps
-from vertices.errors import NoCase, Unrunnable
+from vertices.errors import NoCase, Unrunnable, UsageError
 from vertices.machine.cycles import cycles_of
 from vertices.machine.launch import Endless, LaunchRequest
 from vertices.machine.placement import Placement, place
-from vertices.model.call import Size
+from vertices.model.call import Size, check_size
+from vertices.model.signature import MOST_ROWS
 
 LENGTHS = (*range(1, 17), 23, 24, 25, 47, 48, 49, 96, 97, 240, 960, 1920)  # each tail, and the steady state
 FEW = (2, 8, 48)  # for the other dimensions, and the other placement
@@ -28,10 +30,13 @@ MOST_STEPS = 2**23  # a call that takes more is not timed, because it may be one
 _AMPLE, _TIGHT = Placement("far", shuffle=2), Placement()  # a kernel's fast path, and its slow one
 
 
-def of(variant: Variant, session: Session) -> tuple[dict[str, int], dict[str, int]]:
-    """The cycles by size; and by line, the bundles that were issued. A kernel that ends its process has none."""
+def of(variant: Variant, session: Session, known: Collection[str] = ()) -> tuple[dict[str, int], dict[str, int]]:
+    """The cycles by size; and by line, the bundles that were issued. A kernel that ends its process has none.
+
+    `known` are the sizes of a baseline. An inferred variant gets those too, since its own may change with its twin.
+    """
     try:
-        return session.ask(partial(_timed, variant))
+        return session.ask(partial(_timed, variant, known))
     except Unrunnable:
         return {}, {}
 
@@ -45,14 +50,16 @@ def of_the_revision(variant: Variant, session: Session) -> dict[str, int]:
 
 def _timed_as_it_was(variant: Variant, bench: Bench) -> dict[str, int]:
     kernel = bench.earlier.kernels.get(variant.name)
-    return _timed(variant, bench, kernel)[0] if kernel and not (kernel.traits.refusal or variant.remark) else {}
+    return _timed(variant, (), bench, kernel)[0] if kernel and not (kernel.traits.refusal or variant.remark) else {}
 
 
-def _timed(variant: Variant, bench: Bench, kernel: Kernel | None = None) -> tuple[dict[str, int], dict[str, int]]:
+def _timed(
+    variant: Variant, known: Collection[str], bench: Bench, kernel: Kernel | None = None
+) -> tuple[dict[str, int], dict[str, int]]:
     kernel = kernel or bench.kernel_for(variant)
     cycles, issued, signature = dict[str, int](), Counter[str](), variant.signature
     most_steps = MOST_STEPS
-    for case in _cases(variant, bench):
+    for case in (*_cases(variant, bench), *filter(None, (_case_at(each, variant) for each in known))):
         label = ",".join(f"{name}={value}" for name, value in _named(case).items())
         if case.placement == _TIGHT:
             label += " near"
@@ -79,6 +86,27 @@ def _named(case: VertexCase) -> dict[str, object]:
         name: value for name, value in signature.named(case.size).items() if value or not name.endswith("_negative")
     }
     return named | ({"rows": "/".join(map(str, signature.rows_of(case.size)[:4]))} if signature.has_rows else {})
+
+
+def _case_at(label: str, variant: Variant) -> VertexCase | None:
+    """By the order of its numbers, because a field may have been renamed."""
+    signature, (words, _, near) = variant.signature, label.partition(" ")
+    given = dict(each.partition("=")[::2] for each in words.split(","))
+    if not variant.listing or not all(re.fullmatch(r"[\d/]*", each) for each in given.values()):
+        return None
+    names = signature.beside_rows if signature.has_rows else list(signature.dimensions)
+    try:
+        rows = [int(each) for each in given.pop("rows", "").split("/") if each] if signature.has_rows else []
+        count = int(given.pop("n", 0)) if signature.has_rows else 0
+        numbers = [int(each) for each in given.values()]
+        numbers += [0 for name in names[len(numbers) :] if name.endswith("_negative")]
+        if len(numbers) != len(names) or count > MOST_ROWS or (count > len(rows) and len(set(rows[1:])) != 1):
+            return None
+        check_size(signature, size := (*numbers, *(rows + rows[-1:] * count)[:count]))
+    except (ValueError, UsageError):
+        return None
+    values = scalars.completed(signature, size, {}, Random(0))
+    return VertexCase(variant, size, values, variant.listing.patterns[0], _TIGHT if near else _AMPLE)
 
 
 def _cases(variant: Variant, bench: Bench) -> Iterator[VertexCase]:

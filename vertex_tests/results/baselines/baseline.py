@@ -60,6 +60,10 @@ class Baseline:
         file = self.vertices[name].get("file")
         return os.path.normpath(self.folder / file) if file else ""
 
+    def sizes_of(self, name: str) -> list[str]:
+        entry = self.vertices.get(name, {})
+        return list(entry.get("cycles", {}) | entry.get(_WHILE_FAILING, {}))
+
     def known_of(self, name: str, job: Job) -> Known | None:
         """None if it cannot tell which calls have passed, as version 1 cannot of a vertex that has failed."""
         entry = self.vertices.get(name, {})
