@@ -48,7 +48,8 @@ def likely_bugs(verdicts: Sequence[Verdict]) -> list[SharedCause]:
     return _largest_first([SharedCause(same[0].headline, _names(same), same[0]) for same in lines.values()])
 
 
-def preconditions(verdicts: Sequence[Verdict]) -> list[SharedCause]:
+def preconditions(verdicts: Sequence[Verdict], *, is_partial: bool = True) -> list[SharedCause]:
+    """A run that `is_partial` cannot speak for a whole class."""
     failures, values = defaultdict[str, list[Failure]](list), defaultdict[tuple[str, str], list[Any]](list)
     for failure in _failures(verdicts):
         for option, value in failure.verdict.cures[failure.position]:
@@ -56,7 +57,7 @@ def preconditions(verdicts: Sequence[Verdict]) -> list[SharedCause]:
             values[option, failure.verdict.vertex].append(value)
     variants = defaultdict[str, set[str]](set)
     for verdict in verdicts:
-        if verdict.status is not Status.UNTESTED:
+        if verdict.status is not Status.UNTESTED and not is_partial:
             variants[class_of(verdict.vertex)].add(verdict.vertex)
     causes = []
     for option, same in failures.items():
@@ -92,7 +93,8 @@ def _largest_first(causes: list[SharedCause]) -> list[SharedCause]:
 
 def _matching(names: Sequence[str], variants: dict[str, set[str]]) -> str:
     """A TOML string that selects just these. A class stands for its variants, if they are all among them."""
-    whole = {name for name in names if variants[class_of(name)] <= set(names) and name.startswith(f"{class_of(name)}<")}
+    templates = (name for name in names if name.startswith(f"{class_of(name)}<") and class_of(name) in variants)
+    whole = {name for name in templates if variants[class_of(name)] <= set(names)}
     choices = dict.fromkeys(re.escape(class_of(name) if name in whole else name) for name in names)
     pattern = f"^({'|'.join(choices)})$"
     return f"'{pattern}'" if pattern.isprintable() and "'" not in pattern else json.dumps(pattern)

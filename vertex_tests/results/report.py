@@ -21,6 +21,7 @@ class Preface:
     undefined: list[str] = field(default_factory=list)  # variants of the table for which the files have no kernel
     waivers: dict[str, tuple[str, list[str]]] = field(default_factory=dict)  # as `Rules.to_be_met` gives them
     host_code: list[str] = field(default_factory=list)  # a library's files that have no vertex
+    is_partial: bool = False  # some of the library's vertices are not selected
     lost: dict[str, bool] = field(default_factory=dict)  # as `baseline.save` takes them
 
     def join(self, other: "Preface") -> None:
@@ -29,6 +30,7 @@ class Preface:
         self.undefined = list(dict.fromkeys([*self.undefined, *other.undefined]))
         self.host_code = list(dict.fromkeys([*self.host_code, *other.host_code]))
         self.lost |= other.lost
+        self.is_partial |= other.is_partial
         for rule, (words, names) in other.waivers.items():
             self.waivers[rule] = words, sorted({*names, *self.waivers.get(rule, ("", []))[1]})
 

@@ -18,8 +18,9 @@ def test_a_table_selects_just_the_vertices_of_its_cause():
     verdicts = [failed(name, ("no_empty", True)) for name in empty]
     verdicts += [Verdict(name, Status.PASSED) for name in ("Some<int>", "Allow", "Twice (y.cpp)")]
     verdicts += [failed("Far", ("over_read", 40)), failed("Bug")]
-    first, second = tomllib.loads("\n".join(failures.by_cause(verdicts)))["vertex"]
+    first, second = tomllib.loads("\n".join(failures.by_cause(verdicts, is_partial=False)))["vertex"]
     assert [each.vertex for each in verdicts if selects(re.compile(first["match"]), each.vertex)] == empty
+    assert "(All|" in first["match"] and "(All|" not in causes.preconditions(verdicts, is_partial=True)[0].settings
     assert (first["no-empty"], second["over-read"]) == (True, 40)
     assert [each.vertices for each in causes.likely_bugs(verdicts)] == [["Bug"]]
 

@@ -20,9 +20,9 @@ def blocks(verdicts: Sequence[Verdict]) -> list[str]:
     return [*texts, f"{more}, which --vertex NAME, --json and --html show"] if len(texts) < len(every) else texts
 
 
-def by_cause(verdicts: Sequence[Verdict]) -> Iterator[str]:
+def by_cause(verdicts: Sequence[Verdict], *, is_partial: bool) -> Iterator[str]:
     """All of it may be pasted into the settings file, since the words are comments."""
-    bugs, preconditions = causes.likely_bugs(verdicts), causes.preconditions(verdicts)
+    bugs, preconditions = causes.likely_bugs(verdicts), causes.preconditions(verdicts, is_partial=is_partial)
     if sum(len(each.failures) for each in verdicts) < 2 and not preconditions:
         return
     if bugs:

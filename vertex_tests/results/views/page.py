@@ -51,7 +51,7 @@ def write(path: str, report: Report) -> None:
         "root": Path(root).name,
         "regressions": [each for each in rows if each.regression],
         "bugs": causes.likely_bugs(rows),
-        "preconditions": causes.preconditions(rows),
+        "preconditions": causes.preconditions(rows, is_partial=report.preface.is_partial),
         "untested": causes.untested(rows),
         "classes": sorted(ledger.classes_of(rows).items(), key=lambda each: _MARKS.index(ledger.mark_of(each[1]))),
         "numbers": {each.vertex: number for number, each in enumerate(rows)},

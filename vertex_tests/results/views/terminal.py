@@ -83,7 +83,7 @@ class Terminal:
             _show([f"note: not run again: {counted(remembered, 'variant')} that passed, with no change since"])
         _show(closing_lines(report))
         if self._by_class:
-            _show(failures.by_cause(verdicts))
+            _show(failures.by_cause(verdicts, is_partial=report.preface.is_partial))
             cases = counted(report.case_counts().total(), "case")
             _show([f"{ledger.totals(verdicts)} ({cases}, {settings.device_type}, {seconds:.1f} s)"])
         else:
