@@ -17,9 +17,9 @@ lint: .venv/test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The plugin's tests again, on the oldest version of each dependency that pyproject.toml allows.
+# Some of the plugin's tests again, on the oldest version of each dependency that pyproject.toml allows.
 oldest: .venv/oldest/installed
-	.venv/oldest/bin/pytest -p no:cacheprovider tests/test_plugin.py
+	.venv/oldest/bin/pytest -p no:cacheprovider tests/test_plugin.py -k "selection or family_in_ones or xfail"
 
 # Every built-in variant's whole matrix, and the long tests. `test` runs one variant in 32 whole, and all in brief.
 variants: .venv/test

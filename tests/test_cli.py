@@ -167,6 +167,7 @@ def assert_that_each_vertex_replays(cli, result):
         assert cli(case["replay"]).report["cases"] == [case]
 
 
+@pytest.mark.long
 def test_every_family_in_brief(cli):
     result = cli("")
     assert result.status == 0 and "not checked: most of the default matrix" in result.out
@@ -188,6 +189,7 @@ def test_fuzz_shrinks_and_replays(cli, kernel_file):
 
 
 @pytest.mark.parametrize("name", ["blas_axpy.py", "ctypes_axpy.py"])
+@pytest.mark.long
 def test_foreign_kernels_pass_and_the_report_says_what_was_off(cli, examples, name):
     result = cli("scaled-add --codelets", examples / name)
     assert result.status == 0 and "not checked: p.view() of A, B" in result.out

@@ -51,7 +51,15 @@ def run_console(block, folder):
         assert status == (-signal.SIGTERM if "--watch" in command else due), command
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+SLOW = ("families.md", "daily-loop.md", "numerics.md", "options.md", "kernels.md")
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.name, marks=[pytest.mark.long] if page.name in SLOW else [])
+    for page in PAGES
+    if BLOCK.search(page.read_text())
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_the_examples_run(page, tmp_path, monkeypatch, needs):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -19,7 +19,14 @@ def test_selection_by_regex_name_and_keyword(shipped):
     assert len(collected("-k", "test_matrix and ScaledSubtract2D and unsigned")) == 1
 
 
-@pytest.mark.parametrize("words", [("--vertex", "ScaleAdd2D"), ("--vertexRE", "("), ("--vertex-codelets", "no.py")])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("--vertex", "ScaleAdd2D"),
+        ("--vertexRE", "("),
+        pytest.param(("--vertex-codelets", "no.py"), marks=pytest.mark.long),
+    ],
+)
 def test_bad_usage(shipped, words):
     result = shipped(*words)
     assert result.ret == pytest.ExitCode.USAGE_ERROR and "Traceback" not in str(result.stderr)

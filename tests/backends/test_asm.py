@@ -100,6 +100,7 @@ def test_a_harmless_oddity_passes(code, run):
 @pytest.mark.parametrize(
     "code", ["exitnz $mzero", "exitneg $m2", "not $a0, $azero; mov $m4, $a0; exitpos $m4", "exitz $m9"]
 )
+@pytest.mark.long
 def test_an_exit_status_is_noted_and_the_results_are_judged(code, run):
     result = run(end=code)
     assert result.status == 0 and "the exit status at k.S:24, which reports failure" in result.out

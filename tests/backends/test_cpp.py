@@ -76,6 +76,7 @@ def test_a_variable_that_workers_share_is_a_race(run, declaration):
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"], indirect=True)  # the others leave clang++ to the long tests
+@pytest.mark.long
 def test_the_example_passes_the_default_matrix(cli, examples, compiler):
     assert cli("scaled-add --codelets", examples / "scaled_add.cpp").status == 0
 
@@ -128,6 +129,7 @@ def test_ipu_branches_are_reported_and_can_be_compiled(run):
         ("int nothing;", ["no class Axpy"]),
     ],
 )
+@pytest.mark.long
 def test_what_cannot_run_says_what_to_do(run, text, words):
     assert run(text).is_refused_with(*words)
 
@@ -137,6 +139,7 @@ def test_a_missing_compiler(run, monkeypatch):
     assert run(codelet()).is_refused_with("no-such-compiler", "install g++")
 
 
+@pytest.mark.long
 def test_classes_are_found_however_they_are_declared(cli, write):
     helper = write("helper.cpp", "int product(int a, int b) { return a * b; }")
     source = write(
@@ -228,6 +231,7 @@ def test_parallel_runs_share_one_build(examples, tmp_path):
         (os.fsdecode(b"caf\xe9"), "", ""),
     ],
 )
+@pytest.mark.long
 def test_the_compiler_finds_the_class(cli, write, examples, monkeypatch, compiler, folder, before, after):
     head, body = (
         (examples / "scaled_add.cpp").read_text().replace("i < size; ++i", "i < size + 2; ++i").split("using n")

@@ -56,6 +56,7 @@ def test_a_broken_file_and_a_symbol_that_is_defined_twice_spoil_only_their_own(l
     assert "shrr" in rows["Total"]["why"] and "also defined" in rows["Gather<int>"]["why"] and len(rows) == 4
 
 
+@pytest.mark.long
 def test_a_waiver_that_is_no_longer_needed_fails(library):
     edit("vertex-tests.toml", 'match = "Scale"', 'match = "Scale"\nrequires = "n % 2 == 0"')
     result = library("--vertex Scale")
@@ -104,7 +105,8 @@ def test_a_baseline_notices_a_slower_vertex_and_a_lost_test(library):
 def test_a_baseline_of_version_1_opens_whole(library, write):
     stored = Path(__file__).with_name("stored") / "baseline-1.json"
     assert Baseline.load(str(stored)).vertices == json.loads(stored.read_text())["vertices"]
-    assert "cycles at n=2," in library(f"--vertex Gather --baseline {stored}").out
+    faster = write("faster.json", stored.read_text().replace(": 90", ": 80"))
+    assert "80 → 90 cycles at n=2," in library(f"--vertex Gather --baseline {faster}").out
     later = write("later.json", stored.read_text().replace('"version": 1', '"version": 3'))
     assert library(f"--baseline {later}").is_refused_with("upgrade")
     assert library(f"--save-baseline {write('notes.txt', 'mine')}").is_refused_with("no baseline")

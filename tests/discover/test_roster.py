@@ -9,6 +9,7 @@ HOST = '#include <poplar/Graph.hpp>\n#define CODELETS "k.cpp"\nint main() { bool
 BASE = "#include <poplar/Vertex.hpp>\nusing namespace poplar;\n"
 
 
+@pytest.mark.long
 def test_host_code_is_counted_and_broken_files_have_rows(cli, codelet, write, tmp_path):
     codelet(STEP), write("host.cpp", HOST)
     write("again/k.cpp", f"{BASE}#include <lost.hpp>\n{STEP}")
@@ -26,6 +27,7 @@ def test_host_code_is_counted_and_broken_files_have_rows(cli, codelet, write, tm
 
 
 @pytest.mark.parametrize("way", ["forgotten", "CPATH", "BOM"])
+@pytest.mark.long
 def test_a_class_in_a_header_has_a_row(way, cli, write, monkeypatch, tmp_path):
     write("elsewhere/step.hpp", BASE + STEP)
     write("lib/k.cpp", '\ufeff#include "../elsewhere/step.hpp"' if way == "BOM" else "#include <step.hpp>")

@@ -86,6 +86,7 @@ def as_kernel(function):
 @pytest.mark.parametrize("type", [pytest.param("half", marks=pytest.mark.long), "float"])
 @pytest.mark.parametrize(("variant", "function"), SOUND)
 @pytest.mark.usefixtures("short_matrix")
+@pytest.mark.long
 def test_a_library_in_float_passes(variant, function, type):
     assert check(variant.format(type), as_kernel(function)) == []
 

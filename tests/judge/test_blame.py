@@ -45,6 +45,7 @@ def run(request, cli, write):
 
 
 @pytest.mark.parametrize("shift", [-24, 30, -700])
+@pytest.mark.long
 def test_a_stray_load_is_one_block_on_the_operand_of_its_pointer(run, shift):
     failure = run(shift)
     assert (failure["field"], failure["kinds"][0], failure["cases"]) == ("table", "over-read", 3)

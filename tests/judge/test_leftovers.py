@@ -36,6 +36,7 @@ def test_what_a_call_finds_left_over_is_uninitialised_and_replays(cli, write):
         ("{}", "kept.setdefault('one', 1) * v.scaleB[0]", True),
     ],
 )  # fmt: skip
+@pytest.mark.long
 def test_what_python_keeps_in_a_global_replays(kept, scale, is_sound, cli, write):
     text = f"""
         import numpy as np, vertices
@@ -73,6 +74,7 @@ def test_a_variable_of_assembly_starts_afresh_and_must_not_carry_over(cli, write
     "kept",
     ["static const int from = *origin; const int n = size;", "static const int n = size; const int from = *origin;"],
 )
+@pytest.mark.long
 def test_earlier_calls_vary_every_input(origin, kept, cli, write):
     write("k.cpp", f"""
         #include <poplar/Vertex.hpp>

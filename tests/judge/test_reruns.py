@@ -69,6 +69,7 @@ def run(cli, write):
         ("S", "st32 $m2, $m5, 0; st32 $m0, $m1, 0", "x", True),
     ],
 )
+@pytest.mark.long
 def test_workers_may_all_store_the_same_value(language, code, y, races, run):
     assert run(language, code, y).kinds == ({"race"} if races else set())
 

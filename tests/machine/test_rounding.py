@@ -63,6 +63,7 @@ def test_a_biased_kernel_fails(kernel):
     assert "biased" in finding.message
 
 
+@pytest.mark.long
 def test_the_default_matrix_finds_bias():
     (finding,) = check(HALVES, rounding_with(lambda exact: exact), stochastic_rounding=1)
     assert "biased" in finding.message

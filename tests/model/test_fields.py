@@ -78,6 +78,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.usefixtures("short_matrix")
+@pytest.mark.long
 def test_a_correct_kernel_passes_and_one_wrong_element_fails(kind):
     variant, function = KINDS[kind]
     assert check(variant, computing(function)) == []
@@ -169,6 +170,7 @@ FAMILIES = """
 """
 
 
+@pytest.mark.long
 def test_structs_state_and_a_sort_in_cpp(cli, write):
     write("k.cpp", CODELETS), write("k.py", FAMILIES)
     assert cli("k.py --codelets k.cpp -DFACTOR=2 --size 0 1 9 39").status == 0

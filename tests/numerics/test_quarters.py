@@ -32,6 +32,7 @@ def test_codes_and_values(metadata, dtype, scale):
     ("old", "new", "status"),
     [("", "", 0), ("2.0**-scale", "1", 1), ("metadata & 128", "True", 1), ("^ 32) % 64 - 32", ") % 64", 1)],
 )
+@pytest.mark.long
 def test_the_cases_vary_the_format_and_the_scale(old, new, status, cli, write):
     write("narrow.py", FAMILY.replace(old, new))
     assert cli("narrow.py --pattern plain every --size", *range(40, 70), 3000).status == status

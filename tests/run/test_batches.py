@@ -42,6 +42,7 @@ def assert_the_same_either_way(bench, variant, step):
 
 
 @pytest.mark.parametrize("file", [None, "scaled_add.S", "scaled_add.cpp", "scaled_add.py"])
+@pytest.mark.long
 def test_a_sound_kernel(file, examples):
     bench = Bench(Settings(codelets=(str(examples / file),) if file else ()))
     outcomes = assert_the_same_either_way(bench, HALVES, 2)

@@ -14,6 +14,7 @@ def declared(name, step):
     "line",
     ["--family bad.py --family good.py", "bad.py --family good.py", "bad.py good.py", "good.py @more", "both.py"],
 )
+@pytest.mark.long
 def test_each_family_counts_and_replays(line, cli, write):
     write("bad.py", HEAD + declared("Bad", 2)), write("good.py", HEAD + declared("Good", 1))
     write("both.py", HEAD + declared("Bad", 2) + declared("Good", 1)), write("more", "--family bad.py")

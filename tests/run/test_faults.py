@@ -153,5 +153,6 @@ def through_views(v, worker):
         (ROWS, through_views),
     ],
 )
+@pytest.mark.long
 def test_a_correct_kernel_passes(variant, kernel, short_matrix):
     assert check(variant, kernel) == []

@@ -15,6 +15,7 @@ OVERRUN = f"{SOUND}\n    if len(a) == 3:\n        a[3] = 0"
     ("command", "body"),
     [("scaled-add", f"{SOUND}\n    if len(a) == 3:\n        os._exit(1)"), ("fuzz --random-seed 1", OVERRUN)],
 )
+@pytest.mark.long
 def test_a_saved_case_goes_from_red_to_green(cli, kernel_file, tmp_path, pytester, command, body):
     first = cli(f"{command} --save-failures {tmp_path}/kept --codelets", kernel_file(body))
     (path,) = (tmp_path / "kept").iterdir()

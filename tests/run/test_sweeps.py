@@ -34,6 +34,7 @@ def test_the_shortcut_passes_nothing_outside_the_bound(variant, scalars):
             assert set(np.flatnonzero(outside)) <= set(sums.sift(actual, x, y[block]).doubtful)
 
 
+@pytest.mark.long
 def test_a_single_wrong_pair_is_named_and_replays(cli, kernel_file):
     b = float(sums.ALL_HALVES[5 * _STRIDE % 2**16])
     kernel = kernel_file(
@@ -74,6 +75,7 @@ def test_a_crash_skips_the_other_parts(cli, kernel_file):
     assert result.kinds == {"crash"} and result.report["summary"]["skipped"] == 63
 
 
+@pytest.mark.long
 def test_sweeps_are_pytest_items(pytester):
     words = ["--pyargs", "vertex_tests.test_sweeps", "--vertex", HALVES]
     assert "test_sweep[" not in str(pytester.runpytest_inprocess(*words, "--collect-only").stdout)
@@ -124,6 +126,7 @@ def test_a_users_elementwise_families_are_swept_within_their_domains(cli, write,
 
 
 @pytest.mark.parametrize("files", ["", "--codelets {}/scaled_add.S", "--codelets {}/scaled_add.cpp"])
+@pytest.mark.long
 def test_the_report_is_the_same_without_the_shortcut(files, cli, examples):
     line = f"sweep --vertex {HALVES} --fraction 0.002 --scale-b 1.7 {files.format(examples)}"
     assert cli(line).report == cli(line, "--no-shortcuts").report

@@ -1,3 +1,5 @@
+import pytest
+
 from vertex_tests.run import workload
 from vertex_tests.run.workload import Workload
 
@@ -10,6 +12,7 @@ def test_the_cases_are_thinned_out_further_each_time_that_the_budget_is_spent():
     assert shares[0] == 1 and 0.2 < shares[1] < 0.3 and 0.04 < shares[2] < 0.09
 
 
+@pytest.mark.long
 def test_a_slow_class_is_cut_short_and_its_row_says_so(codelet, cli):
     source = codelet("""
         struct Slow : Vertex {

@@ -8,6 +8,7 @@ import pytest
 STEP = "struct Step : Vertex { InOut<int> x; void compute() { (&*x)[AT] = 1; } };\n"
 
 
+@pytest.mark.long
 def test_a_header_that_shadows_another_is_seen(cli, codelet, write):
     source = codelet("#define HEADER <at.h>\n#include HEADER\n" + STEP)
     write("second/at.h", "#define AT 0"), write("first/other.h", "")
@@ -33,6 +34,7 @@ def test_the_compiler_behind_a_wrapper_counts_and_its_failure_is_forgotten(cli, 
     assert cli("auto", source).status == 1
 
 
+@pytest.mark.long
 def test_what_python_has_judged_is_not_remembered(cli, codelet, write, monkeypatch):
     family = write("family.py", """
         import os

@@ -83,6 +83,7 @@ def root(ulps):
     ],
 )
 @pytest.mark.usefixtures("short_matrix")
+@pytest.mark.long
 def test_correct_kernels_pass(variant, kernel):
     assert check(variant, kernel) == []
 

@@ -59,6 +59,7 @@ def test_sound_classes_pass_with_no_tolerance(cli, codelet, write):
     }
 
 
+@pytest.mark.long
 def test_faulty_ones_fail_and_their_replays_too(cli, codelet, write):
     result = cli("auto -DBUG=1", codelet(CLASSES), write("references.py", REFERENCES))
     assert result.kinds_of("Twice") == {"unwritten"} and result.kinds_of("Softmax") == {"mismatch"}

@@ -9,6 +9,7 @@ CLASSES = Path(__file__).with_name("classes.cpp")
 HEAD = "#include <poplar/Vertex.hpp>\nusing namespace poplar;\n"
 
 
+@pytest.mark.long
 def test_sound_twins_pass_with_many_cases(cli):
     result = cli("auto --fresh", CLASSES)
     assert result.status == 0 and {(row["status"], row["by"]) for row in result.rows.values()} == {("passed", "twin")}

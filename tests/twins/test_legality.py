@@ -39,6 +39,7 @@ def test_inputs_that_disagree_are_assumed_away(cli, codelet):
     assert "assumes" in result.out and "2 passed without values" in result.out and "ok " not in result.out
 
 
+@pytest.mark.long
 def test_no_fault_of_its_own_hides_behind_an_assumption(cli, codelet):
     result = cli("auto", codelet("""
         #include <array>

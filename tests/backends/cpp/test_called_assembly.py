@@ -173,6 +173,7 @@ def sides(device, portable=SOUND):
     return f"\n#ifdef __IPU__\n{device}\n#else\n{portable}\n#endif\n"
 
 
+@pytest.mark.long
 def test_a_simulator_runs_the_devices_side_unless_asked(run):
     assert run(sides("")).kinds == {"mismatch"}
     for flags in ("-U__IPU__", "--device-type IpuModel2"):

@@ -89,6 +89,7 @@ def test_it_passes_and_the_workers_class_is_no_stranger(run, compiler):
         ('asm volatile("sync 0"', 'asm volatile("put $CR, %0" ::"r"(4)); asm volatile("sync 0"', "race"),
     ],
 )
+@pytest.mark.long
 def test_a_fault_is_found(old, new, kind, run):
     assert kind in run(old, new).kinds
 

@@ -34,6 +34,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.long
 def test_watching_assembly_and_its_header(write, examples, tmp_path):
     header = write("cfg.h", "#define ONE 1.0h")
     kernel = write("k.S", '#include "cfg.h"\n' + (examples / "scaled_add.S").read_text().replace("1.0h", "ONE"))
@@ -104,6 +105,7 @@ READERS = {
 
 
 @pytest.mark.parametrize("reader", READERS)
+@pytest.mark.long
 def test_whatever_a_family_reads_counts(reader, write, tmp_path):
     name, text, step = READERS[reader]
     data, kernels = write(name, text), write("k.py", KERNELS["k.py"])

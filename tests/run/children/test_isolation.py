@@ -28,6 +28,7 @@ SOUND = "for a, b in zip(v.A, v.B):\n    a[:] += v.scaleB[0] * b[:]"
         ("time.sleep(99)", "timeout", ["kernel.py:9"]),
     ],
 )
+@pytest.mark.long
 def test_the_variant_fails_and_the_run_goes_on(cli, kernel_file, misdeed, kind, words):
     bad = kernel_file(f"print('hello', len(v.A[0]))\nbreakpoint()\nif len(v.A[0]) == 2:\n    {misdeed}\n{SOUND}")
     good = kernel_file(SOUND, "ScaledAdd2D<int,int,int,false>", "good.py")

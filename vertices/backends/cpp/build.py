@@ -142,7 +142,8 @@ class _Build:
                 offered = [each for one in surveyed for each in one.functions]
                 facts = self._link(product, theirs, [made.result() for made in ours], offered)
             except CompileError as error:
-                if self.marks_branches and not error.undefined:
+                lacks_only_functions = error.undefined and all("(" in each for each in error.undefined)
+                if self.marks_branches and not lacks_only_functions:
                     raise _MarkedError from None
                 raise
         if self.recipe.surveyed:
