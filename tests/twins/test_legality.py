@@ -1,5 +1,7 @@
 """Which calls are illegal, and which show a fault of the code's own."""
 
+import pytest
+
 
 def test_a_fault_at_some_length_is_the_codes_own(cli, codelet):
     source = codelet("""
