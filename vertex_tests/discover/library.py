@@ -38,6 +38,7 @@ from vertices.text import counted, some_of
 from vertices.toolchain.reading import Reading
 
 MOST_SEARCHED = 20  # folders that are named. So many are also searched for headers.
+KEPT_LOADED = 8  # files, from their listing to their run. Each takes a process.
 
 
 class _Families(NamedTuple):
@@ -60,7 +61,7 @@ def planned(config: Config, reading: Reading | None = None) -> Iterator[Plan]:
     device_named(given.of(Settings).device_type)
     outputs.prepare(given)
     threads = 1 if given.of(Settings).debug else given.of(Running).processes
-    with closing(Pool(threads)) as pool:
+    with closing(Pool(threads, KEPT_LOADED)) as pool:
         library = _Library(config, paths, pool)
         try:
             vertices = library.vertices(threads)

@@ -18,8 +18,9 @@ T = TypeVar("T")
 class Pool:
     """A session that has been given back serves whoever next asks for the same settings, in the same surroundings."""
 
-    def __init__(self, most: int) -> None:
-        self._most, self._lock = most, threading.Lock()
+    def __init__(self, most: int, reserved: int = 0) -> None:
+        """So many more are `reserved` for the sessions that have waited longest, which a later pass will need."""
+        self._most, self._reserved, self._lock = most + reserved, reserved, threading.Lock()
         self._idle: list[tuple[Hashable, Session]] = []  # the one that was used last comes last
         self._busy: set[Session] = set()
 
@@ -65,7 +66,7 @@ class Pool:
                 self._idle.remove(found)
             unused = []
             while self._idle and len(self._idle) + len(self._busy) >= self._most:
-                unused.append(self._idle.pop(0)[1])
+                unused.append(self._idle.pop(min(self._reserved, len(self._idle) - 1))[1])
         for session in unused:
             session.close()
         return found[1] if found else None

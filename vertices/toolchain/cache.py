@@ -87,7 +87,14 @@ def _facts_in(entry: BinaryIO, product: Path) -> Facts | None:
 
 
 def _checksum(product: Path, facts: bytes) -> bytes:
-    return b"%d" % zlib.crc32(facts, zlib.crc32(product.read_bytes()))
+    status = product.stat()
+    return b"%d" % zlib.crc32(facts, _checksum_of(product, status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@cache
+def _checksum_of(product: Path, *as_it_is: int) -> int:
+    """Precompiled headers are large, and a process uses them many times."""
+    return zlib.crc32(product.read_bytes())
 
 
 def _made(product: Path, build: Build, entry: BinaryIO) -> Facts:

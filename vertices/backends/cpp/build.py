@@ -234,7 +234,7 @@ class _Build:
         )
         shared = [*compiler.language, *compiler.for_codelets, *_DEBUG_INFORMATION, *_AS_ON_THE_DEVICE, *_WATCHED]
         # A survey's code is never run, so it can do with the headers of the build that follows it.
-        rewritten = precompiled.with_headers(rewritten, compiler, [*shared, *self._flags], stem.with_suffix(".gch"))
+        rewritten = precompiled.with_headers(rewritten, compiler, [*shared, *self._flags])
         text.write_bytes(os.fsencode(rewritten + more))
         flags = [*shared, *flags]
         if compiler.is_clang:

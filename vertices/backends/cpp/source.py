@@ -45,7 +45,9 @@ class Preprocessed:
         own = [file for file, is_system in read.items() if not (is_system or file.startswith(str(OUR_SOURCES)))]
         system = [file for file, is_system in read.items() if is_system]
         ours = [file for file in read if file.startswith(str(OUR_SOURCES))]
-        return Preprocessed(path, _SUPERVISOR_TARGET.sub("", preprocessed), own, system, ours)
+        if any(f'"{each}"' in preprocessed for each in ("supervisor", "worker", "both")):  # a quick look first
+            preprocessed = _SUPERVISOR_TARGET.sub("", preprocessed)
+        return Preprocessed(path, preprocessed, own, system, ours)
 
     @cached_property
     def branches(self) -> list[tuple[str, int]]:
@@ -183,6 +185,8 @@ def class_lines(source: Preprocessed, vertices: Collection[str]) -> Iterator[tup
 def constraints_in(text: str) -> dict[str, list[tuple[str, str]]]:
     """For each class, the pairs of fields that it wants in different memory elements, or regions."""
     found: dict[str, list[tuple[str, str]]] = {}
+    if "poplar::constraint" not in text:
+        return found
     for attributes, name in re.findall(r"((?:\[\[\s*poplar::constraint\b[^\]]*\]\]\s*(?:#.*\n\s*)*)+)(\w+)", text):
         found.setdefault(name, []).extend(_APART.findall(attributes))
     return found

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,8 +13,8 @@ FORCED_HEADER = Path(__file__).parent.parent / "include/vertex_tests/reflection.
 _BACK_FROM_IT = '\n# 0 "<command-line>" 2\n'
 
 
-def with_headers(text: str, compiler: Compiler, flags: Sequence[str], copy: Path) -> str:
-    """The preprocessed text, with a pragma in place of our headers. `copy` is where they may lie meanwhile."""
+def with_headers(text: str, compiler: Compiler, flags: Sequence[str]) -> str:
+    """The preprocessed text, with a pragma in place of our headers."""
     start = text.find(f'# 1 "{FORCED_HEADER}" 1\n')
     if compiler.is_clang or start < 0 or _BACK_FROM_IT not in text[start:]:
         return text
@@ -28,9 +27,7 @@ def with_headers(text: str, compiler: Compiler, flags: Sequence[str], copy: Path
         return {}
 
     try:
-        cache.built(
-            (headers, flags, compiler.identity), build, lambda made, _: shutil.copyfile(made, copy), is_ours=True
-        )
+        path = cache.built((headers, flags, compiler.identity), build, lambda made, _: str(made), is_ours=True)
     except CompileError:  # a macro of the user's has broken them, which the whole text will show
         return text
-    return f"{text[:start]}#pragma GCC pch_preprocess {json.dumps(str(copy), ensure_ascii=False)}\n{text[end:]}"
+    return f"{text[:start]}#pragma GCC pch_preprocess {json.dumps(path, ensure_ascii=False)}\n{text[end:]}"
