@@ -77,6 +77,10 @@ def test_a_run_of_some_files_keeps_the_other_entries(fill, cli, write):
     assert entries().keys() == {"Fill", "Kept"} and entries()["Kept"] == vertices["Kept"]
     assert cli("auto k.cpp --baseline known.json").status == 0
 
+    saved = entries()
+    fill("n > 3")
+    assert cli("auto . --exclude kept.cpp --fail-fast --save-baseline known.json").status == 1 and entries() == saved
+
 
 def verdict(cycles, status=Status.PASSED, **more):
     made = Verdict("Total", status, values=True, cycles=cycles, **more)

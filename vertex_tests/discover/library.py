@@ -165,7 +165,7 @@ class _Library:
         if any(file in (each.file, "") for each in broken):
             return Untestable("its file does not build", Reason.DOES_NOT_BUILD)
         if file and file not in self._paths.files and exists(file):
-            return Untestable("its file is excluded")
+            return None  # it is excluded
         return Untestable("the sources lack it", Reason.GONE)
 
     def _should_have(self, file: str) -> bool:
@@ -261,4 +261,6 @@ def _prepared(name: str, given: Options, session: Session) -> Prepared:
     else:
         variant = inventory.variants.get(name) or registry.built_in_variants()[name]
     (job,), notes = matrix_jobs(request, Choice([variant]))
+    strange = {each.partition("=")[0] for each in session.settings.length} - variant.signature.operands.keys()
+    notes += [f"--length has no effect on a vertex that has no operand {each}" for each in sorted(strange)]
     return Prepared(job, request, variant, [*notes, *variant.notes], [*inventory.unchecked, *traits.unchecked])

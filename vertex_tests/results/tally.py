@@ -31,6 +31,7 @@ class Tally:
         self.unchecked: dict[str, None] = {}
         self.assumes: dict[str, None] = {}
         self.has_stopped = False  # before its last case
+        self.is_finished = False  # as it is not if --fail-fast has ended the run
         self._blocks: dict[str, Block] = {}
         self.findings: dict[tuple[str, str | None], Finding] = {}  # the first of each kind and field
         self.met_rules: dict[str, None] = {}
@@ -48,6 +49,7 @@ class Tally:
     def add(self, case: Case | None, outcome: Outcome | None) -> None:
         """A job ends with no case, and perhaps with an outcome that has its coverage."""
         if case is None:
+            self.is_finished = True
             self.coverage = outcome.coverage if outcome else {}
             self._blocks = {each.name: each for each in joined(self._blocks.values())}
             return

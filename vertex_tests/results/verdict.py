@@ -28,6 +28,7 @@ class Verdict:
     remembered: bool = False
     regression: str = ""  # what has become worse since the baseline
     is_known: bool = False  # only the baseline accepts its findings, or that it is untested
+    is_partial: bool = False  # --fail-fast has ended it, so neither a baseline nor the store may take it
     file: str = ""  # that holds it, in a library
     findings: dict[str, Any] = field(default_factory=dict)  # and their calls, as `known.record_of` gives them
     record: dict[str, Any] = field(default_factory=dict)  # what a baseline keeps of it

@@ -210,7 +210,7 @@ class Runner:
         if self._explains:
             explain(tally.blocks, prepared.job, prepared.request, session, earlier)
         verdict = self._verdict(ran)
-        if rules.wants_every_case:
+        if rules.wants_every_case and not verdict.is_partial:
             verdict.findings = findings_of(tally, prepared, rules)
         if verdict.values and verdict.by in _WHEN_ALIKE and prepared.variant and not tally.has_stopped:
             lines = [(file, line) for file, line, _, has_run in verdict.coverage if has_run]
@@ -231,9 +231,8 @@ class Runner:
         return self._add(subject, verdict)
 
     def _compared(self, subject: Subject, verdict: Verdict) -> Verdict:
-        verdict = replace(
-            verdict, file=subject.file, record=baseline.record_of(verdict) if self._plan.is_a_matrix else {}
-        )
+        record = baseline.record_of(verdict) if self._plan.is_a_matrix and not verdict.is_partial else {}
+        verdict = replace(verdict, file=subject.file, record=record)
         if not (self._baseline and self._plan.is_a_matrix):
             return verdict
         return self._baseline.compared(verdict, subject.given.of(Settings).cycle_threshold or 0)

@@ -28,6 +28,7 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
         Status.PASSED,
         variant.held_against if variant else HeldAgainst.FAMILY,
         values=not uncompared,
+        is_partial=not tally.is_finished,
         assumes=list(dict.fromkeys([*(variant.assumes if variant else ()), *tally.assumes])),
         cases=dict(tally.statuses),
         elements=tally.elements,

@@ -15,6 +15,7 @@ from vertex_tests.results.baselines.cycle_changes import Changes
 from vertex_tests.results.baselines.known import Entry, Known
 from vertex_tests.results.verdict import Status, Verdict
 from vertex_tests.spec.jobs import Job
+from vertex_tests.spec.reasons import Reason
 from vertices.errors import UsageError
 
 FORMAT, VERSION = "vertex-tests baseline", 2
@@ -59,6 +60,11 @@ class Baseline:
         """Empty if the entry names none."""
         file = self.vertices[name].get("file")
         return os.path.normpath(self.folder / file) if file else ""
+
+    def has_more_of(self, verdict: Verdict) -> bool:
+        """As it has of assembly that is untested, because the run was not given the file of its class."""
+        file = self.file_of(verdict.vertex) if verdict.vertex in self.vertices else ""
+        return verdict.reason is Reason.NO_CLASS and file != verdict.file and os.path.exists(file)
 
     def sizes_of(self, name: str) -> list[str]:
         entry = self.vertices.get(name, {})
@@ -151,7 +157,7 @@ def save(path: str, verdicts: Sequence[Verdict], lost: Mapping[str, bool]) -> No
     with files.locked(Path(path).parent):  # shards may end at the same time
         old = Baseline.to_be_renewed(path)
         vertices = dict(old.vertices)
-        for verdict in (each for each in verdicts if each.record):
+        for verdict in (each for each in verdicts if each.record and not old.has_more_of(each)):
             file = {"file": os.path.relpath(verdict.file, old.folder)} if verdict.file else {}
             vertices[verdict.vertex] = _renewed(vertices.get(verdict.vertex, {}), {**file, **verdict.record})
         for name in lost.keys() & vertices.keys():
