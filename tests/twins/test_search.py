@@ -65,3 +65,16 @@ def test_a_count_in_a_struct_agrees_with_the_array_beside_it(codelet, cli):
         };
     """)
     assert cli("auto", source).statuses == {"Top": "passed"}
+
+
+def test_a_family_with_two_dimensions_is_searched(codelet, cli, write):
+    codelet("""
+        struct Mark : Vertex { InOut<Flat<int>> x; unsigned short w, c;
+          void compute() { EACH(w * c) x[i] = x[i] == 70707 ? 1 : ~x[i]; } };
+    """)
+    family = """
+        from vertex_tests import Count, Family, InOut
+        fields = {"x": InOut("int", shape=("w", "c")), "w": Count(of="w"), "c": Count(of="c")}
+        Mark = Family("Mark", dims={"w": (1, 70), "c": (1, 9)}, fields=fields, formula=lambda x: {"x": -1 - x})
+    """
+    assert cli("--codelets k.cpp --family", write("f.py", family)).kinds == {"mismatch"}

@@ -223,7 +223,8 @@ class CaseSearch:
             return min(listing.sizes, key=lambda size: (abs(max(size, default=0) - length), 0 in size), default=None)
         if self._variant.draw or self._signature.has_rows:
             return None
-        return sizes.of_length(self._signature, min(length, self._signature.size_limit), self._rng)
+        first = sizes.of_length(self._signature, min(length, self._signature.size_limit), self._rng)
+        return (*first, *self._start.size[len(first) :])
 
 
 def _knob_of(field: Field) -> Knob:
