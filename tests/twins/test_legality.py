@@ -79,3 +79,13 @@ def test_no_fault_of_its_own_hides_behind_an_assumption(cli, codelet):
         "Large": set(),
     }
     assert result.statuses["Counts"] == result.statuses["Large"] == "passed"
+
+
+def test_counts_whose_product_outgrows_the_tile_are_no_fault(cli, codelet):
+    source = codelet("""
+        struct Walk : Vertex {
+          Input<Flat<int>> x; Input<Flat<unsigned short>> shape; Output<int> y;
+          void compute() { *y = 0; EACH(shape[0] + 1) *y ^= x[i * shape[1] * shape[2] * 4]; }
+        };
+    """)
+    assert cli("auto", source).statuses == {"Walk": "passed"}

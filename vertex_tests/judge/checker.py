@@ -199,7 +199,8 @@ class Checker:
 
     def _with_history(self, kernel: HasHistory, position: int, finding: Finding) -> Finding:
         (_, tile, watch, *_), trap = self.launcher, self.evidence.traps.get(position)
-        if not trap and finding.kind != "timeout":
+        is_the_first_hang = finding.kind == "timeout" and not self.launcher.most_steps
+        if not (trap or is_the_first_hang):
             return finding
         tile.lay()
         with watch(self.trial.variant.name):

@@ -18,7 +18,7 @@ NEAR = 16  # elements: the most by which a tail strays
 GROWTH = 48  # keeps a length's remainder by any vector's width, on one worker or six
 STEPS = (1, 2, 5, 9)  # by which a number is moved. No small length has the same remainder by all that come of it.
 SUDDEN = 0.1  # of the steps and the room. From less, no work that is at most cubic grows out of them by doubling.
-SMALL = 64  # no call with such dimensions needs all the steps or the room
+SMALL, SMALL_COUNT = 64, 6  # no call with such dimensions, and such counts in an operand, needs all the steps or room
 
 Data = Mapping[str, Any]  # for some fields, the one number that they hold throughout
 Probe = Callable[[Point, Fill, Data], Reach]
@@ -45,6 +45,9 @@ class Inquiry:
 
     def is_only_too_large(self) -> bool:
         """For a call that has run out of steps or of room: whether a smaller one nearly does."""
+        # Counts are drawn afresh for each size, and may multiply, so a smaller call says nothing of them.
+        if any(self._point[f"{name}_max"] > SMALL_COUNT for name in self._roles.steering):
+            return True
         halves, reaches = [self._point], list[Reach]()
         while (halved := self._halved(halves[-1])) != halves[-1]:
             halves.append(halved)
