@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
@@ -58,15 +58,24 @@ class CaseSearch:
         constants = [each for each in self._kernel.traits.constants if each not in (0, 1, 2)]
         explorer = Explorer(self._knobs(), self._look, lambda: self._left <= 0, constants)
         found, flat = list[VertexCase](), list[VertexCase]()
-        for start in self._starts():
+        for start in (starts := list(self._starts())):
             self._start = start
             reached = list(filter(None, map(self._case, explorer.explore(self._state_of(start)))))
             found += reached
             if all(len(start.values[name]) == 1 for name in self._operands):
                 flat += reached
         found = self._rng.sample(found, min(len(found), MOST_FOUND))
+        found += self._with_several(constants) if constants and starts else ()
         every = [*found, *self._mixed(flat), *self._worded(flat), *self._long(flat)]
         yield from sorted({case.description: case for case in every}.values(), key=lambda case: case.weight)
+
+    def _with_several(self, constants: Sequence[float]) -> Iterator[VertexCase]:
+        """Code whose comparisons cannot be watched may wait for two of its constants at once."""
+        held = {name: [each for each in constants if knob.held(each) == each] for name, knob in self._knobs().items()}
+        held = {name: values for name, values in held.items() if values and name != _ROWS}
+        for _ in range(2 * MOST_MIXED):
+            changed = {name: self._rng.choice(values) for name, values in held.items() if self._rng.random() < 0.5}
+            yield from filter(None, [self._case({**self._state_of(self._start), **changed})])
 
     def _knobs(self) -> dict[str, Knob]:
         signature = self._signature
