@@ -112,7 +112,7 @@ class _Library:
                 f"there is no vertex in {', '.join(settings.codelets) or 'the files'}: "
                 "no class, and no symbol that starts with __runCodelet_"
             )
-        is_complete = not any(each.obstacle and each.obstacle.reason is Reason.DOES_NOT_BUILD for each in found)
+        is_complete = not any(each.is_broken for each in found)
         is_whole = self._config.is_whole and is_complete  # a file that does not build may have any vertex
         self._check_names([each.name for each in found], is_whole)
         request = replace(self._request, inventory=Inventory(references=dict(self._families.references)))
@@ -161,8 +161,7 @@ class _Library:
     def _why_lost(self, name: str, file: str, vertices: Sequence[Vertex]) -> Untestable | None:
         if not (_is_selected(self._request, name) and self._should_have(file)):
             return None
-        broken = (each for each in vertices if each.obstacle and each.obstacle.reason is Reason.DOES_NOT_BUILD)
-        if any(file in (each.file, "") for each in broken):
+        if any(each.is_broken and file in (each.file, "") for each in vertices):
             return Untestable("its file does not build", Reason.DOES_NOT_BUILD)
         if file and file not in self._paths.files and exists(file):
             return None  # it is excluded
@@ -231,7 +230,7 @@ class _Library:
         basis = None if has_python else vertex.stamps or None
         if self._revision:
             before = self._as_it_was(vertex, self._revision)
-            if before and before.obstacle and before.obstacle.reason is Reason.DOES_NOT_BUILD:
+            if before and before.is_broken:
                 why = f"at {self._revision.name} it does not build: {before.obstacle}"
                 return Subject(vertex.name, given, rules, Untestable(why, Reason.DOES_NOT_BUILD))
             given = given.with_values(earlier=self._revision.earlier(before.files if before else (), self._settings))

@@ -37,6 +37,10 @@ class Vertex:
     stamps: tuple[str, ...] = ()  # of what its verdict depends on
     is_remembered: bool = False  # no file had to be loaded to list it
 
+    @property
+    def is_broken(self) -> bool:
+        return self.obstacle is not None and self.obstacle.reason is Reason.DOES_NOT_BUILD
+
 
 class _Held(NamedTuple):
     """A kernel that some files hold."""
@@ -224,8 +228,7 @@ class Roster:
 
     def _with_its_age(self, vertex: Vertex) -> Vertex:
         is_fresh = vertex.file in self._loaded_files or self._sources.has_assembled
-        is_broken = vertex.obstacle and vertex.obstacle.reason is Reason.DOES_NOT_BUILD
-        return replace(vertex, is_remembered=not (is_fresh or is_broken))
+        return replace(vertex, is_remembered=not (is_fresh or vertex.is_broken))
 
 
 def _nearest(symbol: str, others: Iterable[str], cutoff: float) -> str:

@@ -56,8 +56,9 @@ class Adviser:
             return
         if variant.listing:
             yield Cure("no_empty", True)
-        if finding.kind == "misaligned" or (variant.listing and finding.kind in ("race", "overrun", "mismatch")):
-            yield from [Cure("align_start", 0)] if finding.kind == "misaligned" else self._alignment()
+        may_be_alignment = variant.listing and finding.kind in ("race", "overrun", "mismatch")
+        if finding.kind == "misaligned" or (may_be_alignment and self._needs_odd_addresses()):
+            yield Cure("align_start", 0)
         # Only its values can show a race in lock step.
         has_values = variant.expects_values and not variant.uncompared
         if signature.workers > 1 and (finding.kind in ("uninitialised", "timeout") or has_values):
@@ -65,10 +66,9 @@ class Adviser:
         if with_room and variant.listing and finding.kind in ("overrun", "over-read") and finding.field:
             yield from _lengths(finding.field, sum(outcome.lengths.get(finding.field, ())), cures)
 
-    def _alignment(self) -> Iterator[Cure]:
+    def _needs_odd_addresses(self) -> bool:
         """Other addresses may hide a fault by chance, so the block must be one that only odd ones show."""
-        if len(self._failed) >= FIRST_TRIED and not any(each.placement.shuffle == 2 for each in self._failed):
-            yield Cure("align_start", 0)
+        return len(self._failed) >= FIRST_TRIED and not any(each.placement.shuffle == 2 for each in self._failed)
 
     def _own(self, outcome: Outcome) -> list[Finding]:
         return [each for each in outcome.findings if each.block not in self._other_blocks]

@@ -75,7 +75,7 @@ def compared(quantity: Quantity, relation: str, value: Any, cost: float = 1) -> 
     bounded = quantity if relation in (">=", "<=") else None
     holds = _of(lambda each: _RELATIONS[relation](each, value), quantity)
     is_low = relation == ">=" and isinstance(value, int) and value <= 1 and not quantity.in_a_row
-    spares_little = is_low or (relation == "!=" and "%" not in text)
+    spares_little = is_low or relation == "!="
     cost += quantity.cost
     return Clause(expression, words, quantity.names, holds, cost, opposite, bounded, value, spares_little)
 

@@ -78,8 +78,7 @@ class Search:
     def condition(self) -> Condition | None:
         """Where the data has a part, a few failures say little, and short operands may have passed by luck."""
         least, found = self._least, self._fitting()
-        is_spelled = len(least.values) > len(least.variant.signature.scalars)
-        if not found or (least.pattern in PLAIN and not is_spelled and is_steady(self._lab, least)):
+        if not found or (least.pattern in PLAIN and not least.spells_an_operand and is_steady(self._lab, least)):
             return found
         sure = [each for each in found.clauses if not (each.bounded and abs(each.limit) <= SHORT)]
         return Condition(sure, False) if sure and self._count >= ENOUGH else None

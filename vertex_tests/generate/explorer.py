@@ -61,13 +61,9 @@ class Explorer:
     """`look` gives None for a state that cannot be run. `is_spent` ends the search."""
 
     def __init__(
-        self,
-        knobs: Mapping[str, Knob],
-        look: Callable[[State], View | None],
-        is_spent: Callable[[], bool],
-        constants: Sequence[float] = (),
+        self, knobs: Mapping[str, Knob], look: Callable[[State], View | None], is_spent: Callable[[], bool]
     ) -> None:
-        self.knobs, self._look, self._is_spent, self._constants = knobs, look, is_spent, constants
+        self.knobs, self._look, self._is_spent = knobs, look, is_spent
         self._reached, self._tried = Counter[Goal](), Counter[Goal]()
 
     def explore(self, start: State) -> Iterator[State]:
@@ -76,7 +72,6 @@ class Explorer:
         self._from_here = set[Goal]()
         if self._is_new(start) or self._view(start) is not None:
             self._waiting = deque([start])
-        yield from self._with_constants(start)
         while self._waiting and not self._is_spent():
             state = self._waiting.popleft()
             goals = list(self._goals(self._view(state) or {}))
@@ -110,13 +105,6 @@ class Explorer:
     def _moved(self, state: State, name: str, value: float) -> State | None:
         held = self.knobs[name].held(value)
         return None if held is None or held == state[name] else {**state, name: held}
-
-    def _with_constants(self, start: State) -> Iterator[State]:
-        """For code whose comparisons cannot be watched."""
-        for name, knob in self.knobs.items():
-            for value in self._constants:
-                values = (value, -value, *knob.beside(value, 1)[:2])
-                yield from filter(None, (self._moved(start, name, each) for each in values))
 
     def _turn(self, state: State, name: str, goals: Sequence[Goal]) -> Iterator[State]:
         knob, view, value = self.knobs[name], self._view(state) or {}, state[name]

@@ -42,7 +42,7 @@ class SharedCause(NamedTuple):
 def likely_bugs(verdicts: Sequence[Verdict]) -> list[SharedCause]:
     """The blocks that no option cures, by the line at which they go wrong."""
     lines = defaultdict[str, list[Failure]](list)
-    for failure in _failures(verdicts):
+    for failure in failures_of(verdicts):
         if not failure.verdict.cures[failure.position]:
             lines[failure.entry["source"] or class_of(failure.verdict.vertex)].append(failure)
     return _largest_first([SharedCause(same[0].headline, _names(same), same[0]) for same in lines.values()])
@@ -51,7 +51,7 @@ def likely_bugs(verdicts: Sequence[Verdict]) -> list[SharedCause]:
 def preconditions(verdicts: Sequence[Verdict], *, is_partial: bool = True) -> list[SharedCause]:
     """A run that `is_partial` cannot speak for a whole class."""
     failures, values = defaultdict[str, list[Failure]](list), defaultdict[tuple[str, str], list[Any]](list)
-    for failure in _failures(verdicts):
+    for failure in failures_of(verdicts):
         for option, value in failure.verdict.cures[failure.position]:
             failures[option].append(failure)
             values[option, failure.verdict.vertex].append(value)
@@ -79,7 +79,7 @@ def untested(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
     return dict(sorted(reasons.items(), key=lambda each: -len(each[1])))
 
 
-def _failures(verdicts: Sequence[Verdict]) -> Iterator[Failure]:
+def failures_of(verdicts: Sequence[Verdict]) -> Iterator[Failure]:
     return (Failure(each, position) for each in verdicts for position in range(len(each.failures)))
 
 

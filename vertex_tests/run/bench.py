@@ -126,8 +126,8 @@ class Bench:
     def stage_case(self, case: VertexCase, call: Call) -> Trial:
         """The optimised build gets each case that may hold a special value, and a third of the ordinary ones."""
         trial = self.stage(case.variant, call, case.placement, case.order)
-        is_spelled = len(case.values) > len(case.variant.signature.scalars)
-        is_ordinary = case.is_dense or (case.pattern in ("plain", "integers") and case.weight % 3 and not is_spelled)
+        has_plain_data = case.pattern in ("plain", "integers") and not case.spells_an_operand
+        is_ordinary = case.is_dense or (has_plain_data and case.weight % 3)
         return replace(trial, is_optimised_too=False) if case.is_optional and is_ordinary else trial
 
     def outcome_of(self, case: Case) -> Outcome:

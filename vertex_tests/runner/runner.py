@@ -205,10 +205,10 @@ class Runner:
     def _verdict(self, ran: _Ran) -> Verdict:
         return verdict_of(ran.tally, ran.prepared, ran.rules, is_whole=self._is_whole(ran.prepared))
 
-    def _conclude(self, ran: _Ran, session: Session, earlier: Precedents) -> Verdict:
+    def _conclude(self, ran: _Ran, session: Session, precedents: Precedents) -> Verdict:
         subject, prepared, tally, rules = ran
         if self._explains:
-            explain(tally.blocks, prepared.job, prepared.request, session, earlier)
+            explain(tally.blocks, prepared.job, prepared.request, session, precedents)
         verdict = self._verdict(ran)
         if rules.wants_every_case and not verdict.is_partial:
             verdict.findings = findings_of(tally, prepared, rules)

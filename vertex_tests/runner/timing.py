@@ -63,14 +63,14 @@ def _timed(
         label = ",".join(f"{name}={value}" for name, value in _named(case).items())
         if case.placement == _TIGHT:
             label += " near"
+        if label in cycles:
+            continue
         with suppress(NoCase):
             trial = bench.stage(variant, bench.call_of(case), case.placement, range(signature.workers))
             if not kernel.traits.demands.are_met_by(signature, trial.call.lengths, trial.addresses):
                 addresses = place(signature, trial.call.lengths, case.placement, kernel.traits.demands)
                 trial = replace(trial, addresses=addresses)
             request = LaunchRequest(trial.order, counts_lines=case.placement == _TIGHT, most_steps=most_steps)
-            if label in cycles:
-                continue
             if isinstance((result := bench.launcher(kernel, trial).launch(request)).error, Endless):
                 most_steps = few_steps(trial.call.elements)
             elif not result.error:

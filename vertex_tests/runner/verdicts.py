@@ -6,6 +6,7 @@ from typing import Any
 from vertex_tests.discover.plan import Prepared
 from vertex_tests.results.baselines import known
 from vertex_tests.results.baselines.baseline import why_known
+from vertex_tests.results.causes import Failure
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.results.tally import Tally
 from vertex_tests.results.verdict import Status, Verdict
@@ -45,7 +46,7 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
     if any(isinstance(each, CutShort) for each in tally.unchecked):
         verdict.why = f"cut short: {counted(tally.statuses['skipped'], 'case')} would have been too much work"
     if verdict.failures:
-        verdict.status, verdict.why = Status.FAILED, _why_failed(verdict)
+        verdict.status, verdict.why = Status.FAILED, Failure(verdict, 0).headline
     elif tally.needs_the_baseline:
         verdict.status, verdict.is_known, verdict.why = Status.XFAILED, True, why_known(tally.expected)
     elif tally.statuses["xfailed"] and not tally.has_stopped:
@@ -83,16 +84,6 @@ def _why_uncompared(tally: Tally, prepared: Prepared) -> Uncompared | None:
     if prepared.request.settings.ignore_data:
         return Uncompared.IGNORED
     return next((line.why for line in tally.unchecked if isinstance(line, NotCompared)), None)
-
-
-def _why_failed(verdict: Verdict) -> str:
-    first = verdict.failures[0]
-    why = ", ".join(first["kinds"])
-    if first["source"]:
-        why += f" at {first['source']}"
-    if first["when"]:
-        why += f", when {first['when']}"
-    return why
 
 
 def _why_untested(tally: Tally, prepared: Prepared, is_whole: bool) -> tuple[Reason, str] | None:

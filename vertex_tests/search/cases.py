@@ -56,11 +56,12 @@ class CaseSearch:
     def cases(self) -> Iterator[VertexCase]:
         self._words = defaultdict[str, dict[float, None]](dict)  # by operand: what its elements were compared with
         constants = [each for each in self._kernel.traits.constants if each not in (0, 1, 2)]
-        explorer = Explorer(self._knobs(), self._look, lambda: self._left <= 0, constants)
+        explorer = Explorer(self._knobs(), self._look, lambda: self._left <= 0)
         found, flat = list[VertexCase](), list[VertexCase]()
         for start in (starts := list(self._starts())):
-            self._start = start
-            reached = list(filter(None, map(self._case, explorer.explore(self._state_of(start)))))
+            self._start, state = start, self._state_of(start)
+            states = itertools.chain(self._with_one(constants, state), explorer.explore(state))
+            reached = list(filter(None, map(self._case, states)))
             found += reached
             if all(len(start.values[name]) == 1 for name in self._operands):
                 flat += reached
@@ -69,8 +70,15 @@ class CaseSearch:
         every = [*found, *self._mixed(flat), *self._worded(flat), *self._long(flat)]
         yield from sorted({case.description: case for case in every}.values(), key=lambda case: case.weight)
 
+    def _with_one(self, constants: Sequence[float], state: State) -> Iterator[State]:
+        """For code whose comparisons cannot be watched."""
+        for (name, knob), constant in itertools.product(self._knobs().items(), constants):
+            for value in map(knob.held, (constant, -constant, *knob.beside(constant, 1)[:2])):
+                if value is not None and value != state[name]:
+                    yield {**state, name: value}
+
     def _with_several(self, constants: Sequence[float]) -> Iterator[VertexCase]:
-        """Code whose comparisons cannot be watched may wait for two of its constants at once."""
+        """Such code may wait for two of its constants at once."""
         held = {name: [each for each in constants if knob.held(each) == each] for name, knob in self._knobs().items()}
         held = {name: values for name, values in held.items() if values and name != _ROWS}
         for _ in range(2 * MOST_MIXED):

@@ -34,6 +34,10 @@ class VertexCase:
     def weight(self) -> int:
         return weight_of(self.variant.signature, self.size)
 
+    @property
+    def spells_an_operand(self) -> bool:
+        return len(self.values) > len(self.variant.signature.scalars)
+
     @cached_property
     def description(self) -> str:
         words = [self.data_words, f"placement={self.placement}"]

@@ -12,8 +12,12 @@ from vertices.model.signature import Signature
 MOST_FITTED = 6  # dimensions. With more, no short formula is likely, and the search is slow.
 SAMPLES = 60
 
+FINISHES = "the inputs let it finish"
+STAYS_WITHIN = "the other inputs keep its accesses within {}"
+INDEX_FITS = "the index at {} lies in its array"
+
 _AT_A_SITE = {
-    Slip.INDEX: "the index at {} lies in its array",
+    Slip.INDEX: INDEX_FITS,
     Slip.SHIFT: "the count of the shift at {} is less than its type's bits",
     Slip.DIVISION: "the divisor at {} is not 0",
 }
@@ -39,8 +43,8 @@ class Assumptions:
         if culprit.slip in _AT_A_SITE:
             return _AT_A_SITE[culprit.slip].format(self._locate(culprit.site))
         if culprit.slip is Slip.END:
-            return "the inputs let it finish"
-        return f"the other inputs keep its accesses within {culprit.operand or 'the operands'}"
+            return FINISHES
+        return STAYS_WITHIN.format(culprit.operand or "the operands")
 
     def texts(self) -> list[str]:
         return list(dict.fromkeys(map(self.words_for, self._conditions)))

@@ -9,9 +9,13 @@ from vertices.text import counted, some_of
 MOST_BLOCKS, MOST_LINES = 12, 30  # of likely bugs: those that are shown whole, and those that get a line
 
 
+def every_block(verdicts: Sequence[Verdict]) -> list[str]:
+    return [text for each in verdicts for text in each.described]
+
+
 def blocks(verdicts: Sequence[Verdict]) -> list[str]:
     """Of many, an example of each cause."""
-    every = [text for each in verdicts for text in each.described]
+    every = every_block(verdicts)
     if len(every) <= MOST_BLOCKS:
         return every
     shown = [*causes.likely_bugs(verdicts)[:MOST_BLOCKS], *causes.preconditions(verdicts)]

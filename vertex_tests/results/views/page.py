@@ -59,7 +59,7 @@ def write(path: str, report: Report) -> None:
         "sources": sources,
         "ledger": ledger,
         "marks": _MARKS,
-        "failures_of": lambda verdict: [Failure(verdict, at) for at in range(len(verdict.failures))],
+        "failures_of": causes.failures_of,
         "anchor_of": partial(_anchor_of, {file: number for number, file in enumerate(sources)}),
     }
     with files.replacing(path) as file:

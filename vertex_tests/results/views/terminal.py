@@ -74,8 +74,7 @@ class Terminal:
         verdicts, settings = report.verdicts, self._settings
         if self._by_class:
             _show(ledger.by_class(verdicts))
-        every = [text for each in verdicts for text in each.described]
-        _show(f"\n{text}" for text in (failures.blocks(verdicts) if self._by_class else every))
+        _show(f"\n{text}" for text in (failures.blocks(verdicts) if self._by_class else failures.every_block(verdicts)))
         _show(["", *(f"saved {path}" for each in verdicts for path in each.saved)])
         _show(f"FAILED {each.vertex}: {each.regression}" for each in verdicts if each.regression)
         _show(f"note: {note}" for note in report.notes() if note not in self._shown_notes)

@@ -73,7 +73,7 @@ class PlainSideReferee(Referee):
 
     def __init__(self, bench: Workshop) -> None:
         super().__init__(bench)
-        self._vetted = set[str]()
+        self._is_vetted = False
 
     def prepared(self, trial: Trial) -> tuple[Trial, Standard | None]:
         bench, name = self._bench, trial.variant.name
@@ -82,16 +82,16 @@ class PlainSideReferee(Referee):
         plain, kernel = bench.codelets.plain_sides[name](), bench.kernels[name]
         if "__IPU__" in bench.settings.undefine or not device_named(bench.settings.device_type).simulator:
             return trial, None  # the plain side is what was asked for
-        if not (plain and self._differs(name, plain, kernel)):
+        if not (plain and self._differs(plain, kernel)):
             raise UsageError(
                 f'{name} has reference="portable", but no assembly and no __IPU__ side to hold against that. '
                 "Give it a formula or a reference function, or formula=... to check no values"
             )
         return trial, OtherCode(PLAIN_SIDE, bench.twin_launcher(plain, trial), trial)
 
-    def _differs(self, name: str, plain: Kernel, kernel: Kernel) -> bool:
-        if name not in self._vetted and isinstance(plain, CppKernel) and isinstance(kernel, CppKernel):
+    def _differs(self, plain: Kernel, kernel: Kernel) -> bool:
+        if not self._is_vetted and isinstance(plain, CppKernel) and isinstance(kernel, CppKernel):
             if kernel.runs_the_same_as(plain):
                 return False
-            self._vetted.add(name)
+            self._is_vetted = True
         return True

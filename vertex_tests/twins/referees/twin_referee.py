@@ -17,6 +17,7 @@ from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.reasons import HeldAgainst
 from vertex_tests.spec.trial import Trial
 from vertex_tests.spec.variant import Variant
+from vertex_tests.twins.assumptions import FINISHES, INDEX_FITS, STAYS_WITHIN
 from vertex_tests.twins.legality import constants_from
 from vertex_tests.twins.referees.referee import Referee, Workshop
 from vertex_tests.twins.roles import Lengths, Point, Roles, is_whole
@@ -200,7 +201,7 @@ class TwinReferee(Referee):
             for each in calls
         )
         if as_given and not with_zeros:
-            assumes = f"the index at {as_given.source} lies in its array"
+            assumes = INDEX_FITS.format(as_given.source)
             raise RuledOut(trial.variant.name, lambda: "it goes outside an array of its own", assumes)
 
     def _excuse_a_race(self, outcome: Outcome, checker: Checker) -> None:
@@ -248,7 +249,7 @@ def _trouble_in(result: Result, tile: Tile) -> _Trouble | None:
         return _Trouble(f"it {undefined[0].text}", f"the data keeps the code at {where} well defined")
     if len(outside := log.region[(log.low < start) | (log.high > end)]):
         name = tile.numbered[outside[0]].field
-        return _Trouble(f"it reaches outside {name}", f"the other inputs keep its accesses within {name}", name)
+        return _Trouble(f"it reaches outside {name}", STAYS_WITHIN.format(name), name)
     if result.error:
-        return _Trouble(f"it {str(result.error) or 'leaves the tile'}", "the inputs let it finish")
+        return _Trouble(f"it {str(result.error) or 'leaves the tile'}", FINISHES)
     return None

@@ -1,6 +1,5 @@
 """From a twin to the declaration of its variant. What no formula fits is narrowed, down to a single case."""
 
-import keyword
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vertex_tests.generate.points import spelled
 from vertex_tests.options import conditions
 from vertex_tests.spec.reasons import HeldAgainst, Untestable
 from vertex_tests.spec.variant import Variant
@@ -47,10 +47,6 @@ class _Sample(NamedTuple):
 
 class _NoFit(Exception):
     pass
-
-
-def spelled(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def without_a_twin(signature: Signature, why: str) -> Declaration:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from vertex_tests.generate.points import spelled
 from vertex_tests.options.groups import Settings
 from vertex_tests.twins.referees.referee import Workshop
-from vertex_tests.twins.writing.fitting import Declaration, Formula, declaration_of, spelled
+from vertex_tests.twins.writing.fitting import Declaration, Formula, declaration_of
 from vertices.errors import UsageError
 from vertices.model import names
 from vertices.model.formats import SPELLINGS

@@ -9,7 +9,7 @@ from typing import Any
 
 PROBE = "VertexTestsProbe"
 
-_CLASSES = ("DW_TAG_class_type", "DW_TAG_structure_type")
+CLASS_TAGS = ("DW_TAG_class_type", "DW_TAG_structure_type")
 LIBRARIES = ("std", "__gnu_cxx", "__gnu_debug", "poplar", "vertex_tests")
 _ALIASES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type", "DW_TAG_restrict_type")
 _BASES = ("Vertex", "MultiVertex", "SupervisorVertex")
@@ -73,7 +73,7 @@ def _vertex_classes(scope: Any, namespaces: tuple[str, ...], outer: str) -> Iter
         name = name_of(entry)
         if entry.tag == "DW_TAG_namespace" and name not in LIBRARIES:
             yield from _vertex_classes(entry, (*namespaces, name), "")
-        elif entry.tag in _CLASSES and name and "DW_AT_declaration" not in entry.attributes:
+        elif entry.tag in CLASS_TAGS and name and "DW_AT_declaration" not in entry.attributes:
             if _is_a_vertex(entry):
                 yield entry, namespaces, outer + name
             yield from _vertex_classes(entry, namespaces, f"{outer}{name}::")

@@ -4,10 +4,9 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from vertices.backends.cpp.classes import LIBRARIES, name_of, type_of
+from vertices.backends.cpp.classes import CLASS_TAGS, LIBRARIES, name_of, type_of
 from vertices.machine.launch import Padding
 
-_STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 _LARGEST = 1024  # bytes
 
 
@@ -16,17 +15,17 @@ def of_structs(scope: Any, names: Collection[str]) -> list[tuple[str, Padding]]:
     found = []
     for entry in scope.iter_children():
         name = name_of(entry).partition("<")[0]
-        if entry.tag in ("DW_TAG_namespace", *_STRUCTS) and name in names and name not in LIBRARIES:
+        if entry.tag in ("DW_TAG_namespace", *CLASS_TAGS) and name in names and name not in LIBRARIES:
             found += of_structs(entry, names)
         is_a_typedef = entry.tag == "DW_TAG_typedef" and "DW_AT_type" in entry.attributes
-        if name in names and (is_a_typedef or entry.tag in _STRUCTS):
+        if name in names and (is_a_typedef or entry.tag in CLASS_TAGS):
             struct = entry.get_DIE_from_attribute("DW_AT_type") if is_a_typedef else entry
             found += [(name, each) for each in _padding_of(struct)]
     return found
 
 
 def _padding_of(struct: Any) -> list[Padding]:
-    if struct.tag not in _STRUCTS or not 1 < (size := _size_of(struct)) <= _LARGEST:
+    if struct.tag not in CLASS_TAGS or not 1 < (size := _size_of(struct)) <= _LARGEST:
         return []
     try:
         unused = sorted(set(range(size)) - set(_used_bytes(struct, 0)))
@@ -36,7 +35,7 @@ def _padding_of(struct: Any) -> list[Padding]:
 
 
 def _used_bytes(entry: Any, start: int) -> Iterator[int]:
-    if entry.tag in _STRUCTS:
+    if entry.tag in CLASS_TAGS:
         for child in entry.iter_children():
             if child.tag in ("DW_TAG_member", "DW_TAG_inheritance") and "DW_AT_external" not in child.attributes:
                 yield from _used_bytes(type_of(child), start + child.attributes["DW_AT_data_member_location"].value)

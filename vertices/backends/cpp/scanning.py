@@ -15,8 +15,6 @@ from vertices.toolchain.compiler import CompileError, Compiler
 
 _OF_THE_HOST = re.compile(r"poplar/(Graph|Engine|Program|Device|DeviceManager|IPUModel|Tensor)\.hpp|popart/.*")
 
-_INSTANTIATING = (("template", "class"), ("template", "struct"))
-
 
 class Scan(NamedTuple):
     files: list[str]  # the user's own that were read
@@ -62,7 +60,7 @@ def scan(path: str, include_dirs: Sequence[str], macros: Sequence[str]) -> Scan:
     has_our_base = any(each.endswith("Vertex.hpp") for each in source.our_headers)
     may_have_vertices = bool(outline.vertex_classes) or (has_our_base and not words.isdisjoint(VERTEX_BASES))
     own = {name for each in outline.passages if each.sort is Sort.CLASS for name in each.names}
-    instantiations = [each for each in outline.passages if each.words[:2] in _INSTANTIATING]
+    instantiations = [each for each in outline.passages if each.is_an_instantiation]
     may_be_of_vertices = any(own.isdisjoint(each.words) for each in instantiations) or "compute" in outline.functions
     return Scan(
         source.files,

@@ -60,7 +60,7 @@ def _culprit(outline: Outline, places: list[tuple[str, int]]) -> str | None:
 def _subjects(passage: Passage, outline: Outline) -> list[str]:
     """The vertex class that it is a part of, and then the instantiation if it is one."""
     words, vertices = passage.words, outline.vertex_classes_and_bases
-    if words[:2] in (("template", "class"), ("template", "struct")):
+    if passage.is_an_instantiation:
         name = next((word for word in words if word in vertices), None)
         arguments = " ".join(words[words.index(name) + 1 : -1]) if name else ""
         return [name, name + arguments] if name else []

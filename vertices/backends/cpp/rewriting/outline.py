@@ -29,6 +29,10 @@ class Passage(NamedTuple):
     first: Token
     last: Token  # of a class, its closing brace
 
+    @property
+    def is_an_instantiation(self) -> bool:
+        return self.words[:2] in (("template", "class"), ("template", "struct"))
+
     def has_line(self, file: str, line: int) -> bool:
         return self.first.file == file and self.first.line <= line <= self.last.line
 
