@@ -55,6 +55,18 @@ def test_the_sound_ones_pass(seed, classes, cli):
     assert cli(f"auto -DBUG=0 --random-seed {seed}", classes).statuses == dict.fromkeys(CLASSES, "passed")
 
 
+@pytest.mark.parametrize(("bug", "status"), [(1, "failed"), pytest.param(0, "passed", marks=pytest.mark.long)])
+def test_each_rounding_to_the_nearest_takes_a_tie_to_the_even_number(bug, status, codelet, cli):
+    names = ("rintf", "nearbyintf", "lrintf", "llrintf", "rint", "nearbyint", "lrint", "llrint")
+    body = """Input<Vector<float>> x; Output<Flat<int>> y;
+        void compute() { EACH(x.size()) { float v = fminf(fmaxf(x[i], 0), 99), below = floorf(v);
+          bool is_up = v - below > 0.5f || (v - below == 0.5f && (BUG || int(below) % 2));
+          y[i] = SIDES(ROUND(v), int(below) + is_up); } }"""
+    classes = (f"struct By_{name} : Vertex {{ {body.replace('ROUND', '::' + name)} }};\n" for name in names)
+    source = codelet(HEAD + "".join(classes))
+    assert cli(f"auto -DBUG={bug}", source).statuses == {f"By_{name}": status for name in names}
+
+
 @pytest.mark.long
 def test_a_count_in_a_struct_agrees_with_the_array_beside_it(codelet, cli):
     source = codelet("""

@@ -30,7 +30,8 @@ _MARKS = _RUNTIME[0].with_name("marks.cpp")
 OUR_HEADERS = [f"-I{HEADERS}", f"-I{native.HEADERS}", f"-I{native.HEADERS}/poplar"]
 _WARNS = "-Wuninitialized"
 _WRAPPED = ("memcpy", "memmove", "memset")
-_COMPARING = ("fmaxf", "fminf", "roundf", "rintf", "nearbyintf")
+_TO_NEAREST_EVEN = ("rintf", "nearbyintf", "lrintf", "llrintf", "rint", "nearbyint", "lrint", "llrint")
+_COMPARING = ("fmaxf", "fminf", "roundf", *_TO_NEAREST_EVEN)
 _NO_BUILTINS = [f"-fno-builtin-{name}" for name in (*_WRAPPED, *_COMPARING)]
 _SHADOW_OFFSET = 0x1C2000  # as in `locals.hpp`
 # Without optimisation every access stays as written: -O1 already deletes a store of the same value.

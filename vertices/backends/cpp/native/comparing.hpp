@@ -18,11 +18,23 @@ template <class T> [[gnu::always_inline]] inline void compared(T left, T right, 
     noteCompared(std::is_integral_v<T> ? sizeof(T) : 0, left, right, frame, which);
 }
 
+template <class T> [[gnu::always_inline]] inline void comparedWithTheTie(T x, void *frame) {
+  if (running && launch->comparisons)
+    compared<T>(x, std::floor(x) + T(0.5), frame);
+}
+
 } // namespace runtime
 
 #define COMPARISON_HOOK(name, T)                                                                                       \
   void __sanitizer_cov_trace_##name(T left, T right) { runtime::compared(left, right, __builtin_frame_address(0)); }
 #define WHOLE_HOOKS(bytes, T) COMPARISON_HOOK(cmp##bytes, T) COMPARISON_HOOK(const_cmp##bytes, T)
+// A codelet gets the same whole number in a launch that rounds its arithmetic up or down.
+#define TO_NEAREST_EVEN(Result, name, T)                                                                               \
+  Result __real_##name(T);                                                                                             \
+  Result __wrap_##name(T x) {                                                                                          \
+    runtime::comparedWithTheTie(x, __builtin_frame_address(0));                                                        \
+    return __real_##name(roundeven(x));                                                                                \
+  }
 
 extern "C" {
 
@@ -50,15 +62,16 @@ float __wrap_fminf(float x, float y) {
   return __real_fminf(x, y);
 }
 float __wrap_roundf(float x) {
-  if (runtime::running && runtime::launch->comparisons)
-    runtime::compared(x, __real_roundf(x - 0.5f) + 0.5f, __builtin_frame_address(0));
+  runtime::comparedWithTheTie(x, __builtin_frame_address(0));
   return __real_roundf(x);
 }
-float __wrap_rintf(float x) {
-  if (runtime::running && runtime::launch->comparisons)
-    runtime::compared(x, __real_roundf(x - 0.5f) + 0.5f, __builtin_frame_address(0));
-  return roundevenf(x); // whichever way the judge has the arithmetic round
-}
-float __wrap_nearbyintf(float x) { return __wrap_rintf(x); }
+TO_NEAREST_EVEN(float, rintf, float);
+TO_NEAREST_EVEN(float, nearbyintf, float);
+TO_NEAREST_EVEN(long, lrintf, float);
+TO_NEAREST_EVEN(long long, llrintf, float);
+TO_NEAREST_EVEN(double, rint, double);
+TO_NEAREST_EVEN(double, nearbyint, double);
+TO_NEAREST_EVEN(long, lrint, double);
+TO_NEAREST_EVEN(long long, llrint, double);
 
 } // extern "C"

@@ -55,13 +55,6 @@ uint16_t narrowed(float value) {
 } // namespace
 
 extern "C" {
-// A codelet that asks for a whole number gets the same one in a launch that rounds its arithmetic up or down.
-float rintf(float x) noexcept { return nearestWhole(x); }
-float nearbyintf(float x) noexcept { return nearestWhole(x); }
-long lrintf(float x) noexcept { return nearestWhole(x); }
-double rint(double x) noexcept { return nearestWhole(x); }
-double nearbyint(double x) noexcept { return nearestWhole(x); }
-
 #ifdef __aarch64__
 // One instruction, as `toolchain/aarch64.s` lays it on the stack.
 struct Conversion {

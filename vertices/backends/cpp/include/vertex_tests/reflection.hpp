@@ -6,6 +6,8 @@
 #define __builtin_memcpy ::memcpy
 #define __builtin_memmove ::memmove
 #define __builtin_memset ::memset
+// g++ expands the first in line, where it would follow the mode of rounding. It calls the second.
+#define __builtin_rintf __builtin_nearbyintf
 
 #include "../poplar/Vertex.hpp"
 
