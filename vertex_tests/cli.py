@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from vertex_tests.fronts.cli import arguments
-from vertex_tests.fronts.commands import TOOLS, children_needed
+from vertex_tests.fronts.commands import TOOLS, needs_children
 from vertices.errors import UsageError, of_our_own, of_the_machine
 from vertices.text import printable
 from vertices.toolchain import host
@@ -24,8 +24,9 @@ def main(words: Sequence[str] | None = None) -> int:
         from vertex_tests.run.children import process  # --help has no need of it
 
         process.adopt_environment()
-        with process.started_early(children_needed(given)):
-            status: int = resolve_name(tool.home if tool else "vertex_tests.fronts.cli.run:main")(given)
+        if needs_children(given):
+            process.fork_server()
+        status: int = resolve_name(tool.home if tool else "vertex_tests.fronts.cli.run:main")(given)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as in `vertex-test list | head`

@@ -6,7 +6,6 @@ from vertex_tests.families import FAMILIES, SCALARS, SELECTING
 from vertex_tests.options import values
 from vertex_tests.options.declaration import Command, Option, Options, option, options_of, switch
 from vertex_tests.options.groups import (
-    MOST_PROCESSES_BY_DEFAULT,
     Cases,
     Files,
     History,
@@ -110,17 +109,11 @@ def options_for(command: str | None) -> tuple[Option, ...]:
     return options_of(*(FAMILIES[command].own if command else [Cases]), *_COMMON, History, Plotting, Watching)
 
 
-def children_needed(given: Options) -> int:
+def needs_children(given: Options) -> bool:
     """As far as the options tell, before anything is loaded."""
     settings, processes = given.of(Settings), given.of(Running).processes
     is_long = given.command in (None, *FAMILIES, "sweep", "mutate") and not given.among(Cases) and processes > 1
-    if settings.debug:
-        return 0
-    if given.command == "auto":
-        return 1
-    if is_long:
-        return min(processes, MOST_PROCESSES_BY_DEFAULT)
-    return 1 if settings.codelets or settings.family else 0
+    return not settings.debug and bool(given.command == "auto" or is_long or settings.codelets or settings.family)
 
 
 IN_PYTEST = options_of(

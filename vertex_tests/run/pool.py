@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from vertex_tests.options.groups import Settings
+from vertex_tests.run.children.process import environment
 from vertex_tests.run.session import Session
 
 Item = TypeVar("Item")
@@ -32,8 +33,7 @@ class Pool:
         refresh: Callable[[Session], object] = lambda session: None,
     ) -> Iterator[Session]:
         """`start` makes a session if none is idle, and `refresh` brings one that was up to date."""
-        environment = frozenset(each for each in os.environb.items() if each[0] != b"PYTEST_CURRENT_TEST")
-        key = (settings, os.getcwd(), environment)
+        key = (settings, os.getcwd(), environment())
         kept = self._taken(key)
         session = kept or start()
         self._busy.add(session)

@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol
 from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import pieces
 from vertex_tests.run.children.isolation import POLL_SECONDS, Child, Death
-from vertex_tests.run.children.process import spares
 from vertex_tests.run.pieces import Answer, Answerer, Piece
 from vertex_tests.run.workload import Workload
 from vertex_tests.spec.findings import Outcome
@@ -180,7 +179,7 @@ class Schedule:
                 child.send(self._taken(*chosen))
         if self._pool.here and self._processes == 1:
             return
-        is_young = self._is_alone and not spares and time.monotonic() < self._started + SECONDS_ALONE
+        is_young = self._is_alone and time.monotonic() < self._started + SECONDS_ALONE
         wanted = len(self._busy) + len(self._waiting) + sum(bool(each.next_task()) for each in self._open)
         for _ in range(len(self._pool.children()), min(wanted, not self._pool.here if is_young else self._processes)):
             self._pool.start_child()

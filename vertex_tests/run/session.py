@@ -13,7 +13,6 @@ from vertex_tests.run import codelets
 from vertex_tests.run.bench import Bench, alarm
 from vertex_tests.run.children.isolation import Child
 from vertex_tests.run.children.pickling import Errand, Load, packed
-from vertex_tests.run.children.process import spares
 from vertex_tests.run.pieces import Answerer
 from vertex_tests.run.schedule import Event, Schedule
 from vertex_tests.spec.findings import Outcome
@@ -85,7 +84,7 @@ class Session:
                 self._variants, self._request = list(variants), None
                 for child in self.children():
                     child.load(self._load_request(), self.reading)
-            while spares or not self.children():
+            if not self.children():
                 self.start_child()
             self.inventory = self._children[0].wait_until_loaded(self._children[1:])
         except BaseException:

@@ -1,6 +1,5 @@
 """Whatever a kernel does to its process, the run and its report complete."""
 
-import itertools
 import os
 import signal
 import subprocess
@@ -10,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from vertex_tests.run.children.isolation import Child
+from vertex_tests.options.groups import Settings
+from vertex_tests.run.children import process
+from vertex_tests.run.session import Session
+from vertices.errors import UsageError
 
 SOUND = "for a, b in zip(v.A, v.B):\n    a[:] += v.scaleB[0] * b[:]"
 
@@ -76,12 +78,37 @@ static bool stuck = [] {
 """
 
 
-@pytest.mark.parametrize("slower", [0, 1])
-def test_a_static_initialiser_is_under_the_timeout_whichever_child_meets_it(slower, cli, write, monkeypatch):
-    sent, turns = Child.send, itertools.count()
-    monkeypatch.setattr(Child, "send", lambda child, request: next(turns) == slower or sent(child, request))
+def test_a_static_initialiser_is_under_the_timeout(cli, write):
     result = cli("scaled-add -j 2 --timeout 0.5 --codelets", write("k.cpp", INITIALISER))
     assert result.is_refused_with("a static initialiser of k.cpp did not finish within 0.5 s")
+
+
+def test_it_is_so_whichever_child_meets_it(examples, write, monkeypatch):
+    kernel = write("k.cpp", (examples / "scaled_add.cpp").read_text())
+    with Session(Settings(codelets=(str(kernel),), timeout=0.5)) as session:
+        session.start_child()
+        session.ask(str)
+        session.children()[1].wait_until_loaded([])
+        monkeypatch.setattr(session.children()[0], "send", lambda request: None)
+        write("k.cpp", INITIALISER)
+        with pytest.raises(UsageError, match=r"a static initialiser of k\.cpp did not finish"):
+            session.load([])
+
+
+def test_a_child_has_the_folder_and_the_environment_of_its_time(cli, kernel_file, tmp_path, monkeypatch):
+    kernel = kernel_file(f"open('seen', 'w').write(os.environ['GREETING'])\n{SOUND}")
+    for folder, greeting in (("one", "hello"), ("two", "hello"), ("three", "bye")):
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        monkeypatch.setenv("GREETING", greeting)
+        assert cli("scaled-add --size 1 --codelets", kernel).status == 0
+        assert Path("seen").read_text() == greeting
+
+
+def test_a_fork_server_that_has_ended_is_replaced(cli, kernel_file):
+    (server := process.fork_server()).popen.kill()
+    server.popen.wait()
+    assert cli("scaled-add --size 1 --codelets", kernel_file(SOUND)).status == 0
 
 
 @pytest.mark.parametrize("stuck", ["formula=lambda: forever()", "formula=..."])

@@ -11,12 +11,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from vertex_tests.discover.plan import Plan, Prepared, Subject
-from vertex_tests.fronts.commands import children_needed
 from vertex_tests.options.declaration import Options
 from vertex_tests.options.groups import History, Settings
 from vertex_tests.results.outputs import OUTPUTS
 from vertex_tests.results.verdict import Verdict
-from vertex_tests.run.children import process
 from vertex_tests.run.schedule import Event
 from vertex_tests.run.session import Session
 from vertex_tests.run.store import Store
@@ -45,9 +43,8 @@ def forever(given: Options, run: Callable[[Options, "Watcher"], object]) -> NoRe
         watcher = Watcher(given, Path(folder))
         watcher.run(run)
         while True:
-            with process.started_early(children_needed(given) - len(process.spares)):
-                watcher.wait()
-                watcher.run(run)
+            watcher.wait()
+            watcher.run(run)
 
 
 class Watcher(Listener):

@@ -43,7 +43,6 @@ def main(requests: int, page: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     os.set_inheritable(requests, False)
     server = _Server(connection := Connection(requests), Heartbeat(page))
-    gc.freeze()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         while True:
@@ -104,7 +103,3 @@ def _try_out(variant: Variant) -> None:
     with suppress(UsageError), np.errstate(all="ignore"):  # whoever selects the variant will hear of that
         if case := matrix.sample(variant, PartialCase(sizes.short(variant.signature, Random(0))), matrix.Fixed()):
             expectation.expected(variant, call_of(case))
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

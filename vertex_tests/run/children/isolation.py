@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vertex_tests.run.children.pickling import Errand, Load, Named, packed, unpacked
-from vertex_tests.run.children.process import taken
+from vertex_tests.run.children.process import SECONDS_TO_END, Process
 from vertex_tests.run.pieces import Answer, Piece
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.request import Inventory
@@ -35,12 +34,12 @@ class Child:
         self._named = named
         self.inventory: Inventory | None = None  # once it has loaded
         self.alive = True
-        self._process = taken()
+        self._process = Process()
         self._connection = self._process.connection
 
     @property
     def has_ended(self) -> bool:
-        return self._process.popen.poll() is not None
+        return self._process.status() is not None
 
     def load(self, request: Load, reading: Reading) -> None:
         self.settings, self.inventory, self._reading = request.settings, None, reading
@@ -117,7 +116,7 @@ class Child:
         if not beat.since or time.monotonic() - beat.since < limit + grace:
             return None
         # To this signal, C++ answers with an outcome and Python with a stack: both say which line was running.
-        self._process.popen.send_signal(signal.SIGABRT)
+        self._process.interrupt()
         with suppress(EOFError, ConnectionError):
             if isinstance(reply := self._received_soon(), Answer):
                 answer = self._with_output(reply)
@@ -134,9 +133,7 @@ class Child:
         return None
 
     def _died(self) -> Death:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.popen.wait(1)
-        status = self._process.popen.returncode or 0
+        status = self._process.status(SECONDS_TO_END) or 0
         if status == -signal.SIGXCPU:
             raise MachineError("this machine stopped the run: CPU time limit exceeded; see `ulimit -t`")
         how = f"exit status {status}"

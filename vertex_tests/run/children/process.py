@@ -1,15 +1,17 @@
 """Starts and ends a child process. This imports nothing heavy, so that a child can start while its parent does."""
 
 import ctypes
-import fcntl
 import gc
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+import threading
+import weakref
+from contextlib import ExitStack, closing, suppress
+from functools import lru_cache
 from multiprocessing import Pipe
 
 from vertex_tests.run.children import heartbeat
@@ -22,6 +24,7 @@ _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONBREA
 _MAPPED_FROM, _TRIMMED_FROM = 2**24, 2**26  # bytes
 _ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(_MAPPED_FROM), "MALLOC_TRIM_THRESHOLD_": str(_TRIMMED_FROM)}
 OBJECTS_BETWEEN_COLLECTIONS = 20_000  # more than a batch keeps alive
+SECONDS_TO_END = 1.0
 
 
 def adopt_environment() -> None:
@@ -33,61 +36,98 @@ def adopt_environment() -> None:
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
-class Process:
+def environment() -> frozenset[tuple[bytes, bytes]]:
+    """As far as it may matter to a child."""
+    return frozenset(each for each in os.environb.items() if each[0] != b"PYTEST_CURRENT_TEST")
+
+
+class ForkServer:
+    """The handle on one. It ends when nothing refers to it any more."""
+
     def __init__(self) -> None:
         host.check_system()
-        with ExitStack() as resources, ExitStack() as theirs:
-            page = resources.enter_context(tempfile.TemporaryFile())
-            page.truncate(heartbeat.SIZE)
-            self.heartbeat = resources.enter_context(closing(heartbeat.Heartbeat(page.fileno())))
-            (self.connection, requests), (printed, printer), (lifeline, held) = Pipe(), Pipe(False), Pipe(False)
-            for ours, other in ((self.connection, requests), (printed, printer), (held, lifeline)):
-                resources.enter_context(ours)
-                theirs.enter_context(other)
-            self.output = Output(printed.fileno())
-            descriptors = (requests.fileno(), page.fileno())
+        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        printed, printer = Pipe(False)
+        with theirs, printer:
             self.popen = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "vertex_tests.run.children.child", *map(str, descriptors)],
-                pass_fds=(*descriptors, lifeline.fileno()),
+                [sys.executable, "-P", "-u", "-m", "vertex_tests.run.children.fork_server", str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=printer.fileno(),
                 stderr=printer.fileno(),
                 env={**os.environ, **_ENVIRONMENT},
-                start_new_session=True,  # Ctrl-C reaches the parent alone, which ends the whole group
+                start_new_session=True,  # Ctrl-C reaches the parent alone, which ends the others
             )
-            _kill_at_hang_up(lifeline.fileno(), self.popen.pid)
+        self.output = Output(printed.fileno())
+        resources = ExitStack()
+        for each in (self.control, printed, self.popen):
+            resources.enter_context(each)
+        resources.callback(self.popen.kill)
+        weakref.finalize(self, resources.close)
+
+
+_starting = threading.Lock()
+
+
+def fork_server() -> ForkServer:
+    """Call it early, and the server imports what it needs while this process does something else."""
+    with _starting:
+        if _server_for(os.getpid(), environment()).popen.poll() is not None:
+            _server_for.cache_clear()
+        return _server_for(os.getpid(), environment())
+
+
+@lru_cache(maxsize=1)
+def _server_for(*surroundings: object) -> ForkServer:
+    return ForkServer()
+
+
+class Process:
+    """The server tells its pid once it has started, and its exit status once it has ended."""
+
+    def __init__(self) -> None:
+        self._server, self._told, self._listening = fork_server(), list[int](), threading.Lock()
+        with ExitStack() as resources, ExitStack() as theirs:
+            page = resources.enter_context(tempfile.TemporaryFile())
+            page.truncate(heartbeat.SIZE)
+            self.heartbeat = resources.enter_context(closing(heartbeat.Heartbeat(page.fileno())))
+            (self.connection, requests), (printed, printer) = Pipe(), Pipe(False)
+            (self._news, teller), (lifeline, held) = Pipe(False), Pipe(False)
+            for ours, other in (
+                (self.connection, requests),
+                (printed, printer),
+                (self._news, teller),
+                (held, lifeline),
+            ):
+                resources.enter_context(ours)
+                theirs.enter_context(other)
+            self.output = Output(printed.fileno())
+            descriptors = [each.fileno() for each in (teller, requests, page, printer, lifeline)]
+            with suppress(ConnectionError):  # `status` reports the server's end
+                socket.send_fds(self._server.control, [os.getcwdb()], descriptors)
             self._resources = resources.pop_all()
 
+    def status(self, seconds: float = 0) -> int | None:
+        """None if it has not ended within that time."""
+        with self._listening:
+            while len(self._told) < 2 and self._news.poll(seconds):
+                try:
+                    self._told.append(self._news.recv())
+                except EOFError:
+                    self.output = self._server.output
+                    return self._server.popen.wait()
+        return self._told[1] if len(self._told) == 2 else None
+
+    def interrupt(self) -> None:
+        if self.status() is None and self._told:
+            with suppress(ProcessLookupError):
+                os.kill(self._told[0], signal.SIGABRT)
+
     def close(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.popen.pid, signal.SIGKILL)
-        self.popen.wait()
+        """One that has not started yet will find its pipes closed."""
+        self.status()
+        if self._told:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._told[0], signal.SIGKILL)
+            self.status(SECONDS_TO_END)
         self._resources.close()
-
-
-spares: list[Process] = []
-
-
-def taken() -> Process:
-    try:
-        return spares.pop()
-    except IndexError:
-        return Process()
-
-
-@contextmanager
-def started_early(count: int) -> Iterator[None]:
-    """Spares import what they need while this process does something else. Those that nobody takes are ended."""
-    try:
-        spares.extend(Process() for _ in range(count))
-        yield
-    finally:
-        while spares:
-            spares.pop().close()
-
-
-def _kill_at_hang_up(pipe: int, group: int) -> None:
-    """Linux itself ends the group once the pipe's other end closes, however we end and whatever the group is doing."""
-    fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)
-    fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
