@@ -18,6 +18,29 @@ def test_a_header_that_shadows_another_is_seen(cli, codelet, write):
     assert cli(line).status == 1
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "#include <at.h>",
+        pytest.param("#define HEADER <at.h>\n#include HEADER", marks=pytest.mark.long),
+        pytest.param('#include "../below/at.h"', marks=pytest.mark.long),
+        pytest.param("#ifdef __IPU__\n#define AT 0\n#else\n#define HEADER <at.h>\n#include HEADER\n#endif", marks=pytest.mark.long),
+    ],
+)  # fmt: skip
+def test_a_folder_of_headers_matters_only_if_it_has_one_that_is_asked_for(header, cli, codelet, write):
+    source = codelet(f"{header}\n{STEP}")
+    (
+        write("right/below/at.h", "#define AT 0"),
+        write("wrong/below/at.h", "#define AT 1"),
+        write("other/below/other.h", ""),
+    )
+    right, wrong, other = (f"-I {each}/below" for each in ("right", "wrong", "other"))
+    assert cli(f"auto {source} {right}").status == 0
+    assert cli(f"auto {source} {other} {right}").rows["Step"]["remembered"]
+    assert cli(f"auto {source} {right} {wrong}").status == 0
+    assert cli(f"auto {source} {wrong} {right}").status != 0
+
+
 @pytest.mark.long
 def test_the_compiler_behind_a_wrapper_counts_and_its_failure_is_forgotten(cli, codelet, write, monkeypatch):
     real, source = shutil.which("g++") or shutil.which("clang++"), codelet(STEP)
@@ -45,3 +68,32 @@ def test_what_python_has_judged_is_not_remembered(cli, codelet, write, monkeypat
     for step, status in (("1", 0), ("2", 1)):
         monkeypatch.setenv("STEP", step)
         assert cli("auto", source, family).status == status
+
+
+def test_an_unchanged_twin_is_not_inferred_again(cli, codelet, write, tmp_path):
+    def run(device, step):
+        """Its status, its cases, and how often the twin has run."""
+        (calls := tmp_path / "calls").unlink(missing_ok=True)
+        source = codelet(f"""
+            #include <cstdio>
+            struct Fill : Vertex {{
+              Output<Flat<int>> y; unsigned short n;
+              void compute() {{
+            #ifdef __IPU__
+                EACH(n) y[i] = {device};
+            #else
+                {{ FILE *calls = fopen("calls", "a"); fputc('.', calls), fclose(calls); }}
+                assert(n % {step} == 0);
+                EACH(n) y[i] = i;
+            #endif
+              }}
+            }};
+        """)
+        result = cli("auto", source)
+        return result.status, [each["id"] for each in result.report["cases"]], calls.stat().st_size
+
+    status, cases, calls = run("i", 1)
+    again = run("i + 0", 1)
+    assert (status, cases) == (0, again[1]) and again[0] == 0 and again[2] < calls - 300
+    assert run("i % 256", 1)[0] == 1
+    assert run("i", 2)[1] != cases

@@ -235,7 +235,7 @@ class _Library:
                 return Subject(vertex.name, given, rules, Untestable(why, Reason.DOES_NOT_BUILD))
             given = given.with_values(earlier=self._revision.earlier(before.files if before else (), self._settings))
             basis = basis and (*basis, *(before.stamps if before else ()))
-        return Subject(vertex.name, given, rules, partial(_prepared, vertex.variant, given), basis)
+        return Subject(vertex.name, given, rules, partial(_prepared, vertex.variant, given, self.store), basis)
 
     def _as_it_was(self, vertex: Vertex, revision: Revision) -> Vertex | None:
         """Among namesakes, that of its own file. A file that did not build has rows for whole classes, or just one."""
@@ -250,13 +250,13 @@ def _is_selected(request: Request, name: str) -> bool:
     return request.is_named(name) or name.partition(" (")[0] in request.names.vertex
 
 
-def _prepared(name: str, given: Options, session: Session) -> Prepared:
+def _prepared(name: str, given: Options, store: Store, session: Session) -> Prepared:
     inventory = session.inventory
     request, traits = Request(given, session.settings, inventory), (inventory.defined or {}).get(name)
     if not traits or traits.refusal:
         raise Untestable((traits and traits.refusal) or "its files do not define it under its own settings")
     if name in inventory.without_family:
-        variant = session.infer(name, request)
+        variant = session.infer(name, request, store)
     else:
         variant = inventory.variants.get(name) or registry.built_in_variants()[name]
     (job,), notes = matrix_jobs(request, Choice([variant]))

@@ -20,6 +20,7 @@ from vertex_tests.spec.reasons import Reason, Untestable
 from vertices.assembler.symbols import PREFIX, nearest_hint, vertex_in
 from vertices.backends.asm.loading import not_global
 from vertices.backends.cpp.classes import vertex_of
+from vertices.backends.digests import digest_of
 from vertices.errors import MachineError, UsageError
 from vertices.toolchain.compiler import CompileError
 from vertices.toolchain.reading import Reading
@@ -74,6 +75,8 @@ class Roster:
 
     def vertices(self, python_files: Sequence[str], threads: int) -> list[Vertex]:
         sources = self._sources
+        has_an_idle_core = sum(each.is_fresh for each in sources.codelets) < threads
+        self._settings = replace(self._settings, builds_ahead=has_an_idle_core)
         groups = self._all(self._of_a_class, sources.codelets, threads)
         kernels = [(group, each) for group in groups for each in group.kernels if each.has_class]
         left = {name for name in sources.definers if name.startswith(PREFIX)} - {each.symbol for _, each in kernels}
@@ -136,10 +139,10 @@ class Roster:
     def _loaded(self, group: _Group) -> _Group:
         """An error is never remembered, because it may be the compiler's own. Nor is what Python holds."""
         settings = replace(self._settings, codelets=tuple(each.path for each in group.files))
-        loading = (settings.codelets, settings.device_type, settings.include_dir, settings.define, settings.undefine)
+        loading = (settings.codelets, settings.device_type, settings.define, settings.undefine)
         key = ("roster", loading, settings.bind, self._families, [each.stamp for each in group.files])
-        if known := self._store.recall(key):
-            return replace(group, stamp=known[0], kernels=[_Held(*each) for each in known[1]])
+        if known := self._store.recall(key, settings.include_dir):
+            return replace(group, stamp=known[0], kernels=known[1])
         reading, name = Reading(settings.include_dir), Path(group.main.path).name
         self.loading.add(name)
         self._loaded_files.add(group.main.path)
@@ -160,9 +163,9 @@ class Roster:
         of_others = {path for each in group.files if each.is_assembly for path in each.read}
         paths = reading.paths - of_others - {*settings.family, *(entry.path for entry in reading.data)}
         paths = paths.union(*(each.looked_at for each in group.files if not each.is_assembly))
-        stamp = self._store.stamp(paths)
+        stamp = digest_of(self._store.stamp(paths), settings.include_dir)
         if group.main.stamp and self._store.is_current(paths | of_others):
-            self._store.keep(key, (stamp, kernels), paths)
+            self._store.keep(key, (stamp, kernels), paths, settings.include_dir)
         return replace(group, stamp=stamp, kernels=kernels)
 
     def _vertex(self, group: _Group, kernel: _Held, left: set[str]) -> Vertex:
@@ -227,7 +230,7 @@ class Roster:
                 yield Vertex(name, source.path, Untestable(why, Reason.DOES_NOT_BUILD))
 
     def _with_its_age(self, vertex: Vertex) -> Vertex:
-        is_fresh = vertex.file in self._loaded_files or self._sources.has_assembled
+        is_fresh = vertex.file in self._loaded_files or any(each.is_fresh for each in self._sources.all)
         return replace(vertex, is_remembered=not (is_fresh or vertex.is_broken))
 
 

@@ -5,9 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from vertex_tests.discover.paths import Paths
 from vertex_tests.options.groups import Settings
@@ -20,6 +19,7 @@ from vertices.backends.asm.loading import unit_of
 from vertices.backends.cpp.loading import macros_for
 from vertices.backends.cpp.rewriting.callers import identifier_in
 from vertices.backends.cpp.scanning import Scan, scan
+from vertices.backends.digests import digest_of
 from vertices.backends.protocol import Wanted, unwatched
 from vertices.errors import MachineError, UsageError
 from vertices.machine.devices import device_named
@@ -33,12 +33,13 @@ class Source:
     path: str
     read: set[str] = field(default_factory=set)  # itself and its headers
     looked_at: set[str] = field(default_factory=set)  # and each place in which a new file would change that
-    stamp: str = ""  # of those
+    stamp: str = ""  # of those, and of the order in which they were looked at
     error: str = ""
     exported: Sequence[str] = ()  # of assembly
     undefined: Sequence[str] = ()
     hidden: Sequence[str] = ()  # the symbols of vertices that are not global
     scan: Scan | None = None  # of C++
+    is_fresh: bool = True  # this run has read it
 
     @property
     def is_assembly(self) -> bool:
@@ -61,7 +62,6 @@ class Sources:
             settings.define,
             settings.undefine,
         )
-        self.has_assembled = False
         files = [each for each in paths.files if not each.lower().endswith(".py")]
         headers = [each for each in files if each.lower().endswith(_HEADERS) and each not in paths.named]
         found = self._without_headers(self._read_all([each for each in files if each not in headers], threads))
@@ -144,41 +144,36 @@ class Sources:
         return sorted(found, key=lambda each: each.path)
 
     def _read(self, path: str) -> Source:
-        settings, source = self._settings, Source(path)
-        key = ("source", path, settings.device_type, settings.include_dir, settings.define, settings.undefine)
-        if not (known := self._store.recall(key)):
-            self.has_assembled = True
-            self._store.stamp([path])
-            known = self._assembled(path) if source.is_assembly else self._scanned(path)
-            known["looked_at"] = sorted(self._looked_at(known["read"], known.pop("missing", ())))
-            self._store.stamp(known["looked_at"])
-            if "error" not in known and self._store.is_current(known["read"]):
-                self._store.keep(key, known, known["looked_at"])
-        source.read, source.looked_at = set(known["read"]), set(known["looked_at"])
-        source.stamp, source.error = self._store.stamp(source.looked_at), known.get("error", "")
-        source.exported, source.undefined, source.hidden = known.get("symbols", ((), (), ()))
-        source.scan = Scan(*known["scan"]) if "scan" in known else None
+        settings, store = self._settings, self._store
+        key = ("source", path, settings.device_type, settings.define, settings.undefine)
+        if known := store.recall(key, settings.include_dir):
+            return replace(known, is_fresh=False)
+        store.stamp([path])
+        source = Source(path, {path})
+        try:
+            self._assemble(source) if source.is_assembly else self._scan(source)
+        except MachineError:
+            raise
+        except UsageError as error:
+            source.read, source.error = self._named_from(path) if source.is_assembly else {path}, str(error)
+        source.looked_at = self._looked_at(source.read, source.scan.missing if source.scan else ())
+        source.stamp = digest_of(store.stamp(source.looked_at), settings.include_dir)
+        if not source.error and store.is_current(source.read):
+            store.keep(key, source, source.looked_at, settings.include_dir)
         return source
 
-    def _assembled(self, path: str) -> dict[str, Any]:
-        try:
-            unit = unit_of(Path(path), self._wanted)
-        except MachineError:
-            raise
-        except UsageError as error:
-            return {"read": sorted(self._named_from(path)), "error": str(error)}
-        exported = sorted(unit.exported.keys() & unit.symbols.keys())
-        hidden = sorted(name for name in unit.symbols if name.startswith(PREFIX) and name not in unit.exported)
-        return {"read": [path, *map(str, unit.files)], "symbols": (exported, sorted(undefined_in(unit)), hidden)}
+    def _assemble(self, source: Source) -> None:
+        unit = unit_of(Path(source.path), self._wanted)
+        source.read |= set(map(str, unit.files))
+        source.exported, source.undefined = (
+            sorted(unit.exported.keys() & unit.symbols.keys()),
+            sorted(undefined_in(unit)),
+        )
+        source.hidden = sorted(name for name in unit.symbols if name.startswith(PREFIX) and name not in unit.exported)
 
-    def _scanned(self, path: str) -> dict[str, Any]:
-        try:
-            found = scan(path, self._settings.include_dir, macros_for(self._wanted))
-        except MachineError:
-            raise
-        except UsageError as error:
-            return {"read": [path], "error": str(error)}
-        return {"read": [os.path.normpath(each) for each in found.files], "missing": found.missing, "scan": found}
+    def _scan(self, source: Source) -> None:
+        source.scan = scan(source.path, self._settings.include_dir, macros_for(self._wanted))
+        source.read = set(map(os.path.normpath, source.scan.files))
 
     def _looked_at(self, read: Collection[str], missing: Iterable[str]) -> set[str]:
         return {*read, *places_before(read, missing, search_path(self._settings.include_dir))}

@@ -3,7 +3,7 @@
 import os
 import re
 from argparse import ArgumentTypeError
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vertex_tests.options import values
@@ -83,6 +83,7 @@ class Settings(Files):
     save_failures: str | None = option(
         "DIR", path, "keep the smallest case of each failure, to run again with pytest", replayed=False)
     earlier: Earlier | None = None  # no option: it follows from --against and the files
+    builds_ahead: bool = field(default=False, compare=False, repr=False)  # no option either, and it changes no result
 
     @classmethod
     def checked(cls, **chosen: Any) -> "Settings":
@@ -113,6 +114,11 @@ class Settings(Files):
         if signature.is_built_in and self.over_read is not None:
             return self.over_read
         return max(self.padding, signature.over_read)
+
+    def for_judging(self) -> "Settings":
+        """Without the files, and without what changes no outcome."""
+        judging = replace(self, coverage=None, save_failures=None, cycle_threshold=None)
+        return replace(judging, codelets=(), family=(), include_dir=())
 
     def flags(self) -> list[str]:
         """The options that a replay needs for the same verdict."""

@@ -41,6 +41,7 @@ def load(settings: Settings, signatures: Iterable[Signature], watch: Watch, read
         settings.timeout,
         reading,
         settings.infer,
+        settings.builds_ahead,
     )
     paths = [_existing(path) for path in dict.fromkeys(settings.codelets)]
     has_build_options = wanted.bind or wanted.include_dirs or wanted.defines or wanted.undefines

@@ -15,12 +15,13 @@ from vertex_tests.run.children.isolation import Child
 from vertex_tests.run.children.pickling import Errand, Load, packed
 from vertex_tests.run.pieces import Answerer
 from vertex_tests.run.schedule import Event, Schedule
+from vertex_tests.run.store import Store
 from vertex_tests.spec.findings import Outcome
 from vertex_tests.spec.jobs import Case, Job
 from vertex_tests.spec.reasons import Reason, Untestable
 from vertex_tests.spec.request import Inventory, Request
 from vertex_tests.spec.variant import Variant
-from vertex_tests.twins.inference import inferred
+from vertex_tests.twins.records import inferred_or_resumed
 from vertices.backends.protocol import Kernel, unwatched
 from vertices.backends.registry import backend_for
 from vertices.errors import TimedOut, Unrunnable
@@ -105,16 +106,20 @@ class Session:
         self.inventory.variants = dict(variants)
         self._named |= variants
 
-    def infer(self, name: str, request: Request) -> Variant:
+    def infer(self, name: str, request: Request, store: Store | None = None) -> Variant:
         """The variant of a class that has no family. Raises `Untestable` if it can have none."""
         needs_no_sizes = request.given.of(Cases).size or request.given.command in ("list", "replay")
+        seed = None if needs_no_sizes else request.seed
+        key = ("inference", name, seed, self.settings.codelets, self.settings.for_judging())
         try:
-            found = self.ask(partial(inferred, name, None if needs_no_sizes else request.seed))
+            found, record = self.ask(partial(inferred_or_resumed, name, seed, store.recall(key) if store else None))
         except Unrunnable as error:
             reason = Reason.TIMED_OUT if isinstance(error, TimedOut) else Reason.CANNOT_RUN
             raise Untestable(f"its twin cannot run: {error}", reason) from None
         if isinstance(found, Untestable):
             raise found
+        if store and record:
+            store.keep(key, record)
         return found
 
     def infer_families(self, request: Request) -> None:

@@ -17,7 +17,7 @@ _has_current_files = WeakKeyDictionary[Session, bool]()  # it has loaded them as
 def recall(store: Store | None, subject: Subject) -> Verdict | None:
     key = _key(subject)
     stored = store.recall(key) if store and key else None
-    return replace(Verdict.of_plain(stored), remembered=True, saved=[]) if stored else None
+    return replace(stored, remembered=True, saved=[]) if stored else None
 
 
 def keep(
@@ -34,7 +34,7 @@ def keep(
     )
     is_for_a_baseline = verdict.findings and not has_stopped  # as it has after a hang that the clock has ended
     if is_known and (is_for_a_baseline or not verdict.has_faults) and verdict.reason not in _MAY_PASS_BY_ITSELF:
-        store.keep(key, verdict.plain(), [entry.path for entry in reading.data])
+        store.keep(key, verdict, [entry.path for entry in reading.data])
     else:
         store.forget(key)
 
@@ -48,6 +48,5 @@ def _key(subject: Subject) -> object:
     )
     if subject.basis is None or shows_more:
         return None
-    judging = replace(settings, codelets=(), family=(), coverage=None, save_failures=None, cycle_threshold=None)
     rules = [(each.text, each.reason) for each in subject.rules.rules if each.names(subject.name)]
-    return "verdict", subject.name, subject.basis, judging, given.of(Seeding), given.of(Cases), rules
+    return "verdict", subject.name, subject.basis, settings.for_judging(), given.of(Seeding), given.of(Cases), rules

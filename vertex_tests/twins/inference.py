@@ -83,7 +83,7 @@ def surveyed(name: str, bench: Workshop, *, is_plain: bool = False) -> tuple[Twi
         except Untestable as error:
             objections.append(error)
         else:
-            twin.idle, twin.counting = survey.idle, survey.counting()
+            twin.shown.idle, twin.shown.counting = survey.idle, survey.counting()
             bench.referees[name] = referee = kind(bench, twin, survey.roles, pads_idle_calls=not is_plain)
             return referee, survey
     raise objections[0]
@@ -108,7 +108,9 @@ def inferred(name: str, seed: int | None, bench: Workshop, *, is_plain: bool = F
     if name not in bench.codelets.classes or (seed is not None and bench.kernels[name].traits.refusal):
         return Untestable(str(bench.kernels[name].traits.refusal))
     try:
-        return _inferred(name, seed, bench, is_plain)
+        referee, survey = surveyed(name, bench, is_plain=is_plain)
+        with referee.inferring():
+            return _inferred(name, seed, referee, survey, bench)
     except Stub as error:
         return _without_a_twin(name, bench) or error
     except WrongReference as error:
@@ -119,8 +121,7 @@ def inferred(name: str, seed: int | None, bench: Workshop, *, is_plain: bool = F
         return error
 
 
-def _inferred(name: str, seed: int | None, bench: Workshop, is_plain: bool) -> Variant:
-    referee, survey = surveyed(name, bench, is_plain=is_plain)
+def _inferred(name: str, seed: int | None, referee: TwinReferee, survey: Survey, bench: Workshop) -> Variant:
     variant = _held_against(referee, variant_of(referee.twin, survey), bench)
     signature, roles, rng = variant.signature, survey.roles, Random(f"{name} {seed}")
     sizes = [size_of(signature, point) for point in survey.points]
@@ -193,15 +194,15 @@ def _held_against(referee: TwinReferee, variant: Variant, bench: Workshop) -> Va
     if isinstance(referee, RevisionReferee):
         return variant
     remark = why_not_comparable(name, bench) if bench.settings.earlier else None
-    return replace(variant, uncompared=_why_uncompared(referee.twin, name, bench), remark=remark or "")
+    return replace(variant, uncompared=why_uncompared(referee.twin.kernel, name, bench), remark=remark or "")
 
 
-def _why_uncompared(twin: Twin, name: str, bench: Workshop) -> Uncompared | None:
+def why_uncompared(twin: CppKernel, name: str, bench: Workshop) -> Uncompared | None:
     kernel, own = bench.kernels[name], bench.codelets.classes[name][1]
     portable = own.portable()
-    if twin.kernel is own and portable and _operands_of(portable) == _operands_of(own):
+    if twin is own and portable and _operands_of(portable) == _operands_of(own):
         return Uncompared.STUB
-    if isinstance(kernel, CppKernel) and kernel.code == twin.kernel.code:
+    if isinstance(kernel, CppKernel) and kernel.code == twin.code:
         return Uncompared.ONE_SIDE
     return None
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import zip_longest
 
@@ -21,17 +22,26 @@ from vertices.model.signature import Signature
 FAR = 4096  # elements
 STEPS_OF_A_PROBE, MOST_REMEMBERED = 2**21, 2000
 
+_HANG = Culprit(Slip.END)
+
+
+@dataclass
+class Shown:
+    """What a twin's traces have shown. It holds nothing of one process, so that it can be remembered."""
+
+    lengths: dict[Size, Lengths] = field(default_factory=dict)
+    idle: Collection[str] = ()  # operands that it never touches
+    counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
+    has_faults: bool = False  # of its own, at some size
+    hangs: bool = False
+
 
 class Twin:
     def __init__(self, signature: Signature, kernel: CppKernel, device: Device, watch: Watch) -> None:
         self.signature, self.kernel, self._tracer, self._watch = signature, kernel, Tracer(kernel, device), watch
-        self._measured: dict[Size, Lengths] = {}
-        self.idle: Collection[str] = ()  # operands that it never touches
-        self.counting: Collection[str] = ()  # operands in which a 0 means that there is nothing to take
-        self.has_faults = False  # of its own, at some size
+        self.shown = Shown()
         self._roles: Roles | None = None  # of the probes
         self._probes: dict[str, Reach] = {}
-        self._hangs = set[Culprit]()
         self.accesses = 0  # of all its traces
         self.assumptions = Assumptions(kernel.runtime.source_line)
 
@@ -68,13 +78,12 @@ class Twin:
 
     def is_at_fault(self, reach: Reach, roles: Roles, point: Point, data: Data | None = None) -> bool:
         """For a trace that has gone wrong."""
-        if not self._hangs.isdisjoint(reach.culprits):  # each probe would take all its steps
+        if self.shown.hangs and _HANG in reach.culprits:  # each probe would take all its steps
             return True
         inquiry = self.inquiry(roles, point, data)
         own = next((each for each, far in reach.culprits.items() if inquiry.is_own_fault(each, far)), None)
-        if own and own.slip is Slip.END:
-            self._hangs.add(own)
-        self.has_faults |= bool(own)
+        self.shown.hangs |= own == _HANG
+        self.shown.has_faults |= bool(own)
         return bool(own)
 
     def inquiry(self, roles: Roles, point: Point, data: Data | None = None) -> Inquiry:
@@ -90,10 +99,6 @@ class Twin:
         given = roles.given(self.signature, point, fill)
         given = given._replace(values={**given.values, **data}, most_steps=min(given.most_steps, STEPS_OF_A_PROBE))
         return self._probes.setdefault(key, self.trace(given))
-
-    @property
-    def hangs(self) -> bool:
-        return bool(self._hangs)
 
     def _lengths_nearby(self, roles: Roles, point: Point) -> Lengths:
         """For a call in which it runs away: those of a larger one in which it does not, or else none."""
@@ -118,18 +123,18 @@ class Twin:
 
     def leaves_empty(self, lengths: Lengths, dims: Mapping[str, int]) -> bool:
         """An operand, a row, or a group of either."""
-        if any(dims.get(f"{name}_min") == 0 for name in self.counting):
+        if any(dims.get(f"{name}_min") == 0 for name in self.shown.counting):
             return True
-        return any(0 in rows or not rows for name, rows in lengths.items() if name not in self.idle)
+        return any(0 in rows or not rows for name, rows in lengths.items() if name not in self.shown.idle)
 
     def measure(self, roles: Roles, signature: Signature, size: Size) -> Lengths:
-        if size not in self._measured:
+        if size not in self.shown.lengths:
             found = self.lengths(roles, roles.point_of(signature, size))
             if isinstance(found, Reach):
                 assert found.objection
                 raise RuledOut(self.signature.name, found.objection)
-            self._measured[size] = found
-        return self._measured[size]
+            self.shown.lengths[size] = found
+        return self.shown.lengths[size]
 
 
 class RuledOut(NoCase):

@@ -163,6 +163,7 @@ class Wanted:
     timeout: float = 10.0  # seconds
     reading: Reading = field(default_factory=Reading)  # is told of each file that is read
     infers: bool = False  # a class of no known variant is taken as it is, and one that is in error stops no other
+    builds_ahead: bool = False  # a core is idle, and may make the builds that will probably be asked for
 
 
 @dataclass

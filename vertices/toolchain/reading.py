@@ -128,8 +128,18 @@ def places_before(files: Collection[str], missing: Iterable[str], include_dirs: 
 
 def named_in(file: str, include_dirs: Iterable[str]) -> set[str]:
     """Each header that a file names, in each place where it is looked for."""
-    names, folders = map(os.fsdecode, _INCLUDED.findall(_bytes(file) or b"")), (os.path.dirname(file), *include_dirs)
-    return {os.path.normpath(os.path.join(folder, name)) for name in names for folder in folders}
+    folders = (os.path.dirname(file), *include_dirs)
+    return {os.path.normpath(os.path.join(folder, name)) for name in _headers_of(file) for folder in folders}
+
+
+def names_for(file: str) -> set[str]:
+    """All that a folder of headers might be asked for on account of a file: what it names, and each end of its path."""
+    parts = file.split("/")
+    return {*_headers_of(file), *("/".join(parts[start:]) for start in range(1, len(parts)))}
+
+
+def _headers_of(file: str) -> list[str]:
+    return [os.fsdecode(each) for each in _INCLUDED.findall(_bytes(file) or b"")]
 
 
 def status(file: str) -> Hashable:

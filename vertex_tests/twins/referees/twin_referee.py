@@ -1,7 +1,7 @@
 """Holds an inferred variant against its twin, which gives the lengths, the legal calls and the right results."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class TwinReferee(Referee):
 
     def __init__(self, bench: Workshop, twin: Twin, roles: Roles, *, pads_idle_calls: bool) -> None:
         super().__init__(bench)
-        self._pads_idle_calls = pads_idle_calls
+        self._pads_idle_calls, self._is_inferring = pads_idle_calls, False
         self.twin, self.roles = twin, roles
 
     @property
@@ -111,10 +111,17 @@ class TwinReferee(Referee):
             raise NoCase(str(error)) from None
 
     def demands_of(self, name: str) -> Demands:
-        traits = self._bench.kernels[name].traits
-        if traits.refusal:  # its assembly is missing, which `init` can do without
-            traits = self._bench.codelets.classes[name][1].traits
-        return traits.demands
+        kernel = self._bench.codelets.classes[name][1] if self._is_inferring else self._bench.kernels[name]
+        return kernel.traits.demands
+
+    @contextmanager
+    def inferring(self) -> Iterator[None]:
+        """Calls are then placed for the class, so that what is inferred does not depend on its assembly."""
+        self._is_inferring = True
+        try:
+            yield
+        finally:
+            self._is_inferring = False
 
     def prepared(self, trial: Trial) -> tuple[Trial, Standard]:
         trial, twin = self.vetted(trial)
@@ -138,7 +145,7 @@ class TwinReferee(Referee):
         launcher = self._bench.twin_launcher(self.twin.kernel, trial)
         name, tile = trial.variant.name, launcher.tile
         order = range(WORKERS) if len(trial.order) == 1 else trial.order  # that of a revision may have more
-        most_steps = min(few_steps(trial.call.elements), MOST_STEPS) if self.twin.hangs else MOST_STEPS
+        most_steps = min(few_steps(trial.call.elements), MOST_STEPS) if self.twin.shown.hangs else MOST_STEPS
         result = launcher.launch(LaunchRequest(order, most_steps=most_steps))
         if isinstance(result.error, StatedIllegal):
             raise RuledOut(name, lambda: f"it {result.error}")
@@ -146,7 +153,7 @@ class TwinReferee(Referee):
             if trouble.operand not in of_known_length and not self._is_at_fault(trial):
                 raise RuledOut(name, lambda: trouble.why, trouble.assumes)
             trial = replace(trial, is_standard_at_fault=True)
-        elif result.divides_by_zero is not None and self.twin.has_faults and self._is_at_fault(trial):
+        elif result.divides_by_zero is not None and self.twin.shown.has_faults and self._is_at_fault(trial):
             trial = replace(trial, is_standard_at_fault=True)
         elif result.divides_by_zero is not None:
             raise RuledOut(name, lambda: "it divides by zero", "no divisor is 0")

@@ -3,12 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
+import threading
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vertices.backends.cpp import functions, paddings
 from vertices.backends.cpp.classes import PROBE, Found, classes_in, described, vertex_of, with_vectors
@@ -57,6 +59,8 @@ _WATCHED = [
 ]
 _INTERPRETED = ("_ZN12vertex_tests5issue", "_ZN12vertex_tests9runInline", "_ZN12vertex_tests9beginCall")
 
+T = TypeVar("T")
+
 
 class _Surveyed(NamedTuple):
     source: Preprocessed  # as amended
@@ -90,6 +94,28 @@ def preprocessed(paths: Sequence[Path], include_dirs: Sequence[str], defines: Se
 
 def library_for(recipe: Recipe, watch: Watch, timeout: float) -> tuple[Runtime, cache.Facts]:
     """The library, loaded; and what its build has found out."""
+
+    def load(product: Path, facts: cache.Facts) -> tuple[Runtime, cache.Facts]:
+        with watch(
+            f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}", Activity.INITIALISER
+        ):
+            system_headers = [header for each in recipe.sources for header in each.system_headers]
+            return Runtime(product, system_headers, timeout), facts
+
+    return _built(recipe, load)
+
+
+def build_ahead(recipe: Recipe) -> None:
+    """Into the cache, while this process goes on."""
+
+    def build() -> None:
+        with suppress(UsageError, OSError):  # whoever asks for the library meets it again
+            _built(recipe, lambda product, facts: None)
+
+    threading.Thread(target=build, daemon=True).start()
+
+
+def _built(recipe: Recipe, use: Callable[[Path, cache.Facts], T]) -> T:
     compiler = Compiler.find()
 
     def build(product: Path) -> cache.Facts:
@@ -99,14 +125,7 @@ def library_for(recipe: Recipe, watch: Watch, timeout: float) -> tuple[Runtime, 
         except _MarkedError:  # such as a condition that declares a variable in braces, or a bit-field as an operand
             return _Build(recipe, own, marks_branches=False).make(product)
 
-    def load(product: Path, facts: cache.Facts) -> tuple[Runtime, cache.Facts]:
-        with watch(
-            f"a static initialiser of {', '.join(each.path.name for each in recipe.sources)}", Activity.INITIALISER
-        ):
-            system_headers = [header for each in recipe.sources for header in each.system_headers]
-            return Runtime(product, system_headers, timeout), facts
-
-    return cache.built((recipe, compiler.identity, compiler.macros, half_conversion_flags()), build, load)
+    return cache.built((recipe, compiler.identity, compiler.macros, half_conversion_flags()), build, use)
 
 
 class _MarkedError(Exception):

@@ -13,7 +13,7 @@ from vertices.assembler.linker import LIBRARY, Program, undefined_in
 from vertices.assembler.symbols import PREFIX, nearest_hint, symbol_of, vertex_in
 from vertices.assembler.unit import Unit
 from vertices.backends.cpp import reflection
-from vertices.backends.cpp.build import Recipe, library_for, preprocessed
+from vertices.backends.cpp.build import Recipe, build_ahead, library_for, preprocessed
 from vertices.backends.cpp.called_assembly import CalledAssembly, lines_of, starts_workers
 from vertices.backends.cpp.classes import vertex_of
 from vertices.backends.cpp.kernels import CppKernel
@@ -95,26 +95,35 @@ def macros_for(wanted: Wanted) -> list[str]:
 
 
 def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = ()) -> SharedObject:
-    """The side that the device would run. The plain side is built when it is first asked for."""
-
-    @cache
-    def built_or_error() -> SharedObject | CompileError:
-        plain = replace(wanted, undefines=(*wanted.undefines, "__IPU__"))
-        try:
-            return _load(_recipe(paths, plain, units), wanted, units, None)
-        except CompileError as error:
-            return error
-
-    def portable() -> SharedObject:
-        if isinstance(built := built_or_error(), CompileError):
-            raise BrokenSide(f"its plain side, without __IPU__, does not build: {built}")
-        return built
-
+    """The side that the device would run."""
     recipe = _recipe(paths, wanted, units)
-    has_sides = recipe.assembly is not None and bool(
-        _branches(recipe) or any("__IPU_" in each for each in wanted.defines)
-    )
-    return _load(recipe, wanted, units, portable if has_sides else None)
+    has_sides = recipe.assembly is not None and (_branches(recipe) or any("__IPU_" in each for each in wanted.defines))
+    return _load(recipe, wanted, units, _plain_side(paths, wanted, units) if has_sides else None)
+
+
+def _plain_side(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Callable[[], SharedObject]:
+    """Its files are read now, so that they are known. It is loaded when it is first asked for."""
+    found: Recipe | SharedObject | CompileError
+    try:
+        found = _recipe(paths, replace(wanted, undefines=(*wanted.undefines, "__IPU__")), units)
+        if wanted.builds_ahead:
+            build_ahead(found)
+    except CompileError as error:
+        found = error
+
+    def loaded() -> SharedObject:
+        nonlocal found
+        try:
+            found = (
+                _load(found, replace(wanted, builds_ahead=False), units, None) if isinstance(found, Recipe) else found
+            )
+        except CompileError as error:
+            found = error
+        if isinstance(found, CompileError):
+            raise BrokenSide(f"its plain side, without __IPU__, does not build: {found}")
+        return found
+
+    return loaded
 
 
 def _recipe(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Recipe:
@@ -206,6 +215,8 @@ def _load(
     """`traced` is what the first build of these files has found out."""
     runtime, facts = library_for(recipe, wanted.watch, wanted.timeout)
     facts = (traced or {}) | facts
+    if wanted.builds_ahead and not traced and not all(info.external for info in runtime.classes()):
+        build_ahead(replace(recipe, mode="optimised", surveyed=facts["surveyed"]))
 
     @cache
     def rebuilt(mode: str) -> dict[str, CppKernel]:

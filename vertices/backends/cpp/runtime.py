@@ -42,6 +42,7 @@ class CppLaunch(ctypes.Structure):
 
 class Runtime:
     def __init__(self, path: Path, system_headers: Collection[str], timeout: float) -> None:
+        self.key = path.stem  # in the cache, which stands for all that went into it
         self._most_blocks = int(min(timeout * BLOCKS_IN_A_SECOND, 2**62))
         self._locator = Locator(path, system_headers)
         self._lines: dict[tuple[int, ...], str] = {}
