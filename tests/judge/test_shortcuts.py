@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from vertex_tests import Family, In, InOut
+from vertex_tests import Family, In, InOut, Out
 from vertex_tests.discover.registry import resolved
 from vertex_tests.generate import matrix
 from vertex_tests.options.groups import Settings
@@ -159,3 +159,43 @@ def test_a_fault_that_needs_the_schedule_or_one_step_of_the_plan(old, new, kind,
     text = (examples / "scaled_add.S").read_text()
     bench = Bench(Settings(codelets=(str(write("k.S", text.replace(old, new + old))),)))
     assert both_ways(bench, [VertexCase(HALVES, (5,), {"scaleB": 2}, order=tuple(range(6)))]) == {kind}
+
+
+# Each worker loads all of y, of which the others store five in six, and then all store one word of z.
+CROWDED = """
+    .globl __runCodelet_Crowded
+    __runCodelet_Crowded:
+      get $m6, $WSR
+      and $m6, $m6, 7
+      ld32 $m0, $mvertex_base, 0
+      ld32 $m1, $mvertex_base, 1
+      bri 2f
+    1:
+      ld32 $m2, $m0, $m1
+      st32 $m2, $mworker_base, 0
+    2:
+      brnzdec $m1, 1b
+      ld32 $m1, $mvertex_base, 1
+      mov $m4, $m6
+    3:
+      cmpult $m2, $m4, $m1
+      brz $m2, 4f
+      stm32 $mzero, $m0, $m4
+      add $m4, $m4, 6
+      bri 3b
+    4:
+      ld32 $m3, $mvertex_base, 2
+      st32 {stored}, $m3, 0
+      exitz $mzero
+"""
+
+
+@pytest.mark.parametrize(("stored", "kind"), [("$mzero", "none"), ("$m6", "race")])
+def test_shared_words_and_many_foreign_loads_stay_in_the_native_pass(stored, kind, write, monkeypatch):
+    fields = {"y": InOut("unsigned"), "z": Out("unsigned", scalar=True)}
+    (crowded,) = Family("Crowded", fields=fields, workers=6, formula=...).values()
+    bench = Bench(Settings(codelets=(str(write("k.S", CROWDED.format(stored=stored))),)), [crowded.signature])
+    cases = [VertexCase(crowded, (n,), order=tuple(range(6))) for n in (0, 5, 100)]
+    assert both_ways(bench, cases) == {kind}
+    monkeypatch.setattr("vertex_tests.judge.sanitizer.check", None)
+    assert {bool(outcome.findings) for outcome in batches.outcomes(bench, cases)} == {kind == "race"}

@@ -115,7 +115,7 @@ class Checker:
             self._reruns = Reruns(self.launcher, self.trial.order, evidence, {})
             self._reruns.is_spoilt = True  # anything may follow from it
             return evidence.add_fault(undefined[0])
-        passed = None if self.settings.no_shortcuts else accesses.passed(tile, result, kernel.traits, self._may_race)
+        passed = None if self.settings.no_shortcuts else accesses.passed(evidence, kernel.traits, self._may_race)
         suspects, self._reads_past, unwritten, shared = passed or sanitizer.check(evidence, self._may_race)
         if (result.viewed or kernel.traits.unlogged_stores) and not result.error:
             sanitizer.check_memory(evidence)

@@ -15,12 +15,13 @@ from vertices.model.hardware import TILE_BYTES, WORD_BYTES
 
 class Footprint:
     def __init__(self, tile: Tile, log: Log, dropping: Collection[int], records: range | None = None) -> None:
-        self.tile, self.log, self._dropping, self._records = tile, log, dropping, records or range(len(log))
+        self.tile, self.log, self._dropping = tile, log, dropping
+        self._records = range(len(log)) if records is None else records
 
     def phases(self) -> list["Footprint"]:
         """One for each stretch of the launch in which threads run at once."""
         starts = self.log.phases
-        edges = pairwise(sorted({0, *starts, len(self.log)}))
+        edges = pairwise([0, *starts, len(self.log)])
         return [Footprint(self.tile, self.log, self._dropping, range(*ends)) for ends in edges] if starts else [self]
 
     @cached_property

@@ -43,7 +43,7 @@ def check(evidence: Evidence, has_threads: bool) -> Accesses:
     _check_shared_words(evidence, [record for record, access in tolerated if access.store])
     foreign, shared = b"", list[SharedStores]()
     for footprint in evidence.footprint.phases() if has_threads else ():
-        shared += _check_store_races(evidence, footprint)
+        shared += check_store_races(evidence, footprint)
         foreign += b"".join(footprint.foreign())
     log, pure = result.log.columns, tile.call.signature.pure_outputs
     loaded = {tile.numbered[number].field for number in set(log.region[log.store == 0].tolist())}
@@ -138,7 +138,7 @@ def check_memory(evidence: Evidence) -> None:
         changed = changed[len(run) :]
 
 
-def _check_store_races(evidence: Evidence, footprint: Footprint) -> Iterator[SharedStores]:
+def check_store_races(evidence: Evidence, footprint: Footprint) -> Iterator[SharedStores]:
     """Gives those that are harmless if the workers store the same values."""
     tile = evidence.tile
     unit = WORD_BYTES if tile.device.simulator else 1

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <iterator>
 #include <machine/launch.hpp>
+#include <vector>
 
 namespace accesses {
 
@@ -35,12 +36,14 @@ struct Launch {
   long phaseCount, regionCount, isSimulator, overRead, hasThreads;
   long *bytesPast;    // for each operand
   long loadedOutputs; // a bit for each pure one
+  long *sharesWords;  // for each phase
+  const tile::Span *spans;
   long spanCount;
-  tile::Span spans[24];
 };
 
 // For each byte of the outputs, a bit for each thread.
 alignas(8) static uint8_t loaders[tile::bytes], storers[tile::bytes], everStored[tile::bytes];
+static std::vector<tile::Span> spans;
 
 static bool isAllowed(Launch &launch, const Record &record, const Region &region) {
   const Operand &operand = launch.operands[region.operand];
@@ -81,19 +84,17 @@ template <class Unit> static void fold(const Record &record, const long *cells) 
     }
 }
 
-// Notes a byte that one thread loads and another stores. False if there are too many.
-static bool noteForeign(Launch &launch, long thread, long byte, long operand) {
-  for (tile::Span *span = launch.spans; span < launch.spans + launch.spanCount; ++span)
+// A byte that one thread loads and another stores. It continues one of the latest spans, or starts its own.
+static void noteForeign(long thread, long byte, long operand) {
+  for (auto span = spans.rbegin(); span != spans.rend() && span - spans.rbegin() < 8; ++span)
     if (span->worker == thread && span->end == byte)
-      return ++span->end;
-  if (launch.spanCount == long(std::size(launch.spans)))
-    return false;
-  launch.spans[launch.spanCount++] = {thread, byte, byte + 1, operand};
-  return true;
+      return void(++span->end);
+  spans.push_back({thread, byte, byte + 1, operand});
 }
 
-// Whether no two threads store to a word of an output. On a simulator, a store rewrites its whole word.
-static bool isUnshared(Launch &launch, const Region &region) {
+// Notes the foreign bytes of an output, and tells whether two threads store to one of its words.
+static bool isShared(const Launch &launch, const Region &region) {
+  bool shared = false;
   for (long at = region.firstWord(), end = region.pastLastWord(); at < end; at += 4) {
     uint32_t loaded, stored;
     std::memcpy(&loaded, loaders + at, 4);
@@ -102,16 +103,16 @@ static bool isUnshared(Launch &launch, const Region &region) {
     if (__builtin_expect(!((all & (all - 1)) | (loaded & ~stored)), true))
       continue;
     for (long byte = at; byte < at + 4; ++byte) {
-      if (const uint8_t sharing = launch.isSimulator ? all : storers[byte]; sharing & (sharing - 1))
-        return false;
+      const uint8_t sharing = launch.isSimulator ? all : storers[byte]; // there, a store rewrites its whole word
+      shared |= bool(sharing & (sharing - 1));
       for (unsigned others = storers[byte] ? loaders[byte] & ~storers[byte] : 0; others; others &= others - 1)
-        if (!noteForeign(launch, __builtin_ctz(others), byte, region.operand))
-          return false;
+        noteForeign(__builtin_ctz(others), byte, region.operand);
     }
   }
-  return true;
+  return shared;
 }
 
+// Apart from the stores of the phases that share words.
 extern "C" bool is_sound(Launch &launch) {
   const auto forEachOutput = [&](auto holds) {
     return std::all_of(launch.regions, launch.regions + launch.regionCount,
@@ -123,6 +124,7 @@ extern "C" bool is_sound(Launch &launch) {
         [&](auto &each) { return std::fill_n(masks + each.firstWord(), each.pastLastWord() - each.firstWord(), 0); });
   };
   clear(everStored);
+  spans.clear();
   const Record *record = launch.records;
   const long *cells = launch.cells;
   for (long phase = 0; phase < launch.phaseCount; ++phase) {
@@ -136,14 +138,15 @@ extern "C" bool is_sound(Launch &launch) {
         (record->width == 8 ? fold<uint64_t> : record->width == 4 ? fold<uint32_t> : fold<uint8_t>)(*record, cells);
       cells += record->stride == tile::Log::scattered ? record->count : 0;
     }
-    const bool areApart = forEachOutput([&](const Region &each) {
+    forEachOutput([&](const Region &each) {
       for (long at = each.start, end = isPure(each) ? each.end : 0; at < end; ++at)
         everStored[at] |= storers[at];
-      return !launch.hasThreads || isUnshared(launch, each);
+      launch.sharesWords[phase] |= launch.hasThreads && isShared(launch, each);
+      return true;
     });
-    if (!areApart)
-      return false;
   }
+  launch.spans = spans.data();
+  launch.spanCount = spans.size();
   return forEachOutput(
       [&](auto &each) { return !isPure(each) || !std::memchr(everStored + each.start, 0, each.end - each.start); });
 }
