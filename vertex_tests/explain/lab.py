@@ -54,12 +54,12 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
         else:
             changes[option] = value
     referee = bench.referee_of(case.variant)
-    traced = referee.accesses
+    traced = referee.work
     try:
         with bench.adjusted(**changes):
             outcome, _ = bench.check(bench.stage(case.variant, bench.call_of(case), case.placement, case.order))
     except UsageError:
-        return Outcome(is_skipped=True, microseconds=TRACED * (referee.accesses - traced))
+        return Outcome(is_skipped=True, microseconds=TRACED * (referee.work - traced))
     finally:
         bench.tells_history = told
     checker = bench.last_checker
@@ -67,7 +67,7 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
     launch = 0.03 * int(log.columns.accesses.sum()) + len(log) * (1 if checker.launcher.kernel.traits.is_native else 15)
     launch += STEP * (checker.result.steps + sum(checker.result.bundles))
     microseconds = (launch + 0.03 * elements + 300) * (3 if outcome.findings else 1)
-    microseconds += TRACED * (referee.accesses - traced)
+    microseconds += TRACED * (referee.work - traced)
     return replace(outcome, microseconds=microseconds, work=elements if log.columns.store.any() else 0)
 
 

@@ -52,7 +52,8 @@ def crash_finding(error: BaseException, worker: int) -> Finding:
     if isinstance(error, Crash | Endless):
         is_harmless = isinstance(error, StatedIllegal) or (isinstance(error, Endless) and error.is_counted)
         message = f"{thread_name(worker)} {error}"
-        return Finding(kind, None, message, worker=worker, source=error.source, is_harmless=is_harmless)
+        cause = "it does not finish" if kind == "timeout" else None  # the line is just where it was stopped
+        return Finding(kind, None, message, worker=worker, source=error.source, cause=cause, is_harmless=is_harmless)
     summary = traceback.format_exception_only(error)[-1].strip()[:1000]
     lines = "".join(traceback.format_list(frames[-10:])).rstrip()
     return Finding(kind, None, f"worker {worker} raised {summary}   ({source})\n{lines}", worker=worker, source=source)

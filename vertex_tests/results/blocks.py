@@ -41,7 +41,7 @@ class Block:
         self.count += 1
         if self.count <= MOST_KEPT:
             self.cases.append(case)
-        if case.weight < self.least.weight:
+        if case.weight < self.least.weight and "timeout" not in self.kinds:  # only the first hang had all its time
             self.least, self.outcome = case, outcome
         self.kinds |= dict.fromkeys(finding.kind for finding in outcome.findings)
         self.sources.update(finding.source for finding in self._first(outcome) if finding.source)

@@ -22,6 +22,7 @@ class Verdict:
     status: Status
     by: HeldAgainst | None = None
     why: str = ""
+    asides: list[str] = field(default_factory=list)  # the end of `why`, which holds whatever its status
     reason: Reason | None = None  # if it is untested
     values: bool = False  # its outputs were compared with something else
     assumes: list[str] = field(default_factory=list)

@@ -14,6 +14,7 @@ from vertex_tests.judge.checker import Checker
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.judge.values.standards import OtherCode, Standard
 from vertex_tests.options.groups import Settings
+from vertex_tests.results.expected_failures import Rules
 from vertex_tests.run import codelets
 from vertex_tests.run.workload import Workload
 from vertex_tests.search.cases import CaseSearch
@@ -26,13 +27,13 @@ from vertex_tests.spec.variant import Variant
 from vertex_tests.twins.codelets import Codelets
 from vertex_tests.twins.inference import referee_for
 from vertex_tests.twins.referees.referee import Referee
-from vertices.backends.protocol import Activity, Kernel, Watch, unwatched
+from vertices.backends.protocol import Activity, Kernel, Watch, few_steps, unwatched
 from vertices.errors import BrokenSide, MachineError, NoCase, UsageError
 from vertices.families.execute import emulating
 from vertices.machine import rounding
 from vertices.machine.arena import arena
 from vertices.machine.devices import Device, device_named
-from vertices.machine.launch import Endless
+from vertices.machine.launch import Endless, LaunchRequest
 from vertices.machine.memory import Memory
 from vertices.machine.placement import Placement
 from vertices.machine.tile import Tile
@@ -69,7 +70,7 @@ class Bench:
         self.watch = watch
         self._publish = publish  # is told of each trial before its launch, which may end the process
         declared.SECONDS.set(0 if settings.debug else settings.timeout)
-        self.workload, self._memory = Workload(), Memory()
+        self.workload, self.rules, self._memory = Workload(), Rules(), Memory()
         self.tells_history = True
         rounding.compiled_conversions()  # built now, because a launch is timed
         if not reading and (settings.codelets or settings.family):  # a child has begun already
@@ -112,16 +113,21 @@ class Bench:
         return self.referees[variant.name]
 
     def _trial_of(self, case: VertexCase) -> Trial | Outcome:
-        if case.is_optional and self.workload.spent and not self.workload.can_afford(case.description):
-            why = f"some cases of {case.vertex}, which has spent its budget of steps; --size runs any of them"
-            return Outcome(is_skipped=True, unchecked=(CutShort(why),))
+        workload, may_be_left_out = self.workload, case.is_optional and not self.rules.has_passed(case)
+        if may_be_left_out and not workload.can_afford(case.description):
+            return _cut_short(f"some cases of {case.vertex}, which has spent its budget of steps")
         call = self.call_of(case)
-        if case.is_optional and self.workload.is_too_much(call.elements):
-            why = "so much work for each element that it would pass the limits on accesses; --size runs one anyway"
-            return Outcome(
-                is_skipped=True, unchecked=(CutShort(f"the largest sizes of {case.vertex}, which does {why}"),)
-            )
-        return self.stage_case(case, call)
+        if may_be_left_out and workload.is_too_much(call.elements):
+            why = "so much work for each element that it would pass the limits on accesses"
+            return _cut_short(f"the largest sizes of {case.vertex}, which does {why}")
+        trial = self.stage_case(case, call)
+        if may_be_left_out and not workload.lets_run_away(case.description) and self._runs_away(trial):
+            return _cut_short(f"some of the cases in which {case.vertex} runs away, since it has failed in many such")
+        return trial
+
+    def _runs_away(self, trial: Trial) -> bool:
+        request = LaunchRequest(trial.order, False, most_steps=few_steps(trial.call.elements))
+        return isinstance(self.launcher(self.kernel_for(trial.variant), trial).launch(request).error, Endless)
 
     def stage_case(self, case: VertexCase, call: Call) -> Trial:
         """The optimised build gets each case that may hold a special value, and a third of the ordinary ones."""
@@ -216,6 +222,7 @@ class Bench:
         if outcome.findings:
             outcome.inputs, outcome.snapshot = printouts.single_inputs(trial.call), snapshot
             outcome.lengths = trial.call.lengths
+            self.workload = self.workload.after_a_failure(checker.launcher.tile, checker.result)
         if settings.oracle == "exact" and trial.variant.name not in self.kernels:
             outcome.unchecked += (NotCompared.of(trial.call.signature.vertex, Uncompared.OWN_EMULATOR),)
         if settings.print_buffers:
@@ -257,6 +264,10 @@ def _try_lock_step(outcome: Outcome, checker: Checker) -> None:
         if not trial.call.signature.is_built_in:
             hint += "; if the workers rely on that, give the family lockstep=True, or use --lockstep"
         outcome.findings[races[0]] = replace(race, message=f"{race.message}\n{hint}")
+
+
+def _cut_short(what: str) -> Outcome:
+    return Outcome(is_skipped=True, unchecked=(CutShort(f"{what}; --size runs any size in full"),))
 
 
 def no_case(error: NoCase, case: VertexCase) -> Outcome:

@@ -61,7 +61,8 @@ class Answerer:
             self._next = next(self._uncut, [])
         while self._number <= piece.number:
             cases, self._next, self._number = self._next[piece.part], next(self._uncut, []), self._number + 1
-        bench, self._bench.workload = self._bench, piece.workload
+        bench = self._bench
+        bench.workload, bench.rules = piece.workload, piece.rules
         kernel = bench.kernels.get(cases[0].vertex) if cases and piece.wants_coverage else None
         _coverage_of(kernel)  # which clears it
         results = list(zip(cases, batches.outcomes(bench, cases, self._announce, piece.rules), strict=False))

@@ -1,4 +1,4 @@
-"""Tells a kernel that is slow by nature, such as a sort, from one that hangs: by its work on smaller cases."""
+"""A vertex's budget of steps. A kernel may be slow by nature, as a sort is, or run away in calls that it gets wrong."""
 
 from typing import NamedTuple
 from zlib import crc32
@@ -13,7 +13,8 @@ FEW = 100  # elements, whose work says nothing of more
 HEAVY = 16  # accesses for each element: more than any pass or two over the data makes
 MOST_BUNDLES, MOST_BLOCKS = 25_000_000, 250_000_000  # half of the default --timeout
 BUDGET = 2**26  # steps of heavy cases, for one vertex
-THINNING = 4  # each time that the budget is spent again, so many times fewer cases are run
+MOST_WASTED = 2**23  # steps of calls that have run away and failed. Each is launched many times, to find the cause.
+THINNING = 4  # each time that a budget is spent again, so many times fewer cases are run
 
 
 class Workload(NamedTuple):
@@ -21,7 +22,8 @@ class Workload(NamedTuple):
 
     heaviest: tuple[float, int] = (0, 1)  # a share of the limits, and at how many elements
     has_hung: bool = False
-    spent: int = 0  # of the budget
+    spent: int = 0
+    wasted: int = 0
 
     def after(self, tile: Tile, result: Result) -> "Workload":
         elements = tile.call.elements
@@ -35,9 +37,18 @@ class Workload(NamedTuple):
         heaviest = max(self.heaviest, (max(*shares, result.steps / MOST_BLOCKS), elements))
         return self._replace(heaviest=heaviest, spent=spent)
 
+    def after_a_failure(self, tile: Tile, result: Result) -> "Workload":
+        """If it has run away, its steps count against other such calls, and not against the rest."""
+        steps = result.steps + sum(result.bundles)
+        if steps <= few_steps(tile.call.elements) or self.has_hung:
+            return self
+        return self._replace(spent=max(self.spent - (0 if result.error else steps), 0), wasted=self.wasted + steps)
+
     def can_afford(self, description: str) -> bool:
-        """The cases are thinned out and not cut off, so that sizes of every kind are still run."""
-        return crc32(ascii(description).encode()) % THINNING ** (self.spent // BUDGET) == 0
+        return _is_kept(description, self.spent // BUDGET)
+
+    def lets_run_away(self, description: str) -> bool:
+        return self.has_hung or _is_kept(description, self.wasted // MOST_WASTED)
 
     def most_steps(self, elements: int) -> int:
         """Once a case has hung, the others are given up sooner. Until then there is no limit but the usual one."""
@@ -47,3 +58,8 @@ class Workload(NamedTuple):
         """If the work may grow with the square of the size."""
         share, known = self.heaviest
         return share * (elements / known) ** 2 > 0.25
+
+
+def _is_kept(description: str, budgets_spent: int) -> bool:
+    """The cases are thinned out and not cut off, so that sizes of every kind are still run."""
+    return not budgets_spent or crc32(ascii(description).encode()) % THINNING**budgets_spent == 0

@@ -216,8 +216,6 @@ class Runner:
             lines = [(file, line) for file, line, _, has_run in verdict.coverage if has_run]
             if session.ask(partial(is_its_own_standard, prepared.variant.name, verdict.by, lines)):
                 deny_values(verdict, _WHEN_ALIKE[verdict.by])
-        if prepared.variant and prepared.variant.remark:
-            verdict.why = "; ".join(filter(None, [verdict.why, prepared.variant.remark]))
         if directory := session.settings.save_failures:
             verdict.saved = list(map(str, saved.save(tally.blocks, directory)))
         is_timed = self._counts_cycles and self._is_whole(prepared) and verdict.status is not Status.UNTESTED

@@ -43,8 +43,6 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
         described=tally.failure_reports(),
         cures=[list(block.explanation.cures) for block in tally.blocks],
     )
-    if any(isinstance(each, CutShort) for each in tally.unchecked):
-        verdict.why = f"cut short: {counted(tally.statuses['skipped'], 'case')} would have been too much work"
     if verdict.failures:
         verdict.status, verdict.why = Status.FAILED, Failure(verdict, 0).headline
     elif tally.needs_the_baseline:
@@ -56,6 +54,8 @@ def verdict_of(tally: Tally, prepared: Prepared, rules: Rules, *, is_whole: bool
         verdict.reason, verdict.why = obstacle
     elif uncompared:
         deny_values(verdict, uncompared)
+    verdict.asides = list(filter(None, [_why_cut_short(tally, prepared), variant.remark if variant else None]))
+    verdict.why = "; ".join(filter(None, [verdict.why, *verdict.asides]))
     return verdict
 
 
@@ -78,6 +78,14 @@ def deny_values(verdict: Verdict, why: Uncompared) -> None:
     verdict.values = False
     if verdict.status is Status.PASSED:
         verdict.why = "; ".join(filter(None, [f"its values are not compared: {why}", verdict.why]))
+
+
+def _why_cut_short(tally: Tally, prepared: Prepared) -> str | None:
+    if any(isinstance(each, CutShort) for each in tally.unchecked):
+        return f"cut short: {counted(tally.statuses['skipped'], 'case')} would have been too much work"
+    if prepared.variant and prepared.variant.listing and prepared.variant.listing.is_cut_short:
+        return "cut short: trying more sizes on its twin would have been too much work"
+    return None
 
 
 def _why_uncompared(tally: Tally, prepared: Prepared) -> Uncompared | None:

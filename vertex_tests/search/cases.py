@@ -27,6 +27,7 @@ from vertices.model.signature import MOST_ROWS
 STARTS = 6
 BUDGET = 700  # launches of a small case
 ELEMENTS_IN_A_LAUNCH = 500  # so many cost as much as the launch itself
+MOST_TRACED, GROWTH = 2**22, 64  # after so much work in a twin's traces, a size may grow only so many times
 MOST_FOUND, MOST_MIXED, MOST_LONG = 200, 64, 10  # cases
 HEAVIEST = 2**17  # no heavier size fits the tile
 PERIOD, LONG_PERIOD = 13, 61  # of an operand's numbers: primes, so that they fall in every lane
@@ -42,6 +43,7 @@ class CaseSearch:
         self._variant, self._signature, self._fixed, self._bench = variant, variant.signature, fixed, bench
         self._rng, self._left = Random(f"{variant.name} {fixed.seed} search"), float(BUDGET)
         signature, self._kernel = variant.signature, bench.kernel_for(variant)
+        self._referee, self._traced = bench.referee_of(variant), 0  # the work of its twin's traces
         self._dimensions = signature.beside_rows if signature.has_rows else list(signature.dimensions)
         self._operands = [
             name
@@ -161,13 +163,23 @@ class CaseSearch:
         return replace(case, is_optional=True) if fitting and fitting.size == case.size else None
 
     def _look(self, state: State) -> View | None:
-        bench, self._left = self._bench, self._left - 1
+        self._left -= 1
         if not self._kernel.traits.is_native:
             return {}
-        if not (case := self._case(state)):
+        case = self._case(state)
+        if not case or (self._traced > MOST_TRACED and case.weight > GROWTH * self._start.weight):
             return None
+        before = self._referee.work
+        view = self._comparisons_in(case)
+        self._traced += self._referee.work - before
+        if view is not None:
+            self._note_words(state, view)
+        return view
+
+    def _comparisons_in(self, case: VertexCase) -> View | None:
+        bench = self._bench
         try:
-            call = bench.referee_of(self._variant).call_of(case)
+            call = self._referee.call_of(case)
             self._left -= call.elements / ELEMENTS_IN_A_LAUNCH
             trial = bench.stage(self._variant, call, case.placement, case.order)
         except Unrunnable:
@@ -175,11 +187,10 @@ class CaseSearch:
         except UsageError:
             return None
         with comparisons.noted() as view, suppress(NoCase):
-            trial, _ = bench.referee_of(self._variant).prepared(trial)
+            trial, _ = self._referee.prepared(trial)
             launcher = bench.launcher(self._kernel, trial)
             result = launcher.launch(LaunchRequest(trial.order, False, most_steps=few_steps(call.elements)))
             self._left -= (result.steps + sum(result.bundles)) / 10_000
-        self._note_words(state, view)
         return view
 
     def _note_words(self, state: State, view: View) -> None:

@@ -54,6 +54,7 @@ class Listing:
     surveyed: Sequence[Size]  # a few sizes that no seed decides
     sizes: Sequence[Size] = ()  # one for each case
     patterns: Sequence[str] = ()  # of data
+    is_cut_short: bool = False  # some sizes were not tried, because the twin had spent its budget
 
 
 @dataclass(frozen=True, eq=False, repr=False)

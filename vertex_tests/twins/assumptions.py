@@ -101,7 +101,8 @@ def _formula(name: str, is_read: bool, roles: Roles, samples: Sequence[tuple[Poi
 
 
 def _sentence(names: Sequence[str], formula: str) -> str:
+    elements = "1 element" if formula == "1" else f"{formula} elements"
     if len(names) == 1:
-        return f"{names[0]} has {formula} elements" if formula else f"{names[0]} ends at its last access"
+        return f"{names[0]} has {elements}" if formula else f"{names[0]} ends at its last access"
     subject = f"{', '.join(names[:-1])} and {names[-1]}"
-    return f"{subject} have {formula} elements" if formula else f"{subject} end at their last access"
+    return f"{subject} have {elements}" if formula else f"{subject} end at their last access"

@@ -14,7 +14,8 @@ from vertex_tests.twins.survey import small_points
 WANTED = 330  # sizes
 SMALL = 16  # a size with no larger dimension can be the base of others
 WORK = 600_000  # accesses of the twin, in all large sizes together
-WASTE = 3_000_000  # and in the illegal sizes along one dimension, on which it may run away
+DEAR = 3_000_000  # and in the small or illegal sizes along one dimension, after which it gets few tries
+BUDGET = 30_000_000  # in such sizes: the dimensions share one, and the sizes that lie along none have another
 
 NEGATIVES = 60  # sizes for each field that has a sign
 FIRST_TRIES, BASES = 600, 20  # small sizes, and the legal ones among them from which the others are made
@@ -28,7 +29,7 @@ _HUGE = (65_535, 32_769, 65_537, 8193, 16_385, 24_577, 49_153, 98_305, 131_073)
 class Effort(NamedTuple):
     """What the twin has made of a size."""
 
-    accesses: int
+    work: int
     is_legal: bool = False
     is_idle: bool = False  # some operand or row is empty
 
@@ -42,11 +43,12 @@ class Draws:
         roles: Roles,
         limits: Mapping[str, int],
         known: Sequence[Point],
-        work: Callable[[Point], Effort],
+        effort: Callable[[Point], Effort],
         rng: Random,
     ) -> None:
-        self._roles, self._limits, self._work, self._rng, self._spent = roles, limits, work, rng, 0
-        self._wasted = Counter[str]()  # accesses, by the dimension that was being varied
+        self._roles, self._limits, self._effort, self._rng, self._spent = roles, limits, effort, rng, 0
+        self._used = Counter[str]()  # of the budget, by the dimension that was being varied
+        self.is_cut_short = False
         self._tried: dict[tuple[Any, ...], bool] = {}
         self.found: list[Point] = []
         self._bases: list[Point] = []
@@ -83,7 +85,7 @@ class Draws:
                 self._take(base | {axis: value})
         self._turn_signs()
         for point in itertools.islice(self._at_random(), 4 * WANTED):
-            if len(self.found) >= WANTED or self._wasted[""] > 10 * WASTE:
+            if len(self.found) >= WANTED:
                 break
             self._take(point)
         return self.found
@@ -97,6 +99,9 @@ class Draws:
 
     def _take(self, point: Point, axis: str = "") -> bool:
         """Whether the size is legal."""
+        if self._used[axis] > (max(BUDGET // len(self._axes), 2 * DEAR) if axis else BUDGET):
+            self.is_cut_short = True
+            return False
         point = point | {
             f"{name}_min": min(point[f"{name}_min"], point[f"{name}_max"]) for name in self._roles.steering
         }
@@ -106,23 +111,24 @@ class Draws:
         numbers = [*(point[name] for name in self._roles.dimensions), *point.get("rows", ())]
         if (key := (*numbers, point.get("n"))) not in self._tried:
             is_within = all(point.get(name, 0) <= most for name, most in self._limits.items() if name != "rows")
-            work, is_small = self._work(point) if is_within else Effort(0), max([*numbers, point.get("n", 0)]) <= SMALL
-            self._tried[key] = work.is_legal
+            effort = self._effort(point) if is_within else Effort(0)
+            is_small = max([*numbers, point.get("n", 0)]) <= SMALL
+            self._tried[key] = effort.is_legal
             if not is_small:
-                self._spent += work.accesses // (1 if work.is_legal else 3)  # a case is run twice more
-            if work.is_legal:
+                self._spent += effort.work // (1 if effort.is_legal else 3)  # a case is run twice more
+            if effort.is_legal:
                 self.found.append(point)
-                if not work.is_idle and (is_small or len(self._bases) < 8):
+                if not effort.is_idle and (is_small or len(self._bases) < 8):
                     self._bases.append(point)
-            else:
-                self._wasted[axis] += work.accesses
+            if is_small or not effort.is_legal:
+                self._used[axis] += effort.work
         return self._tried[key]
 
     def _along(self, axis: str, values: Sequence[int]) -> None:
         """The move that worked last is tried first. A dimension that takes few values soon gets few tries."""
         moves = self._moves[axis]
         for value in values:
-            is_dear, misses = self._wasted[axis] > WASTE, self._misses[axis]
+            is_dear, misses = self._used[axis] > DEAR, self._misses[axis]
             if is_dear and misses > 2 and value > 257:
                 return
             tries = 1 if misses > MISSES or is_dear else 3 if misses % 3 else min(len(moves) + 2, 8)

@@ -111,7 +111,7 @@ def _bases(atoms: Sequence[str], plain: Sequence[str]) -> Iterator[list[tuple[st
         rounded = [f"({name} + {k - 1}) // {k}" for k in (2, 4, 8, 3, 6, 16, 32)] + [
             f"{name} // {k}" for k in (2, 4, 8, 3, 6, 16)
         ]
-        for other in set(plain) - {name}:
+        for other in (each for each in plain if each != name):
             rounded += [
                 f"{name} // max({other}, 1)",
                 f"({name} + {other} - 1) // max({other}, 1)",
@@ -124,9 +124,8 @@ def _bases(atoms: Sequence[str], plain: Sequence[str]) -> Iterator[list[tuple[st
 def _solved(terms: Sequence[tuple[str, ...]], samples: Sequence[tuple[Names, int]]) -> str | None:
     if not samples:
         return None
-    factors = {
-        each: np.array([value(each, names) or 0 for names, _ in samples], float) for term in terms for each in term
-    }
+    texts = {each for term in terms for each in term}
+    factors = {each: np.array([value(each, names) or 0 for names, _ in samples], float) for each in texts}
     kept, columns, basis = list[tuple[str, ...]](), list[Array](), np.zeros((len(samples), 0))
     for term in terms:  # one that the simpler terms can express would make the solution ambiguous
         column = math.prod((factors[each] for each in term), start=np.ones(len(samples)))

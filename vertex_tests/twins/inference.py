@@ -137,7 +137,8 @@ def _inferred(name: str, seed: int | None, referee: TwinReferee, survey: Survey,
         variant = replace(variant, uncompared=Uncompared.RANDOM)
     if seed is None:
         return replace(variant, listing=listing)
-    points = Draws(roles, limits_of(signature), survey.points, effort, rng).complete()
+    draws = Draws(roles, limits_of(signature), survey.points, effort, rng)
+    points = draws.complete()
     is_fixed = not (roles.dimensions or roles.ragged) or all(each.scalar for each in signature.operands.values())
     if len(points) < (1 if is_fixed else FEWEST_SIZES):
         found = "; ".join(spelled_dims(signature.named(size_of(signature, each))) for each in points)
@@ -148,7 +149,8 @@ def _inferred(name: str, seed: int | None, referee: TwinReferee, survey: Survey,
     assumes = [*assumptions.of_lengths(signature, roles, samples), *referee.twin.assumptions.texts()]
     light = sorted(sizes, key=sum)[: max(len(sizes) * 3 // 4, 1)]
     sizes += rng.choices(light, k=max(int(WANTED / max(share, 0.3)) - len(sizes), 0))
-    return replace(variant, listing=replace(listing, sizes=sizes), assumes=assumes)
+    listing = replace(listing, sizes=sizes, is_cut_short=draws.is_cut_short)
+    return replace(variant, listing=listing, assumes=assumes)
 
 
 def _with_domains(variant: Variant, referee: TwinReferee, bench: Workshop) -> Variant:
@@ -308,16 +310,16 @@ def _results(trial: Trial, standard: Standard) -> object:
 
 def _effort(variant: Variant, referee: TwinReferee, bench: Workshop, point: Point) -> Effort:
     twin, size = referee.twin, size_of(variant.signature, point)
-    before = twin.accesses
+    before = twin.work
     with suppress(NoCase):
         lengths = referee.lengths_at(variant.signature, size)
         is_idle, elements = twin.leaves_empty(lengths, point), sum(map(sum, lengths.values()))
         if bench.settings.requires or elements > 2000 or max(map(len, lengths.values()), default=0) > 100:
             trial_of(variant, size, "zero" if not bench.settings.requires else "plain", 1, bench)
         if referee.is_picky and not any(_takes(variant, size, each, referee, bench) for each in _FIRST_TRIED):
-            return Effort(twin.accesses - before)
-        return Effort(twin.accesses - before, not (bench.settings.no_empty and is_idle), is_idle)
-    return Effort(twin.accesses - before)
+            return Effort(twin.work - before)
+        return Effort(twin.work - before, not (bench.settings.no_empty and is_idle), is_idle)
+    return Effort(twin.work - before)
 
 
 def _takes(variant: Variant, size: Size, pattern: str, referee: TwinReferee, bench: Workshop) -> bool:

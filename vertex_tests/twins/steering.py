@@ -11,6 +11,7 @@ from vertices.model.formats import QUARTER
 from vertices.model.signature import Signature
 
 LONGEST = 5000  # of a dimension that is solved for
+MOST_WORK, SHORT = 2**20, 64  # after so much work in its traces, no dimension grows beyond this
 
 
 class Steered(NamedTuple):
@@ -41,7 +42,10 @@ def explored(
         lows = {f"{name}_min": min(moved[f"{name}_min"], moved[f"{name}_max"]) for name in roles.steering}
         return moved | lows, {name: state[name] for name in data}
 
-    def look(state: State) -> View:
+    def look(state: State) -> View | None:
+        is_long = any(state[f"({name})"] > max(SHORT, point[name]) for name in dimensions)
+        if is_long and sum(each.work for each in reaches.values()) > MOST_WORK:
+            return None
         with comparisons.noted() as view:
             reaches[tuple(state.values())] = trace(*split(state))
         return view

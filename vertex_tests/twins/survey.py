@@ -19,6 +19,7 @@ from vertices.model.fields import Operand
 ATTEMPTS, ENOUGH, PROBED = 900, 14, 5  # sizes: tried at most; legal; and on which each field is varied
 BLIND = 12  # attempts, after which the twin is steered
 STEERED, TRACES_TO_STEER = 12, 120  # attempts that are, and the budget of each
+LIGHT = 1000  # the sum of a size's dimensions, if it is to be traced that often
 _ENDINGS = ("_min", "_max", "_factor", "_negative", "_abs")  # of the dimensions that stand for no field
 WORDS_PROBED = 64  # of a struct in a vector of bytes
 
@@ -62,6 +63,10 @@ def small_points(roles: Roles, known: Sequence[Point], rng: Random) -> Iterator[
             rows = [number() for _ in range(point["n"])]
             point["rows"] = tuple(rows[:1] * len(rows) if roles.has_even_rows or turn % 3 == 0 else rows)
         yield point
+
+
+def _total(point: Point) -> int:
+    return sum(each for each in point.values() if isinstance(each, int))
 
 
 class Survey:
@@ -214,10 +219,7 @@ class Survey:
         return replace(roles, counts=counts, ragged=tuple(ragged), factors=tuple(factors))
 
     def _probed(self) -> list[Point]:
-        def total(point: Point) -> int:
-            return sum(each for each in point.values() if isinstance(each, int))
-
-        return sorted(self.points, key=total, reverse=True)[::2][:PROBED]
+        return sorted(self.points, key=_total, reverse=True)[::2][:PROBED]
 
     def _try_as_offsets(self, name: str) -> None:
         """Offsets that are all alike leave no work, and rising ones do."""
@@ -270,13 +272,14 @@ class Survey:
     def _find_fills(self) -> None:
         """Those that lead further than the ones before."""
         fills, probed = list(self.roles.fills), self._probed()
+        start = next((each for each in probed if _total(each) <= LIGHT), probed[-1])
         for point in probed:
             known = [self._trace(point, fill=each) for each in fills]
             if known[0].objection:
                 continue
             so_far: Lengths = reduce(longer, (each.lengths for each in known if not each.objection))
             others = [Steered(point, fill, self._trace(point, fill=fill)) for fill in FILLS]
-            if point is probed[0]:
+            if point is start:
                 others += (each for each in self._steered(point) if each.point == point)
             for _, fill, reach in others:
                 roles = self._with_counts(reach)

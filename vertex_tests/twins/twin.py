@@ -12,6 +12,7 @@ from vertex_tests.twins.assumptions import Assumptions
 from vertex_tests.twins.legality import Data, Inquiry
 from vertex_tests.twins.roles import Fill, Lengths, Point, Roles
 from vertices.backends.cpp.kernels import CppKernel
+from vertices.backends.cpp.runtime import Ending
 from vertices.backends.cpp.tracing import Culprit, Reach, Slip, TraceInputs, Tracer
 from vertices.backends.protocol import Watch
 from vertices.errors import NoCase
@@ -42,13 +43,14 @@ class Twin:
         self.shown = Shown()
         self._roles: Roles | None = None  # of the probes
         self._probes: dict[str, Reach] = {}
-        self.accesses = 0  # of all its traces
+        self._objections: dict[Size, Callable[[], str]] = {}
+        self.work = 0  # of all its traces
         self.assumptions = Assumptions(kernel.runtime.source_line)
 
     def trace(self, given: TraceInputs) -> Reach:
         with self._watch(self.signature.name), np.errstate(all="ignore"):
             reach = self._tracer.trace(given)
-        self.accesses += reach.accesses
+        self.work += reach.work
         return reach
 
     def lengths(self, roles: Roles, point: Point) -> Lengths | Reach:
@@ -94,7 +96,7 @@ class Twin:
         if roles is not self._roles or len(self._probes) > MOST_REMEMBERED:
             self._roles, self._probes = roles, {}
         if (key := repr((point, fill, data))) in self._probes:
-            self.accesses += self._probes[key].accesses
+            self.work += self._probes[key].work
             return self._probes[key]
         given = roles.given(self.signature, point, fill)
         given = given._replace(values={**given.values, **data}, most_steps=min(given.most_steps, STEPS_OF_A_PROBE))
@@ -112,7 +114,7 @@ class Twin:
     def _laid_out(self, given: TraceInputs, furthest: int) -> tuple[TraceInputs, Reach]:
         """A far jump may land in another operand's room, so it counts only if two layouts agree on it."""
         first = self.trace(given)
-        if furthest < FAR or first.assertion:
+        if furthest < FAR or first.assertion or first.status == Ending.ENDLESS:
             return given, first
         vectors = [name for name, member in self.kernel.members.items() if member.shape == "vector"]
         for each in (given._replace(favoured=name) for name in ["", *vectors[:4]]):
@@ -128,12 +130,15 @@ class Twin:
         return any(0 in rows or not rows for name, rows in lengths.items() if name not in self.shown.idle)
 
     def measure(self, roles: Roles, signature: Signature, size: Size) -> Lengths:
-        if size not in self.shown.lengths:
+        if size not in self.shown.lengths and size not in self._objections:
             found = self.lengths(roles, roles.point_of(signature, size))
             if isinstance(found, Reach):
                 assert found.objection
-                raise RuledOut(self.signature.name, found.objection)
-            self.shown.lengths[size] = found
+                self._objections[size] = found.objection
+            else:
+                self.shown.lengths[size] = found
+        if size in self._objections:
+            raise RuledOut(self.signature.name, self._objections[size])
         return self.shown.lengths[size]
 
 

@@ -85,7 +85,8 @@ class Baseline:
         cases = {**verdict.cases, "xfailed": verdict.cases.get("xfailed", 0) + verdict.cases.get("failed", 0)}
         cases.pop("failed", None)
         verdict = replace(verdict, failures=[], described=[], cures=[], cases=cases)
-        return replace(verdict, status=Status.XFAILED, is_known=True, why=why_known(verdict.findings["findings"]))
+        why = "; ".join([why_known(verdict.findings["findings"]), *verdict.asides])
+        return replace(verdict, status=Status.XFAILED, is_known=True, why=why)
 
     def compared(self, verdict: Verdict, threshold: float) -> Verdict:
         """It fails if it has lost its test, or has become slower at some size by more than this many percent."""

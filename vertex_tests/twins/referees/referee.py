@@ -48,7 +48,7 @@ class Referee:
         self._bench = bench
 
     @property
-    def accesses(self) -> int:
+    def work(self) -> int:
         """Of all the traces that it has needed."""
         return 0
 

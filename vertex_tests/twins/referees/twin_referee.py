@@ -48,8 +48,8 @@ class TwinReferee(Referee):
         self.twin, self.roles = twin, roles
 
     @property
-    def accesses(self) -> int:
-        return self.twin.accesses
+    def work(self) -> int:
+        return self.twin.work
 
     def lengths_at(self, signature: Signature, size: Size) -> Lengths:
         if all(each.scalar for each in signature.operands.values()):

@@ -118,7 +118,7 @@ class _Fit:
         self._made = Declaration()
 
     def _work(self, point: Point) -> Effort:
-        roles, signature, before = self._roles, self._signature, self._twin.accesses
+        roles, signature, before = self._roles, self._signature, self._twin.work
         point = point | {f"{name}_min": point[f"{name}_max"] for name in roles.steering if self._is_even}
         names = {spelled(key): each for key, each in point.items()} | {
             spelled(key): point[each] for key, each in roles.numbers.items()
@@ -129,8 +129,8 @@ class _Fit:
                 self._illegal.append(names)
             if reach.assertion:
                 self._assertions.append(reach.assertion)
-            return Effort(self._twin.accesses - before)
-        work = self._twin.accesses - before
+            return Effort(self._twin.work - before)
+        work = self._twin.work - before
         with suppress(NoCase):
             call = _sampled(self._variant, inference.size_of(signature, point), self._bench)
             names |= {spelled(name): call.values[name].astype(np.int64) for name in roles.steering}

@@ -27,6 +27,7 @@ ROW_STEP = 37  # elements: how far each row starts from the last, in an operand'
 _ROWS = (1, 2, 8, 80, 1200)  # that a table gets, if nothing says how many it has
 _POINTER = struct.Struct("QQQ")  # an address, a count and metadata, as in `VectorTypes.hpp`
 _GAP, _FAVOUR = 32, 16
+_BLOCKS_TO_AN_ACCESS = 32  # more than code has that only moves data
 _STATED = (Ending.ASSERTED, Ending.EXITED, Ending.RETURNED_FALSE, Ending.NO_BODY)
 
 
@@ -63,6 +64,7 @@ class Reach(NamedTuple):
     asked: frozenset[tuple[str, bool]] = frozenset()  # each operand whose size was read, and whether that of a row
     changed: frozenset[str] = frozenset()  # the members and the operands that were stored to
     accesses: int = 0
+    work: int = 0  # its accesses, or as many as its other steps are worth
     assertion: str = ""
     status: Ending = Ending.FINISHED  # of the launch, if that is the objection
     is_cramped: bool = False  # the objection is just that it does not fit the tile
@@ -169,6 +171,8 @@ class Tracer:
         has_run_away = has_left_its_room or status in (Ending.ENDLESS, Ending.LEFT_THE_TILE)
         culprits |= strays
         seen: dict[str, Any] = {"asked": asked, "accesses": launch.accesses, "changed": changed, "lengths": lengths}
+        blocks = launch.most_blocks - launch.blocks_left
+        seen["work"] = max(launch.accesses, blocks // _BLOCKS_TO_AN_ACCESS)
         if given.is_watched:
             wide = set(log.region[(log.width > 1) & (log.store == 0)].tolist())
             of_bytes = (name for name in areas if kernel.members[name].format.size == 1 and not areas[name].table)
@@ -184,7 +188,7 @@ class Tracer:
             objection = partial(self._why, status, launch)
         if culprits := _slips(status, launch, bool(culprits)) or culprits:
             return Reach(objection, **seen, status=status, culprits=culprits, has_run_away=has_run_away), cramped
-        steps = max(launch.accesses, launch.most_blocks - launch.blocks_left)
+        steps = max(launch.accesses, blocks)
         return Reach(None, **seen, share=max(steps / given.most_steps, self._fullness(room, lengths))), {}
 
     def _fullness(self, room: _Room, lengths: Mapping[str, tuple[int, ...]]) -> float:
