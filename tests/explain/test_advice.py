@@ -44,6 +44,21 @@ def test_the_printed_settings_clear_just_what_a_precondition_explains(codelet, c
     assert cli("auto k.cpp --vertex Wrong --size from=0,n=1").status == 1
 
 
+def test_a_block_within_the_precondition_of_another_is_no_likely_bug(codelet, cli):
+    source = codelet("""
+        struct Pairs : Vertex {
+          Input<Flat<int>> x; Output<Flat<int>> y; unsigned short n;
+          void compute() {
+            EACH(n) y[i] = x[i];
+            SIDES(if (n == 5 || n == 11 || n == 27 || n == 33) y[n] = 1;, )
+            SIDES(if (n % 2) y[0] += 1;, )
+          }
+        };
+    """)
+    failures = cli("auto", source).report["failures"]
+    assert [each["suggestion"] for each in failures] == [["--requires", "n % 2 == 0"]] * 2
+
+
 def test_a_built_in_family_is_offered_no_precondition(kernel_file, cli):
     body = "if len(v.A[0]) % 2: v.A[0][len(v.A[0])] = 0"
     result = cli("scaled-add --size 1 2 3 4 5 6 7 8 9 --ignore-data --codelets", kernel_file(body))

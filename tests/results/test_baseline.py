@@ -1,4 +1,5 @@
 """Known findings: a baseline keeps a run green until something new goes wrong, and its gates stay on."""
+# ruff: noqa: E501
 
 import json
 from pathlib import Path
@@ -51,6 +52,38 @@ def test_a_known_failure_is_green_until_it_spreads_or_goes(fill, cli):
     assert result.status == 0 and "the known overrun of y has gone" in result.out
 
 
+COPY = """
+    struct Copy : Vertex {
+      Input<Flat<int>> x; Output<Flat<int>> y; unsigned short n;
+      void compute() { volatile unsigned spin = 0; EACH(n) y[i] = x[i]; SIDES(%s, ) }
+    };
+"""
+
+
+@pytest.mark.parametrize(
+    ("known", "when", "new", "kind"),
+    [
+        ("if (n == 3 || n == 10 || n == 21 || n == 38) y[0] += 1;", None, "if (n && x[0] == 123457) y[0] = 0;", "mismatch"),
+        pytest.param("while (!n) spin = 1;", "n == 0", "while (n && x[0] == 123457) spin = 1;", "timeout", marks=pytest.mark.long),
+        pytest.param(
+            "while (!n) spin = 1; if (n > 40 && n < 64) EACH(100000) spin = 1;",
+            None,
+            "if (n == 47) y[n] = 0;",
+            "overrun",
+            marks=pytest.mark.long,
+        ),
+    ],
+)  # fmt: skip
+def test_a_new_fault_hides_neither_in_the_search_nor_behind_a_hang(known, when, new, kind, codelet, cli):
+    codelet(COPY % known)
+    assert cli("auto . --timeout 1 --save-baseline known.json").status == 1
+    assert list(entries()["Copy"]["findings"].values()) == [when]
+    codelet(COPY % f"/* Only this is new. */ {known}")
+    assert cli("auto . --timeout 1 --baseline known.json").status == 0
+    codelet(COPY % (known + new))
+    assert cli("auto . --timeout 1 --baseline known.json").kinds_of("Copy") == {kind}
+
+
 @pytest.mark.long
 def test_a_waiver_hides_nothing_new_from_a_baseline_or_outside_its_when(fill, cli, write):
     fill("n == 3")
@@ -89,7 +122,7 @@ def verdict(cycles, status=Status.PASSED, **more):
 
 
 def failing(cycles):
-    return verdict(cycles, Status.XFAILED, is_known=True, findings=known.record_of({"race": None}, [], (), ()))
+    return verdict(cycles, Status.XFAILED, is_known=True, findings=known.record_of({"race": None}, [], {}, {}))
 
 
 @pytest.fixture

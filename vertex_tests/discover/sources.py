@@ -151,11 +151,15 @@ class Sources:
         store.stamp([path])
         source = Source(path, {path})
         try:
-            self._assemble(source) if source.is_assembly else self._scan(source)
+            if source.is_assembly:
+                self._assemble(source)
+            else:
+                self._scan(source)
         except MachineError:
             raise
         except UsageError as error:
-            source.read, source.error = self._named_from(path) if source.is_assembly else {path}, str(error)
+            source.error = str(error)
+            source.read = self._named_from(path) if source.is_assembly else {path}
         source.looked_at = self._looked_at(source.read, source.scan.missing if source.scan else ())
         source.stamp = digest_of(store.stamp(source.looked_at), settings.include_dir)
         if not source.error and store.is_current(source.read):

@@ -42,19 +42,36 @@ def explain(blocks: Sequence[Block], job: Job, request: Request, session: Sessio
         if block.sources and cause in precedents.conditions and _holds(precedents.conditions[cause], block):
             condition = precedents.conditions[cause]
             rows += [("when", f"fails only {condition.phrases}")] if condition and condition.clauses else []
-        elif position < MOST_BLOCKS and "timeout" not in block.kinds:
-            lab = Lab(session, block.names, share := seconds / min(len(due) - position, 3))
+        elif position < MOST_BLOCKS:
+            share = seconds / min(len(due) - position, 3)
+            lab = Lab(session, block.names, share, may_hang="timeout" in block.kinds)
             condition, rows = _investigated(block, lab, request, session)
             seconds -= share - max(lab.left, 0) / 1e6
             if precedents.shares:
                 precedents.conditions[cause] = condition
-        lab = Lab(session, block.names, SECONDS_TO_ADVISE, may_hang="timeout" in block.kinds)
-        others = {name for each in blocks if each is not block for name in each.names}
-        cures = _cures(Adviser(lab, block, job, others), block, condition)
+        cures = _cures(_adviser(block, blocks, job, session), block, condition)
         if any(each.option == "ulps" for each in cures) and not all(map(_may_be_imprecise, blocks)):
             cures = ()
         rows += [("advice", _advice(each, block, condition)) for each in cures]
         block.explanation = Explanation((condition.text or None) if condition else None, rows, cures)
+    for block in due[:MOST_ADVISED]:
+        if not (block.explanation.cures or block.hint or block.outcome.is_fatal):
+            _borrow_a_condition(block, blocks, _adviser(block, blocks, job, session))
+
+
+def _adviser(block: Block, blocks: Sequence[Block], job: Job, session: Session) -> Adviser:
+    lab = Lab(session, block.names, SECONDS_TO_ADVISE, may_hang="timeout" in block.kinds)
+    return Adviser(lab, block, job, {name for each in blocks if each is not block for name in each.names})
+
+
+def _borrow_a_condition(block: Block, blocks: Sequence[Block], adviser: Adviser) -> None:
+    """A block of a few calls may show no pattern of its own, and yet lie within another's precondition."""
+    with suppress(OutOfBudget, UsageError):
+        for other in (each.explanation for each in blocks):
+            if any(each.option == "requires" for each in other.cures) and adviser.confirms(other.cures):
+                rows = [*block.explanation.rows, *(row for row in other.rows if row[0] == "advice")]
+                block.explanation = replace(block.explanation, rows=rows, cures=other.cures)
+                return
 
 
 def _holds(condition: Condition | None, block: Block) -> bool:

@@ -44,7 +44,7 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
     if isinstance(kernel := bench.kernels.get(case.vertex), HasGlobals) and kernel.globals:
         kernel.globals.restore()  # as in a replay
     if probe.may_hang:
-        bench.workload = bench.workload._replace(has_hung=True)
+        bench.workload = bench.workload._replace(patience=0)
     changes: dict[str, Any] = {"save_failures": None, "print_buffers": False, "report": False}
     for option, value in probe.cures:
         if option == "align_start":
@@ -102,7 +102,7 @@ class Lab:
 
     def _outcome(self, case: VertexCase) -> Outcome:
         if (key := (f"{case.description} {case.placement.offset}", case.seed)) not in self._outcomes:
-            self._outcomes[key] = case, self._paid_for(Probe(case))
+            self._outcomes[key] = case, self._paid_for(Probe(case, may_hang=self._may_hang))
         return self._outcomes[key][1]
 
     def _paid_for(self, probe: Probe) -> Outcome:

@@ -73,7 +73,7 @@ class Rules:
 
     def has_passed(self, case: Case) -> bool:
         """As far as the baseline tells. No budget may leave such a call out, or a new fault could hide in it."""
-        return case.vertex in self.known and self.known[case.vertex].has_passed.get(case.description, False)
+        return case.vertex in self.known and self.known[case.vertex].has_passed(case)
 
     def unexpected(self, case: Case, outcome: Outcome) -> list[Finding]:
         return [each for each in outcome.findings if not self.expects(case, outcome, each)]

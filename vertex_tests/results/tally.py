@@ -10,10 +10,12 @@ from vertex_tests.options.groups import Reporting
 from vertex_tests.results.blocks import Block, joined
 from vertex_tests.results.cycle_table import CycleTables
 from vertex_tests.results.expected_failures import Rules
+from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.findings import Finding, Outcome
 from vertex_tests.spec.jobs import Case
 from vertex_tests.spec.request import Request
 from vertices.machine.coverage import Coverage
+from vertices.model.call import Size
 from vertices.text import command_line, printable
 
 SPOOL_BYTES = 2**18  # beyond this a job's entries wait on disk, so that memory stays flat
@@ -37,7 +39,7 @@ class Tally:
         self.met_rules: dict[str, None] = {}
         self.expected: dict[str, None] = {}  # the keys of the findings that were
         self.needs_the_baseline = False  # which alone has expected one
-        self.failed_calls, self.unjudged_calls = set[str](), set[str]()  # their descriptions, for a baseline
+        self.failed_calls, self.unjudged_calls = dict[str, Size | None](), dict[str, Size | None]()  # for a baseline
         self.coverage: Coverage = {}
         self._settings = request.settings
         self._flags = request.settings.flags()
@@ -53,10 +55,10 @@ class Tally:
             self.coverage = outcome.coverage if outcome else {}
             self._blocks = {each.name: each for each in joined(self._blocks.values())}
             return
-        if self._rules.wants_every_case and (not outcome or outcome.is_skipped):
-            self.unjudged_calls.add(case.description)
-        elif self._rules.wants_every_case and outcome and outcome.findings:
-            self.failed_calls.add(case.description)
+        if self._rules.wants_every_case and (not outcome or outcome.is_skipped or outcome.findings):
+            calls = self.failed_calls if outcome and outcome.findings else self.unjudged_calls
+            is_no_case = outcome and not outcome.cases
+            calls[case.description] = case.size if isinstance(case, VertexCase) and not is_no_case else None
         if outcome and not outcome.cases:  # a draw that turned out to be no case
             self.unchecked |= dict.fromkeys(outcome.unchecked)
             if outcome.assumes:

@@ -206,7 +206,7 @@ class Bench:
         if not checker.result.error:
             self.workload = self.workload.after(launcher.tile, checker.result)
         elif isinstance(checker.result.error, Endless):
-            self.workload = self.workload._replace(has_hung=True)
+            self.workload = self.workload.after_a_hang()
         return checker
 
     def finish(self, checker: Checker, unconstrained: int | None = None) -> Outcome:

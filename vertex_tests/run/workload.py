@@ -5,7 +5,7 @@ from zlib import crc32
 
 from vertices.backends.protocol import few_steps
 from vertices.machine.arena import MOST_ENTRIES
-from vertices.machine.launch import Result
+from vertices.machine.launch import Endless, Result
 from vertices.machine.log import MOST_RECORDS
 from vertices.machine.tile import Tile
 
@@ -14,6 +14,7 @@ HEAVY = 16  # accesses for each element: more than any pass or two over the data
 MOST_BUNDLES, MOST_BLOCKS = 25_000_000, 250_000_000  # half of the default --timeout
 BUDGET = 2**26  # steps of heavy cases, for one vertex
 MOST_WASTED = 2**23  # steps of calls that have run away and failed. Each is launched many times, to find the cause.
+PATIENCE = 2**22  # steps, beyond a few for each element, that a call gets once another has hung
 THINNING = 4  # each time that a budget is spent again, so many times fewer cases are run
 
 
@@ -21,7 +22,7 @@ class Workload(NamedTuple):
     """Of one job's cases so far."""
 
     heaviest: tuple[float, int] = (0, 1)  # a share of the limits, and at how many elements
-    has_hung: bool = False
+    patience: int | None = None  # until a case has hung, there is no limit but the usual one
     spent: int = 0
     wasted: int = 0
 
@@ -40,19 +41,23 @@ class Workload(NamedTuple):
     def after_a_failure(self, tile: Tile, result: Result) -> "Workload":
         """If it has run away, its steps count against other such calls, and not against the rest."""
         steps = result.steps + sum(result.bundles)
-        if steps <= few_steps(tile.call.elements) or self.has_hung:
+        if steps <= few_steps(tile.call.elements):
             return self
+        if isinstance(result.error, Endless):  # which is launched only once
+            return self._replace(wasted=self.wasted + MOST_WASTED // 4)
         return self._replace(spent=max(self.spent - (0 if result.error else steps), 0), wasted=self.wasted + steps)
+
+    def after_a_hang(self) -> "Workload":
+        return self._replace(patience=PATIENCE) if self.patience is None else self
 
     def can_afford(self, description: str) -> bool:
         return _is_kept(description, self.spent // BUDGET)
 
     def lets_run_away(self, description: str) -> bool:
-        return self.has_hung or _is_kept(description, self.wasted // MOST_WASTED)
+        return _is_kept(description, self.wasted // MOST_WASTED)
 
     def most_steps(self, elements: int) -> int:
-        """Once a case has hung, the others are given up sooner. Until then there is no limit but the usual one."""
-        return few_steps(elements) if self.has_hung else 0
+        return 0 if self.patience is None else few_steps(elements) + self.patience
 
     def is_too_much(self, elements: int) -> bool:
         """If the work may grow with the square of the size."""

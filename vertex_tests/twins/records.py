@@ -38,10 +38,8 @@ def inferred_or_resumed(
         side = earlier and (own.portable() if earlier.is_portable else own)
         if earlier and side and earlier.basis == _basis(name, side, bench):
             twin = Twin(signature, side, device_named(bench.settings.device_type), bench.watch)
-            twin.shown, bench.referees[name] = (
-                earlier.shown,
-                TwinReferee(bench, twin, earlier.roles, pads_idle_calls=True),
-            )
+            twin.shown = earlier.shown
+            bench.referees[name] = TwinReferee(bench, twin, earlier.roles, pads_idle_calls=True)
             return earlier.variant, None
     variant, referee = inferred(name, seed, bench), bench.referees.get(name)
     if not (isinstance(variant, Variant) and variant.listing and isinstance(referee, TwinReferee)):

@@ -125,11 +125,12 @@ def why_known(keys: Iterable[str]) -> str:
 
 def _is_sound(entry: Entry) -> bool:
     counts = [*entry["cycles"].values(), *entry.get(_WHILE_FAILING, {}).values()]
+    texts = [entry.get("file", "")]
     if "findings" in entry:
+        texts += [entry["calls"]["matrix"], *filter(None, entry["findings"].values())]
         counts += [entry["calls"]["failed"], entry["calls"]["of"], known.failed_calls(entry)]
         for condition in filter(None, entry["findings"].values()):
-            conditions.parsed(condition)
-    texts = [entry.get("file", ""), entry["calls"]["matrix"] if "findings" in entry else ""]
+            conditions.parsed(str(condition))
     are_counts = all(type(each) is int and each >= 0 for each in counts)
     return entry["status"] in list(Status) and are_counts and all(isinstance(each, str) for each in texts)
 

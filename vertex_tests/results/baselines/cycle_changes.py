@@ -38,7 +38,7 @@ class Changes:
 
     def _worded(self, way: str, some: Sequence[Change]) -> str:
         percent, size, was, now = some[0]
-        most = f"{abs(percent):.1f}%: {was} → {now} cycles at {size}"
+        most = f"{max(abs(percent), 0.1):.1f}%: {was} → {now} cycles at {size}"
         return f"{way} at {len(some)} of {len(self.all)} sizes, by up to {most}"
 
 

@@ -77,4 +77,7 @@ def _die_at_hang_up(pipe: int) -> None:
 
 
 if __name__ == "__main__":
-    main(socket.socket(fileno=int(sys.argv[1])))
+    requests = socket.socket(fileno=os.dup(0))
+    with open(os.devnull) as nothing:  # for the children to read
+        os.dup2(nothing.fileno(), 0)
+    main(requests)

@@ -50,9 +50,8 @@ class ForkServer:
         printed, printer = Pipe(False)
         with theirs, printer:
             self.popen = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "vertex_tests.run.children.fork_server", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
+                [sys.executable, "-P", "-u", "-m", "vertex_tests.run.children.fork_server"],
+                stdin=theirs.fileno(),
                 stdout=printer.fileno(),
                 stderr=printer.fileno(),
                 env={**os.environ, **_ENVIRONMENT},
