@@ -2,6 +2,12 @@
 
 import pytest
 
+from vertex_tests.discover.registry import resolved
+from vertex_tests.generate.matrix import Fixed
+from vertex_tests.options.groups import Settings
+from vertex_tests.run.bench import Bench
+from vertex_tests.search.cases import CaseSearch
+
 CLASSES = {
     "Computed": """Input<Flat<int>> x; Output<Flat<int>> y; unsigned short n;
         void compute() { EACH(n) y[i] = x[i] + WRONG(n * 7 + 3 == 5442); }""",
@@ -90,3 +96,10 @@ def test_a_family_with_two_dimensions_is_searched(codelet, cli, write):
         Mark = Family("Mark", dims={"w": (1, 70), "c": (1, 9)}, fields=fields, formula=lambda x: {"x": -1 - x})
     """
     assert cli("--codelets k.cpp --family", write("f.py", family)).kinds == {"mismatch"}
+
+
+def test_no_call_is_proposed_that_its_family_refuses(kernel_file):
+    variant = resolved("MultiUpdateOp<half,false,MAX>")  # whose rows must be even
+    bench = Bench(Settings(codelets=(str(kernel_file("assert v.regionSize not in (37, 38)", variant.name)),)))
+    widths = {variant.signature.named(each.size)["regionSize"] for each in CaseSearch(variant, Fixed(), bench).cases()}
+    assert 38 in widths and 37 not in widths

@@ -10,7 +10,7 @@ from typing import Any
 
 from vertex_tests.generate import matrix, scalars, sizes
 from vertex_tests.generate.explorer import Explorer, Knob, State, View, swapped
-from vertex_tests.generate.inputs import domain_of
+from vertex_tests.generate.inputs import call_of, domain_of
 from vertex_tests.generate.partial_cases import PartialCase
 from vertex_tests.spec.cases import VertexCase, weight_of
 from vertex_tests.spec.variant import Variant
@@ -70,7 +70,8 @@ class CaseSearch:
         found = self._rng.sample(found, min(len(found), MOST_FOUND))
         found += self._with_several(constants) if constants and starts else ()
         every = [*found, *self._mixed(flat), *self._worded(flat), *self._long(flat)]
-        yield from sorted({case.description: case for case in every}.values(), key=lambda case: case.weight)
+        distinct = {case.description: case for case in every}.values()
+        yield from sorted(filter(_has_a_call, distinct), key=lambda case: case.weight)
 
     def _with_one(self, constants: Sequence[float], state: State) -> Iterator[State]:
         """For code whose comparisons cannot be watched."""
@@ -253,6 +254,13 @@ class CaseSearch:
             return None
         first = sizes.of_length(self._signature, min(length, self._signature.size_limit), self._rng)
         return (*first, *self._start.size[len(first) :])
+
+
+def _has_a_call(case: VertexCase) -> bool:
+    """A family's own functions may refuse numbers that its declaration allows. A twin is asked when the case is run."""
+    with suppress(UsageError):
+        return not case.variant.signature.declares_lengths or bool(call_of(case))
+    return False
 
 
 def _knob_of(field: Field) -> Knob:
