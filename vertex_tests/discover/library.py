@@ -194,10 +194,9 @@ class _Library:
         chosen = self._config.given.of(Names)
         if chosen.vertex and chosen.vertexRE:
             raise UsageError("give either --vertex or --vertexRE, not both")
-        for wanted in chosen.vertex:
-            request = Request(Options({"vertex": [wanted]}), self._settings, Inventory())
-            if not any(_is_selected(request, name) for name in names):
-                raise unknown("vertex", wanted, names)
+        used = {word for name in names for word in (name.partition(" (")[0], *self._request.words_for(name))}
+        if strange := [each for each in chosen.vertex if each not in used]:
+            raise unknown("vertex", strange[0], names)
 
     def _loaded_families(self) -> _Families:
         if not self._settings.family:

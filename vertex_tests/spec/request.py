@@ -14,7 +14,7 @@ from vertices.backends.protocol import Traits
 from vertices.errors import UsageError
 from vertices.machine.devices import device_named
 from vertices.machine.placement import Demands
-from vertices.model.names import among, selects
+from vertices.model.names import among, canonical, merged, selects
 
 _USUAL = Traits()
 
@@ -94,8 +94,21 @@ class Request:
         """Whether --vertex and --vertexRE let a variant or an operation through."""
         if self.names.vertexRE:
             return selects(self.names.vertexRE, name)
-        wanted = [among(each, self.inventory.variants).lower() for each in self.names.vertex]
-        return not wanted or name.lower() in wanted or name.partition("<")[0].lower() in wanted
+        return not self.names.vertex or bool(self.words_for(name))
+
+    def words_for(self, name: str) -> list[str]:
+        """Those of --vertex that name a variant or its class."""
+        own = name.lower(), name.partition("<")[0].lower()
+        near = (word for each in own for word in self._words.get(merged(each), ()))
+        return [word for word in near if among(word, self.inventory.variants).lower() in own]
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        """By their plainest spelling, because a library's script may give a thousand."""
+        words = dict[str, list[str]]()
+        for word in self.names.vertex:
+            words.setdefault(merged(canonical(word).lower()), []).append(word)
+        return words
 
     def select(self, variants: Iterable[Variant]) -> list[Variant]:
         """Those that are named and, if the user gave kernels, that have one."""

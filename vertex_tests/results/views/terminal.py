@@ -53,7 +53,10 @@ class Terminal:
 
     def show_variant(self, verdict: Verdict, printed: Iterable[str]) -> None:
         sys.stdout.writelines(printed)
-        self._advance(0 if self._all_cases else 1)
+        has_been_run = verdict.case_count and not verdict.remembered
+        if not (self._all_cases or has_been_run):  # it says nothing of the time that the others will take
+            self._steps -= 1
+        self._advance(1 if has_been_run and not self._all_cases else 0)
         if self._by_class or verdict.remembered:
             return
         cases = verdict.cases
@@ -91,7 +94,8 @@ class Terminal:
     def _advance(self, steps: int) -> None:
         self._done += steps
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], description=counted(self._cases, "case"), advance=steps)
+            task, cases = self._bar.task_ids[0], counted(self._cases, "case")
+            self._bar.update(task, description=cases, total=self._steps, advance=steps)
 
     def _how_far(self) -> str:
         if not 0 < self._done < self._steps:
