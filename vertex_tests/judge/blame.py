@@ -3,20 +3,19 @@
 Native code does not say where a pointer came from, so the log blames the nearest operand until this corrects it.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from vertex_tests.judge.launcher import Launcher
 from vertex_tests.spec.trial import Trial
 from vertices.machine.launch import LaunchRequest, Result
-from vertices.machine.log import Columns, Log
+from vertices.machine.log import Columns, Log, Region
 from vertices.machine.tile import Tile
+from vertices.model.formats import Array
 from vertices.model.hardware import TILE_BYTES
 
-Place = tuple[int, int, int]  # a worker, whether it stores, and a site
-Record = Any  # `Columns`, with a number in each
+Place = int  # stands for a worker, whether it stores, and a site
 
 
 def corrected(launcher: Launcher, trial: Trial, first: Result) -> Result | None:
@@ -41,19 +40,17 @@ def corrected(launcher: Launcher, trial: Trial, first: Result) -> Result | None:
         ):
             return None
     owners = _owners(here, moved, shifts)
-    below: list[Record] = list(
-        map(Columns._make, here.table[(here.columns.low >= 0) & (here.columns.low < floor)].tolist())
-    )
-    strays = [
-        each._replace(high=each.low + each.width, stride=each.width, accesses=1)
-        for each in below
-        if _place(each) in owners
-    ]
-    records = [*(Columns(*row) for row in first.log.table.tolist()), *strays]
-    table = np.array([_blamed(each, owners.get(_place(each)), tile) for each in records], np.int64)
+    below = (here.columns.low >= 0) & (here.columns.low < floor)
+    strays = here.table[below & np.isin(_places(here.columns), list(owners))]
+    first_access = Columns(*strays.T)
+    first_access.high[:] = first_access.low + first_access.width
+    first_access.stride[:], first_access.accesses[:] = first_access.width, 1
+    table = np.concatenate([first.log.table, strays])
+    for name in set(owners.values()):
+        _blame(Columns(*table.T), [place for place, owner in owners.items() if owner == name], tile.regions[name])
     if table.tobytes() == first.log.packed:
         return None
-    sites = {each.site for each in strays}
+    sites = set(first_access.site.tolist())
     faults = [each for each in first.faults if each.site not in sites or each.kind == "bank-conflict"]
     log = Log(tile.numbered, table.tobytes(), first.log.listed, first.log.phases)
     return first._replace(
@@ -61,11 +58,14 @@ def corrected(launcher: Launcher, trial: Trial, first: Result) -> Result | None:
     )
 
 
-def _blamed(record: Record, owner: str | None, tile: Tile) -> Record:
-    if not owner or owner == tile.numbered[record.region].field:
-        return record
-    nearest = min(tile.regions[owner], key=lambda row: max(row.start - record.low, record.low - row.end))
-    return record._replace(region=nearest.number)
+def _blame(log: Columns, places: Sequence[Place], rows: Sequence[Region]) -> None:
+    """The records of these places that name another operand get the nearest of these rows."""
+    records = np.flatnonzero(np.isin(_places(log), places) & ~np.isin(log.region, [row.number for row in rows]))
+    low, nearest = log.low[records], np.full(len(records), np.inf)
+    for row in rows if len(records) else ():
+        distance = np.maximum(row.start - low, low - row.end)
+        log.region[records[distance < nearest]] = row.number
+        nearest = np.minimum(nearest, distance)
 
 
 def _shifts(tile: Tile, floor: int, step: int) -> dict[str, int]:
@@ -88,12 +88,12 @@ def _owners(here: Log, moved: Log, shifts: Mapping[str, int]) -> dict[Place, str
 
 
 def _ranges(log: Log) -> dict[Place, tuple[int, int]]:
-    found: dict[Place, tuple[int, int]] = {}
-    for record in map(Columns._make, log.table.tolist()):
-        low, high = found.get(place := _place(record), (2**63, -(2**63)))
-        found[place] = min(low, int(record.low)), max(high, int(record.high))
-    return found
+    order = np.argsort(places := _places(log.columns))
+    places, firsts = np.unique(places[order], return_index=True)
+    lows = np.minimum.reduceat(log.columns.low[order], firsts)
+    highs = np.maximum.reduceat(log.columns.high[order], firsts)
+    return dict(zip(places.tolist(), zip(lows.tolist(), highs.tolist(), strict=True), strict=True))
 
 
-def _place(record: Record) -> Place:
-    return record.worker, record.store, record.site
+def _places(log: Columns) -> Array:
+    return (log.site * 2 + log.store) * 8 + log.worker

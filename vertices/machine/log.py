@@ -12,6 +12,7 @@ from vertices.model.hardware import WORKERS
 
 MOST_RECORDS = 2_000_000  # many times what any call needs, and still only a few hundred megabytes
 SCATTERED = -1  # the stride of a record whose addresses are listed one by one
+_AT_ONCE = 4096  # records that become Python objects, which take several times the room
 
 
 class Region(NamedTuple):
@@ -106,8 +107,10 @@ class Log:
     def where(self, chosen: Array, first: int = 0) -> Iterator[tuple[int, Access]]:
         """The records for which a mask is true, each with its number. The mask starts at the record `first`."""
         records = chosen.nonzero()[0] + first
-        for record, row in zip(records.tolist(), self.table[records].tolist(), strict=True):
-            yield record, self._access(record, *row)
+        for start in range(0, len(records), _AT_ONCE):
+            some = records[start : start + _AT_ONCE]
+            for record, row in zip(some.tolist(), self.table[some].tolist(), strict=True):
+                yield record, self._access(record, *row)
 
     def _access(self, record: int, worker: int, store: int, region: int, *numbers: int) -> Access:
         width, low, high, stride, _, site = numbers
