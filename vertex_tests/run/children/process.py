@@ -85,7 +85,9 @@ class Process:
     """The server tells its pid once it has started, and its exit status once it has ended."""
 
     def __init__(self) -> None:
-        self._server, self._told, self._listening = fork_server(), list[int](), threading.Lock()
+        self._server, self._listening = fork_server(), threading.Lock()
+        self._pid: int | None = None
+        self._status: int | None = None
         with ExitStack() as resources, ExitStack() as theirs:
             page = resources.enter_context(tempfile.TemporaryFile())
             page.truncate(heartbeat.SIZE)
@@ -109,24 +111,27 @@ class Process:
     def status(self, seconds: float = 0) -> int | None:
         """None if it has not ended within that time."""
         with self._listening:
-            while len(self._told) < 2 and self._news.poll(seconds):
+            while self._status is None and self._news.poll(seconds):
                 try:
-                    self._told.append(self._news.recv())
+                    if self._pid is None:
+                        self._pid = self._news.recv()
+                    else:
+                        self._status = self._news.recv()
                 except EOFError:
                     self.output = self._server.output
                     return self._server.popen.wait()
-        return self._told[1] if len(self._told) == 2 else None
+        return self._status
 
     def interrupt(self) -> None:
-        if self.status() is None and self._told:
+        if self.status() is None and self._pid:
             with suppress(ProcessLookupError):
-                os.kill(self._told[0], signal.SIGABRT)
+                os.kill(self._pid, signal.SIGABRT)
 
     def close(self) -> None:
         """One that has not started yet will find its pipes closed."""
         self.status()
-        if self._told:
+        if self._pid:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._told[0], signal.SIGKILL)
+                os.killpg(self._pid, signal.SIGKILL)
             self.status(SECONDS_TO_END)
         self._resources.close()

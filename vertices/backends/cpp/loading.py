@@ -103,25 +103,23 @@ def load_library(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit] = 
 
 def _plain_side(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) -> Callable[[], SharedObject]:
     """Its files are read now, so that they are known. It is loaded when it is first asked for."""
-    found: Recipe | SharedObject | CompileError
+    failure: CompileError | None = None
     try:
-        found = _recipe(paths, replace(wanted, undefines=(*wanted.undefines, "__IPU__")), units)
+        recipe = _recipe(paths, replace(wanted, undefines=(*wanted.undefines, "__IPU__")), units)
         if wanted.builds_ahead:
-            build_ahead(found)
+            build_ahead(recipe)
     except CompileError as error:
-        found = error
+        failure = error
 
+    @cache
     def loaded() -> SharedObject:
-        nonlocal found
-        try:
-            found = (
-                _load(found, replace(wanted, builds_ahead=False), units, None) if isinstance(found, Recipe) else found
-            )
-        except CompileError as error:
-            found = error
-        if isinstance(found, CompileError):
-            raise BrokenSide(f"its plain side, without __IPU__, does not build: {found}")
-        return found
+        nonlocal failure
+        if not failure:
+            try:
+                return _load(recipe, replace(wanted, builds_ahead=False), units, None)
+            except CompileError as error:
+                failure = error
+        raise BrokenSide(f"its plain side, without __IPU__, does not build: {failure}")
 
     return loaded
 
