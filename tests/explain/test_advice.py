@@ -59,6 +59,16 @@ def test_a_block_within_the_precondition_of_another_is_no_likely_bug(codelet, cl
     assert [each["suggestion"] for each in failures] == [["--requires", "n % 2 == 0"]] * 2
 
 
+def test_no_length_is_offered_for_an_operand_that_cannot_have_one(codelet, cli):
+    source = codelet("""
+        struct Last : Vertex {
+          Output<Vector<int>> y;
+          void compute() { EACH(y.size() + SIDES(1, 0)) y[i] = 1; }
+        };
+    """)
+    assert [each["suggestion"] for each in cli("auto", source).report["failures"]] == [None]
+
+
 def test_a_built_in_family_is_offered_no_precondition(kernel_file, cli):
     body = "if len(v.A[0]) % 2: v.A[0][len(v.A[0])] = 0"
     result = cli("scaled-add --size 1 2 3 4 5 6 7 8 9 --ignore-data --codelets", kernel_file(body))

@@ -74,7 +74,10 @@ class Adviser:
         return [each for each in outcome.findings if each.block not in self._other_blocks]
 
     def _ends(self, finding: Finding, case: VertexCase, cures: Cures) -> bool:
-        return all(each.key != finding.key for each in self._own(self._lab.under(case, cures)))
+        outcome = self._lab.under(case, cures)
+        if cures[-1].option == "length" and outcome.is_skipped:  # not every operand can be given one
+            return False
+        return all(each.key != finding.key for each in self._own(outcome))
 
     def _first_left(self, cures: Cures, count: int) -> tuple[VertexCase, Outcome] | None:
         light = [each for each in self._failed if each.weight <= HEAVY]
