@@ -59,7 +59,7 @@ def cli(tmp_path, capfd, monkeypatch):
         report.unlink(missing_ok=True)
         status = main(words if "--json" in words or words[:1] == ["list"] else [*words, "--json", str(report)])
         out, err = capfd.readouterr()
-        assert OUR_FAULT not in err or may_be_our_fault, err
+        assert OUR_FAULT not in out + err or may_be_our_fault, out + err
         return Result(status, out, err, json.loads(report.read_text()) if report.exists() else None)
 
     return run

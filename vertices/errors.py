@@ -35,13 +35,16 @@ def of_the_machine(error: OSError | MemoryError) -> MachineError:
     )
 
 
-def of_our_own(error: BaseException) -> MachineError:
-    """For an exception that nothing of ours expected."""
+class OurFault(UsageError):
+    """An exception that nothing of ours expected. In a library, it costs only the verdicts that it has touched."""
+
+
+def of_our_own(error: BaseException) -> OurFault:
     what, frame = f"{type(error).__name__}: {error}".splitlines()[0][:200], error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next
     where = f" ({os.path.basename(frame.tb_frame.f_code.co_filename)}:{frame.tb_lineno})" if frame else ""
-    return MachineError(f"{OUR_FAULT}: {what}{where}")
+    return OurFault(f"{OUR_FAULT}: {what}{where}")
 
 
 def unknown(what: str, name: str, known: Iterable[str], shown_by: str = "vertex-test list") -> UsageError:

@@ -147,3 +147,13 @@ def test_pytest_writes_what_the_settings_ask_for_and_fails_an_unneeded_waiver(li
     edit(settings, "sources =", 'json = "own.json"\nsources =')
     assert pytester.runpytest(settings, "--vertex", "Scale", "--junitxml", junit := pytester.path / "j.xml").ret == 1
     assert "remove the waiver" in junit.read_text() and '"ledger"' in settings.with_name("own.json").read_text()
+
+
+def test_a_fault_of_our_own_costs_only_the_verdict_that_it_has_touched(cli, write, kernel_file):
+    sound = "if worker == 0:\n    for a, b in zip(v.A, v.B):\n        a[:] = a[:] + b[:]"
+    breaks_us = "__import__('vertex_tests.run.pieces').run.pieces.Answer = lambda *_: 1 / 0"
+    kernel_file(breaks_us, name="breaks.py")
+    kernel_file(sound, "ScaledAdd2D<int,int,int,false>", "sound.py")
+    result = cli("auto . --size 3 --ignore-data", may_be_our_fault=True)
+    assert [each["status"] for each in result.rows.values()] == ["untested", "passed"]
+    assert result.is_refused_with("is untested", "not in your code: ZeroDivisionError")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import vertices
 from vertex_tests.spec.findings import Finding
 from vertices.backends.protocol import Crash, Kernel, StatedIllegal, Watch
-from vertices.errors import MachineError, Unrunnable
+from vertices.errors import MachineError, OurFault, Unrunnable
 from vertices.machine.launch import Endless, LaunchRequest, Result
 from vertices.machine.log import Log, thread_name
 from vertices.machine.tile import Tile
@@ -40,7 +40,8 @@ class Launcher(NamedTuple):
             return result
         if isinstance(result.error, Unrunnable):
             raise Unrunnable(f"{tile.call.signature.name}: {result.error}") from None
-        if isinstance(result.error, OSError | MemoryError | MachineError) and not _frames_of_the_kernel(result.error):
+        may_be_ours = isinstance(result.error, OSError | MemoryError | MachineError | OurFault)
+        if may_be_ours and not _frames_of_the_kernel(result.error):
             raise result.error
         return result
 

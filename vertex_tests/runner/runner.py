@@ -29,7 +29,7 @@ from vertex_tests.runner.verdicts import deny_values, findings_of, verdict_of
 from vertex_tests.spec.reasons import HeldAgainst, Reason, Uncompared, Untestable
 from vertex_tests.spec.request import fixing_cases
 from vertex_tests.twins.inference import is_its_own_standard
-from vertices.errors import TimedOut, Unrunnable, UsageError
+from vertices.errors import OurFault, TimedOut, Unrunnable, UsageError
 
 STOPPED = "all that would have followed the first failure (--fail-fast)"
 MANY, IN_A_GROUP = 64, 16  # subjects: in a larger run, so many variants of a class share their explanations
@@ -141,7 +141,7 @@ class Runner:
         with self._plan.session_for(subjects[0]) as session:
             try:
                 ran = self._run_cases(subjects, session, processes)
-            except (Unrunnable, Untestable) as error:
+            except (Unrunnable, Untestable, OurFault) as error:
                 if not self._plan.is_a_library:
                     raise
                 verdict = Verdict.untested(subjects[0].name, _obstacle(error))
@@ -250,7 +250,7 @@ class Runner:
         return verdict
 
 
-def _obstacle(error: Unrunnable | Untestable) -> Untestable:
+def _obstacle(error: UsageError) -> Untestable:
     if isinstance(error, Untestable):
         return error
     return Untestable(str(error), Reason.TIMED_OUT if isinstance(error, TimedOut) else Reason.CANNOT_RUN)
