@@ -44,7 +44,7 @@ def explain(blocks: Sequence[Block], job: Job, request: Request, session: Sessio
             rows += [("when", f"fails only {condition.phrases}")] if condition and condition.clauses else []
         elif position < MOST_BLOCKS:
             share = seconds / min(len(due) - position, 3)
-            lab = Lab(session, block.names, share, may_hang="timeout" in block.kinds)
+            lab = Lab(session, block, share)
             condition, rows = _investigated(block, lab, request, session)
             seconds -= share - max(lab.left, 0) / 1e6
             if precedents.shares:
@@ -56,22 +56,27 @@ def explain(blocks: Sequence[Block], job: Job, request: Request, session: Sessio
         block.explanation = Explanation((condition.text or None) if condition else None, rows, cures)
     for block in due[:MOST_ADVISED]:
         if not (block.explanation.cures or block.hint or block.outcome.is_fatal):
-            _borrow_a_condition(block, blocks, _adviser(block, blocks, job, session))
+            with suppress(OutOfBudget, UsageError):
+                _try_last_resorts(block, blocks, _adviser(block, blocks, job, session))
 
 
 def _adviser(block: Block, blocks: Sequence[Block], job: Job, session: Session) -> Adviser:
-    lab = Lab(session, block.names, SECONDS_TO_ADVISE, may_hang="timeout" in block.kinds)
+    lab = Lab(session, block, SECONDS_TO_ADVISE)
     return Adviser(lab, block, job, {name for each in blocks if each is not block for name in each.names})
 
 
-def _borrow_a_condition(block: Block, blocks: Sequence[Block], adviser: Adviser) -> None:
+def _try_last_resorts(block: Block, blocks: Sequence[Block], adviser: Adviser) -> None:
     """A block of a few calls may show no pattern of its own, and yet lie within another's precondition."""
-    with suppress(OutOfBudget, UsageError):
-        for other in (each.explanation for each in blocks):
-            if any(each.option == "requires" for each in other.cures) and adviser.confirms(other.cures):
-                rows = [*block.explanation.rows, *(row for row in other.rows if row[0] == "advice")]
-                block.explanation = replace(block.explanation, rows=rows, cures=other.cures)
-                return
+    own = block.explanation
+    for other in (each.explanation for each in blocks):
+        if any(each.option == "requires" for each in other.cures) and adviser.confirms(other.cures):
+            advice = [row for row in other.rows if row[0] == "advice"]
+            block.explanation = replace(own, rows=[*own.rows, *advice], cures=other.cures)
+            return
+    cures = adviser.cures(with_room=True) if block.kinds.keys() & {"overrun", "over-read"} else ()
+    if any(each.option == "length" for each in cures):
+        advice = [("advice", _advice(each, block, None)) for each in cures]
+        block.explanation = replace(own, rows=[*own.rows, *advice], cures=cures)
 
 
 def _holds(condition: Condition | None, block: Block) -> bool:
@@ -116,7 +121,6 @@ def _cures(adviser: Adviser, block: Block, condition: Condition | None) -> Cures
         cures = [Cure("requires", condition.opposite)] if condition and condition.is_exact else []
         if cures and cures[0].value and adviser.confirms(cures):
             return cures
-        return adviser.cures(with_room=True) if block.kinds.keys() & {"overrun", "over-read"} else ()
     return ()
 
 

@@ -1,9 +1,10 @@
 """Runs further cases for one block, within a budget. The budget counts work and not time, so runs agree."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from vertex_tests.results.blocks import Block
 from vertex_tests.results.cures import KINDS, Cure
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.session import Session
@@ -14,6 +15,8 @@ from vertices.errors import UsageError
 
 ROUND_TRIP, A_NEW_PROCESS = 1200, 500_000  # microseconds
 STEP, TRACED = 0.01, 0.1  # and those of a step of the kernel, and of an access in a trace of its twin
+# These show in a launch whatever its results are, so a wrong value cannot hide them.
+BEFORE_VALUES = ("overrun", "input-written", "misaligned", "bank-conflict", "crash", "timeout")
 
 
 class OutOfBudget(Exception):
@@ -72,9 +75,10 @@ def _run(probe: Probe, bench: Bench) -> Outcome:
 
 
 class Lab:
-    def __init__(self, session: Session, block: Collection[str], seconds: float, *, may_hang: bool = False) -> None:
-        self._may_hang = may_hang
-        self._session, self._block, self.left = session, block, seconds * 1e6
+    def __init__(self, session: Session, block: Block, seconds: float) -> None:
+        self._may_hang = "timeout" in block.kinds
+        self._precedes_values = block.outcome.findings[0].kind in BEFORE_VALUES
+        self._session, self._block, self.left = session, block.names, seconds * 1e6
         self._outcomes: dict[tuple[str, int], tuple[VertexCase, Outcome]] = {}
 
     def shows(self, case: VertexCase) -> bool:
@@ -87,7 +91,8 @@ class Lab:
         unexpected = self._session.rules.unexpected(case, outcome)
         if self.shows(case) or any(each.block in self._block and each.kind != "mismatch" for each in unexpected):
             return True
-        return None if outcome.findings or outcome.is_skipped else False
+        hiding = [each for each in outcome.findings if not (self._precedes_values and each.kind == "mismatch")]
+        return None if hiding or outcome.is_skipped else False
 
     def tried(self, verdict: bool) -> list[VertexCase]:
         return [case for case, _ in self._outcomes.values() if self.fails(case) is verdict]

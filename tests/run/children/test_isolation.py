@@ -83,7 +83,8 @@ def test_a_static_initialiser_is_under_the_timeout(cli, write):
     assert result.is_refused_with("a static initialiser of k.cpp did not finish within 0.5 s")
 
 
-def test_it_is_so_whichever_child_meets_it(examples, write, monkeypatch):
+def test_it_is_so_whichever_child_meets_it(examples, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     kernel = write("k.cpp", (examples / "scaled_add.cpp").read_text())
     with Session(Settings(codelets=(str(kernel),), timeout=0.5)) as session:
         session.start_child()
