@@ -78,3 +78,8 @@ def test_a_built_in_family_is_offered_no_precondition(kernel_file, cli):
 @pytest.mark.parametrize(("text", "words"), [("y", "OPERAND=EXPRESSION"), ("y=open(1)", "cannot have")])
 def test_a_wrong_length_is_refused(text, words, cli):
     assert cli("auto . --length", text).is_refused_with(words)
+
+
+def test_a_length_with_an_unknown_name_says_whose_it_is(codelet, cli):
+    result = cli("auto --vertex Roomy --length y=count", codelet(CLASSES))
+    assert result.is_refused_with("--length", "y of Roomy", "'count'")

@@ -25,6 +25,12 @@ def test_a_plain_side_that_does_not_build_is_no_pass(cli, codelet, write):
     assert cli("--size 3 --family", write("family.py", PORTABLE), "--codelets", source).is_refused_with("undeclared")
 
 
+def test_a_plain_side_that_calls_assembly_is_told_so(cli, codelet, write):
+    source = codelet('extern "C" int one();\n' + EMPTY.format("EACH(y.size()) y[i] = SIDES(one(), 0 + one());"))
+    assembly = write("one.S", ".globl one\none:\n  setzi $m0, 1\n  br $lr\n")
+    assert cli("auto", source, assembly).is_refused_with("it calls one, which only assembly defines")
+
+
 def test_a_portable_reference_needs_two_sides(cli, codelet, write):
     source = codelet(EMPTY.format("EACH(y.size()) y[i] = 1;"))
     assert cli("--size 3 --family", write("family.py", PORTABLE), "--codelets", source).is_refused_with("no assembly")

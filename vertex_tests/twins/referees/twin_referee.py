@@ -71,7 +71,10 @@ class TwinReferee(Referee):
                 continue
             if operand.scalar or operand.rows or name in self.roles.counts:
                 raise UsageError(f"--length: {name} of {signature.name} must be a vector whose size() is not read")
-            length = conditions.value_of(text, names_of(case, touched))
+            try:
+                length = conditions.value_of(text, names_of(case, touched))
+            except UsageError as error:
+                raise UsageError(f"--length: for {name} of {signature.name}, {error}") from None
             if not isinstance(length, int):
                 raise UsageError(f"--length: {text} must be a whole number")
             if length > TILE_BYTES:

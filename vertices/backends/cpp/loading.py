@@ -119,7 +119,10 @@ def _plain_side(paths: Sequence[Path], wanted: Wanted, units: Sequence[Unit]) ->
                 return _load(recipe, replace(wanted, builds_ahead=False), units, None)
             except CompileError as error:
                 failure = error
-        raise BrokenSide(f"its plain side, without __IPU__, does not build: {failure}")
+        why = str(failure)
+        if called := [name for name in failure.undefined if any(name in unit.exported for unit in units)]:
+            why = f"it calls {some_of(called)}, which only assembly defines; give it plain C++ under #ifndef __IPU__"
+        raise BrokenSide(f"its plain side, without __IPU__, does not build: {why}")
 
     return loaded
 
