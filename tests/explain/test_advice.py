@@ -59,6 +59,20 @@ def test_a_block_within_the_precondition_of_another_is_no_likely_bug(codelet, cl
     assert [each["suggestion"] for each in failures] == [["--requires", "n % 2 == 0"]] * 2
 
 
+def test_lock_step_is_not_offered_for_a_race_that_it_turns_into_a_wrong_value(codelet, cli):
+    source = codelet("""
+        struct Stray : MultiVertex {
+          Input<Flat<int>> x; Output<Flat<int>> y; unsigned short n;
+          void compute(unsigned worker) {
+            for (unsigned i = worker; i < n; i += 6) y[i] = x[i];
+            SIDES(if (worker == 1 && n >= 48) y[0] = 0;, )
+          }
+        };
+    """)
+    failures = cli("auto", source).report["failures"]
+    assert failures and not any("--lockstep" in (each["suggestion"] or ()) for each in failures)
+
+
 def test_no_length_is_offered_for_an_operand_that_cannot_have_one(codelet, cli):
     source = codelet("""
         struct Last : Vertex {

@@ -48,6 +48,7 @@ FAULTS = {  # its family, its last statements, when it fails, and its least size
 OTHERS = {
     "Two": ("scaling", "if (n == 3) y[n] = 0;\n if (n > 900) y[n] = 0;"),
     "Beside": ("scaling", "if (n % 2) y[n] = 0;\n if (n) y[0] += 1; else y[0] = 0;"),
+    "Fourth": ("ragged", "if (x.size() > 3 && x[3].size()) x[3][0] += 1;"),
     "Data": ("scaling", "for (unsigned i = 0; i < n; ++i) if (x[i] != x[i]) y[i] = 0;"),
     "Aligned": ("scaling", "if (n > 1) { volatile float2 two = *(const float2 *)&x[0]; }"),
     "Reads": ("scaling", "volatile float next = x[n + 9];"),
@@ -98,6 +99,11 @@ def test_two_bugs_of_one_kind_are_two_blocks(run):
 def test_wrong_values_at_the_other_sizes_do_not_blur_a_condition(run):
     result = run("Beside", "--size", *range(1, 40))
     assert {each["kinds"][0]: each["when"] for each in result.report["failures"]}["overrun"] == "n % 2 == 1"
+
+
+@pytest.mark.long
+def test_a_condition_is_not_called_exact_if_the_order_of_the_rows_matters(run):
+    assert "when      fails from" not in (result := run("Fourth")).out and result.status == 1
 
 
 def test_the_explanation_is_the_same_with_more_processes(run):

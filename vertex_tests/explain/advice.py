@@ -31,7 +31,7 @@ class Adviser:
         cures, tried = list[Cure](), set[Cure]()
         case, outcome = self._least, self._block.outcome
         for _ in range(MOST_ROUNDS):
-            finding = self._own(outcome)[0]
+            finding = self._own(outcome, cures)[0]
             untried = (each for each in self._candidates(finding, outcome, cures, with_room) if each not in tried)
             if not (cure := next((each for each in untried if self._ends(finding, case, _with(cures, each))), None)):
                 return ()
@@ -70,19 +70,25 @@ class Adviser:
         """Other addresses may hide a fault by chance, so the block must be one that only odd ones show."""
         return len(self._failed) >= FIRST_TRIED and not any(each.placement.shuffle == 2 for each in self._failed)
 
-    def _own(self, outcome: Outcome) -> list[Finding]:
-        return [each for each in outcome.findings if each.block not in self._other_blocks]
+    def _own(self, outcome: Outcome, cures: Cures) -> list[Finding]:
+        """In lock step a race is not reported, and shows only as a wrong value, which may be another block's."""
+        is_in_lock_step = any(each.option == "lockstep" for each in cures)
+        return [
+            each
+            for each in outcome.findings
+            if each.block not in self._other_blocks or (is_in_lock_step and each.kind == "mismatch")
+        ]
 
     def _ends(self, finding: Finding, case: VertexCase, cures: Cures) -> bool:
         outcome = self._lab.under(case, cures)
         if cures[-1].option == "length" and outcome.is_skipped:  # not every operand can be given one
             return False
-        return all(each.key != finding.key for each in self._own(outcome))
+        return all(each.key != finding.key for each in self._own(outcome, cures))
 
     def _first_left(self, cures: Cures, count: int) -> tuple[VertexCase, Outcome] | None:
         light = [each for each in self._failed if each.weight <= HEAVY]
         for case in (*_spread(light, count), *_spread(self._failed[len(light) :], count // 16)):
-            if self._own(outcome := self._lab.under(case, cures)):
+            if self._own(outcome := self._lab.under(case, cures), cures):
                 return case, outcome
         return None
 
@@ -98,7 +104,7 @@ class Adviser:
             return True
         is_small = all(each.scalar for each in self._variant.signature.operands.values())
         outcomes = (self._lab.under(case, cures) for case in self._others)
-        return any(each.work >= (1 if is_small else REAL_WORK) and not self._own(each) for each in outcomes)
+        return any(each.work >= (1 if is_small else REAL_WORK) and not self._own(each, cures) for each in outcomes)
 
     @cached_property
     def _others(self) -> list[VertexCase]:

@@ -71,6 +71,16 @@ def of_size(case: VertexCase) -> list[Axis]:
     return [*axes, *(along("rows", len(names) + row, signature.row_lengths) for row in ends)]
 
 
+def with_rows_moved(case: VertexCase) -> list[VertexCase]:
+    """The same lengths in other places."""
+    signature = case.variant.signature
+    if not signature.has_rows:
+        return []
+    beside, rows = case.size[: len(signature.beside_rows)], signature.rows_of(case.size)
+    orders = dict.fromkeys([rows[::-1], rows[1:] + rows[:1], rows[-1:] + rows[:-1]])
+    return list(filter(None, (with_size(case, beside + each) for each in orders if each != rows)))
+
+
 def of_scalar(case: VertexCase, name: str) -> Axis:
     field = case.variant.signature.fields[name]
     legal: Any

@@ -125,6 +125,7 @@ class Search:
     def _first_cases(self) -> Iterator[VertexCase]:
         """The next few values of each axis, and far larger ones unless those are known to fail or cost too much."""
         least, lab = self._least, self._lab
+        yield from axes.with_rows_moved(least)
         for axis in self._axes(least):
             steps = [*range(1, 9), 32, 64, 128, 256] if lab.cost_of(least) < 10_000 else [1, 2, 3]
             yield from filter(None, (axis.at(axis.index + step) for step in steps))
