@@ -3,12 +3,14 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from vertex_tests.results.baselines import baseline, known
 from vertex_tests.results.baselines.baseline import Baseline
 from vertex_tests.results.verdict import Status, Verdict
+from vertex_tests.spec.findings import Finding, Outcome
 
 FILL = """
     struct Fill : Vertex {
@@ -84,6 +86,34 @@ def test_a_new_fault_hides_neither_in_the_search_nor_behind_a_hang(known, when, 
     assert cli("auto . --timeout 1 --baseline known.json").kinds_of("Copy") == {kind}
 
 
+def test_a_known_fault_that_spreads_to_the_calls_of_another_is_new_each_time(codelet, cli):
+    overrun, wrong = "if (n % 4 == 1) y[n] = 0;\n", "if (n && (%s)) y[0] += 1;"
+    codelet(COPY % (overrun + wrong % "n % 4 == 2"))
+    assert cli("auto . --save-baseline known.json").status == 1
+    assert entries()["Copy"]["calls"]["maps"].keys() == {"overrun of y", "mismatch of y"}
+    codelet(COPY % (overrun + wrong % "n % 4 == 2 || n == 9"))
+    for _ in range(2):
+        (block,) = cli("auto . --baseline known.json").report["failures"]
+        assert "mismatch" in block["kinds"] and "--size 9 " in block["replay"]
+
+
+def test_a_remembered_failure_is_accepted_only_under_the_condition_that_it_has_met():
+    def record(condition):
+        return known.record_of({"race": condition}, [], {}, {}, {})
+
+    assert known.covers(record("n == 3"), record("n == 3")) and known.covers(record(None), record("n == 3"))
+    assert not any(known.covers(record("n == 3"), record(each)) for each in (None, "n == 3 or n == 4"))
+
+
+@pytest.mark.parametrize(
+    ("source", "is_complete", "is_known"), [("k.S:9", False, True), ("k.S:9", True, False), ("k.S:2", False, False)]
+)
+def test_what_a_known_runaway_hits_in_another_matrix_is_not_new(source, is_complete, is_known):
+    own, other = Finding("overrun", "y", "", source="k.S:9"), Finding("overrun", "x", "", source=source)
+    outcome, case = Outcome([own, other], is_complete=is_complete), SimpleNamespace(description="size=0")
+    assert known.Known({own.key: None}).has(case, outcome, other) == is_known
+
+
 @pytest.mark.long
 def test_a_waiver_hides_nothing_new_from_a_baseline_or_outside_its_when(fill, cli, write):
     fill("n == 3")
@@ -122,7 +152,7 @@ def verdict(cycles, status=Status.PASSED, **more):
 
 
 def failing(cycles):
-    return verdict(cycles, Status.XFAILED, is_known=True, findings=known.record_of({"race": None}, [], {}, {}))
+    return verdict(cycles, Status.XFAILED, is_known=True, findings=known.record_of({"race": None}, [], {}, {}, {}))
 
 
 @pytest.fixture

@@ -9,14 +9,12 @@ from vertex_tests.results.cures import KINDS, Cure
 from vertex_tests.run.bench import Bench, run_case
 from vertex_tests.run.session import Session
 from vertex_tests.spec.cases import VertexCase
-from vertex_tests.spec.findings import Outcome
+from vertex_tests.spec.findings import BEFORE_VALUES, Outcome
 from vertices.backends.protocol import HasGlobals
 from vertices.errors import UsageError
 
 ROUND_TRIP, A_NEW_PROCESS = 1200, 500_000  # microseconds
 STEP, TRACED = 0.01, 0.1  # and those of a step of the kernel, and of an access in a trace of its twin
-# These show in a launch whatever its results are, so a wrong value cannot hide them.
-BEFORE_VALUES = ("overrun", "input-written", "misaligned", "bank-conflict", "crash", "timeout")
 
 
 class OutOfBudget(Exception):

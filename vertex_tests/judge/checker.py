@@ -93,6 +93,8 @@ class Checker:
                 f"races in {self.trial.call.signature.vertex} that change no value in lock step{turns}",
             )
         outcome.findings = list(map(self.evidence.located, outcome.findings))
+        is_unpredictable = any(each.kind in ("uninitialised", "undefined") for each in outcome.findings)
+        outcome.is_complete = not (result.error or self._reruns.is_spoilt or is_unpredictable)
         if outcome.findings and tells_history and isinstance(kernel, HasHistory):
             outcome.findings = [self._with_history(kernel, *each) for each in enumerate(outcome.findings)]
         return outcome

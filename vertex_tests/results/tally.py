@@ -40,6 +40,7 @@ class Tally:
         self.expected: dict[str, None] = {}  # the keys of the findings that were
         self.needs_the_baseline = False  # which alone has expected one
         self.failed_calls, self.unjudged_calls = dict[str, Size | None](), dict[str, Size | None]()  # for a baseline
+        self.keys_by_call: dict[str, set[str]] = {}  # of those that have failed, and whose outcome is complete
         self.coverage: Coverage = {}
         self._settings = request.settings
         self._flags = request.settings.flags()
@@ -59,6 +60,8 @@ class Tally:
             calls = self.failed_calls if outcome and outcome.findings else self.unjudged_calls
             is_no_case = outcome and not outcome.cases
             calls[case.description] = case.size if isinstance(case, VertexCase) and not is_no_case else None
+            if outcome and outcome.is_complete:
+                self.keys_by_call[case.description] = {each.key for each in outcome.findings}
         if outcome and not outcome.cases:  # a draw that turned out to be no case
             self.unchecked |= dict.fromkeys(outcome.unchecked)
             if outcome.assumes:

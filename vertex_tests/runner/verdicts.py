@@ -71,7 +71,9 @@ def findings_of(tally: Tally, prepared: Prepared, rules: Rules) -> dict[str, Any
     findings = {
         key: " or ".join(sorted({*filter(None, each)})) if all(each) else None for key, each in conditions.items()
     }
-    return known.record_of(findings, prepared.job.cases(), tally.failed_calls, tally.unjudged_calls) if findings else {}
+    if not findings:
+        return {}
+    return known.record_of(findings, prepared.job.cases(), tally.failed_calls, tally.unjudged_calls, tally.keys_by_call)
 
 
 def deny_values(verdict: Verdict, why: Uncompared) -> None:

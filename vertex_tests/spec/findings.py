@@ -24,6 +24,8 @@ KINDS = (
     "crash",
     "timeout",
 )
+# These show in a launch whatever its results are, so a wrong value cannot hide them.
+BEFORE_VALUES = ("overrun", "input-written", "misaligned", "bank-conflict", "crash", "timeout")
 
 
 def _hidden(default: Any) -> Any:
@@ -95,6 +97,7 @@ class Outcome:
     inputs: str = ""  # of a failure: each that is a single number
     lengths: Mapping[str, Sequence[int]] = field(default_factory=dict)  # of a failure: each operand's rows
     is_skipped: bool = False
+    is_complete: bool = False  # its launch has finished, and nothing in it was so wrong that anything may follow
     cases: int = 1  # that it stands for: passes with nothing to tell may be folded into one
     coverage: Coverage = field(default_factory=dict)  # of a survey
     measures: dict[str, int] = field(default_factory=dict)  # added up over a variant's cases

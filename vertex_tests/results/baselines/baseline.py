@@ -104,7 +104,7 @@ class Baseline:
         if verdict.findings and "findings" in before and known.has_spread(before, verdict.findings):
             was, now = ("{failed} of {of}".format(**each["calls"]) for each in (before, verdict.findings))
             return _failed(verdict, f"it fails in {now} calls, and in the baseline in {was}")
-        if gone := sorted(before.get("findings", {}).keys() - verdict.findings.get("findings", {}).keys()):
+        if gone := known.gone(before, verdict.findings):
             verdict = _noted(verdict, f"{name}: the known {', '.join(gone)} has gone; save the baseline again")
         cycles = before.get(_WHILE_FAILING, {}) if verdict.has_faults else before["cycles"]
         return self._with_cycles_of(cycles, verdict, threshold)
@@ -128,7 +128,8 @@ def _is_sound(entry: Entry) -> bool:
     texts = [entry.get("file", "")]
     if "findings" in entry:
         texts += [entry["calls"]["matrix"], *filter(None, entry["findings"].values())]
-        counts += [entry["calls"]["failed"], entry["calls"]["of"], known.failed_calls(entry)]
+        counts += [entry["calls"]["failed"], entry["calls"]["of"]]
+        counts += [known.failed_calls(entry, key) for key in ("", *entry["findings"])]
         for condition in filter(None, entry["findings"].values()):
             conditions.parsed(str(condition))
     are_counts = all(type(each) is int and each >= 0 for each in counts)
