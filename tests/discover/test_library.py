@@ -42,7 +42,7 @@ def test_only_what_has_changed_is_run_again(library, monkeypatch, tmp_path):
         library("--vertexRE int --random-seed 2").afresh == library("--vertexRE int --fresh").afresh == {"Gather<int>"}
     )
     for record in (tmp_path / "memory/verdicts").iterdir():
-        record.write_bytes(record.read_bytes().replace(b"passed", b"failed"))
+        record.write_bytes(record.read_bytes()[:-1])  # as a full disk leaves it
     assert (result := library("--vertexRE int")).afresh == {"Gather<int>"} and result.status == 0
 
 
