@@ -11,6 +11,7 @@ from vertex_tests.generate import matrix
 from vertex_tests.options.groups import Settings
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench
+from vertex_tests.run.workload import Workload
 from vertex_tests.spec.cases import VertexCase
 from vertices.machine.placement import STYLES, Placement
 
@@ -81,7 +82,9 @@ def sound(request, examples, write):
 
 
 def both_ways(bench, cases):
+    bench.workload = Workload()
     outcomes = list(batches.outcomes(bench, cases))
+    bench.workload = Workload()
     with bench.adjusted(no_shortcuts=True):
         assert list(batches.outcomes(bench, cases)) == outcomes
     return {finding.kind for outcome in outcomes for finding in outcome.findings} or {"none"}

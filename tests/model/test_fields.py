@@ -199,7 +199,8 @@ def test_assembly_is_held_against_its_portable_cpp(cli, write, examples):
     line = f"{examples}/matvec.py --codelets {examples}/matvec.cpp"
     result = cli(line, examples / "matvec.S", "--compare-cycles")
     assert result.status == 0 and "the values of" not in result.out, result.out + result.err
-    assert "its own reference" in cli(line, "--size", "h=2,w=2").out
+    assert cli(line, "--size", "h=2,w=2").is_refused_with("no assembly and no __IPU__ side")
+    assert "its own reference" in cli(line, "--size", "h=2,w=2", "-U", "__IPU__").out
     write("bad.S", (examples / "matvec.S").read_text().replace("$row, $pairs", "$row, 2"))
     failed = cli(line, "bad.S", "-x", "--save-failures", "kept").failed[0]
     assert "size=h=2,w=2 " in failed["id"] and cli(failed["replay"]).failed == [failed]

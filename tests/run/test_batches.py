@@ -16,6 +16,7 @@ from vertex_tests.generate.inputs import call_of
 from vertex_tests.options.groups import Settings
 from vertex_tests.run import batches
 from vertex_tests.run.bench import Bench, alarm
+from vertex_tests.run.workload import Workload
 from vertex_tests.spec.cases import VertexCase
 from vertex_tests.spec.faults import Built
 from vertices.backends.python.kernels import PythonKernel
@@ -36,6 +37,7 @@ def assert_the_same_either_way(bench, variant, step):
     cases = [case for case in cases if step < 9 or case.weight < 400]
     cases += [replace(cases[-1], size=cases[len(cases) // 2].size, pattern=each) for each in ("nan", "inf", "highest")]
     in_batches = list(batches.outcomes(bench, cases))
+    bench.workload = Workload()
     with bench.adjusted(no_shortcuts=True):
         assert in_batches == [bench.outcome_of(case) for case in cases[: len(in_batches)]]
     return in_batches

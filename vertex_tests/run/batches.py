@@ -44,7 +44,7 @@ def _outcomes(bench: Bench, cases: Iterable[Case], announce: Announce) -> Iterat
             yield bench.finish(waiting.pop(position), counts.get(position))
 
     for position, (case, trial) in enumerate(_staged_ahead(bench, iter(() if bench.has_debugged else cases))):
-        if not trial and _is_batched(case, bench):
+        if (not trial or bench.workload.may_cut_short) and _is_batched(case, bench):
             trial = bench.trial_of(case)
         if not isinstance(trial, Trial):
             yield from finished() if waiting else ()

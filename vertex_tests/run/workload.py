@@ -26,6 +26,10 @@ class Workload(NamedTuple):
     spent: int = 0
     wasted: int = 0
 
+    @property
+    def may_cut_short(self) -> bool:
+        return bool(self.heaviest[0] or self.spent or self.wasted)
+
     def after(self, tile: Tile, result: Result) -> "Workload":
         elements = tile.call.elements
         if tile.call.signature.is_built_in:
